@@ -17,7 +17,7 @@ const libraries = Object.entries(LIBRARIES).map(([name, out]) => ({ in: ENTRIES[
 const results = await Promise.all([
   build({ ...common, entryPoints: { kerf: "src/cli/launcher.ts" }, inject: [], banner: { js: "#!/usr/bin/env node" } }),
   buildParts(),
-  build({ ...common, entryPoints: { worker: "src/workspace/worker/main.ts" }, plugins: [separateLibraries] }),
+  build({ ...common, entryPoints: { worker: "src/worker/main.ts" }, plugins: [separateLibraries] }),
   build({ ...common, entryPoints: libraries.filter(({ out }) => !SDKS.includes(out)) }),
   build({
     ...common,

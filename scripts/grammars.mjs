@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { outdir, replaceFile, top } from "./bundling.mjs";
 
-/** Those that src/workspace/symbols/languages.ts names. */
+/** Those that src/syntax/symbols/languages.ts names. */
 const GRAMMARS = "python javascript typescript tsx go rust java cpp c-sharp ruby php bash".split(" ");
 
 const SOURCES = {

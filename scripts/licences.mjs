@@ -36,7 +36,7 @@ function section(folder, inputs) {
 export async function licences() {
   const { metafile, outputFiles } = await build({
     ...common,
-    entryPoints: ["src/cli/launcher.ts", "src/cli/main.ts", "src/library/index.ts", "src/workspace/worker/main.ts"],
+    entryPoints: ["src/cli/launcher.ts", "src/cli/main.ts", "src/library/index.ts", "src/worker/main.ts"],
     minify: false,
     legalComments: "external",
   });

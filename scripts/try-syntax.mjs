@@ -19,7 +19,7 @@ const MOST_BYTES = 300_000;
 
 async function loadCheck() {
   const { outputFiles } = await build({
-    entryPoints: [join(top, "src/workspace/syntax/check.ts")],
+    entryPoints: [join(top, "src/syntax/check.ts")],
     bundle: true,
     write: false,
     platform: "node",

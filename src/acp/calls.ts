@@ -9,13 +9,13 @@ import { renderPlan } from "../core/render.ts";
 import { showDiff } from "./diffs.ts";
 import { codeBlock } from "./markdown.ts";
 
-export type Call = Pick<CallBlock, "id" | "name" | "input">;
+export type ShownCall = Pick<CallBlock, "id" | "name" | "input">;
 
 const LONGEST_SUBJECT = 200;
 
 export const textContent = (text: string): ToolCallContent => ({ type: "content", content: { type: "text", text } });
 
-export function madeCall(session: Session, call: Call, toolCallId: string): ToolCall {
+export function madeCall(session: Session, call: ShownCall, toolCallId: string): ToolCall {
   const { title, kind = "other", subject } = session.label(call);
   const { path, offset } = call.input;
   const actsOnPath = typeof path === "string" && (kind === "read" || kind === "edit" || kind === "search");

@@ -22,7 +22,7 @@ function modelOptions(models: readonly ReachableModel[], current: string): Sessi
 }
 
 /** The mode is there twice: older editors know only `modes`. */
-export function choicesOf(
+export function listChoices(
   session: Session,
   models: readonly ReachableModel[],
 ): { modes: SessionModeState; configOptions: SessionConfigOption[] } {

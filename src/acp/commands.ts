@@ -18,10 +18,10 @@ import { changeRow } from "../report/receipt.ts";
 import { readRecording } from "../report/recording.ts";
 import { traceText } from "../report/trace/text.ts";
 import { statOf } from "../workspace/paths.ts";
-import { recoverTurns } from "../workspace/undo/recovery.ts";
-import type { UndoStore } from "../workspace/undo/store.ts";
-import type { Direction } from "../workspace/undo/turn.ts";
-import type { Conversation } from "./conversation.ts";
+import { recoverTurns } from "../undo/recovery.ts";
+import type { UndoStore } from "../undo/store.ts";
+import type { Direction } from "../undo/turn.ts";
+import type { ThreadView } from "./conversation.ts";
 
 /** The end of the run, if there was one. */
 type Ran = EntryOf<"stop"> | void;
@@ -30,13 +30,13 @@ interface SlashCommand {
   description: string;
   argument?: string;
   /** `rest` is the prompt without the command's name. */
-  run(conversation: Conversation, rest: GivenPrompt, signal: AbortSignal): Promise<Ran> | Ran;
+  run(conversation: ThreadView, rest: GivenPrompt, signal: AbortSignal): Promise<Ran> | Ran;
 }
 
 const storeOf = ({ configuration }: Session): UndoStore => undoStoreOf(configuration.env, configuration.project);
 
 /** Shows what an undo would do, and asks. */
-async function confirmed({ editor, transcript }: Conversation, undo: Undo, signal: AbortSignal): Promise<boolean> {
+async function confirmed({ editor, transcript }: ThreadView, undo: Undo, signal: AbortSignal): Promise<boolean> {
   transcript.show((await undo.dryRun()).text);
   const toolCall = { toolCallId: randomUUID(), title: "Undo these changes?", kind: "edit" as const };
   editor.send({ sessionUpdate: "tool_call", ...toolCall });
@@ -47,7 +47,7 @@ async function confirmed({ editor, transcript }: Conversation, undo: Undo, signa
   return isWanted;
 }
 
-async function takeBack(conversation: Conversation, direction: Direction, signal: AbortSignal): Promise<void> {
+async function takeBack(conversation: ThreadView, direction: Direction, signal: AbortSignal): Promise<void> {
   const { session, transcript } = conversation;
   const undo = await Undo.ofTurn(storeOf(session), { direction, log: session.logPath });
   if (!undo) return transcript.say(`There is nothing to ${direction} in this session.`);
@@ -58,7 +58,7 @@ async function takeBack(conversation: Conversation, direction: Direction, signal
   transcript.show(text);
 }
 
-async function diff({ session, transcript }: Conversation): Promise<void> {
+async function diff({ session, transcript }: ThreadView): Promise<void> {
   const store = storeOf(session);
   await recoverTurns(store);
   const changed = sessionDiff(store, { log: session.logPath });
@@ -68,7 +68,7 @@ async function diff({ session, transcript }: Conversation): Promise<void> {
   for (const remark of changed.remarks) transcript.show(remark);
 }
 
-async function jobs({ session, transcript }: Conversation, { text }: GivenPrompt): Promise<void> {
+async function jobs({ session, transcript }: ThreadView, { text }: GivenPrompt): Promise<void> {
   const doomed = session.jobs.get(/^kill\s+(\S+)$/.exec(text)?.[1] ?? "");
   if (text && !doomed) throw new UsageError("/jobs lists the jobs, and /jobs kill ID stops one of them.");
   await doomed?.stop();
@@ -78,12 +78,12 @@ async function jobs({ session, transcript }: Conversation, { text }: GivenPrompt
   transcript.show(rows.join("\n") || "There are no jobs.");
 }
 
-function check({ session, options, transcript }: Conversation, { text }: GivenPrompt): void {
+function check({ session, options, transcript }: ThreadView, { text }: GivenPrompt): void {
   if (text) setCheck(session, options, text);
   transcript.show(session.check ? `The check is: ${session.check.command}` : "There is no check.");
 }
 
-function cost({ session, options: { budget }, transcript }: Conversation): void {
+function cost({ session, options: { budget }, transcript }: ThreadView): void {
   const spent = dollars(session.state.costUsd);
   transcript.say(isCostKnown(session) ? `This session has cost ${spent}.` : "This model's price is unknown.");
   if (budget?.limits.usd !== undefined)
@@ -200,7 +200,7 @@ function refuseTypo(name: string, custom: readonly { name: string }[]): void {
 }
 
 /** Runs one of these commands, or hands the prompt to the session, which knows the user's own. */
-export async function runPrompt(conversation: Conversation, prompt: GivenPrompt, signal: AbortSignal): Promise<Ran> {
+export async function runPrompt(conversation: ThreadView, prompt: GivenPrompt, signal: AbortSignal): Promise<Ran> {
   const [, name = "", rest = ""] = /^\/(\S+)\s*(.*)$/s.exec(prompt.text) ?? [];
   const custom = name ? await conversation.session.commands() : [];
   const command = ownCommands(custom).get(name);

@@ -7,7 +7,7 @@ import type { Editor } from "./editor.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** What questions and slash commands may use of an open session. */
-export interface Conversation {
+export interface ThreadView {
   readonly session: Session;
   readonly editor: Editor;
   readonly transcript: Transcript;

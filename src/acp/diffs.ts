@@ -9,7 +9,7 @@ const NO_FILE = "/dev/null";
 const GAP = "⋯\n";
 
 /** A hunk's text without the lines of the other side. */
-function sideOf({ lines }: StructuredPatchHunk, otherSign: "+" | "-"): string {
+function rebuildSide({ lines }: StructuredPatchHunk, otherSign: "+" | "-"): string {
   const kept = lines.map((line, at) => {
     if (line.startsWith(otherSign) || line.startsWith("\\")) return "";
     const hasNoNewline = lines[at + 1]?.startsWith("\\");
@@ -28,7 +28,7 @@ function firstChangedLine({ hunks: [hunk] }: StructuredPatch): number | undefine
 }
 
 /** Undefined for a diff that was cut, or that has no lines for some file. */
-function filesIn(diff: string): StructuredPatch[] | undefined {
+function splitDiff(diff: string): StructuredPatch[] | undefined {
   try {
     const files = parsePatch(diff);
     return files.every(({ hunks }) => hunks.length > 0) ? files : undefined;
@@ -39,14 +39,14 @@ function filesIn(diff: string): StructuredPatch[] | undefined {
 
 /** One block for each file, as some editors show only the first when they ask. */
 export function showDiff(diff: string, root: string): { content: ToolCallContent[]; locations?: ToolCallLocation[] } {
-  const files = filesIn(diff);
+  const files = splitDiff(diff);
   if (!files) return { content: [{ type: "content", content: { type: "text", text: codeBlock(diff, "diff") } }] };
   return {
     content: files.map((file) => ({
       type: "diff",
       path: pathOf(file, root),
-      oldText: file.oldFileName === NO_FILE ? null : file.hunks.map((hunk) => sideOf(hunk, "+")).join(GAP),
-      newText: file.hunks.map((hunk) => sideOf(hunk, "-")).join(GAP),
+      oldText: file.oldFileName === NO_FILE ? null : file.hunks.map((hunk) => rebuildSide(hunk, "+")).join(GAP),
+      newText: file.hunks.map((hunk) => rebuildSide(hunk, "-")).join(GAP),
     })),
     locations: files.map((file) => ({ path: pathOf(file, root), line: firstChangedLine(file) })),
   };

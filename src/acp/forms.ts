@@ -3,7 +3,7 @@ import type { ElicitationPropertySchema } from "@agentclientprotocol/sdk";
 import type { UserQuestion } from "../tools/ask-user.ts";
 import type { Editor } from "./editor.ts";
 
-function fieldsFor({ choices, multiple }: UserQuestion): Record<string, ElicitationPropertySchema> {
+function buildFields({ choices, multiple }: UserQuestion): Record<string, ElicitationPropertySchema> {
   if (choices.length === 0) return { words: { type: "string", title: "Your answer" } };
   const one = { type: "string" as const, enum: choices };
   return {
@@ -13,7 +13,7 @@ function fieldsFor({ choices, multiple }: UserQuestion): Record<string, Elicitat
 }
 
 export async function askUser(editor: Editor, asked: UserQuestion, signal: AbortSignal): Promise<string | undefined> {
-  const { choice, words } = await editor.fillIn(asked.question, fieldsFor(asked), signal);
+  const { choice, words } = await editor.fillIn(asked.question, buildFields(asked), signal);
   return [choice, words].flat().filter(Boolean).join("; ") || undefined;
 }
 

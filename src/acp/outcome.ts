@@ -7,7 +7,7 @@ import type { Reason, StopDraft } from "../core/entries.ts";
 import { inputTokens, type Usage } from "../core/model.ts";
 import { NoModelError } from "../models/choose.ts";
 import { NoKeyError } from "../models/endpoint.ts";
-import { resultOf } from "../report/result.ts";
+import { buildResult } from "../report/result.ts";
 
 export const CODES = { needsKey: -32000, notFound: -32002, wrongCall: -32602, failed: -32603 };
 
@@ -42,7 +42,7 @@ const tokensOf = (usage: Usage): Record<string, number> => ({
 
 /** With the result object of `--output-format json`, for programs. Throws for a run that failed. */
 export function responseTo(stop: StopDraft, session: Session): PromptResponse & { usage: object } {
-  const meta = { kerf: resultOf(stop, session) };
+  const meta = { kerf: buildResult(stop, session) };
   if (stop.reason === "error") throw new RequestError(CODES.failed, stop.detail ?? "The run failed.", meta);
   return { stopReason: STOP_REASONS[stop.reason] ?? "end_turn", usage: tokensOf(stop.usage), _meta: meta };
 }

@@ -5,22 +5,23 @@ import type { GivenPrompt } from "../agent/prompts.ts";
 import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
 import type { ImageBlock } from "../core/messages.ts";
-import { locate, type Place, type Scope } from "../tools/scope.ts";
+import { locate, type ResolvedPath, type Scope } from "../tools/scope.ts";
 import { asImage } from "../workspace/images.ts";
 import { attempt } from "../workspace/paths.ts";
 import { fenced } from "./markdown.ts";
 
 /** Undefined for an address that is no file on this machine. */
-const placeOf = (uri: string, scope: Scope): Place | undefined => attempt(() => locate(scope, fileURLToPath(uri)));
+const placeOf = (uri: string, scope: Scope): ResolvedPath | undefined =>
+  attempt(() => locate(scope, fileURLToPath(uri)));
 
 /** A file's path, with the lines of a selection as `@path` has them. Editors write those as `#L3:9` or `#L3-L9`. */
-function nameOf(uri: string, place: Place | undefined): string {
+function nameOf(uri: string, place: ResolvedPath | undefined): string {
   if (!place) return uri;
   const [, first, last = first] = /#L(\d+)(?:[-:]L?(\d+))?$/.exec(uri) ?? [];
   return first ? `${place.shown}#L${first}-${last}` : place.shown;
 }
 
-async function imageOf(base64: string, name: string): Promise<ImageBlock> {
+async function decodeImage(base64: string, name: string): Promise<ImageBlock> {
   const image = await asImage(Buffer.from(base64, "base64"), name).catch((error: unknown) => {
     throw new UsageError(messageOf(error));
   });
@@ -45,7 +46,7 @@ export async function promptFrom(
   for (const block of blocks) {
     if (block.type === "audio") throw new UsageError("Kerf takes no audio.");
     if (block.type === "text") words.push(block.text);
-    if (block.type === "image") images.push(await imageOf(block.data, "The attachment"));
+    if (block.type === "image") images.push(await decodeImage(block.data, "The attachment"));
     if (block.type !== "resource" && block.type !== "resource_link") continue;
     const resource = block.type === "resource" ? block.resource : block;
     const place = placeOf(resource.uri, scope);
@@ -54,7 +55,7 @@ export async function promptFrom(
     words.push(name);
     if (isDenied) warn(`Not attached: a rule denies ${place.shown}.`);
     else if ("text" in resource) attached += `\n\n${name}, as the editor has it:\n${fenced(resource.text)}`;
-    else if ("blob" in resource) images.push(await imageOf(resource.blob, name));
+    else if ("blob" in resource) images.push(await decodeImage(resource.blob, name));
     else if (place) files.push(name);
   }
   return {

@@ -7,14 +7,14 @@ import type { Mode, Plan } from "../core/entries.ts";
 import { renderPlan } from "../core/render.ts";
 import type { PlanAnswer } from "../tools/submit-plan.ts";
 import { madeCall, textContent } from "./calls.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ThreadView } from "./conversation.ts";
 import { showDiff } from "./diffs.ts";
 import type { Option } from "./editor.ts";
 import { answersTo } from "./forms.ts";
 import { codeBlock } from "./markdown.ts";
 
 /** Some editors show only the title, so it has the whole command and the reason. */
-function askedCall({ session, transcript }: Conversation, { call, why, preview }: Approval): ToolCallUpdate {
+function askedCall({ session, transcript }: ThreadView, { call, why, preview }: Approval): ToolCallUpdate {
   const made = madeCall(session, call, transcript.idOf(call));
   const what = preview?.kind === "command" ? preview.text : made.title;
   const title = visible(`${what} (${why})`);
@@ -23,7 +23,7 @@ function askedCall({ session, transcript }: Conversation, { call, why, preview }
   return { ...made, title, content: [textContent(codeBlock(visible(text)))] };
 }
 
-function optionsFor({ rules, offersAllEdits }: Approval): Option<ApprovalAnswer>[] {
+function listOptions({ rules, offersAllEdits }: Approval): Option<ApprovalAnswer>[] {
   const lasting = (id: string, name: string, how: Partial<ApprovalAnswer>): Option<ApprovalAnswer> => ({
     id,
     name,
@@ -41,16 +41,16 @@ function optionsFor({ rules, offersAllEdits }: Approval): Option<ApprovalAnswer>
 }
 
 export async function approve(
-  conversation: Conversation,
+  conversation: ThreadView,
   question: Approval,
   signal: AbortSignal,
 ): Promise<ApprovalAnswer> {
-  const answer = await conversation.editor.choose(askedCall(conversation, question), optionsFor(question), signal);
+  const answer = await conversation.editor.choose(askedCall(conversation, question), listOptions(question), signal);
   return answer ?? { allowed: false };
 }
 
 /** A no ends the turn in plan mode, so the next prompt can say what should change. */
-export async function reviewPlan(conversation: Conversation, plan: Plan, signal: AbortSignal): Promise<PlanAnswer> {
+export async function reviewPlan(conversation: ThreadView, plan: Plan, signal: AbortSignal): Promise<PlanAnswer> {
   const { session, editor, transcript } = conversation;
   const yes = (mode: Mode): Option<PlanAnswer> => ({
     id: mode,

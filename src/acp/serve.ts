@@ -13,7 +13,7 @@ import type { SessionOptions } from "../agent/options.ts";
 import { UsageError } from "../base/errors.ts";
 import { aborted } from "../base/signals.ts";
 import { protocolError } from "./outcome.ts";
-import type { Surroundings, Thread } from "./thread.ts";
+import type { ThreadHost, Thread } from "./thread.ts";
 import { Threads } from "./threads.ts";
 
 /** The SDK ends the connection at a longer line. This is far above any prompt, which gets an error of its own. */
@@ -50,7 +50,7 @@ function welcome(thread: Thread): Thread["choices"] {
 
 /** Resolves once the editor has gone or `interrupt` has aborted, and every session is closed. */
 export async function serve(
-  around: Omit<Surroundings, "client" | "introduction">,
+  around: Omit<ThreadHost, "client" | "introduction">,
   defaults: SessionOptions,
   interrupt: AbortSignal,
 ): Promise<void> {

@@ -13,10 +13,10 @@ import type { EntryOf } from "../core/entries.ts";
 import { requestSize } from "../core/request.ts";
 import { type ReachableModel, reachableModels } from "../models/reachable.ts";
 import type { Profile } from "../profiles/profile.ts";
-import { entriesOf } from "../store/read-log.ts";
-import { choicesOf } from "./choices.ts";
+import { readEntries } from "../store/read-log.ts";
+import { listChoices } from "./choices.ts";
 import { availableCommands, runPrompt } from "./commands.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ThreadView } from "./conversation.ts";
 import { Editor } from "./editor.ts";
 import { askUser } from "./forms.ts";
 import { responseTo } from "./outcome.ts";
@@ -29,19 +29,19 @@ const LONGEST_GOODBYE_MS = 5000;
 /** A provider that takes longer to list its models is offered with those of the catalogue. */
 const LONGEST_LISTING_MS = 1500;
 
-export interface Surroundings extends Pick<SessionHost, "warn" | "status"> {
+export interface ThreadHost extends Pick<SessionHost, "warn" | "status"> {
   env: Environment;
   client: AgentContext;
   /** What the editor said of itself. */
   introduction(): InitializeRequest | undefined;
 }
 
-export class Thread implements Conversation {
+export class Thread implements ThreadView {
   session!: Session;
   editor!: Editor;
   readonly transcript = new Transcript((update) => this.editor.send(update));
   readonly options: SessionOptions;
-  readonly #around: Surroundings;
+  readonly #around: ThreadHost;
   /** Aborts all that the editor has sent so far. */
   #cancelled = new AbortController();
   #queue: Promise<unknown> = Promise.resolve();
@@ -54,13 +54,13 @@ export class Thread implements Conversation {
   /** What the editor was last told of each. */
   #told = { mode: "", model: "", commands: "" };
 
-  static async open(around: Surroundings, options: SessionOptions, signal: AbortSignal): Promise<Thread> {
+  static async open(around: ThreadHost, options: SessionOptions, signal: AbortSignal): Promise<Thread> {
     const thread = new Thread(around, options);
     await thread.#enqueue(signal, () => thread.#open());
     return thread;
   }
 
-  private constructor(around: Surroundings, options: SessionOptions) {
+  private constructor(around: ThreadHost, options: SessionOptions) {
     this.#around = around;
     this.options = options;
   }
@@ -69,8 +69,8 @@ export class Thread implements Conversation {
     return Boolean(this.#around.introduction()?.clientCapabilities?.elicitation?.form);
   }
 
-  get choices(): ReturnType<typeof choicesOf> {
-    return choicesOf(this.session, this.#models);
+  get choices(): ReturnType<typeof listChoices> {
+    return listChoices(this.session, this.#models);
   }
 
   /** A prompt that comes during a turn waits for its end. */
@@ -103,7 +103,7 @@ export class Thread implements Conversation {
   async replay(withdrawn: AbortSignal): Promise<void> {
     await this.#enqueue(withdrawn, async () => {
       const { state, logPath } = this.session;
-      if (state.seq >= 0) this.transcript.replay(entriesOf(logPath), this.session);
+      if (state.seq >= 0) this.transcript.replay(readEntries(logPath), this.session);
       this.#told.commands = "";
       this.#announceUsage();
     });

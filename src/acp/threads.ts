@@ -10,9 +10,9 @@ import { allSessions, listSessions, sessionsFolder } from "../store/sessions.ts"
 import { statOf } from "../workspace/paths.ts";
 import { CODES } from "./outcome.ts";
 import { sessionIdFor, wasGivenFor } from "./session-ids.ts";
-import { type Surroundings, Thread } from "./thread.ts";
+import { type ThreadHost, Thread } from "./thread.ts";
 
-type Opening = Omit<ResumeSessionRequest, "sessionId">;
+type ResumeRequest = Omit<ResumeSessionRequest, "sessionId">;
 
 const byName = (pairs: readonly { name: string; value: string }[]): Record<string, string> =>
   Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
@@ -26,7 +26,7 @@ function serversOf(servers: readonly McpServer[]): SessionOptions["mcpServers"] 
 }
 
 export class Threads {
-  readonly #around: Surroundings;
+  readonly #around: ThreadHost;
   readonly #defaults: SessionOptions;
   readonly #open = new Map<string, Thread>();
   /** Sessions that are being opened or closed. */
@@ -34,7 +34,7 @@ export class Threads {
   /** By session, and kept after it closes: its log lacks what /ask and /review cost, and what broken calls hold. */
   readonly #budgets = new Map<string, Budget>();
 
-  constructor(around: Surroundings, defaults: SessionOptions) {
+  constructor(around: ThreadHost, defaults: SessionOptions) {
     this.#around = around;
     this.#defaults = defaults;
   }
@@ -50,7 +50,7 @@ export class Threads {
     return thread;
   }
 
-  create(opening: Opening, signal: AbortSignal): Promise<Thread> {
+  create(opening: ResumeRequest, signal: AbortSignal): Promise<Thread> {
     return this.#start(sessionIdFor(this.#folder(opening.cwd)), opening, signal);
   }
 
@@ -102,7 +102,7 @@ export class Threads {
     return change.finally(() => this.#changing.delete(change));
   }
 
-  async #start(id: string, opening: Opening, signal: AbortSignal, log?: string): Promise<Thread> {
+  async #start(id: string, opening: ResumeRequest, signal: AbortSignal, log?: string): Promise<Thread> {
     const { cwd, additionalDirectories = [], mcpServers = [] } = opening;
     const { addDirs = [], limits } = this.#defaults;
     const budget = this.#budgets.get(id) ?? new Budget({ usd: limits?.usd }, systemClock.now());

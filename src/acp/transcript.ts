@@ -8,7 +8,7 @@ import { callsOf } from "../core/messages.ts";
 import type { Delta } from "../core/model.ts";
 import { compactionLine, isAnswerOwed, retryLine } from "../report/live-words.ts";
 import { citationRow, outcomeLine, receiptLines, spendLine } from "../report/receipt.ts";
-import { type Call, finishedCall, madeCall, textContent } from "./calls.ts";
+import { type ShownCall, finishedCall, madeCall, textContent } from "./calls.ts";
 import { codeBlock } from "./markdown.ts";
 
 const CHUNKS = { text: "agent_message_chunk", thinking: "agent_thought_chunk" } as const;
@@ -17,7 +17,7 @@ const CHUNKS = { text: "agent_message_chunk", thinking: "agent_thought_chunk" } 
 const isSpoken = ({ purpose }: EntryOf<"request" | "reply">): boolean => purpose === "step" || purpose === "wrap_up";
 
 /** Kerf clears a list that is all done. The editor's plan ends ticked instead, so that list comes from the call. */
-function planOf(todos: readonly Todo[], call: Call | undefined): PlanEntry[] {
+function planOf(todos: readonly Todo[], call: ShownCall | undefined): PlanEntry[] {
   if (todos.length > 0) return todos.map(({ content, status }) => ({ content, status, priority: "medium" }));
   const done = [call?.input.todos].flat().filter(isRecord);
   return done.map(({ content }) => ({ content: String(content), status: "completed", priority: "medium" }));
@@ -28,7 +28,7 @@ export class Transcript {
   runningId = "";
   readonly #send: (update: SessionUpdate) => void;
   /** Calls with no result yet, by the id that the editor knows. */
-  readonly #open = new Map<string, { call: Call; progress?: string }>();
+  readonly #open = new Map<string, { call: ShownCall; progress?: string }>();
   readonly #streamed = new Set<Delta["type"]>();
   /** Editors join neighbouring chunks, so a text that follows another needs a break before it. */
   #endsInText = false;
@@ -69,7 +69,7 @@ export class Transcript {
   }
 
   /** The id that the editor knows a call by. A subagent's own ids may repeat its parent's. */
-  idOf(call: Call): string {
+  idOf(call: ShownCall): string {
     return [...this.#open].find(([, open]) => open.call === call)?.[0] ?? call.id;
   }
 

@@ -28,7 +28,7 @@ const allEditsRule = ({ root, writable }: Bounds, home: string): Rule => ({
 function isCoveredBy(rule: Rule, { effects, rules }: Question, bounds: Bounds): boolean {
   if (rules.length === 0 || !effects.some(({ kind }) => kind === "write")) return false;
   const widened = { ...bounds.rules, allow: [...bounds.rules.allow, rule] };
-  return decide({ ...bounds, rules: widened, mode: "ask", planning: false }, { effects }).verdict === "allow";
+  return decide({ ...bounds, rules: widened, mode: "ask", planning: false }, { effects }).decision === "allow";
 }
 
 /** Asks one question at a time, also for subagents. */

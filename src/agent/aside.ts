@@ -1,6 +1,6 @@
 // A question on the side. It runs on a copy of the session's state, so nothing of it reaches the log or a later request.
 import { systemClock } from "../base/clock.ts";
-import { secretsOf } from "../config/keys.ts";
+import { collectSecrets } from "../config/keys.ts";
 import { Budget } from "../core/budget.ts";
 import { unansweredCalls } from "../core/conversation.ts";
 import type { EntryOf } from "../core/entries.ts";
@@ -18,7 +18,7 @@ const OUTPUT_TOKENS = 4000;
 const MOST_CALLS = 3;
 
 /** It has the session's own system text and tools, so that the request reads the same cache. */
-function agentOf({ prefix, terms }: Readonly<State>): Agent {
+function makeAsideAgent({ prefix, terms }: Readonly<State>): Agent {
   const refusal: ToolOutput = { output: NO_TOOLS, isError: true };
   return {
     name: terms?.profile ?? "aside",
@@ -39,7 +39,7 @@ export function askAside(
 ): Promise<EntryOf<"stop">> {
   const { state, model, configuration } = session;
   const log = new Log(Date.now, structuredClone(state));
-  log.conceal(secretsOf(configuration.env, configuration.settings));
+  log.conceal(collectSecrets(configuration.env, configuration.settings));
   for (const { id, name } of unansweredCalls(state.conversation))
     log.append({ event: "result", call_id: id, tool: name, output: "Still running.", is_error: false, latency_ms: 0 });
   const limits = { calls: MOST_CALLS, seconds: state.terms?.limits.seconds };
@@ -53,11 +53,11 @@ export function askAside(
     model,
     effort: state.terms?.effort,
     compaction: { ...configuration.settings.compaction, threshold: 1 },
-    agent: agentOf(state),
+    agent: makeAsideAgent(state),
     extensions: [],
     host: { clock: systemClock },
     budget: new Budget(limits, systemClock.now(), parent),
-    gate: () => ({ verdict: "allow", why: "it does nothing" }),
+    gate: () => ({ decision: "allow", why: "it does nothing" }),
     signal,
   });
 }

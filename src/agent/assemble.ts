@@ -1,8 +1,8 @@
 // The one place where an agent's tools are put together.
 import type { Extension, ToolCall } from "../core/extension.ts";
-import { outputOf } from "../core/run-calls.ts";
+import { runAction } from "../core/run-calls.ts";
 import type { Agent } from "../core/run.ts";
-import { type Advice, strictest, type Tool, type ToolContext, type ToolOutput } from "../core/tool.ts";
+import { type Advice, shortened, strictest, type Tool, type ToolContext, type ToolOutput } from "../core/tool.ts";
 import { offer } from "../extensions/mcp/on-demand.ts";
 import type { Profile, ProfileContext } from "../profiles/profile.ts";
 import { type AskUser, askUserTool } from "../tools/ask-user.ts";
@@ -21,19 +21,10 @@ export interface Assembly {
   askUser?: AskUser;
 }
 
-/** The tool as a short prompt shows it. */
-export function shortened(tool: Tool): Tool {
-  const { dispensable, rareFields, schema, requiredIfShort: required = schema.required } = tool;
-  if (dispensable) return { ...tool, unlisted: true };
-  if (!rareFields) return tool;
-  const fields = Object.entries(schema.properties ?? {}).filter(([name]) => !rareFields.includes(name));
-  return { ...tool, schema: { ...schema, properties: Object.fromEntries(fields), required } };
-}
-
 const withRemarks = (result: ToolOutput, remarks: readonly string[]): ToolOutput =>
   remarks.length === 0 ? result : { ...result, output: [result.output, ...remarks].join("\n\n"), printed: undefined };
 
-/** The extensions' verdict on a call. They may change its input, and add to `remarks`. */
+/** The extensions' decision on a call. They may change its input, and add to `remarks`. */
 async function adviceOn(
   call: ToolCall,
   extensions: readonly Extension[],
@@ -44,7 +35,7 @@ async function adviceOn(
   for (const extension of extensions) {
     const changes = (await extension.beforeCall?.(call, context)) ?? {};
     advice = strictest([advice, changes.advice]);
-    if (advice?.verdict === "deny") break;
+    if (advice?.decision === "deny") break;
     call.input = changes.input ?? call.input;
     remarks.push(...(changes.remarks ?? []));
   }
@@ -54,7 +45,7 @@ async function adviceOn(
 /** A yes to one part is no yes to the others. */
 function ofAllParts(opinions: readonly (Advice | undefined)[]): Advice | undefined {
   const advice = strictest(opinions);
-  return advice?.verdict === "allow" && opinions.includes(undefined) ? undefined : advice;
+  return advice?.decision === "allow" && opinions.includes(undefined) ? undefined : advice;
 }
 
 /** The tool with the extensions' `beforeCall` and `afterCall` around it, or around each part of a call that has parts. */
@@ -66,7 +57,7 @@ function extended(tool: Tool, extensions: readonly Extension[]): Tool {
     const opinions: (Advice | undefined)[] = [];
     for (const call of calls) {
       const advice = await adviceOn(call, extensions, context, remarks);
-      if (advice?.verdict === "deny")
+      if (advice?.decision === "deny")
         return { effects: [], advice, run: () => ({ output: "Not run.", isError: true }) };
       opinions.push(advice);
     }
@@ -82,7 +73,7 @@ function extended(tool: Tool, extensions: readonly Extension[]): Tool {
       return ofAllParts(answers);
     }
     async function run(): Promise<ToolOutput> {
-      const result = await outputOf(action);
+      const result = await runAction(action);
       for (const extension of extensions)
         for (const call of calls) remarks.push(...((await extension.afterCall?.(call, result, context)) ?? []));
       return withRemarks(result, [...new Set(remarks)]);

@@ -5,7 +5,7 @@ import type { State } from "../core/state.ts";
 import type { SessionOptions } from "./options.ts";
 
 /** The check that a session starts with: the user's own, else that of a plan that waits, else the settings'. */
-export function checkTermsFor(options: SessionOptions, settings: Settings, resumed: State): CheckTerms | undefined {
+export function chooseCheck(options: SessionOptions, settings: Settings, resumed: State): CheckTerms | undefined {
   const planned = resumed.planning ? resumed.check : undefined;
   const command = options.check ?? planned?.command ?? settings.check;
   const strict = options.strict ?? planned?.strict;

@@ -3,7 +3,7 @@ import { SHORTEST_KEY } from "../config/keys.ts";
 import type { Extension } from "../core/extension.ts";
 import { AgentKinds } from "../extensions/agents.ts";
 import { commandFiles } from "../extensions/commands.ts";
-import { hooksIn } from "../extensions/hooks/config.ts";
+import { parseHooks } from "../extensions/hooks/config.ts";
 import { serverConfigs } from "../extensions/mcp/config.ts";
 import { skillFiles } from "../extensions/skills.ts";
 import type { Profile } from "../profiles/profile.ts";
@@ -11,10 +11,10 @@ import { jobEnds, uncommittedWork, whoApproves } from "./news.ts";
 import { surroundings } from "./notes.ts";
 import type { SessionOptions } from "./options.ts";
 import { promptExpansion } from "./prompts.ts";
-import type { Parent } from "./subagent.ts";
+import type { ParentSession } from "./subagent.ts";
 import { taskTool } from "./task.ts";
 
-interface Loading extends Parent {
+interface Loading extends ParentSession {
   options: SessionOptions;
   profile: Profile;
   status?(text: string): void;
@@ -23,11 +23,11 @@ interface Loading extends Parent {
 /** A profile that is closed to additions, such as `ask`, is no session for a hook to start, to end or to wait in. */
 const OF_THE_SESSION = new Set(["SessionStart", "Stop", "SessionEnd", "Notification"]);
 
-const canAsk = (parent: Parent): boolean => parent.terms().host.approve !== undefined;
+const canAsk = (parent: ParentSession): boolean => parent.terms().host.approve !== undefined;
 
 async function hooks(loading: Loading): Promise<Extension[]> {
   const { configuration, profile, workspace, opened, warnings, status, options } = loading;
-  const all = hooksIn(configuration.settings.hooks, configuration.env.home, warnings.warn);
+  const all = parseHooks(configuration.settings.hooks, configuration.env.home, warnings.warn);
   const wanted = all.filter(({ event }) => profile.extensible || !OF_THE_SESSION.has(event));
   if (wanted.length === 0) return [];
   const { hooksExtension } = await import("../extensions/hooks/extension.ts");

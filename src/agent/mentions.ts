@@ -7,7 +7,7 @@ import { locate, type Scope } from "../tools/scope.ts";
 import { readBytes } from "../workspace/files.ts";
 import { asImage } from "../workspace/images.ts";
 import { attempt, statOf } from "../workspace/paths.ts";
-import { droppedImagesIn, hasImageName, type Mention, mentionOf, mentionsIn } from "./named-paths.ts";
+import { findDroppedImages, hasImageName, type Mention, mentionOf, mentionsIn } from "./named-paths.ts";
 
 /** The parts of a prompt, by who wrote them. */
 export interface Wording {
@@ -28,10 +28,10 @@ const MOST_CHARACTERS = 90_000;
 const placeOf = (scope: Scope, path: string): string | undefined => attempt(() => locate(scope, path).path);
 
 /** What is neither there nor named like an image is no file: `@types/node`, or a colleague. */
-export function mentionsOf({ typed, files, expanded, foreign }: Wording, scope: Scope): Mention[] {
+export function collectMentions({ typed, files, expanded, foreign }: Wording, scope: Scope): Mention[] {
   const exists = (path: string): boolean => statOf(placeOf(scope, path) ?? "") !== undefined;
   const ofCommand = mentionsIn(expanded, exists).filter(({ path }) => !foreign.some((text) => text.includes(path)));
-  const written = [...mentionsIn(typed, exists), ...droppedImagesIn(typed, exists), ...ofCommand];
+  const written = [...mentionsIn(typed, exists), ...findDroppedImages(typed, exists), ...ofCommand];
   const all = [
     ...files.map((name) => mentionOf(name, exists)),
     ...written.filter(({ path }) => exists(path) || hasImageName(path)),

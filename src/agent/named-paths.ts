@@ -43,7 +43,7 @@ function spellingsOf(dropped: string): string[] {
 }
 
 /** Absolute paths with an image's name. A path may have spaces, so only the disk can tell where it starts. */
-export function droppedImagesIn(text: string, exists: Exists): Mention[] {
+export function findDroppedImages(text: string, exists: Exists): Mention[] {
   return [...text.matchAll(IMAGE_ENDING)].slice(0, MOST_CANDIDATES).flatMap(({ 0: ending, index }) => {
     const before = text.slice(Math.max(0, index - LONGEST_PATH), index);
     const line = before.slice(before.lastIndexOf("\n") + 1) + ending;

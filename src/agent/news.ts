@@ -11,7 +11,7 @@ import { exitLine } from "../tools/run-command.ts";
 import { listedName } from "../tools/scope.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { findRepository, readGit } from "../workspace/git.ts";
-import { within } from "../workspace/shell/command.ts";
+import { within } from "../shell/command.ts";
 
 const MOST_FILES_NAMED = 20;
 /** Git starts this long after the first step does, so that the request is on its way. */

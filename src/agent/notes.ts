@@ -1,10 +1,10 @@
 // What Kerf tells the model about its surroundings. Each note has a pin, and is sent again only when its text changes.
-import { nestedInstructions, type Reading, startingInstructions } from "../config/instructions.ts";
+import { nestedInstructions, type ReadingScope, startingInstructions } from "../config/instructions.ts";
 import type { Mode } from "../core/entries.ts";
 import type { Extension } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import type { Note } from "../core/notes.ts";
-import { rulesFor } from "../extensions/rules.ts";
+import { matchRules } from "../extensions/rules.ts";
 import type { Instructions } from "../workspace/instructions.ts";
 import { repositoryMap } from "../workspace/map.ts";
 import { shownPath } from "../workspace/paths.ts";
@@ -56,11 +56,11 @@ const instructionPaths = ({ state }: Journal): string[] =>
  * The date, the map and the instructions. The map is made once a log, so that a resume needs no walk.
  * A subagent also gets those of the folders that its session has worked in, as they read now.
  */
-export const surroundings = (reading: Reading, sessionLog: Journal): Extension => ({
+export const surroundings = (reading: ReadingScope, sessionLog: Journal): Extension => ({
   async notes(_tools, { log }) {
     const { root } = reading.project;
     const map = log.state.pins.has("map") ? [] : [mapNote(root)];
-    const instructions = [...(await startingInstructions(reading)), ...(await rulesFor(reading))];
+    const instructions = [...(await startingInstructions(reading)), ...(await matchRules(reading))];
     for (const path of log === sessionLog ? [] : instructionPaths(sessionLog))
       instructions.push(...(await nestedInstructions(reading, path)));
     return [dateNote(), ...map, ...instructions.map((found) => instructionNote(root, found))];

@@ -4,7 +4,7 @@ import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
 import { LogFile } from "../store/log-file.ts";
 import { createLog, forkLog, type OpenLog, resumeLog } from "../store/open-session.ts";
-import { entriesOf } from "../store/read-log.ts";
+import { readEntries } from "../store/read-log.ts";
 import { findSession, latestSession, sessionsFolder } from "../store/sessions.ts";
 import { realPath, statOf } from "../workspace/paths.ts";
 import type { Environment } from "../config/environment.ts";
@@ -23,7 +23,7 @@ function withTrace(opened: OpenLog, path: string, warn: Warn): OpenLog {
     throw new UsageError(`--trace can't write ${path}: ${messageOf(error)}`);
   }
   const copy = new LogFile(path, (message) => warn(`--trace: ${message}`));
-  if (opened.log.state.seq >= 0) for (const entry of entriesOf(opened.path)) copy.append(entry);
+  if (opened.log.state.seq >= 0) for (const entry of readEntries(opened.path)) copy.append(entry);
   opened.log.subscribe((entry) => copy.append(entry));
   return {
     ...opened,

@@ -2,21 +2,21 @@
 import { rmdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Configuration } from "../config/bounds.ts";
-import { nestedInstructions, type Reading } from "../config/instructions.ts";
+import { nestedInstructions, type ReadingScope } from "../config/instructions.ts";
 import { childEnvironment } from "../config/keys.ts";
 import { type Bounds, decide, mayList, type Policy } from "../permissions/decide.ts";
 import type { Run } from "../core/run.ts";
 import type { State } from "../core/state.ts";
-import { rulesFor } from "../extensions/rules.ts";
-import { sandboxPathsOf } from "../permissions/denied-paths.ts";
+import { matchRules } from "../extensions/rules.ts";
+import { listSandboxPaths } from "../permissions/denied-paths.ts";
 import type { OpenLog } from "../store/open-session.ts";
 import { sideFolder } from "../store/sessions.ts";
 import { sandboxTemp } from "../tools/sandbox-temp.ts";
 import type { Scope } from "../tools/scope.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { attempt } from "../workspace/paths.ts";
-import { Shell } from "../workspace/shell/shell.ts";
-import { Recorder } from "../workspace/undo/recorder.ts";
+import { Shell } from "../shell/shell.ts";
+import { Recorder } from "../undo/recorder.ts";
 import { instructionNote } from "./notes.ts";
 import { undoStoreOf } from "./turns.ts";
 
@@ -25,7 +25,7 @@ const MOST_MATCHES = 200;
 const RESULT_CHARACTERS = { least: 2000, most: 30_000 };
 
 export interface OpenWorkspace extends Workspace {
-  reading: Reading;
+  reading: ReadingScope;
   close(): Promise<void>;
 }
 
@@ -47,7 +47,7 @@ export function openWorkspace(
   const { root, confined } = bounds;
   const outputFolder = join(sideFolder(logPath), "output");
   if (!confined) bounds.readable.push(outputFolder);
-  const reading: Reading = {
+  const reading: ReadingScope = {
     env,
     project,
     plugins: settings.plugins,
@@ -56,7 +56,7 @@ export function openWorkspace(
     warn,
   };
   const childEnv = childEnvironment(env, settings);
-  const shell = new Shell(sandboxPathsOf(bounds, env.home), childEnv, warn);
+  const shell = new Shell(listSandboxPaths(bounds, env.home), childEnv, warn);
   const isSandboxed = (): boolean => log.state.planning || log.state.mode !== "danger-full-access";
   const temp = confined ? undefined : sandboxTemp(shell, bounds, env.home, isSandboxed);
   const scope: Scope = {
@@ -74,7 +74,7 @@ export function openWorkspace(
       return reading.mayList(path) && (named === path || reading.mayList(named));
     },
     notesFor: async (path) =>
-      [...(await nestedInstructions(reading, path)), ...(await rulesFor(reading, path))].map((found) =>
+      [...(await nestedInstructions(reading, path)), ...(await matchRules(reading, path))].map((found) =>
         instructionNote(root, found),
       ),
   };

@@ -6,7 +6,7 @@ import type { Prompt } from "../core/entries.ts";
 import type { CustomCommand, Extension, RunContext } from "../core/extension.ts";
 import type { Scope } from "../tools/scope.ts";
 import { statOf } from "../workspace/paths.ts";
-import { mentionsOf, sendMentioned } from "./mentions.ts";
+import { collectMentions, sendMentioned } from "./mentions.ts";
 
 /** A prompt as a host gives it. */
 export interface GivenPrompt extends Prompt {
@@ -26,7 +26,7 @@ export function checkPrompt(prompt: Prompt): void {
 }
 
 /** Of two commands with one name, that of the earlier extension stays. */
-export async function commandsOf(extensions: readonly Extension[], wanted?: string): Promise<CustomCommand[]> {
+export async function listCommands(extensions: readonly Extension[], wanted?: string): Promise<CustomCommand[]> {
   const all: CustomCommand[] = [];
   for (const extension of extensions) all.push(...((await extension.commands?.(wanted)) ?? []));
   return all.filter(({ name }, at) => all.findIndex((other) => other.name === name) === at);
@@ -40,7 +40,7 @@ export async function findCommand(
 ): Promise<{ command: CustomCommand; given: string } | undefined> {
   const [, name, rest = ""] = /^\/([^\s/]+)(\s.*)?$/s.exec(prompt) ?? [];
   if (!name || !extensions.some((extension) => extension.commands)) return undefined;
-  const commands = await commandsOf(extensions, name);
+  const commands = await listCommands(extensions, name);
   const given = rest.trim();
   const nested = commands.filter((each) => each.name.endsWith(`:${name}`));
   const command = commands.find((each) => each.name === name) ?? (nested.length === 1 ? nested[0] : undefined);
@@ -77,7 +77,7 @@ export const promptExpansion = (
     const foreign = [piped];
     const invoked = await findCommand(extensions, text, warn);
     const expanded = await invoked?.command.expand(invoked.given, keepingOutputs(context, foreign));
-    const mentions = mentionsOf({ typed, files, expanded: expanded ?? "", foreign }, scope);
+    const mentions = collectMentions({ typed, files, expanded: expanded ?? "", foreign }, scope);
     const attached = [...images, ...(await sendMentioned(mentions, scope, context, warn))];
     // A prompt that is half expanded must not reach a later request either.
     if ((invoked || mentions.length > 0) && context.signal.aborted)

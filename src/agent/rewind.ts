@@ -3,15 +3,15 @@ import { rmSync } from "node:fs";
 import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { tell } from "../core/notes.ts";
-import { headerIn, promptsIn } from "../store/branches.ts";
+import { headerIn, listPrompts } from "../store/branches.ts";
 import { laterName } from "../store/names.ts";
 import { forkLog, type OpenLog } from "../store/open-session.ts";
 import { sideFolder } from "../store/sessions.ts";
-import type { UndoStore } from "../workspace/undo/store.ts";
+import type { UndoStore } from "../undo/store.ts";
 import type { Rewind } from "./options.ts";
-import { netOf } from "./session-diff.ts";
+import { sumChanges } from "./session-diff.ts";
 import { forgottenPaths, latestPrompts, promptsWithTurns } from "./turns.ts";
-import { pathRows } from "./undo-notes.ts";
+import { pathRows } from "../undo/wording.ts";
 
 const PROMPT_CHARACTERS = 70;
 
@@ -39,7 +39,7 @@ export function rewindLog({ source, home, root, name, id, back, keepFiles, warn 
   const header = headerIn(source);
   if (!header) throw new UsageError(`${source} is not a Kerf session.`);
   if (header.root !== root) throw new UsageError(`That session belongs to ${header.root}. Rewind it there.`);
-  const prompts = latestPrompts(promptsIn(source), back);
+  const prompts = latestPrompts(listPrompts(source), back);
   const cut = prompts.at(-1);
   const opened = forkLog(source, home, root, name ?? laterName(source) ?? header.name, warn, { cut, id });
   const prompt = cut?.text ?? "";
@@ -51,7 +51,7 @@ export function rewindLog({ source, home, root, name, id, back, keepFiles, warn 
     if (report?.failed)
       throw new Error(`The files could not all be taken back, so the conversation was not.\n${report.text}`);
     const dropped = promptsWithTurns(place, source).slice(0, back);
-    const kept = netOf(dropped.flatMap(({ turns }) => turns)).changes.map(({ path }) => path);
+    const kept = sumChanges(dropped.flatMap(({ turns }) => turns)).changes.map(({ path }) => path);
     const paths = [...new Set([...kept, ...forgottenPaths(dropped, root)])];
     if (paths.length > 0)
       tell(opened.log, {

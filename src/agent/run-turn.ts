@@ -6,16 +6,16 @@ import { type AgentSpec, runAgent, type Settled } from "../core/run-agent.ts";
 import { type Agent, until } from "../core/run.ts";
 import { recheck } from "../profiles/check.ts";
 import type { Judge } from "../verdict/judge.ts";
-import { describeChanges, withoutDiffs } from "../workspace/undo/describe.ts";
-import { GRACE_MS } from "../workspace/undo/recorder.ts";
+import { describeChanges, withoutDiffs } from "../undo/describe.ts";
+import { GRACE_MS } from "../undo/recorder.ts";
 import { imageNotice } from "./image-notice.ts";
 import { gateOf } from "./open-workspace.ts";
 import { type SandboxStatus, watchForUnrunCommands } from "./sandbox-status.ts";
-import type { Parent } from "./subagent.ts";
+import type { ParentSession } from "./subagent.ts";
 import { undoStoreOf } from "./turns.ts";
 import { undoNotes } from "./undo-notes.ts";
 
-interface TurnSpec extends Parent, Pick<AgentSpec, "header" | "job" | "budget" | "signal"> {
+interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "budget" | "signal"> {
   judge: Judge;
   check?: CheckTerms;
   sandbox: SandboxStatus;

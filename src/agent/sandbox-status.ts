@@ -7,9 +7,9 @@ import type { Note } from "../core/notes.ts";
 import type { Run } from "../core/run.ts";
 import type { Effect } from "../core/tool.ts";
 import type { Profile } from "../profiles/profile.ts";
-import { accessFor } from "../tools/run-command.ts";
+import { chooseAccess } from "../tools/run-command.ts";
 import type { Workspace } from "../tools/workspace.ts";
-import { isSandboxInDoubt } from "../workspace/shell/sandbox-program.ts";
+import { isSandboxInDoubt } from "../shell/sandbox-program.ts";
 import { modeNote } from "./notes.ts";
 
 export interface ModeState {
@@ -45,7 +45,7 @@ export class SandboxStatus {
   async check(): Promise<boolean | undefined> {
     const state = this.#currentMode();
     if (this.#profile.confined || (state.mode === "danger-full-access" && !state.planning)) return undefined;
-    this.#probe ??= accessFor(this.#workspace, state).then(async () => {
+    this.#probe ??= chooseAccess(this.#workspace, state).then(async () => {
       const problem = await this.#workspace.shell.sandboxProblem();
       this.works = problem === undefined;
       if (problem)
@@ -98,9 +98,9 @@ export function watchForUnrunCommands({ gate, host, log }: Pick<Run, "gate" | "h
   return {
     gate(request) {
       const permission = gate(request);
-      if (permission.verdict === "ask" && !host.approve)
-        isStuck ||= gate({ ...request, effects: request.effects.map(sandboxed) }).verdict === "allow";
-      if (permission.verdict === "allow" && request.effects.some(reachesOut)) {
+      if (permission.decision === "ask" && !host.approve)
+        isStuck ||= gate({ ...request, effects: request.effects.map(sandboxed) }).decision === "allow";
+      if (permission.decision === "allow" && request.effects.some(reachesOut)) {
         isStuck = false;
         hasEdited ||= request.effects.some(({ kind }) => kind === "write");
       }

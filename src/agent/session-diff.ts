@@ -1,11 +1,11 @@
 // What a session has changed, from undo's records, so that it is there after a resume too.
 import { isWithin } from "../workspace/paths.ts";
-import { Contents } from "../workspace/undo/contents.ts";
-import { type DescribedChange, describeChanges } from "../workspace/undo/describe.ts";
-import type { UndoStore } from "../workspace/undo/store.ts";
-import type { Turn } from "../workspace/undo/turn.ts";
-import { type Change, sameVersion } from "../workspace/undo/version.ts";
-import { namesInBrief } from "../workspace/undo/wording.ts";
+import { Contents } from "../undo/contents.ts";
+import { type DescribedChange, describeChanges } from "../undo/describe.ts";
+import type { UndoStore } from "../undo/store.ts";
+import type { Turn } from "../undo/turn.ts";
+import { type Change, sameVersion } from "../undo/version.ts";
+import { namesInBrief } from "../undo/wording.ts";
 import { forgottenPaths, latestPrompts, promptsWithTurns, turnsOf } from "./turns.ts";
 
 export interface DiffRequest {
@@ -23,7 +23,10 @@ export interface SessionDiff {
 }
 
 /** From the version that the first of the turns found to the one that the last left. They are newest first. */
-export function netOf(turns: readonly Turn[], { withUndone = false } = {}): { changes: Change[]; mixed: Set<string> } {
+export function sumChanges(
+  turns: readonly Turn[],
+  { withUndone = false } = {},
+): { changes: Change[]; mixed: Set<string> } {
   const net = new Map<string, Change>();
   const mixed = new Set<string>();
   for (const turn of turns.toReversed())
@@ -42,7 +45,7 @@ export function sessionDiff(place: UndoStore, { log, back, paths }: DiffRequest)
   const prompts = back ? latestPrompts(all, back).slice(-1) : all;
   const turns = back ? prompts.flatMap((prompt) => prompt.turns) : turnsOf(place, log);
   const isAsked = (path: string): boolean => paths?.some((named) => isWithin(named, path)) ?? true;
-  const { changes, mixed } = netOf(turns, { withUndone: back !== undefined });
+  const { changes, mixed } = sumChanges(turns, { withUndone: back !== undefined });
   const doubtful = new Set(turns.flatMap(({ net }) => [...net.doubtful.keys()]));
   const remark = (what: string, about: Iterable<string>): string[] => {
     const named = [...about].filter(isAsked);

@@ -1,8 +1,8 @@
 import { systemClock } from "../base/clock.ts";
 import { UsageError } from "../base/errors.ts";
-import { boundsOf, type Configuration } from "../config/bounds.ts";
+import { computeBounds, type Configuration } from "../config/bounds.ts";
 import type { Environment } from "../config/environment.ts";
-import { secretsOf } from "../config/keys.ts";
+import { collectSecrets } from "../config/keys.ts";
 import { checkMode, loadConfiguration, settled } from "../config/configuration.ts";
 import { startingNotices } from "../config/notices.ts";
 import { Budget } from "../core/budget.ts";
@@ -25,22 +25,22 @@ import { headerOf, type OpenLog } from "../store/open-session.ts";
 import { execute } from "../tools/run-command.ts";
 import type { Scope } from "../tools/scope.ts";
 import { Judge } from "../verdict/judge.ts";
-import type { Command } from "../workspace/shell/command.ts";
+import type { Command } from "../shell/command.ts";
 import { rememberingApprovals } from "./approvals.ts";
 import { assembleAgent } from "./assemble.ts";
-import { checkTermsFor } from "./check-terms.ts";
+import { chooseCheck } from "./check-terms.ts";
 import { loadExtensions } from "./load-extensions.ts";
 import { openLog } from "./open-log.ts";
 import { type OpenWorkspace, openWorkspace } from "./open-workspace.ts";
 import type { SessionHost, SessionOptions } from "./options.ts";
-import { checkPrompt, commandsOf, findCommand, type GivenPrompt } from "./prompts.ts";
+import { checkPrompt, listCommands, findCommand, type GivenPrompt } from "./prompts.ts";
 import type { RewoundLog } from "./rewind.ts";
 import { runTurn } from "./run-turn.ts";
 import { type ModeState, SandboxStatus } from "./sandbox-status.ts";
 import { startingMode } from "./script-terms.ts";
-import { checkAttempts, steered } from "./steering.ts";
-import type { Parent } from "./subagent.ts";
-import { effortNotice, type Terms, termsFor } from "./terms.ts";
+import { checkAttempts, steered } from "../strategies/choose.ts";
+import type { ParentSession } from "./subagent.ts";
+import { effortNotice, type RunSettings, settleRunSettings } from "./terms.ts";
 import { undoStoreOf } from "./turns.ts";
 import { Warnings } from "./warnings.ts";
 
@@ -65,11 +65,11 @@ export class Session {
   readonly #sandbox: SandboxStatus;
   /** The parent of each run's budget, so that a dollar limit holds across prompts. */
   readonly #budget: Budget;
-  readonly #subagentListeners: Parent["publish"][] = [];
+  readonly #subagentListeners: ParentSession["publish"][] = [];
   #options: SessionOptions;
   #extensions: Extension[] = [];
   #tools?: Tool[];
-  #terms!: Terms;
+  #terms!: RunSettings;
   #mode: ModeState;
   #running = false;
 
@@ -79,7 +79,7 @@ export class Session {
     const warn = (message: string): void => host.warn(message);
     const configuration = await loadConfiguration(env, options);
     const { project } = configuration;
-    const bounds = boundsOf(configuration, options, profile.confined);
+    const bounds = computeBounds(configuration, options, profile.confined);
     (await startingNotices(configuration)).forEach(warn);
     const opened = openLog(env, project.root, profile.name, options, warn);
     try {
@@ -120,7 +120,7 @@ export class Session {
     const { warn: notify } = this.#warnings;
     this.#workspace = openWorkspace(configuration, bounds, opened, notify);
     this.#judge = new Judge(this.#workspace, opened.log, configuration.settings.testPaths);
-    this.check = this.profile.extensible ? checkTermsFor(options, configuration.settings, opened.log.state) : undefined;
+    this.check = this.profile.extensible ? chooseCheck(options, configuration.settings, opened.log.state) : undefined;
     checkAttempts({ ...options, check: this.check?.command });
     const currentMode = (): ModeState => this.#mode;
     this.#sandbox = new SandboxStatus(this.#workspace, this.profile, currentMode, (warning) => {
@@ -188,7 +188,7 @@ export class Session {
   }
 
   /** Hears each entry of a subagent's log, with the id of the call that started it. */
-  subscribeToSubagents(listener: Parent["publish"]): void {
+  subscribeToSubagents(listener: ParentSession["publish"]): void {
     this.#subagentListeners.push(listener);
   }
 
@@ -212,9 +212,9 @@ export class Session {
       onKey: (key: string) => this.#opened.log.conceal([key]),
     };
     const chosen = typeof wanted === "string" ? await chooseModel(wanted, choice) : suppliedModel(wanted);
-    const former = this.#terms as Terms | undefined;
-    this.#terms = termsFor(this.profile, this.#options, settings, chosen);
-    this.#opened.log.conceal(secretsOf(env, settings));
+    const former = this.#terms as RunSettings | undefined;
+    this.#terms = settleRunSettings(this.profile, this.#options, settings, chosen);
+    this.#opened.log.conceal(collectSecrets(env, settings));
     this.#terms.notices.forEach(warn);
     await former?.model.close?.();
   }
@@ -246,7 +246,7 @@ export class Session {
 
   /** The user's own slash commands. `run` expands a prompt that starts with one. */
   commands(): Promise<CustomCommand[]> {
-    return commandsOf(this.#extensions);
+    return listCommands(this.#extensions);
   }
 
   /** Whether there is a sandbox. It is probed once, with a warning if there is none, and not while nothing needs one. */
@@ -283,7 +283,7 @@ export class Session {
     if (this.#running && this.state.seq >= 0) tell(this.#opened.log, this.#sandbox.note());
   }
 
-  #asParent(): Parent {
+  #asParent(): ParentSession {
     return {
       configuration: this.configuration,
       opened: this.#opened,

@@ -11,7 +11,7 @@ type Validate = (value: unknown) => string | undefined;
 const MOST_HAND_BACKS = 3;
 const LONGEST_PROBLEM = 1000;
 
-async function validatorOf(schema: Record<string, unknown>): Promise<Validate> {
+async function compileValidator(schema: Record<string, unknown>): Promise<Validate> {
   const { AjvJsonSchemaValidator } = await import("@modelcontextprotocol/client/validators/ajv");
   try {
     const validate = new AjvJsonSchemaValidator().getValidator(schema);
@@ -30,7 +30,7 @@ function jsonIn(answer: string): string | undefined {
 
 /** It needs no tool, so it works on every wire, and `--check` and Stop hooks still have their say first. */
 export async function structuredOutput(schema: Record<string, unknown>, sessionLog: Journal): Promise<Extension> {
-  const validate = await validatorOf(schema);
+  const validate = await compileValidator(schema);
   const demand = `A program reads your answer to this request. Make your last reply one JSON value, with no other text, that fits this JSON Schema:\n${JSON.stringify(schema)}`;
   return {
     notes: (_tools, { log }) => (log === sessionLog ? [{ kind: "answer_format", text: demand }] : []),

@@ -5,7 +5,7 @@ import type { ToolContext } from "../core/tool.ts";
 import type { Definition } from "../extensions/definitions.ts";
 import { type ChosenModel, chooseModel, pricingNotice } from "../models/choose.ts";
 import { idIn } from "../models/names.ts";
-import type { Parent } from "./subagent.ts";
+import type { ParentSession } from "./subagent.ts";
 
 /** A short name is looked up at the session's provider alone, so that the work never goes to another one unasked. */
 function fullName(name: string, sessionModel: string): string {
@@ -22,7 +22,7 @@ export const mayChooseModel = ({ source }: Definition, name: string, { settings 
 /** Undefined for the session's own model, with a notice if the definition asked for another. The caller closes it. */
 export async function ownModel(
   definition: Definition | undefined,
-  parent: Parent,
+  parent: ParentSession,
   { signal, budget }: ToolContext,
 ): Promise<ChosenModel | undefined> {
   const name = definition?.fields.get("model");

@@ -17,14 +17,14 @@ import { changeRow, citationRow, outcomeLine } from "../report/receipt.ts";
 import { createLog, headerOf, type OpenLog } from "../store/open-session.ts";
 import { sideFolder } from "../store/sessions.ts";
 import type { Workspace } from "../tools/workspace.ts";
-import { describeChanges, withoutDiffs } from "../workspace/undo/describe.ts";
-import type { Change } from "../workspace/undo/version.ts";
+import { describeChanges, withoutDiffs } from "../undo/describe.ts";
+import type { Change } from "../undo/version.ts";
 import { modeNote } from "./notes.ts";
 import { gateOf, type OpenWorkspace } from "./open-workspace.ts";
 import type { Warnings } from "./warnings.ts";
 
 /** What a session lends to its extensions, turns and subagents. */
-export interface Parent {
+export interface ParentSession {
   configuration: Configuration;
   opened: OpenLog;
   workspace: OpenWorkspace;
@@ -56,7 +56,7 @@ export interface Assignment {
 const MOST_ROWS = 40;
 
 /** A subagent can't submit a plan, so to it plan mode is read-only mode. */
-function childMode(parent: Parent, { profile, widestMode }: Assignment): Note {
+function childMode(parent: ParentSession, { profile, widestMode }: Assignment): Note {
   const { opened, workspace } = parent;
   const { mode, planning } = opened.log.state;
   const usual = planning ? "read-only" : mode;
@@ -70,7 +70,7 @@ async function changesSince({ recorder, scope }: Workspace, earlier: readonly Ch
   return withoutDiffs(await describeChanges(fresh, scope.root, recorder.contents));
 }
 
-function reportOf(id: string, stop: EntryOf<"stop">, characters: number): ToolOutput {
+function writeReport(id: string, stop: EntryOf<"stop">, characters: number): ToolOutput {
   const { reason, answer, citations, receipt, calls, cost_usd, estimated, usage } = stop;
   const { changes, commands, refused, searches } = receipt;
   const section = (label: string, rows: string[]): string | false =>
@@ -94,7 +94,11 @@ function reportOf(id: string, stop: EntryOf<"stop">, characters: number): ToolOu
   };
 }
 
-export async function runSubagent(parent: Parent, assignment: Assignment, context: ToolContext): Promise<ToolOutput> {
+export async function runSubagent(
+  parent: ParentSession,
+  assignment: Assignment,
+  context: ToolContext,
+): Promise<ToolOutput> {
   const { prompt, name, profile, agent, onlyReads, calls } = assignment;
   const { opened, workspace, warnings } = parent;
   const { model: usual, effort, compaction, extensions, host } = parent.terms();
@@ -127,7 +131,7 @@ export async function runSubagent(parent: Parent, assignment: Assignment, contex
       signal: context.signal,
       settle: async (ending) => ({ ...ending, changes: onlyReads ? [] : await changesSince(workspace, earlier) }),
     });
-    return reportOf(child.id, stop, workspace.scope.caps.characters);
+    return writeReport(child.id, stop, workspace.scope.caps.characters);
   } finally {
     stopFollowing();
     child.close();

@@ -7,12 +7,12 @@ import { warnOfUnsupported } from "../extensions/definitions.ts";
 import type { ChosenModel } from "../models/choose.ts";
 import { defineTool, described, filledText } from "../tools/define.ts";
 import { mendInput } from "../tools/mend-input.ts";
-import type { Assignment, Parent } from "./subagent.ts";
+import type { Assignment, ParentSession } from "./subagent.ts";
 
 const REPORT_BACK =
   "Another agent gave you this task, and it sees only your last message. Put all that it needs there.";
 
-function agentOf(kind: AgentKind, parent: Parent, chosen?: ChosenModel): Agent {
+function agentOf(kind: AgentKind, parent: ParentSession, chosen?: ChosenModel): Agent {
   const agent = parent.assemble(kind.profile, (tool) => mayUse(kind, tool), chosen);
   // A profile that is closed to additions has its own way to report.
   if (!kind.profile.extensible) return agent;
@@ -21,7 +21,7 @@ function agentOf(kind: AgentKind, parent: Parent, chosen?: ChosenModel): Agent {
 
 const onlyReads = ({ tools }: Agent): boolean => tools.every((tool) => tool.onlyReads);
 
-function assignmentOf(prompt: string, kind: AgentKind, parent: Parent, chosen?: ChosenModel): Assignment {
+function makeAssignment(prompt: string, kind: AgentKind, parent: ParentSession, chosen?: ChosenModel): Assignment {
   const { name, profile, definition } = kind;
   const agent = agentOf(kind, parent, chosen);
   if (definition) {
@@ -34,7 +34,7 @@ function assignmentOf(prompt: string, kind: AgentKind, parent: Parent, chosen?: 
   return { prompt, name, profile, agent, model: chosen?.model, onlyReads: onlyReads(agent), calls, widestMode };
 }
 
-export function taskTool(kinds: AgentKinds, parent: Parent): Tool {
+export function taskTool(kinds: AgentKinds, parent: ParentSession): Tool {
   const aliases = ["Task", "Agent"];
   const tool: Tool = defineTool({
     name: "task",
@@ -66,7 +66,7 @@ export function taskTool(kinds: AgentKinds, parent: Parent): Tool {
           const { runSubagent } = await import("./subagent.ts");
           const chosen = await (await import("./subagent-model.ts")).ownModel(kind.definition, parent, context);
           try {
-            return await runSubagent(parent, assignmentOf(prompt, kind, parent, chosen), context);
+            return await runSubagent(parent, makeAssignment(prompt, kind, parent, chosen), context);
           } finally {
             await chosen?.model.close?.();
           }

@@ -9,7 +9,7 @@ import type { Profile } from "../profiles/profile.ts";
 import { type Searcher, worstSearchUsd } from "../tools/web-search.ts";
 import type { SessionOptions } from "./options.ts";
 
-export interface Terms extends ChosenModel {
+export interface RunSettings extends ChosenModel {
   limits: Limits;
   effort?: Effort;
   searcher?: Searcher;
@@ -41,7 +41,12 @@ function searchNotice({ model, traits: { search } }: ChosenModel, { allow = [] }
 }
 
 /** Throws for a dollar limit that can't be kept. */
-export function termsFor(profile: Profile, options: SessionOptions, settings: Settings, chosen: ChosenModel): Terms {
+export function settleRunSettings(
+  profile: Profile,
+  options: SessionOptions,
+  settings: Settings,
+  chosen: ChosenModel,
+): RunSettings {
   const { limits: given = {} } = options;
   const { limits: defaults } = profile;
   const { guided, isLocal, pricing, takesEffort } = chosen.traits;

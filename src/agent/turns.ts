@@ -4,10 +4,10 @@ import { UsageError } from "../base/errors.ts";
 import { count } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import type { Project } from "../config/project.ts";
-import { lineageOf, type LoggedPrompt, promptsIn } from "../store/branches.ts";
+import { traceLineage, type LoggedPrompt, listPrompts } from "../store/branches.ts";
 import { realPath } from "../workspace/paths.ts";
-import type { UndoStore } from "../workspace/undo/store.ts";
-import { sessionOf, type Turn, turnsOfSessions } from "../workspace/undo/turn.ts";
+import type { UndoStore } from "../undo/store.ts";
+import { sessionOf, type Turn, turnsOfSessions } from "../undo/turn.ts";
 
 export interface PromptWithTurns extends LoggedPrompt {
   /** Newest first. Empty if it changed nothing, or its record is no longer kept. */
@@ -22,7 +22,7 @@ export const undoStoreOf = ({ kerfHome }: Environment, { store, root }: Project)
 
 /** Newest first. With `sinceMs`, only those whose record has been written to since. */
 export function turnsOf({ store }: UndoStore, log: string, sinceMs?: number): Turn[] {
-  const until = new Map(lineageOf(log).map((ancestor) => [sessionOf(ancestor.log), ancestor.untilMs]));
+  const until = new Map(traceLineage(log).map((ancestor) => [sessionOf(ancestor.log), ancestor.untilMs]));
   return turnsOfSessions(store, [...until.keys()], sinceMs).filter(
     (turn) => turn.beganMs < (until.get(turn.session) ?? 0),
   );
@@ -30,7 +30,7 @@ export function turnsOf({ store }: UndoStore, log: string, sinceMs?: number): Tu
 
 /** Latest first. */
 export function promptsWithTurns(place: UndoStore, log: string): PromptWithTurns[] {
-  const prompts = promptsIn(log).map((prompt): PromptWithTurns => ({ ...prompt, turns: [] }));
+  const prompts = listPrompts(log).map((prompt): PromptWithTurns => ({ ...prompt, turns: [] }));
   for (const turn of turnsOf(place, log)) {
     const seq = turn.header?.seq;
     // Format 1 knew the time alone.

@@ -1,22 +1,13 @@
 // Tells the model of undos. It goes by undo's own records, so an undo needs no hand in a log that another Kerf has open.
-import { firstOf } from "../base/lists.ts";
 import type { Note } from "../core/notes.ts";
-import type { UndoStore } from "../workspace/undo/store.ts";
-import { nameOf } from "../workspace/undo/wording.ts";
+import type { UndoStore } from "../undo/store.ts";
+import { pathRows } from "../undo/wording.ts";
 import { turnsOf } from "./turns.ts";
 
-const MOST_NAMED = 200;
 const DEEDS = {
   undo: "undid the file changes of an earlier turn",
   redo: "restored the file changes that they had undone",
 };
-
-export function pathRows(paths: readonly string[], root: string): string {
-  const names = paths.map((path) => nameOf(path, root));
-  return firstOf(names, MOST_NAMED)
-    .map((row) => `  ${row}`)
-    .join("\n");
-}
 
 /** What has been undone or redone of a session's turns since `sinceMs`, in order. */
 export function undoNotes(place: UndoStore, log: string, sinceMs: number): Note[] {

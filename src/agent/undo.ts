@@ -1,22 +1,14 @@
 // Undo and redo as the user asks for them. They need no settings, no model and no open session.
 import { UsageError } from "../base/errors.ts";
 import { count, messageOf, oneLine } from "../base/text.ts";
-import { promptsIn } from "../store/branches.ts";
+import { listPrompts } from "../store/branches.ts";
 import { isWithin } from "../workspace/paths.ts";
-import type { Plan } from "../workspace/undo/plan.ts";
-import { recoverTurns } from "../workspace/undo/recovery.ts";
-import { Lease, type UndoStore } from "../workspace/undo/store.ts";
-import { pickTurn, previewTakeBack, type TakeBack, takeBack } from "../workspace/undo/take-back.ts";
-import { type Direction, Turn, turnPaths } from "../workspace/undo/turn.ts";
-import {
-  DOUBTS,
-  isMarked,
-  nameOf,
-  namesInBrief,
-  planRows,
-  SCAN_LEGEND,
-  type Tense,
-} from "../workspace/undo/wording.ts";
+import type { RestorePlan } from "../undo/plan.ts";
+import { recoverTurns } from "../undo/recovery.ts";
+import { Lease, type UndoStore } from "../undo/store.ts";
+import { pickTurn, previewTakeBack, type TakeBack, takeBack } from "../undo/take-back.ts";
+import { type Direction, Turn, turnPaths } from "../undo/turn.ts";
+import { DOUBTS, isMarked, nameOf, namesInBrief, planRows, SCAN_LEGEND, type Tense } from "../undo/wording.ts";
 import { forgottenPaths, latestPrompts, promptsWithTurns, turnsOf } from "./turns.ts";
 
 export interface UndoRequest {
@@ -33,7 +25,7 @@ export interface UndoReport {
   failed: boolean;
 }
 
-export interface UndoPreview extends Plan {
+export interface UndoPreview extends RestorePlan {
   /** Names the prompt. */
   subject: string;
   remarks: string[];
@@ -68,7 +60,7 @@ function refuseRunning({ store }: UndoStore, turns: readonly Turn[]): void {
 }
 
 function promptOf({ header, beganMs }: Turn): string | undefined {
-  return header?.prompt ?? (header && promptsIn(header.log).find(({ time }) => Date.parse(time) <= beganMs)?.text);
+  return header?.prompt ?? (header && listPrompts(header.log).find(({ time }) => Date.parse(time) <= beganMs)?.text);
 }
 
 function subjectOf(turns: readonly Turn[]): string {
@@ -140,7 +132,7 @@ export class Undo {
     return { text: [...this.#lines(restored, "done"), ...closing].join("\n"), failed: failure !== undefined };
   }
 
-  #lines(plan: Plan & { remarks: string[] }, tense: Tense): string[] {
+  #lines(plan: RestorePlan & { remarks: string[] }, tense: Tense): string[] {
     const { direction, turns } = this.#request;
     const rows = planRows(plan, this.#place.root, tense);
     const hasDoubts = plan.left.some(({ why }) => Object.values(DOUBTS).includes(why));

@@ -66,7 +66,7 @@ function mostOperands(command: CommandName): number {
 
 type Tokens = NonNullable<ReturnType<typeof parseArgs>["tokens"]>;
 
-function tokensOf(argv: readonly string[], end: number): Tokens {
+function tokenize(argv: readonly string[], end: number): Tokens {
   const args = argv.map((word, at) => {
     // The value of --resume is optional, which the parser can't express.
     if (/^(--resume|-r)$/.test(word) && at < end && (argv[at + 1] ?? "-").startsWith("-")) return "--resume=";
@@ -95,7 +95,7 @@ function checkValue(flag: Flag, given: string, value: string | undefined, looksL
 function readWords(argv: readonly string[], end: number): Words {
   const flags: Record<string, unknown> = {};
   const operands: string[] = [];
-  const tokens = tokensOf(argv, end);
+  const tokens = tokenize(argv, end);
   for (let token; (token = tokens.shift());) {
     if (token.kind === "positional") operands.push(unhidden(token.value));
     if (token.kind !== "option" || ALREADY_SO.has(token.name)) continue;

@@ -66,7 +66,7 @@ export function refusalOf(flag: string): string | undefined {
 }
 
 /** Rules are parted by commas or spaces, except inside their brackets. What is not closed stays whole, for the error. */
-export function rulesIn(list: string): string[] {
+export function splitRules(list: string): string[] {
   const rules = [""];
   let depth = 0;
   for (const character of list) {
@@ -80,7 +80,7 @@ export function rulesIn(list: string): string[] {
 
 const TOOL = /^([A-Z]\w*|\w+_[\w*-]+|bash|glob|grep|job|task|skill|symbols|[\w*-]+\(.*)$/s;
 
-const looksLikeRules = (word: string): boolean => rulesIn(word).every((rule) => TOOL.test(rule));
+const looksLikeRules = (word: string): boolean => splitRules(word).every((rule) => TOOL.test(rule));
 
 /**
  * How many of the plain words after a flag's value are further values. Claude Code takes them all, and with them a

@@ -20,7 +20,7 @@ const flagsOf = (command: CommandName): NamedFlag[] =>
 const spellings = ({ name, short }: NamedFlag): string[] => [`--${name}`, ...(short ? [`-${short}`] : [])];
 const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
-function offerFor(placeholder = "", choices?: readonly string[]): Offer {
+function makeOffer(placeholder = "", choices?: readonly string[]): Offer {
   const offers: Record<string, Offer> = {
     DIR: "folders",
     FILE: "files",
@@ -65,7 +65,7 @@ function bash(): string {
   const flagCase = (pattern: string, command: CommandName): string =>
     `      ${pattern}) ${action(flagsOf(command).flatMap(spellings))} ;;`;
   const valueCases = ALL_FLAGS.filter(({ value }) => value).map(
-    ({ name, value, choices }) => `      --${name}:*) ${action(offerFor(value, choices))} ;;`,
+    ({ name, value, choices }) => `      --${name}:*) ${action(makeOffer(value, choices))} ;;`,
   );
   return `_kerf() {
   local current=$2 previous=$3 offer line
@@ -80,7 +80,7 @@ ${flagCase("*", "run")}
   else
     case $previous:$command in
 ${valueCases.join("\n")}
-${NAMED.map(({ name, operand }) => `      *:${name}) ${action(offerFor(operand))} ;;`).join("\n")}
+${NAMED.map(({ name, operand }) => `      *:${name}) ${action(makeOffer(operand))} ;;`).join("\n")}
       *:run) return ;;
       *) ${action(NAMED.map(({ name }) => name))} ;;
     esac
@@ -100,13 +100,13 @@ function zsh(): string {
     flagsOf(command).flatMap((flag) => {
       const { value, choices, repeats, about } = flag;
       const described = `[${about.replace(/[\\[\]]/g, "\\$&")}]`;
-      const argument = value ? `${value.startsWith("[") ? ":" : ""}:${value}:${action(offerFor(value, choices))}` : "";
+      const argument = value ? `${value.startsWith("[") ? ":" : ""}:${value}:${action(makeOffer(value, choices))}` : "";
       return spellings(flag).map((word) => `${repeats ? "*" : ""}${word}${value ? "=" : ""}${described}${argument}`);
     });
   const branch = (pattern: string, command: CommandName, operands: string[]): string =>
     `    ${pattern}) _arguments -S ${[...specs(command), ...operands].map(quoted).join(" \\\n      ")} ;;`;
   const branches = NAMED.map(({ name, operand }) =>
-    branch(name, name, ["1:command:", ...(operand ? [`*:${operand}:${action(offerFor(operand))}`] : [])]),
+    branch(name, name, ["1:command:", ...(operand ? [`*:${operand}:${action(makeOffer(operand))}`] : [])]),
   );
   return `#compdef kerf
 _kerf_sessions() { compadd -- $(${LIST_SESSIONS}) }
@@ -138,11 +138,11 @@ function fish(): string {
   const using = (commands: readonly string[]): string => ` -n ${quoted(`__kerf_using ${commands.join(" ")}`)}`;
   const commandLines = NAMED.flatMap(({ name, operand, about }) => [
     `${using(["none"])} -a ${name} -d ${quoted(about)}`,
-    ...(offerFor(operand) === "nothing" ? [] : [`${using([name])}${action(offerFor(operand))}`]),
+    ...(makeOffer(operand) === "nothing" ? [] : [`${using([name])}${action(makeOffer(operand))}`]),
   ]);
   const flagLines = ALL_FLAGS.filter(({ rare }) => !rare).map(({ name, short, value, choices, commands, about }) => {
     const when = commands ? using(commands.includes("run") ? ["none", ...commands] : commands) : "";
-    const offer = offerFor(value, choices);
+    const offer = makeOffer(value, choices);
     const argument = value ? ` ${offer === "files" ? "-r" : "-x"}${action(offer)}` : "";
     return `${when} -l ${name}${short ? ` -s ${short}` : ""}${argument} -d ${quoted(about)}`;
   });

@@ -2,11 +2,11 @@
 import { sessionDiff } from "../agent/session-diff.ts";
 import { visible } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
-import { Contents } from "../workspace/undo/contents.ts";
-import { patchOf } from "../workspace/undo/patch.ts";
-import { recoverTurns } from "../workspace/undo/recovery.ts";
-import { sessionOf } from "../workspace/undo/turn.ts";
-import { nameOf } from "../workspace/undo/wording.ts";
+import { Contents } from "../undo/contents.ts";
+import { writePatch } from "../undo/patch.ts";
+import { recoverTurns } from "../undo/recovery.ts";
+import { sessionOf } from "../undo/turn.ts";
+import { nameOf } from "../undo/wording.ts";
 import { type Invocation, numberFlag } from "./arguments.ts";
 import { warn } from "./output.ts";
 import { historyNamedBy } from "./turn-history.ts";
@@ -37,7 +37,7 @@ export async function diff(invocation: Invocation, env: Environment): Promise<nu
   const { changes, remarks } = sessionDiff(place, { log, back, paths });
   const { stdout } = process;
   let isEmpty = true;
-  for (const part of patchOf(changes, project.top, new Contents(place.store))) {
+  for (const part of writePatch(changes, project.top, new Contents(place.store))) {
     isEmpty = false;
     if (!Buffer.isBuffer(part)) remarks.push(`This leaves out ${nameOf(part.path, place.root)}: ${part.why}.`);
     else await new Promise((done) => stdout.write(stdout.isTTY ? readable(part, !env.variables.NO_COLOR) : part, done));

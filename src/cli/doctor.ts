@@ -1,9 +1,9 @@
 import type { Environment } from "../config/environment.ts";
-import { secretsOf } from "../config/keys.ts";
+import { collectSecrets } from "../config/keys.ts";
 import { withoutKeys } from "../core/log.ts";
 import type { Invocation } from "./arguments.ts";
-import { diagnose, subjectOf } from "./doctor/checks.ts";
-import type { Finding } from "./doctor/finding.ts";
+import { diagnose, loadSubject } from "./doctor/checks.ts";
+import type { Diagnosis } from "./doctor/finding.ts";
 import { print } from "./output.ts";
 import { sessionOptions } from "./session-options.ts";
 import { watchInterrupts } from "./signals.ts";
@@ -11,18 +11,18 @@ import { watchInterrupts } from "./signals.ts";
 const CREDENTIALS_IN_ADDRESS = /(?<=:\/\/)[^/\s]*@/g;
 
 /** The report is meant to be pasted, and a service's error may repeat a key. */
-function rowOf({ topic, level, text }: Finding, secrets: ReadonlySet<string>): string {
+function rowOf({ topic, level, text }: Diagnosis, secrets: ReadonlySet<string>): string {
   const safe = withoutKeys(text.replace(CREDENTIALS_IN_ADDRESS, ""), secrets);
   return `${(level === "ok" ? level : level.toUpperCase()).padEnd(8)} ${topic.padEnd(14)} ${safe}`;
 }
 
 export async function doctor(invocation: Invocation, env: Environment): Promise<number> {
   print(`Kerf ${KERF_VERSION} on Node ${process.versions.node}, ${process.platform} ${process.arch}`);
-  const found = await subjectOf(env, sessionOptions(invocation));
-  const secrets = new Set(secretsOf(found.env, found.settings));
+  const found = await loadSubject(env, sessionOptions(invocation));
+  const secrets = new Set(collectSecrets(found.env, found.settings));
   const subject = { ...found, onKey: (key: string) => secrets.add(key) };
   let healthy = true;
-  async function show(findings: AsyncIterable<Finding>): Promise<void> {
+  async function show(findings: AsyncIterable<Diagnosis>): Promise<void> {
     for await (const finding of findings) {
       print(rowOf(finding, secrets));
       healthy &&= finding.level !== "problem";

@@ -2,7 +2,7 @@ import { count, messageOf, searchable } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import { loadConfiguration } from "../config/configuration.ts";
 import { modelName, NoModelError } from "../models/choose.ts";
-import { endpointOf, type Providers } from "../models/endpoint.ts";
+import { resolveEndpoint, type Providers } from "../models/endpoint.ts";
 import { qualifiedName } from "../models/names.ts";
 import { describeModel, type ReachableModel, reachableModels } from "../models/reachable.ts";
 import { type Invocation, wantsJson } from "./arguments.ts";
@@ -15,7 +15,7 @@ const WIDEST_COLUMN = 56;
 async function keepDefault(wanted: string, providers: Providers): Promise<void> {
   const { provider, id } = await qualifiedName(wanted, providers);
   // Throws if its key or address is missing.
-  if (provider !== "local") endpointOf(provider, providers, id);
+  if (provider !== "local") resolveEndpoint(provider, providers, id);
   const { keepDefaults } = await import("../models/defaults.ts");
   print(await keepDefaults(providers, { model: `${provider}/${id}` }));
 }
@@ -30,7 +30,7 @@ async function defaultModel(providers: Providers): Promise<string | undefined> {
   }
 }
 
-function tableOf(models: readonly ReachableModel[], inUse: string | undefined): string {
+function formatTable(models: readonly ReachableModel[], inUse: string | undefined): string {
   const rows = models.map((model) => {
     const { price, window, remark } = describeModel(model);
     return [model.name, price, window, model.name === inUse ? "the default" : remark];
@@ -63,7 +63,7 @@ export async function models({ flags }: Invocation, env: Environment): Promise<n
         missing,
       })),
     );
-  else if (found.length > 0) print(tableOf(found, inUse));
+  else if (found.length > 0) print(formatTable(found, inUse));
   else if (all.length > 0) report(`None of the ${count(all.length, "model")} matches "${flags.search}".`);
   else
     report(

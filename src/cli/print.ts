@@ -5,7 +5,7 @@ import { findProject } from "../config/project.ts";
 import { loadSettings } from "../config/settings/load.ts";
 import { systemClock } from "../base/clock.ts";
 import { citationRow, outcomeLine, receiptLines, spendLine } from "../report/receipt.ts";
-import { hasAnswer, resultOf } from "../report/result.ts";
+import { hasAnswer, buildResult } from "../report/result.ts";
 import type { GivenPrompt } from "../agent/prompts.ts";
 import { Session } from "../agent/session.ts";
 import type { StopDraft } from "../core/entries.ts";
@@ -37,7 +37,7 @@ async function readPrompt({ command, operands }: Invocation, signal: AbortSignal
   );
 }
 
-async function reviewAskedFor(
+async function prepareAskedReview(
   { command, flags }: Invocation,
   env: Environment,
   signal: AbortSignal,
@@ -85,7 +85,7 @@ async function setUp(
     showStatus(line);
   };
   try {
-    const review = await reviewAskedFor(invocation, env, signal);
+    const review = await prepareAskedReview(invocation, env, signal);
     const prompt = review?.prompt ?? (isStreamed ? undefined : await readPrompt(invocation, signal));
     if (signal.aborted) return { stopped: "Stopped waiting for the piped input." };
     const session = await Session.open(
@@ -105,7 +105,7 @@ async function setUp(
   }
 }
 
-interface Call {
+interface PrintRequest {
   invocation: Invocation;
   env: Environment;
   session: Session;
@@ -113,12 +113,12 @@ interface Call {
 }
 
 /** Prints a turn's answer and receipt, and returns its exit code. */
-function finish(stop: StopDraft, { invocation, env, session, interrupts }: Call): number {
+function finish(stop: StopDraft, { invocation, env, session, interrupts }: PrintRequest): number {
   const { "output-format": format = "text", "json-schema": schema } = invocation.flags;
   const structured =
     schema && stop.reason === "completed" ? { structured_output: JSON.parse(stop.answer) as unknown } : {};
   if (format === "text") printAnswer(stop, session, env);
-  else printJson({ ...resultOf(stop, session), ...structured });
+  else printJson({ ...buildResult(stop, session), ...structured });
   const resume = stop.reason === "interrupted" ? `Go on with: kerf --resume ${session.id.slice(0, 8)}` : undefined;
   const closing = [
     ...receiptLines(stop),

@@ -1,11 +1,11 @@
 import type { Entry } from "../core/entries.ts";
 import { type CallBlock, callsOf, textOf } from "../core/messages.ts";
-import { subjectOf } from "../core/render.ts";
+import { describeSubject } from "../core/render.ts";
 import { oneLine } from "../base/text.ts";
 import { compactionLine, retryLine } from "../report/live-words.ts";
 
 const callLine = ({ name, input }: Pick<CallBlock, "name" | "input">): string =>
-  `> ${name} ${oneLine(subjectOf(input), 120)}`.trimEnd();
+  `> ${name} ${oneLine(describeSubject(input), 120)}`.trimEnd();
 
 /** What a run shows of one entry on standard error. */
 export function progressLines(entry: Entry): string[] {

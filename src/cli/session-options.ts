@@ -8,7 +8,7 @@ import type { Environment } from "../config/environment.ts";
 import { research } from "../profiles/research.ts";
 import { decodeText } from "../workspace/decode-text.ts";
 import { type Invocation, numberFlag } from "./arguments.ts";
-import { rulesIn } from "./claude-flags.ts";
+import { splitRules } from "./claude-flags.ts";
 import type { FlagValues } from "./flags.ts";
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -23,7 +23,7 @@ export function sessionOptions({ command, flags }: Invocation): SessionOptions {
   const skipsPermissions = flags["dangerously-skip-permissions"];
   if (skipsPermissions && flags["permission-mode"] === "read-only")
     throw new UsageError("Give --dangerously-skip-permissions or read-only mode, not both.");
-  const listed = (lists: string[] = []): string[] => lists.flatMap(rulesIn);
+  const listed = (lists: string[] = []): string[] => lists.flatMap(splitRules);
   return {
     profile: command === "ask" ? research : undefined,
     root: flags.root,
@@ -63,7 +63,7 @@ export function sessionOptions({ command, flags }: Invocation): SessionOptions {
 }
 
 /** It may be a pipe, as from `<(…)`. */
-async function textIn(path: string, flag: string, env: Environment): Promise<string> {
+async function readFlagFile(path: string, flag: string, env: Environment): Promise<string> {
   let bytes: Buffer;
   try {
     bytes = readFileSync(resolve(env.cwd, path));
@@ -82,11 +82,11 @@ async function promptText(
   const path = flags[`${name}-file`];
   if (path === undefined) return flags[name];
   if (flags[name] !== undefined) throw new UsageError(`Give --${name} or --${name}-file, not both.`);
-  return textIn(path, `${name}-file`, env);
+  return readFlagFile(path, `${name}-file`, env);
 }
 
-async function schemaOf(given: string, env: Environment): Promise<Record<string, unknown>> {
-  const text = /^\s*[{["]/.test(given) ? given : await textIn(given, "json-schema", env);
+async function readSchema(given: string, env: Environment): Promise<Record<string, unknown>> {
+  const text = /^\s*[{["]/.test(given) ? given : await readFlagFile(given, "json-schema", env);
   let schema: unknown;
   try {
     schema = JSON.parse(text);
@@ -106,6 +106,6 @@ export async function promptOptions(invocation: Invocation, env: Environment): P
     ...sessionOptions(invocation),
     systemPrompt: await promptText(flags, "system-prompt", env),
     appendSystemPrompt: await promptText(flags, "append-system-prompt", env),
-    jsonSchema: schema === undefined ? undefined : await schemaOf(schema, env),
+    jsonSchema: schema === undefined ? undefined : await readSchema(schema, env),
   };
 }

@@ -21,7 +21,7 @@ const userMessage = z.object({
   }),
 });
 
-async function promptOf(value: unknown): Promise<GivenPrompt> {
+async function parsePrompt(value: unknown): Promise<GivenPrompt> {
   if (isRecord(value) && typeof value.type === "string" && value.type !== "user")
     throw new Error(`Kerf takes messages of the type user, not ${oneLine(value.type, 60)}.`);
   const content = userMessage.safeParse(value).data?.message.content;
@@ -56,7 +56,7 @@ export async function* streamedPrompts(signal: AbortSignal): AsyncGenerator<Give
     try {
       const value: unknown = JSON.parse(line.trim());
       if (isRecord(value) && value.type === "keep_alive") continue;
-      prompt = await promptOf(value);
+      prompt = await parsePrompt(value);
     } catch (error) {
       const cause = error instanceof SyntaxError ? `It is not JSON. A message looks like ${SHAPE}.` : messageOf(error);
       throw new UsageError(`Line ${number} of standard input: ${cause}`);

@@ -5,7 +5,7 @@ import { coding } from "../profiles/coding.ts";
 import { headerIn } from "../store/branches.ts";
 import { findSession, latestSession } from "../store/sessions.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
-import type { UndoStore } from "../workspace/undo/store.ts";
+import type { UndoStore } from "../undo/store.ts";
 import type { Invocation } from "./arguments.ts";
 
 interface History {

@@ -19,7 +19,7 @@ import { type Invocation, numberFlag } from "./arguments.ts";
 import { reportEarlyStop } from "./early-stop.ts";
 import { report } from "./output.ts";
 
-type Runner = (invocation: Invocation, env: Environment) => Promise<number> | number;
+type CommandHandler = (invocation: Invocation, env: Environment) => Promise<number> | number;
 
 /** Fit for a folder and for a branch. */
 const NAME = /^(?!.*\.\.|.*\.lock$|.*\.$)[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
@@ -112,7 +112,7 @@ async function close(worktree: Worktree, signal: AbortSignal, shown: string, cwd
 }
 
 /** Only a prompt makes or removes a worktree. Other commands are pointed at one that is there. */
-export async function inWorktree(run: Runner, invocation: Invocation, env: Environment): Promise<number> {
+export async function inWorktree(run: CommandHandler, invocation: Invocation, env: Environment): Promise<number> {
   const { command, flags } = invocation;
   const here = findProject(env, flags.root);
   const main = here.checkout ?? here;

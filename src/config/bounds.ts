@@ -5,7 +5,7 @@ import type { Bounds } from "../permissions/decide.ts";
 import { parseRule, type Rule } from "../permissions/rules.ts";
 import { controlsOf, findRepository, WORKTREES } from "../workspace/git.ts";
 import { attempt, isWithin, realPath } from "../workspace/paths.ts";
-import { credentialPaths } from "../workspace/shell/confinement.ts";
+import { credentialPaths } from "../shell/confinement.ts";
 import { claudeHome, claudeStatePath, type Environment } from "./environment.ts";
 import { hookScripts } from "./hook-scripts.ts";
 import { type Project, realFolder } from "./project.ts";
@@ -26,7 +26,11 @@ export interface Configuration {
   settings: Settings;
 }
 
-export function boundsOf({ env, project, settings }: Configuration, options: BoundsOptions, confined = false): Bounds {
+export function computeBounds(
+  { env, project, settings }: Configuration,
+  options: BoundsOptions,
+  confined = false,
+): Bounds {
   const { root, top } = project;
   const parse = (texts: string[] = []): Rule[] => texts.map((text) => parseRule(text, { root, home: env.home }));
   const added = (options.addDirs ?? []).map((folder) => realFolder(env, folder, "--add-dir"));

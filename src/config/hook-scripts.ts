@@ -19,7 +19,7 @@ const TOP_OF_REPOSITORY = /\$\(git rev-parse --show-toplevel\)/g;
 const TOKEN = /(?:"[^"]*"|'[^']*'|[^\s;&|<>()`"'])+|[;&|()`\n]/g;
 
 /** The words of each simple command, those inside `$(…)` included. */
-function commandsIn(line: string): string[][] {
+function splitCommands(line: string): string[][] {
   const commands: string[][] = [[]];
   const nested: string[][] = [];
   for (const token of line
@@ -28,7 +28,7 @@ function commandsIn(line: string): string[][] {
     .match(TOKEN) ?? []) {
     if (/^[;&|()`\n]$/.test(token)) commands.push([]);
     else commands.at(-1)?.push(token.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
-    for (const [, inner = ""] of token.matchAll(/\$\(([^)]*)\)/g)) nested.push(...commandsIn(inner));
+    for (const [, inner = ""] of token.matchAll(/\$\(([^)]*)\)/g)) nested.push(...splitCommands(inner));
   }
   return [...commands.filter((words) => words.length > 0), ...nested];
 }
@@ -60,13 +60,13 @@ function runBy(words: readonly string[], piped: readonly string[]): string[] {
 }
 
 function runIn(line: string): string[] {
-  const commands = commandsIn(line);
+  const commands = splitCommands(line);
   const folders = commands.flatMap(([name, folder]) => (name === "cd" && folder ? folder : []));
   const run = commands.flatMap((words, at) => runBy(words, commands[at - 1] ?? []));
   return [...run, ...folders.flatMap((folder) => run.map((word) => join(folder, word)))];
 }
 
-function scriptsOf(line: string, source: Source, { top }: Project): string[] {
+function findScripts(line: string, source: Source, { top }: Project): string[] {
   const variables: Record<string, string> = { ...placeVariables(source), PWD: source.folder };
   for (const [, name = "", value = ""] of line.matchAll(/\b(\w+)=["']?([^\s;"']+)/g)) variables[name] ??= value;
   const filled = (word: string): string =>
@@ -85,7 +85,7 @@ export function hookScripts(project: Project, { hooks }: Settings, folders: read
   const groups = Object.values(hooks).flat();
   if (!groups.some((group) => group.hooks.length > 0)) return [];
   const scripts = groups.flatMap(({ hooks: own, source }) =>
-    own.flatMap((hook) => scriptsOf(commandLine(hook), source, project)),
+    own.flatMap((hook) => findScripts(commandLine(hook), source, project)),
   );
   const paths = [
     ...[project.root, project.top].flatMap((base) => [join(base, ".claude/hooks"), join(base, ".kerf/hooks")]),

@@ -13,7 +13,7 @@ import type { Project } from "./project.ts";
 import type { PassedOver, Plugin } from "./source.ts";
 
 /** What is needed to read instructions and definitions within a session's bounds. */
-export interface Reading {
+export interface ReadingScope {
   env: Environment;
   project: Project;
   plugins?: readonly Plugin[];
@@ -23,16 +23,16 @@ export interface Reading {
   warn(message: string): void;
 }
 
-export const topOf = ({ project, confined }: Reading): string => (confined ? project.root : project.top);
+export const topOf = ({ project, confined }: ReadingScope): string => (confined ? project.root : project.top);
 
-export const projectScope = (reading: Reading): InstructionScope => ({
+export const projectScope = (reading: ReadingScope): InstructionScope => ({
   home: reading.env.home,
   warn: reading.warn,
   mayRead: (path) => isWithin(topOf(reading), path) && reading.mayList(path),
 });
 
 /** The organisation's and the user's own instructions, then the project's from its top down to the root. */
-export async function startingInstructions(reading: Reading): Promise<Instructions[]> {
+export async function startingInstructions(reading: ReadingScope): Promise<Instructions[]> {
   const { env, project, confined, warn } = reading;
   const own: InstructionScope = { home: env.home, warn, mayRead: () => true };
   const paths = [
@@ -46,7 +46,7 @@ export async function startingInstructions(reading: Reading): Promise<Instructio
 }
 
 /** The instructions of the folders between the project's own and a file. */
-export function nestedInstructions(reading: Reading, file: string): Promise<Instructions[]> {
+export function nestedInstructions(reading: ReadingScope, file: string): Promise<Instructions[]> {
   const isBelowRoot = (folder: string): boolean => !isWithin(folder, reading.project.root);
   return instructionsBetween(topOf(reading), dirname(file), projectScope(reading), isBelowRoot);
 }

@@ -60,7 +60,7 @@ const keyVariables = ({ endpoints }: Pick<Settings, "endpoints">): string[] => [
   ...OTHER_KEYS,
 ];
 
-export function secretsOf(env: Environment, settings: Pick<Settings, "endpoints">): string[] {
+export function collectSecrets(env: Environment, settings: Pick<Settings, "endpoints">): string[] {
   const values = [...keyVariables(settings).map((name) => env.variables[name] ?? ""), ...Object.values(savedKeys(env))];
   // Without its scheme, such as Bearer.
   const written = keyHeaders(settings.endpoints).flatMap((value) =>
@@ -74,7 +74,7 @@ export function secretsOf(env: Environment, settings: Pick<Settings, "endpoints"
 /** The launching environment and the `env` setting, less every key under any name. */
 export function childEnvironment(env: Environment, settings: Pick<Settings, "endpoints" | "env">): NodeJS.ProcessEnv {
   const names = keyVariables(settings);
-  const secrets = secretsOf(env, settings);
+  const secrets = collectSecrets(env, settings);
   const all = Object.entries({ ...env.variables, ...settings.env });
   return Object.fromEntries(
     all.filter(([name, value]) => !names.includes(name) && !secrets.some((secret) => value?.includes(secret))),

@@ -22,14 +22,14 @@ function namesOf(items: readonly PassedOver[]): string[] {
   });
 }
 
-export async function passedOverIn({ project, settings }: Configuration): Promise<PassedOver[]> {
+export async function findPassedOver({ project, settings }: Configuration): Promise<PassedOver[]> {
   return [...settings.passedOver, ...(await shadowedInstructions(project))];
 }
 
 export async function startingNotices(configuration: Configuration): Promise<string[]> {
   const { warnings, grants } = configuration.settings;
   const waiting = grants.filter(({ standing }) => standing === "new");
-  const missed = namesOf((await passedOverIn(configuration)).filter(({ matters }) => matters));
+  const missed = namesOf((await findPassedOver(configuration)).filter(({ matters }) => matters));
   return [
     ...warnings,
     ...(waiting.length > 0 ? [`Not in force until \`kerf trust\`, or with --trust: ${tally(waiting)}.`] : []),

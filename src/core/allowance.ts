@@ -49,7 +49,7 @@ function wrapUpTokens(state: State, size: RequestSize): number {
 }
 
 /** The dollars that are left for a call's output, and what each token of it takes. */
-function costsOf(run: Run, size: RequestSize, keepRoom: boolean, wanted: number) {
+function priceRequest(run: Run, size: RequestSize, keepRoom: boolean, wanted: number) {
   const rate = worstRates(run, size.atMost + (keepRoom ? wanted + WRAP_UP.resultTokens : 0));
   const input = size.atMost * rate.input;
   const wrapUp = keepRoom ? wrapUpTokens(run.log.state, size) * rate.input + WRAP_UP.outputTokens * rate.output : 0;
@@ -66,7 +66,7 @@ export function allowance(
   mostTokens = Infinity,
 ): Allowance | undefined {
   const wanted = Math.min(mostTokens, outputCap(run, size.likely));
-  const { rate, input, wrapUp, perToken, spare } = costsOf(run, size, keepRoom, wanted);
+  const { rate, input, wrapUp, perToken, spare } = priceRequest(run, size, keepRoom, wanted);
   const output = perToken === 0 ? wanted : Math.min(wanted, Math.floor(spare / perToken));
   if (spare < 0 || output < Math.min(wanted, keepRoom ? USEFUL_OUTPUT : SMALLEST_OUTPUT)) return undefined;
   run.budget.keptUsd = wrapUp;
@@ -110,7 +110,7 @@ export function warnOfDollars(run: Run): void {
   const { replies, notes, wrappedUp } = state.run;
   const { usdLeft, dollarsFreed } = run.budget;
   if (usdLeft === Infinity || dollarsFreed || replies === 0 || wrappedUp || notes.has("dollars")) return;
-  const { spare, perToken } = costsOf(run, requestSize(state), true, 0);
+  const { spare, perToken } = priceRequest(run, requestSize(state), true, 0);
   const free = spare - USEFUL_OUTPUT * perToken;
   // On a warm cache a step is paid for, and adds about as much again to the worst case of the next.
   const perStep = (state.lastCharge?.usd ?? 0) * (isCacheWarm(state) ? 2 : 1);

@@ -4,7 +4,7 @@ import type { AttemptDraft, Check, Plan, Todo } from "./entries.ts";
 import type { UserBlock } from "./messages.ts";
 
 /** The part of the state that belongs to one line of the conversation. */
-export interface Thread {
+export interface Branch {
   conversation: Conversation;
   /** The server's count for the first `messages` messages, and the output of the reply to them. */
   measured?: { messages: number; tokens: number; output: number };
@@ -19,7 +19,7 @@ export interface Thread {
 }
 
 interface Checkpoint {
-  thread: Thread;
+  thread: Branch;
   check?: Check;
   /** How many of the lasting blocks it has. */
   lasting: number;
@@ -33,7 +33,7 @@ export interface Checkpoints {
 }
 
 /** Messages and blocks never change, so the copy shares them. */
-function copyOf({ conversation, measured, pins, summary, plan, todos, files, seenLines }: Thread): Thread {
+function copyBranch({ conversation, measured, pins, summary, plan, todos, files, seenLines }: Branch): Branch {
   const { messages, openCalls, results, waiting } = conversation;
   return {
     conversation: { messages: [...messages], openCalls, results: new Map(results), waiting: [...waiting] },
@@ -50,13 +50,13 @@ function copyOf({ conversation, measured, pins, summary, plan, todos, files, see
 /** Saves where the run is, and gives where the attempt goes on from. */
 export function switchAttempt(
   { saved, lasting }: Checkpoints,
-  now: { thread: Thread; check?: Check },
+  now: { thread: Branch; check?: Check },
   { number, resumed }: AttemptDraft,
-): { thread: Thread; check?: Check } {
-  const here = { thread: copyOf(now.thread), check: now.check, lasting: lasting.length };
+): { thread: Branch; check?: Check } {
+  const here = { thread: copyBranch(now.thread), check: now.check, lasting: lasting.length };
   saved.push(here);
   const from = saved[resumed ? number : 0] ?? here;
-  const thread = copyOf(from.thread);
+  const thread = copyBranch(from.thread);
   thread.conversation.waiting.push(...lasting.slice(from.lasting));
   const mode = now.thread.pins.get("mode");
   if (mode !== undefined) thread.pins.set("mode", mode);

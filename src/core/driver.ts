@@ -2,10 +2,10 @@ import type { Ending, EntryOf } from "./entries.ts";
 import { conclude, runLoop } from "./loop.ts";
 import { withContext } from "./run-context.ts";
 import type { Driver, Run } from "./run.ts";
-import { limitOnWork, scheduleQuery, type Step } from "./schedule.ts";
+import { limitOnWork, scheduleQuery, type NextMove } from "./schedule.ts";
 
 /** Runs the loop on a prompt that has been logged, or leaves it to the agent's own `drive`. */
-export function drive(run: Run, nextStep: () => Promise<Step>): Promise<Ending> {
+export function drive(run: Run, nextStep: () => Promise<NextMove>): Promise<Ending> {
   const { agent, log } = run;
   const loop = (): Promise<Ending> => runLoop(run, nextStep);
   const steer = agent.drive?.bind(agent);

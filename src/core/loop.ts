@@ -9,12 +9,12 @@ import type { RequestPlan } from "./request.ts";
 import { runCalls } from "./run-calls.ts";
 import { withContext } from "./run-context.ts";
 import { type Run, until } from "./run.ts";
-import { limitEnding, STALE_REPLIES, type Step } from "./schedule.ts";
+import { limitEnding, STALE_REPLIES, type NextMove } from "./schedule.ts";
 
 const ROUNDING_USD = 1e-12;
 
 /** Takes steps until one gives a reason to stop. A retry or a summary is a step like any other, so each is counted. */
-export async function runLoop(run: Run, nextStep: (run: Run) => Promise<Step> | Step): Promise<Ending> {
+export async function runLoop(run: Run, nextStep: (run: Run) => Promise<NextMove> | NextMove): Promise<Ending> {
   while (!run.signal.aborted) {
     const step = await nextStep(run);
     if ("reason" in step) return step;

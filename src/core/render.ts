@@ -20,7 +20,7 @@ const PATCHED_FILE = /(?<=^\*\*\* (?:Add|Update|Delete) File: ).+/gm;
 const TELLING_FIELDS = ["command", "pattern", "path", "url", "prompt", "summary", "name", "id"];
 
 /** The part of a call's input that says most about it, for a one-line display. */
-export function subjectOf(input: Record<string, unknown>): string {
+export function describeSubject(input: Record<string, unknown>): string {
   const patched = typeof input.input === "string" ? input.input.match(PATCHED_FILE) : null;
   if (patched) return patched.join(", ");
   const field = TELLING_FIELDS.find((name) => typeof input[name] === "string");
@@ -39,5 +39,5 @@ export interface CallLabel {
 
 export function labelCall(tools: readonly Tool[], { name, input }: Pick<CallBlock, "name" | "input">): CallLabel {
   const tool = tools.find((each) => each.name === name);
-  return { title: tool?.title ?? name, kind: tool?.kind, subject: tool?.subject?.(input) ?? subjectOf(input) };
+  return { title: tool?.title ?? name, kind: tool?.kind, subject: tool?.subject?.(input) ?? describeSubject(input) };
 }

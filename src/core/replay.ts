@@ -8,7 +8,7 @@ import { callsOf } from "./messages.ts";
 import type { ModelFailure, ModelInfo, ModelReply } from "./model.ts";
 import { hashOf } from "./request.ts";
 import type { Run } from "./run.ts";
-import type { Step } from "./schedule.ts";
+import type { NextMove } from "./schedule.ts";
 import type { Tool } from "./tool.ts";
 
 export interface Replay {
@@ -22,7 +22,7 @@ export interface Replay {
 /** What the user, the machine or a release's wording decided. A replay takes these from the record. */
 const GIVEN = new Set<Entry["event"]>(["session", "run", "prefix", "user", "note", "compaction", "attempt", "query"]);
 
-function outcomeOf(entry: Entry | undefined, { price }: ModelInfo): ModelReply | ModelFailure {
+function recordedOutcome(entry: Entry | undefined, { price }: ModelInfo): ModelReply | ModelFailure {
   if (entry?.event === "reply") {
     const usage = entry.estimated ? undefined : entry.usage;
     // With no price in the log, the cost is what the server reported.
@@ -60,7 +60,7 @@ export async function replay(entries: readonly Entry[]): Promise<Replay> {
     },
   };
 
-  function nextStep(): Step {
+  function nextStep(): NextMove {
     previous = cursor;
     request = undefined;
     while (!request && cursor < entries.length && !report.difference) {
@@ -88,7 +88,7 @@ export async function replay(entries: readonly Entry[]): Promise<Replay> {
     budget,
     signal: new AbortController().signal,
     compaction: DEFAULT_COMPACTION,
-    gate: () => ({ verdict: "allow", why: "recorded" }),
+    gate: () => ({ decision: "allow", why: "recorded" }),
     host: { clock: { now: () => 0, after: atOnce } },
     extensions: [],
     agent: {
@@ -109,7 +109,7 @@ export async function replay(entries: readonly Entry[]): Promise<Replay> {
         else if (request) report.difference = { request, hash, since: entries.slice(previous, cursor - 1) };
         let at = cursor;
         while (at < entries.length && !["reply", "failure", "request"].includes(entries[at]?.event ?? "")) at++;
-        return outcomeOf(report.difference ? undefined : entries[at], run.model.info);
+        return recordedOutcome(report.difference ? undefined : entries[at], run.model.info);
       },
     },
   };

@@ -9,7 +9,7 @@ import { tell } from "./notes.ts";
 import { withContext } from "./run-context.ts";
 import { answerFromLog } from "./run-state.ts";
 import type { Run } from "./run.ts";
-import { schedule, scheduleSummary, type Step } from "./schedule.ts";
+import { schedule, scheduleSummary, type NextMove } from "./schedule.ts";
 
 /** What a run is for. */
 export type Job =
@@ -71,7 +71,7 @@ function admit(run: Run, given: Prompt): Promise<Ending | undefined> {
   });
 }
 
-async function nextStep(run: Run, inbox?: () => Prompt[]): Promise<Step> {
+async function nextStep(run: Run, inbox?: () => Prompt[]): Promise<NextMove> {
   for (const extension of run.extensions) {
     const ending = extension.beforeStep && (await withContext(run, async (context) => extension.beforeStep?.(context)));
     if (ending) return ending;

@@ -13,7 +13,7 @@ type Timed = ToolOutput & { startedAt?: number; latencyMs?: number };
 const failed = (output: string): Timed => ({ output: clip(output, LONGEST_ERROR), isError: true });
 
 /** Runs an action. What it throws becomes an error result. */
-export async function outputOf(action: Action): Promise<ToolOutput> {
+export async function runAction(action: Action): Promise<ToolOutput> {
   try {
     return await action.run();
   } catch (error) {
@@ -29,18 +29,18 @@ async function permit(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const first = run.gate(request);
-  const late = first.verdict === "ask" ? await request.beforeQuestion?.() : undefined;
+  const late = first.decision === "ask" ? await request.beforeQuestion?.() : undefined;
   const permission = late ? run.gate({ ...request, advice: strictest([request.advice, late]) }) : first;
-  const { verdict, why, remedy, rules = [] } = permission;
+  const { decision, why, remedy, rules = [] } = permission;
   const record = (allowed: boolean, reason: string, asked?: boolean): void => {
     run.log.append({ event: "decision", call_id: call.id, tool: call.name, allowed, why: reason, asked });
   };
 
-  if (verdict === "allow") {
+  if (decision === "allow") {
     record(true, why);
     return undefined;
   }
-  if (verdict === "ask" && run.host.approve) {
+  if (decision === "ask" && run.host.approve) {
     const question = { call, why, effects: request.effects, preview: request.preview, parts: request.parts, rules };
     const answer = await Promise.race([run.host.approve(question, signal), aborted(signal)]);
     if (answer?.allowed) {
@@ -51,7 +51,7 @@ async function permit(
     const word = answer?.feedback ? `They said: ${answer.feedback}` : "Don't try to reach the same end another way.";
     return `The user did not allow this ${call.name} call. ${word}`;
   }
-  const reason = verdict === "ask" ? `${why}, and there is nobody to ask` : why;
+  const reason = decision === "ask" ? `${why}, and there is nobody to ask` : why;
   record(false, reason);
   const { mode, planning } = run.log.state;
   const active = planning ? "read-only until a plan is approved" : mode;
@@ -87,14 +87,14 @@ async function admit(
       signal: AbortSignal.any([signal]),
       progress: (text) => run.host.onProgress?.(call.id, text),
       permit: (request) => permit(run, call, withUse(request), signal),
-      wouldRefuse: (request) => run.gate(withUse(request)).verdict === "deny",
+      wouldRefuse: (request) => run.gate(withUse(request)).decision === "deny",
     });
     const refusal = await permit(run, call, withUse(action), signal);
     if (refusal) return refuse(refusal);
     return async () => {
       if (signal.aborted) return failed("Not run: the run was stopped first.");
       const startedAt = run.host.clock.now();
-      const output = await outputOf(action);
+      const output = await runAction(action);
       return { ...output, startedAt, latencyMs: run.host.clock.now() - startedAt };
     };
   } catch (error) {

@@ -9,7 +9,7 @@ import type { Effect, PermissionRequest, Preview, Tool } from "./tool.ts";
 
 /** The gate's answer. */
 export interface Permission {
-  verdict: "allow" | "ask" | "deny";
+  decision: "allow" | "ask" | "deny";
   why: string;
   /** The mode or rule that would allow it. */
   remedy?: string;

@@ -8,7 +8,7 @@ import type { Run } from "./run.ts";
 import { BYTES_PER_TOKEN, utf8Length } from "./size.ts";
 import { count, dollars } from "../base/text.ts";
 
-export type Step = RequestPlan | CompactionDraft | Ending;
+export type NextMove = RequestPlan | CompactionDraft | Ending;
 
 export const STALE_REPLIES = { warn: 3, stop: 6 };
 const MOST_CUT_OFFS = 3;
@@ -56,7 +56,7 @@ function summaryPlan(run: Run, keepRoom: boolean): RequestPlan | undefined {
   return allowed && { purpose: "summary", instruction, fit_bytes, ...allowed };
 }
 
-function makeRoom(run: Run, size: RequestSize): Step | undefined {
+function makeRoom(run: Run, size: RequestSize): NextMove | undefined {
   const { state } = run.log;
   const { compactions, summaries } = state.run;
   const window = windowOf(run);
@@ -94,7 +94,7 @@ export const limitOnRetry = (run: Run, waitMs: number): Reason | undefined =>
   limitOnAnyCall(run, waitMs) ?? (lastAllowance(run) ? undefined : "max_budget");
 
 /** The steps of a summary that the user asked for. */
-export function scheduleSummary(run: Run): Step {
+export function scheduleSummary(run: Run): NextMove {
   const { compactions, summaries } = run.log.state.run;
   if (compactions > 0) return { reason: "completed" };
   if (summaries > 0) return { reason: "no_progress" };
@@ -110,7 +110,7 @@ export function limitOnWork(run: Run): Ending | undefined {
 }
 
 /** The call for a query. Nothing follows from it that would need a wrap-up, so no room is kept for one. */
-export function scheduleQuery(run: Run, { system, text }: QueryDraft, maxOutputTokens: number): Step {
+export function scheduleQuery(run: Run, { system, text }: QueryDraft, maxOutputTokens: number): NextMove {
   const limit = limitOnWork(run);
   if (limit) return limit;
   const bytes = utf8Length(system + text);
@@ -120,7 +120,7 @@ export function scheduleQuery(run: Run, { system, text }: QueryDraft, maxOutputT
   return allowed ? { purpose: "query", ...allowed } : limitEnding(run, "max_budget");
 }
 
-export function schedule(run: Run): Step {
+export function schedule(run: Run): NextMove {
   const { log, agent } = run;
   const { wrappedUp, replies, failures } = log.state.run;
   const exhausted = limitOnAnyCall(run);

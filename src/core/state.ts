@@ -1,4 +1,4 @@
-import { switchAttempt, type Thread } from "./checkpoints.ts";
+import { switchAttempt, type Branch } from "./checkpoints.ts";
 import { addReply, type Conversation, emptyConversation, seal } from "./conversation.ts";
 import type { CheckTerms, Entry, EntryOf, Mode, SessionDraft } from "./entries.ts";
 import { callsOf, type UserBlock, withoutImages, withoutThinking } from "./messages.ts";
@@ -15,7 +15,7 @@ export interface Learnt {
 }
 
 /** The fold of a log's entries. Appending an entry is the only way to change it. */
-export interface State extends Thread {
+export interface State extends Branch {
   seq: number;
   /** Places where entries are missing. */
   gaps: number;

@@ -79,14 +79,14 @@ export interface ToolOutput {
 
 /** An extension's opinion of a call. It can answer or raise a question, never lift a refusal. */
 export interface Advice {
-  verdict: "allow" | "ask" | "deny";
+  decision: "allow" | "ask" | "deny";
   why: string;
 }
 
 const STRICTEST_FIRST = ["deny", "ask", "allow"] as const;
 
 export const strictest = (opinions: readonly (Advice | undefined)[]): Advice | undefined =>
-  STRICTEST_FIRST.flatMap((verdict) => opinions.filter((opinion) => opinion?.verdict === verdict))[0];
+  STRICTEST_FIRST.flatMap((decision) => opinions.filter((opinion) => opinion?.decision === decision))[0];
 
 export interface PermissionRequest {
   effects: Effect[];
@@ -163,3 +163,12 @@ export interface Tool extends ToolDefinition, ToolFacts {
 }
 
 export const namesOf = ({ name, aliases = [] }: Pick<Tool, "name" | "aliases">): string[] => [...aliases, name];
+
+/** The tool as a short prompt shows it. */
+export function shortened(tool: Tool): Tool {
+  const { dispensable, rareFields, schema, requiredIfShort: required = schema.required } = tool;
+  if (dispensable) return { ...tool, unlisted: true };
+  if (!rareFields) return tool;
+  const fields = Object.entries(schema.properties ?? {}).filter(([name]) => !rareFields.includes(name));
+  return { ...tool, schema: { ...schema, properties: Object.fromEntries(fields), required } };
+}

@@ -1,8 +1,8 @@
-import type { Spend } from "./result.ts";
+import type { TrialSpend } from "./result.ts";
 import type { Task } from "./suite.ts";
 
 /** One run, as an agent is given it. */
-export interface Assignment {
+export interface TrialInput {
   task: Task;
   /** The fresh copy of the starting files. */
   workspace: string;
@@ -14,7 +14,7 @@ export interface Assignment {
   signal: AbortSignal;
 }
 
-export interface Attempt extends Spend {
+export interface Attempt extends TrialSpend {
   /** As Kerf's own runs name it. `error` is a failure that says nothing of the agent's skill. */
   reason: string;
   /** The cause of an error. */
@@ -26,7 +26,7 @@ export interface Attempt extends Spend {
 }
 
 /** Throws a UsageError if it can't start at all, since no other run would either. */
-export type Agent = (assignment: Assignment) => Promise<Attempt>;
+export type TrialRunner = (assignment: TrialInput) => Promise<Attempt>;
 
 /** What an agent must not read: folders that hold checks, solutions or earlier runs, and the eval's working files. */
 export interface Secrets {

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import type { Environment } from "../config/environment.ts";
 import { readConfigText } from "../workspace/files.ts";
 import { outermost, shellQuote, smallText } from "../workspace/paths.ts";
-import { credentialPaths } from "../workspace/shell/confinement.ts";
-import type { Assignment, Attempt } from "./agent.ts";
+import { credentialPaths } from "../shell/confinement.ts";
+import type { TrialInput, Attempt } from "./agent.ts";
 import { runToEnd } from "./processes.ts";
 import type { ExpectedAnswer } from "./suite.ts";
 
@@ -40,7 +40,7 @@ export interface CheckSetting {
 
 /** Runs a read-only copy of the task's tests in the workspace, in the sandbox where there is one. */
 export async function checkFiles(
-  { task, workspace, logs, signal }: Pick<Assignment, "task" | "workspace" | "logs" | "signal">,
+  { task, workspace, logs, signal }: Pick<TrialInput, "task" | "workspace" | "logs" | "signal">,
   { env, variables, hidden, folder, onUnsandboxed }: CheckSetting,
 ): Promise<string | undefined> {
   const tests = join(folder, "tests");

@@ -4,23 +4,23 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Environment } from "../config/environment.ts";
 import { coding } from "../profiles/coding.ts";
-import { childEnvironment, secretsOf } from "../config/keys.ts";
+import { childEnvironment, collectSecrets } from "../config/keys.ts";
 import { chooseModel, modelName } from "../models/choose.ts";
 import type { SessionOptions } from "../agent/options.ts";
 import { loadConfiguration } from "../config/configuration.ts";
 import { realFolder } from "../config/project.ts";
 import type { Settings } from "../config/settings/load.ts";
-import { termsFor } from "../agent/terms.ts";
+import { settleRunSettings } from "../agent/terms.ts";
 import { UsageError } from "../base/errors.ts";
 import { findRepository } from "../workspace/git.ts";
 import { findPrograms, isWithin, outermost, realPath, statOf } from "../workspace/paths.ts";
-import type { Agent, Secrets } from "./agent.ts";
+import type { TrialRunner, Secrets } from "./agent.ts";
 import { kerfAgent } from "./kerf-agent.ts";
 import { meteredVariables, URL_VARIABLES } from "./meter.ts";
 import { otherAgent } from "./other-agent.ts";
-import type { EvalResult, Setup } from "./result.ts";
+import type { EvalResult, EvalSetup } from "./result.ts";
 import { ResultFolder, RUNS_FOLDER } from "./result-folder.ts";
-import { makeRuns, planRuns, type Progress } from "./schedule.ts";
+import { makeRuns, planRuns, type EvalProgress } from "./schedule.ts";
 import { readSuite, type Task } from "./suite.ts";
 import { discard } from "./trial.ts";
 import { findHider, type Hider } from "./hiding.ts";
@@ -38,14 +38,14 @@ export interface EvalOptions {
   earlier: string[];
 }
 
-export interface EvalHost extends Progress {
+export interface EvalHost extends EvalProgress {
   status(text: string): void;
   /** Called once the result has its folder. */
   begin(folder: string): void;
   signal: AbortSignal;
 }
 
-interface Surroundings {
+interface EvalContext {
   env: Environment;
   settings: Settings;
   options: EvalOptions;
@@ -53,8 +53,8 @@ interface Surroundings {
 }
 
 interface Contestant {
-  setup: Setup;
-  start(secrets: Secrets): Agent;
+  setup: EvalSetup;
+  start(secrets: Secrets): TrialRunner;
 }
 
 const defaultResults = (env: Environment): string => join(env.kerfHome, "evals");
@@ -80,7 +80,7 @@ function foldersToHide(env: Environment, suite: string, tasks: Task[], results: 
   return outermost(paths.filter((path) => statOf(path)?.isDirectory()).map((path) => realPath(path)));
 }
 
-function setupOf(agent: string, model: string | undefined, { session }: EvalOptions): Setup {
+function describeSetup(agent: string, model: string | undefined, { session }: EvalOptions): EvalSetup {
   return {
     agent,
     model: model ?? null,
@@ -94,7 +94,7 @@ function setupOf(agent: string, model: string | undefined, { session }: EvalOpti
   };
 }
 
-function hiderOrWarning({ env, host }: Surroundings): Hider | undefined {
+function hiderOrWarning({ env, host }: EvalContext): Hider | undefined {
   const hider = findHider(env.variables.PATH);
   if (typeof hider !== "string") return hider;
   host.warn(`The agent could read the suite's checks and solutions. ${hider}`);
@@ -102,32 +102,32 @@ function hiderOrWarning({ env, host }: Surroundings): Hider | undefined {
 }
 
 /** Opens the model once, so that a wrong name stops the eval and a download counts against no task. */
-async function kerfContestant(surroundings: Surroundings): Promise<Contestant> {
+async function kerfContestant(surroundings: EvalContext): Promise<Contestant> {
   const { env, settings, options, host } = surroundings;
   const { session, kerf: program } = options;
   const name = modelName({ env, settings }, session.model);
   const { warn, status, signal } = host;
   const chosen = await chooseModel(name, { env, settings, window: session.contextWindow, warn, status, signal });
   await chosen.model.close?.();
-  termsFor(coding, session, settings, chosen).notices.forEach((notice) => warn(notice));
-  const setup = setupOf("kerf", chosen.model.info.id, options);
+  settleRunSettings(coding, session, settings, chosen).notices.forEach((notice) => warn(notice));
+  const setup = describeSetup("kerf", chosen.model.info.id, options);
   const priced = chosen.traits.pricing !== "unknown";
   const hider = session.mode === "danger-full-access" ? hiderOrWarning(surroundings) : undefined;
   return { setup, start: (secrets) => kerfAgent({ env, program, setup, priced, secrets, hider }) };
 }
 
-function otherContestant(command: string, surroundings: Surroundings): Contestant {
+function otherContestant(command: string, surroundings: EvalContext): Contestant {
   const { env, settings, options } = surroundings;
   const mostCalls = options.session.limits?.calls;
   if (mostCalls !== undefined && meteredVariables(env.variables).length === 0)
     throw new UsageError(
       `--max-turns can't be kept: another agent's calls are counted only at ${URL_VARIABLES.join(", ")}, and none is set.`,
     );
-  const keys = secretsOf(env, settings);
+  const keys = collectSecrets(env, settings);
   const conceal = (text: string): string => keys.reduce((rest, key) => rest.replaceAll(key, "[key]"), text);
   const hider = hiderOrWarning(surroundings);
   return {
-    setup: setupOf(conceal(command), undefined, options),
+    setup: describeSetup(conceal(command), undefined, options),
     start: (secrets) => otherAgent({ env, command, mostCalls, secrets, hider, conceal }),
   };
 }

@@ -1,7 +1,7 @@
 // Keeps the checks and solutions from an agent that Kerf's sandbox does not hold, and leaves it all else.
 import { spawnSync } from "node:child_process";
 import { outermost } from "../workspace/paths.ts";
-import { explainProbe, findSandbox } from "../workspace/shell/sandbox-program.ts";
+import { explainProbe, findSandbox } from "../shell/sandbox-program.ts";
 
 /** The words to put before a command, so that it finds `hidden` empty but for `workspace`. */
 export type Hider = (hidden: readonly string[], workspace: string) => string[];

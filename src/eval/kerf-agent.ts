@@ -9,9 +9,9 @@ import { UsageError } from "../base/errors.ts";
 import { addUsage, inputTokens, NO_USAGE } from "../core/model.ts";
 import { escapeGlob } from "../permissions/rules.ts";
 import { attempt, shellQuote, statOf } from "../workspace/paths.ts";
-import type { Agent, Assignment, Secrets } from "./agent.ts";
+import type { TrialRunner, TrialInput, Secrets } from "./agent.ts";
 import { runToEnd } from "./processes.ts";
-import type { Setup } from "./result.ts";
+import type { EvalSetup } from "./result.ts";
 import type { Hider } from "./hiding.ts";
 
 /** Kerf keeps its own time limit. It is killed only if it has not ended this long after. */
@@ -21,7 +21,7 @@ export interface KerfLaunch {
   env: Environment;
   /** The words that start Kerf. */
   program: string[];
-  setup: Setup;
+  setup: EvalSetup;
   priced: boolean;
   secrets: Secrets;
   /** For a mode in which commands run outside the sandbox. */
@@ -35,7 +35,7 @@ type RunSummary = Pick<
   usage: typeof NO_USAGE;
 };
 
-function argumentsFor({ setup, secrets }: KerfLaunch, { task, workspace, seconds }: Assignment): string[] {
+function buildArguments({ setup, secrets }: KerfLaunch, { task, workspace, seconds }: TrialInput): string[] {
   const values = {
     root: workspace,
     model: setup.model,
@@ -92,7 +92,7 @@ function collectSession(env: Environment, { store }: Project, logs: string): str
   return name && join(logs, name);
 }
 
-export function kerfAgent(launch: KerfLaunch): Agent {
+export function kerfAgent(launch: KerfLaunch): TrialRunner {
   const { env, program, priced, secrets, hider } = launch;
   return async (assignment) => {
     const { workspace, promptPath, scratch, logs, seconds, signal } = assignment;
@@ -100,7 +100,7 @@ export function kerfAgent(launch: KerfLaunch): Agent {
     const resultPath = join(scratch, "result.json");
     const outputPath = join(logs, "agent.txt");
     const hiding = hider?.([...secrets.folders, secrets.scratch], workspace) ?? [];
-    const words = [...hiding, ...program, ...argumentsFor(launch, assignment)].map(shellQuote);
+    const words = [...hiding, ...program, ...buildArguments(launch, assignment)].map(shellQuote);
     const { code } = await runToEnd({
       command: `exec ${words.join(" ")} <${shellQuote(promptPath)} >${shellQuote(resultPath)}`,
       // A model's path is relative to where the user is.

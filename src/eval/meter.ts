@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { pipeline } from "node:stream";
 import { sum } from "../base/sum.ts";
 import { isRecord } from "../base/text.ts";
-import type { Spend } from "./result.ts";
+import type { TrialSpend } from "./result.ts";
 
 export const URL_VARIABLES = ["KERF_BASE_URL", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"];
 const MODEL_CALL = /\/(completions|messages|responses)(\?|$)/;
@@ -66,7 +66,7 @@ export class Meter {
   }
 
   /** Nothing is known of an agent that went round the meter. */
-  get spend(): Spend {
+  get spend(): TrialSpend {
     const calls = this.#calls;
     const counted = calls.filter(({ input }) => input > 0);
     const total = (part: keyof Tokens): number | null =>

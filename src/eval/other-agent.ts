@@ -5,8 +5,8 @@ import type { Environment } from "../config/environment.ts";
 import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { shellQuote, statOf } from "../workspace/paths.ts";
-import { MOST_SAVED_BYTES } from "../workspace/shell/capture.ts";
-import type { Agent, Secrets } from "./agent.ts";
+import { MOST_SAVED_BYTES } from "../shell/capture.ts";
+import type { TrialRunner, Secrets } from "./agent.ts";
 import { Meter } from "./meter.ts";
 import { runToEnd } from "./processes.ts";
 import type { Hider } from "./hiding.ts";
@@ -21,7 +21,7 @@ export interface OtherLaunch {
   conceal(text: string): string;
 }
 
-function startOf(path: string): string {
+function readStart(path: string): string {
   const bytes = Buffer.alloc(Math.min(statOf(path)?.size ?? 0, MOST_SAVED_BYTES));
   if (bytes.length === 0) return "";
   const file = openSync(path, "r");
@@ -32,7 +32,7 @@ function startOf(path: string): string {
   }
 }
 
-export function otherAgent({ env, command, mostCalls = Infinity, secrets, hider, conceal }: OtherLaunch): Agent {
+export function otherAgent({ env, command, mostCalls = Infinity, secrets, hider, conceal }: OtherLaunch): TrialRunner {
   return async ({ workspace, promptPath, scratch, logs, seconds, signal }) => {
     const outputPath = join(scratch, "stdout");
     const errorsPath = join(scratch, "stderr");
@@ -48,8 +48,8 @@ export function otherAgent({ env, command, mostCalls = Infinity, secrets, hider,
       signal: AbortSignal.any([signal, meter.overLimit]),
     }).finally(() => meter.close());
 
-    const answer = conceal(startOf(outputPath));
-    const errors = conceal(startOf(errorsPath));
+    const answer = conceal(readStart(outputPath));
+    const errors = conceal(readStart(errorsPath));
     writeFileSync(log, errors ? `${answer}\n--- standard error ---\n${errors}` : answer);
     const lastWords = oneLine(errors.trimEnd().split("\n").at(-1) ?? "", 200);
     if ((code === 126 || code === 127) && meter.spend.calls === null)

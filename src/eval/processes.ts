@@ -1,8 +1,8 @@
 // Runs one command of an eval to its end, through the shell that Kerf's own commands use.
-import { Capture } from "../workspace/shell/capture.ts";
-import { within } from "../workspace/shell/command.ts";
-import type { Access, SandboxPaths } from "../workspace/shell/confinement.ts";
-import { Shell } from "../workspace/shell/shell.ts";
+import { Capture } from "../shell/capture.ts";
+import { within } from "../shell/command.ts";
+import type { Access, SandboxPaths } from "../shell/confinement.ts";
+import { Shell } from "../shell/shell.ts";
 
 export interface Launch {
   command: string;

@@ -5,7 +5,7 @@ import {
   type EvalResult,
   groupBy,
   type RunRecord,
-  type Spend,
+  type TrialSpend,
   summarize,
   summarizeSets,
   type Summary,
@@ -26,7 +26,7 @@ const fraction = ({ passed, runs }: Tally): string => `${passed}/${runs}`;
 
 const SPEND_HEADS = ["Calls", "Tokens", "Cost", "Time"];
 
-function spendCells(spend: Spend & { duration_ms: number }): string[] {
+function spendCells(spend: TrialSpend & { duration_ms: number }): string[] {
   const { calls, input_tokens, output_tokens, cost_usd, estimated, duration_ms } = spend;
   const tokens = input_tokens === null ? "-" : `${estimated ? "~" : ""}${whole(input_tokens + (output_tokens ?? 0))}`;
   return [whole(calls), tokens, cost_usd === null ? "-" : dollars(cost_usd), duration(duration_ms)];

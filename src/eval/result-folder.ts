@@ -12,7 +12,7 @@ import {
   RESULT_VERSION,
   resultSchema,
   type RunRecord,
-  type Setup,
+  type EvalSetup,
   setupDifferences,
   withSummaries,
 } from "./result.ts";
@@ -31,7 +31,7 @@ export function readResult(path: string): EvalResult {
   }
 }
 
-function earlierResult(folder: string, setup: Setup): EvalResult | undefined {
+function earlierResult(folder: string, setup: EvalSetup): EvalResult | undefined {
   if (!statOf(folder)) return undefined;
   if (!statOf(folder)?.isDirectory()) throw new UsageError(`--out ${folder} is not a folder.`);
   const names = readdirSync(folder);
@@ -53,7 +53,7 @@ export class ResultFolder {
   readonly close: () => void;
 
   /** Takes the folder for this process. Throws a UsageError unless it is new, empty, or holds runs of this set-up. */
-  constructor(path: string, setup: Setup) {
+  constructor(path: string, setup: EvalSetup) {
     this.path = path;
     const earlier = earlierResult(path, setup);
     this.result = { type: "eval", version: RESULT_VERSION, setup, planned: 0, runs: earlier?.runs ?? [] };

@@ -50,12 +50,12 @@ export const resultSchema = z.object({
   runs: z.array(runSchema),
 });
 
-export type Setup = z.output<typeof setupSchema>;
+export type EvalSetup = z.output<typeof setupSchema>;
 export type RunRecord = z.output<typeof runSchema>;
 export type EvalResult = z.output<typeof resultSchema>;
-export type Spend = Pick<RunRecord, "calls" | "input_tokens" | "output_tokens" | "cost_usd" | "estimated">;
+export type TrialSpend = Pick<RunRecord, "calls" | "input_tokens" | "output_tokens" | "cost_usd" | "estimated">;
 
-export interface Summary extends Spend, Tally {
+export interface Summary extends TrialSpend, Tally {
   tasks: number;
   pass_rate: number;
   interval: [number, number];
@@ -79,7 +79,7 @@ export function summarize(runs: readonly RunRecord[]): Summary {
   const tasks = [...groupBy(runs, ({ task }) => task).values()].map(tally);
   const { rate, interval } = passRate(tasks);
   const { passed } = tally(runs);
-  const total = (field: Exclude<keyof Spend, "estimated">): number | null =>
+  const total = (field: Exclude<keyof TrialSpend, "estimated">): number | null =>
     runs.every((run) => run[field] === null) ? null : sum(runs.map((run) => run[field] ?? 0));
   const input_tokens = total("input_tokens");
   const output_tokens = total("output_tokens");
@@ -116,8 +116,8 @@ export const withSummaries = ({ runs, ...rest }: EvalResult): object => ({
 });
 
 /** Such as `model: a, then b`, for each part that differs. */
-export function setupDifferences(before: Setup, after: Setup): string[] {
-  return (Object.keys(after) as (keyof Setup)[])
+export function setupDifferences(before: EvalSetup, after: EvalSetup): string[] {
+  return (Object.keys(after) as (keyof EvalSetup)[])
     .filter((key) => before[key] !== after[key])
     .map((key) => `${key}: ${before[key] ?? "not set"}, then ${after[key] ?? "not set"}`);
 }

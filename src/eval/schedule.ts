@@ -13,7 +13,7 @@ export interface PlannedRun {
   repeat: number;
 }
 
-export interface Progress {
+export interface EvalProgress {
   warn(message: string): void;
   /** Called whenever a run starts, and with its record when one ends. */
   advance(state: { done: number; planned: number; running: string[] }, ended?: RunRecord): void;
@@ -23,7 +23,7 @@ export interface Progress {
 export const isBroken = ({ passed, reason }: RunRecord): boolean => !passed && reason === "error";
 
 /** The runs to make, each task once before any twice. Records of a task that has changed since are dropped. */
-export function planRuns(results: ResultFolder, tasks: Task[], repeats: number, { warn }: Progress): PlannedRun[] {
+export function planRuns(results: ResultFolder, tasks: Task[], repeats: number, { warn }: EvalProgress): PlannedRun[] {
   const { result } = results;
   const digests = new Map(tasks.map(({ name, digest }) => [name, digest]));
   const foreign = result.runs.find(({ task }) => !digests.has(task));
@@ -48,7 +48,7 @@ export async function makeRuns(
   bench: Bench,
   pending: PlannedRun[],
   jobs: number,
-  progress: Progress,
+  progress: EvalProgress,
   interrupt: AbortSignal,
 ): Promise<void> {
   const { results } = bench;

@@ -76,7 +76,7 @@ function expectedAnswer(folder: string, { matches, cites }: NonNullable<TaskFile
   }
 }
 
-export function digestOf(folder: string): string {
+export function hashFolder(folder: string): string {
   const hash = createHash("sha256");
   // Links among the starting files are copied as links. Any other is followed.
   const add = (path: string): void => {
@@ -108,7 +108,7 @@ async function readTask(name: string, folder: string): Promise<Task> {
     name,
     folder,
     prompt,
-    digest: digestOf(folder),
+    digest: hashFolder(folder),
     agentSeconds: file.agent?.timeout_sec ?? 300,
     checkSeconds: file.verifier?.timeout_sec ?? 120,
     requires: file.metadata?.requires ?? [],

@@ -3,18 +3,18 @@ import { spawnSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { attempt, realPath, statOf } from "../workspace/paths.ts";
-import type { Agent } from "./agent.ts";
+import type { TrialRunner } from "./agent.ts";
 import { checkAnswer, checkFiles, type CheckSetting } from "./check.ts";
 import type { RunRecord } from "./result.ts";
 import type { ResultFolder } from "./result-folder.ts";
-import { digestOf, type Task } from "./suite.ts";
+import { hashFolder, type Task } from "./suite.ts";
 
 /** Harbor builds a container from these. They are no part of the starting files. */
 const CONTAINER_FILES = ["Dockerfile", "docker-compose.yaml"];
 
 /** What the runs of one eval share. */
 export interface Bench {
-  agent: Agent;
+  agent: TrialRunner;
   results: ResultFolder;
   /** Temporary folders: for the copies, and for the checks, which agents can't read. */
   copies: string;
@@ -42,7 +42,7 @@ function copyStartingFiles(task: Task, workspace: string): void {
 }
 
 function assertUnchanged({ folder, digest }: Task): void {
-  if (digestOf(folder) !== digest) throw new Error(`${folder} changed during the eval, so its run was not scored.`);
+  if (hashFolder(folder) !== digest) throw new Error(`${folder} changed during the eval, so its run was not scored.`);
 }
 
 /** Undefined if `signal` stopped it: half a run is no evidence. */

@@ -1,5 +1,5 @@
 // The kinds of subagent: the two that are built in, and the user's own.
-import type { Reading } from "../config/instructions.ts";
+import type { ReadingScope } from "../config/instructions.ts";
 import { modeNamed } from "../config/settings/modes.ts";
 import type { Mode } from "../core/entries.ts";
 import type { Extension } from "../core/extension.ts";
@@ -36,10 +36,10 @@ export const claudeNamesOf = (name: string): string[] =>
 
 export class AgentKinds implements Extension {
   definitions: Definition[] = [];
-  readonly #reading: Reading;
+  readonly #reading: ReadingScope;
   readonly #scope: Scope;
 
-  constructor(reading: Reading, scope: Scope) {
+  constructor(reading: ReadingScope, scope: Scope) {
     this.#reading = reading;
     this.#scope = scope;
   }

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { messageOf, oneLine, plain } from "../base/text.ts";
 import { readConfigText } from "../workspace/files.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
-import type { Reading } from "../config/instructions.ts";
+import type { ReadingScope } from "../config/instructions.ts";
 import { claudeHome } from "../config/environment.ts";
 import { markdownFiles, skillFilesIn } from "../config/markdown-files.ts";
 import type { Source } from "../config/source.ts";
@@ -32,7 +32,7 @@ const UNDERSTOOD: Record<DefinitionKind, string[]> = {
 };
 
 /** Strongest first: the project's, from its root up, then the user's, then the plugins'. */
-function sourcesOf({ env, project, plugins = [] }: Reading, kind: DefinitionKind): Source[] {
+function listSources({ env, project, plugins = [] }: ReadingScope, kind: DefinitionKind): Source[] {
   const own = kind === "skills" ? ".agents" : ".kerf";
   const personal = [kind === "skills" ? join(env.home, own) : env.kerfHome, claudeHome(env)];
   const shared = [project.root, project.top].flatMap((folder) => [join(folder, own), join(folder, ".claude")]);
@@ -51,7 +51,7 @@ const filesIn = ({ path }: Source, kind: DefinitionKind): string[] =>
   kind === "skills" ? skillFilesIn(path) : markdownFiles(path);
 
 /** A plugin's names start with its own. */
-function nameOf(kind: DefinitionKind, source: Source, file: string, { fields }: Headed): string {
+function chooseName(kind: DefinitionKind, source: Source, file: string, { fields }: Headed): string {
   const stem = (relative(source.path, file) || basename(file)).replace(/\.md$/i, "");
   const own =
     kind === "commands"
@@ -72,7 +72,7 @@ async function read(kind: DefinitionKind, source: Source, file: string, path: st
   return {
     ...headed,
     kind,
-    name: oneLine(nameOf(kind, source, file, headed), 100).replaceAll(" ", "-"),
+    name: oneLine(chooseName(kind, source, file, headed), 100).replaceAll(" ", "-"),
     description: oneLine(description.join(" "), LONGEST_DESCRIPTION),
     path,
     folder: realPath(dirname(file)),
@@ -82,12 +82,12 @@ async function read(kind: DefinitionKind, source: Source, file: string, path: st
 
 /** Sorted by name. Of two with one name, the stronger stays. A file that can't be used is named and passed over. */
 export async function findDefinitions(
-  reading: Reading,
+  reading: ReadingScope,
   kind: DefinitionKind,
   onShadowed?: (weaker: Definition, stronger: Definition) => void,
 ): Promise<Definition[]> {
   const found = new Map<string, Definition>();
-  for (const source of sourcesOf(reading, kind))
+  for (const source of listSources(reading, kind))
     for (const file of filesIn(source, kind)) {
       try {
         const path = realPath(file);

@@ -14,7 +14,7 @@ const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m;
 /** A name, and all up to the next line that starts with one. */
 const FIELD = /^["']?(\w[\w-]*)["']?[ \t]*:(.*(?:\n(?!["']?\w[\w-]*["']?[ \t]*:).*)*)/gm;
 
-async function valueOf(written: string): Promise<string | undefined> {
+async function parseValue(written: string): Promise<string | undefined> {
   const literal = written
     .replace(/^#.*|[ \t]#([ \t].*)?$/gm, "")
     .replace(/\s+/g, " ")
@@ -50,7 +50,7 @@ export async function splitFrontMatter(text: string): Promise<Headed> {
   const header = rest.slice(0, closing.index);
   const margin = /^[ \t]*(?=\w)/m.exec(header)?.[0] ?? "";
   for (const [, name = "", written = ""] of header.replace(new RegExp(`^${margin}`, "gm"), "").matchAll(FIELD)) {
-    const value = await valueOf(written);
+    const value = await parseValue(written);
     if (value !== undefined) fields.set(name.toLowerCase(), value);
   }
   return headed(rest.slice(closing.index + closing[0].length));

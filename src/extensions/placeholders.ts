@@ -27,7 +27,7 @@ function quoted(value: string, words: readonly string[], before: string): string
   return quote ? quote + shellQuote(value) + quote : words.map(shellQuote).join(" ");
 }
 
-function piecesOf(body: string): { text: string; start: number; isCommand: boolean }[] {
+function splitPieces(body: string): { text: string; start: number; isCommand: boolean }[] {
   let start = 0;
   return body.split(INLINE_COMMAND).map((text, at) => {
     const isCommand = at % 2 === 1;
@@ -53,7 +53,7 @@ export function fillIn({ kind, body, description, folder, source }: Definition, 
     CLAUDE_PROJECT_DIR: root,
     CLAUDE_SKILL_DIR: folder,
   };
-  const pieces = piecesOf(template);
+  const pieces = splitPieces(template);
   const isCode = codeIn(template);
   // A skill's code is full of awk and shell, where $2 has a meaning of its own.
   const isScript = (piece: (typeof pieces)[number], at: number): boolean =>

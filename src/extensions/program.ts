@@ -4,8 +4,8 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { placeVariables, type Source } from "../config/source.ts";
 import { attempt } from "../workspace/paths.ts";
-import { within } from "../workspace/shell/command.ts";
-import { signalMarked } from "../workspace/shell/strays.ts";
+import { within } from "../shell/command.ts";
+import { signalMarked } from "../shell/strays.ts";
 
 const GRACE_MS = 300;
 const DRAIN_MS = 100;

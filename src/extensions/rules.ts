@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { messageOf } from "../base/text.ts";
 import { claudeHome } from "../config/environment.ts";
-import { projectScope, type Reading, topOf } from "../config/instructions.ts";
+import { projectScope, type ReadingScope, topOf } from "../config/instructions.ts";
 import { markdownFiles } from "../config/markdown-files.ts";
 import { parseRule } from "../permissions/rules.ts";
 import { firstInstructions, type Instructions } from "../workspace/instructions.ts";
@@ -26,7 +26,7 @@ const globsIn = (value = ""): string[] =>
     .filter(Boolean);
 
 /** The user's, then the project's from its top down. */
-export async function findRules(reading: Reading): Promise<RuleFile[]> {
+export async function findRules(reading: ReadingScope): Promise<RuleFile[]> {
   const { env, project, confined, warn } = reading;
   const own = {
     folder: join(claudeHome(env), "rules"),
@@ -59,7 +59,7 @@ export async function findRules(reading: Reading): Promise<RuleFile[]> {
 }
 
 /** The rules for a file, or without one, those that always apply. */
-export async function rulesFor(reading: Reading, file?: string): Promise<Instructions[]> {
+export async function matchRules(reading: ReadingScope, file?: string): Promise<Instructions[]> {
   return (await findRules(reading)).filter((rule) =>
     file === undefined ? rule.globs.length === 0 : rule.covers(file),
   );

@@ -1,7 +1,7 @@
 // Skills: a name and a description up front, and the body on use.
 import * as z from "zod/mini";
 import { firstRows } from "../base/cut.ts";
-import type { Reading } from "../config/instructions.ts";
+import type { ReadingScope } from "../config/instructions.ts";
 import type { CustomCommand, Extension } from "../core/extension.ts";
 import { messagesOf } from "../core/conversation.ts";
 import type { Journal } from "../core/log.ts";
@@ -12,7 +12,7 @@ import { defineTool, filledText } from "../tools/define.ts";
 import type { Scope } from "../tools/scope.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { isWithin } from "../workspace/paths.ts";
-import { commandOf } from "./commands.ts";
+import { makeCommand } from "./commands.ts";
 import { type Definition, definitionNamed, findDefinitions, listing, warnOfUnsupported } from "./definitions.ts";
 import { isNo, isYes } from "./front-matter.ts";
 import { fillIn } from "./placeholders.ts";
@@ -26,7 +26,7 @@ const skillHeading = ({ name, folder }: Definition): string =>
   `The skill ${name}. The files that it names are in ${folder}.\n\n`;
 
 /** The skill within `characters`. Its inline commands stay text. */
-function textOf(skill: Definition, given: string, root: string, characters: number): string {
+function renderSkill(skill: Definition, given: string, root: string, characters: number): string {
   const { pieces, leftOver } = fillIn(skill, given, root);
   const lines = pieces
     .map(({ text, isCommand }) => (isCommand ? `!\`${text}\`` : text))
@@ -56,7 +56,7 @@ function restore(skills: readonly Definition[], log: Journal, { root, caps }: Sc
   const room = Math.floor((caps.characters * KEPT_SHARE) / inUse.length);
   for (const skill of inUse)
     if (!texts.some((text) => text.includes(skillHeading(skill))))
-      tell(log, { kind: "skills", text: textOf(skill, "", root, room) });
+      tell(log, { kind: "skills", text: renderSkill(skill, "", root, room) });
 }
 
 const skillTool = (skills: readonly Definition[], scope: Scope, warn: (message: string) => void): Tool =>
@@ -79,13 +79,13 @@ const skillTool = (skills: readonly Definition[], scope: Scope, warn: (message: 
         effects: [{ kind: "use", names: ["Skill", "skill"], subjects: [skill.name, name] }],
         run() {
           warnOfUnsupported(skill, warn);
-          return { output: textOf(skill, args, scope.root, scope.caps.characters), notes: [inUseNote(skill)] };
+          return { output: renderSkill(skill, args, scope.root, scope.caps.characters), notes: [inUseNote(skill)] };
         },
       };
     },
   });
 
-export function skillFiles(reading: Reading, { scope, bounds }: Workspace): Extension {
+export function skillFiles(reading: ReadingScope, { scope, bounds }: Workspace): Extension {
   let all: Definition[] = [];
   let offered: Definition[] = [];
   /** A skill's own folder is read without asking. */
@@ -114,7 +114,7 @@ export function skillFiles(reading: Reading, { scope, bounds }: Workspace): Exte
     async commands() {
       const invocable = (await find()).filter(({ fields }) => !isNo(fields.get("user-invocable")));
       return invocable.map((skill): CustomCommand => {
-        const command = commandOf(skill, reading, skillHeading(skill));
+        const command = makeCommand(skill, reading, skillHeading(skill));
         return {
           ...command,
           expand(given, context) {

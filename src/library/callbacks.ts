@@ -13,7 +13,7 @@ export interface Callbacks {
   rethrow(): void;
 }
 
-export function callbacksOf(options: CommonOptions & { onWarning?: (message: string) => void }): Callbacks {
+export function wrapCallbacks(options: CommonOptions & { onWarning?: (message: string) => void }): Callbacks {
   const { signal, approve, onEntry, onText, onWarning } = options;
   const failure = new AbortController();
   const guarded = async <Value>(work: () => Value | Promise<Value>): Promise<Value | undefined> => {

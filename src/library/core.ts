@@ -1,7 +1,7 @@
 // `kerf-agent/core`: the loop alone. It imports nothing from Node, so it also runs in a browser or a worker.
 import * as z from "zod/mini";
 import { systemClock } from "../base/clock.ts";
-import { type Result, resultOf } from "../report/result.ts";
+import { type Result, buildResult } from "../report/result.ts";
 import { Budget } from "../core/budget.ts";
 import { DEFAULT_COMPACTION } from "../core/compaction.ts";
 import { type Entry, LOG_VERSION } from "../core/entries.ts";
@@ -11,7 +11,7 @@ import { runAgent } from "../core/run-agent.ts";
 import { type Agent, doneWithoutCall } from "../core/run.ts";
 import { apply, emptyState } from "../core/state.ts";
 import { adaptModel, adaptTools } from "./adapt.ts";
-import { callbacksOf } from "./callbacks.ts";
+import { wrapCallbacks } from "./callbacks.ts";
 import { check, COMMON_FIELDS, type Fields, only, ownModel, text, wholeNumber } from "./check-options.ts";
 import type { CommonOptions, Model } from "./types.ts";
 
@@ -73,7 +73,7 @@ export async function runLoop(prompt: string, options: LoopOptions): Promise<Loo
   if (limits.usd !== undefined && !model.info.price)
     throw new UsageError("options.limits.usd can't be kept without options.model.info.price.");
 
-  const callbacks = callbacksOf(options);
+  const callbacks = wrapCallbacks(options);
   const entries = [...history];
   const log = logAfter(history);
   log.subscribe((entry) => entries.push(entry));
@@ -91,14 +91,14 @@ export async function runLoop(prompt: string, options: LoopOptions): Promise<Loo
     budget: new Budget({ ...limits, calls: limits.calls ?? DEFAULT_CALLS }, systemClock.now()),
     gate: ({ effects }) =>
       approve && effects.some((effect) => effect.kind === "use" && effect.declared === "writes")
-        ? { verdict: "ask", why: "the tool is not read-only" }
-        : { verdict: "allow", why: "it needs no approval" },
+        ? { decision: "ask", why: "the tool is not read-only" }
+        : { decision: "allow", why: "it needs no approval" },
     signal: callbacks.signal,
     compaction: DEFAULT_COMPACTION,
     // Here no flag sets a limit.
     settle: (ending) => ({ ...ending, detail: ending.detail?.replace(/ \(--[\w-]+\)/, "") }),
   });
   callbacks.rethrow();
-  const { result, complete, reason, detail, num_turns, total_cost_usd, estimated } = resultOf(stop);
+  const { result, complete, reason, detail, num_turns, total_cost_usd, estimated } = buildResult(stop);
   return { result, complete, reason, detail, num_turns, total_cost_usd, estimated, entries };
 }

@@ -3,13 +3,13 @@ import * as z from "zod/mini";
 import { coding } from "../profiles/coding.ts";
 import { research } from "../profiles/research.ts";
 import { readEnvironment } from "../config/environment.ts";
-import { type Result, resultOf } from "../report/result.ts";
+import { type Result, buildResult } from "../report/result.ts";
 import { Session } from "../agent/session.ts";
 import { type Mode, MODES } from "../core/entries.ts";
 import { UsageError } from "../base/errors.ts";
 import { type Effort, EFFORTS } from "../core/model.ts";
 import { adaptModel, adaptTools } from "./adapt.ts";
-import { callbacksOf } from "./callbacks.ts";
+import { wrapCallbacks } from "./callbacks.ts";
 import { callback, check, COMMON_FIELDS, type Fields, only, ownModel, text, wholeNumber } from "./check-options.ts";
 import type { CommonOptions, Model } from "./types.ts";
 
@@ -100,7 +100,7 @@ export async function run(prompt: string, options: RunOptions = {}): Promise<Res
   );
   if (misplaced && !profile.extensible) throw new UsageError(`options.${misplaced} does not apply to ${profile.name}.`);
 
-  const callbacks = callbacksOf(options);
+  const callbacks = wrapCallbacks(options);
   const { signal, host, warn } = callbacks;
   const session = await Session.open(
     readEnvironment(options.env),
@@ -116,5 +116,5 @@ export async function run(prompt: string, options: RunOptions = {}): Promise<Res
   session.subscribe(callbacks.onEntry);
   const stop = await session.run({ text: prompt }, signal).finally(() => session.close());
   callbacks.rethrow();
-  return resultOf(stop, session);
+  return buildResult(stop, session);
 }

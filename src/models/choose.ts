@@ -7,14 +7,14 @@ import { PRESETS } from "../providers/presets.ts";
 import { isNearby } from "../providers/server-window.ts";
 import { remoteModel } from "../providers/wire.ts";
 import { withWrittenCalls } from "../providers/written-calls.ts";
-import { endpointOf, hasKey, presetFor, type Providers } from "./endpoint.ts";
+import { resolveEndpoint, hasKey, presetFor, type Providers } from "./endpoint.ts";
 import {
   FREE,
   isOwnHardware,
   type ModelSettings,
   outputCaps,
   priceIn,
-  pricingOf,
+  findPricing,
   searchTerms,
   takesEffort,
   UNLISTED_OUTPUT,
@@ -107,10 +107,10 @@ async function embedded(id: string, own: ModelSettings, choice: ModelChoice): Pr
 
 async function served(provider: string, id: string, own: ModelSettings, choice: ModelChoice): Promise<ChosenModel> {
   const { env, settings } = choice;
-  const endpoint = endpointOf(provider, choice, id);
+  const endpoint = resolveEndpoint(provider, choice, id);
   const listing = listingOf(provider, id);
   const isLocal = isOwnHardware(provider, endpoint, settings);
-  const { pricing, price } = pricingOf(provider, priceIn(own) ?? listing.price, isLocal);
+  const { pricing, price } = findPricing(provider, priceIn(own) ?? listing.price, isLocal);
   const timeoutMs =
     (settings.timeoutSeconds ?? SILENCE_SECONDS[isLoopback(endpoint.baseUrl) || isLocal ? "local" : "hosted"]) * 1000;
   const transport = { proxy: env.proxy, timeoutMs };

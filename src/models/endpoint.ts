@@ -46,7 +46,7 @@ export const hasKey = (provider: string, { env, settings }: Providers): boolean 
   Boolean(ownEndpoint(provider, settings)?.keyCommand) ||
   keyVariablesOf(provider, settings).some((variable) => keyFrom(env, variable));
 
-function credentialsOf(provider: string, providers: Providers): Pick<Endpoint, "key" | "keyVariable" | "keySource"> {
+function findCredentials(provider: string, providers: Providers): Pick<Endpoint, "key" | "keyVariable" | "keySource"> {
   const { env, settings } = providers;
   const own = ownEndpoint(provider, settings);
   if (own?.keyCommand) {
@@ -65,7 +65,7 @@ function credentialsOf(provider: string, providers: Providers): Pick<Endpoint, "
   return { key, keyVariable };
 }
 
-function addressOf(provider: string, wire: Wire, { env, settings }: Providers): string {
+function findAddress(provider: string, wire: Wire, { env, settings }: Providers): string {
   const { urlVariable, baseUrl, exampleUrl, complete } = presetFor(provider, settings);
   const setting = `endpoints.${provider}.baseUrl`;
   const given = urlVariable && env.variables[urlVariable]?.trim();
@@ -83,7 +83,7 @@ function addressOf(provider: string, wire: Wire, { env, settings }: Providers): 
   throw new UsageError(`${given ? urlVariable : setting} must be an http:// or https:// address.`);
 }
 
-function headersFor(provider: string, { env, settings }: Providers): Record<string, string> {
+function buildHeaders(provider: string, { env, settings }: Providers): Record<string, string> {
   const headers = new Map<string, string>();
   const add = (name: string, value: string, source: string): void => {
     // The value is not shown: it may be a key.
@@ -108,7 +108,7 @@ function headersFor(provider: string, { env, settings }: Providers): Record<stri
 }
 
 /** Throws a UsageError that says what to set. `model` matters where a service has more than one wire. */
-export function endpointOf(provider: string, providers: Providers, model = ""): Endpoint {
+export function resolveEndpoint(provider: string, providers: Providers, model = ""): Endpoint {
   const { settings } = providers;
   if (!providerNames(settings).includes(provider)) throw unknownProvider(provider, settings);
   const own = ownEndpoint(provider, settings) ?? {};
@@ -133,8 +133,8 @@ export function endpointOf(provider: string, providers: Providers, model = ""): 
   };
   return {
     ...habits,
-    ...credentialsOf(provider, providers),
-    baseUrl: addressOf(provider, wire, providers),
-    headers: headersFor(provider, providers),
+    ...findCredentials(provider, providers),
+    baseUrl: findAddress(provider, wire, providers),
+    headers: buildHeaders(provider, providers),
   };
 }

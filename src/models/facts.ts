@@ -34,7 +34,7 @@ export function isOwnHardware(provider: string, { baseUrl }: Endpoint, settings:
   return selfHosted ?? ((keyOptional || !keyVariables) && isLoopback(baseUrl));
 }
 
-export function pricingOf(
+export function findPricing(
   provider: string,
   known: Price | undefined,
   isLocal: boolean,

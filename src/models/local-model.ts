@@ -13,7 +13,7 @@ import { modelsFolderOf } from "./local-choice.ts";
 import { autoWeights, namedWeights, type WeightsSetup } from "./local-weights.ts";
 import type { ModelChoice } from "./choose.ts";
 
-type Setup = Required<Omit<ModelChoice, "window" | "onKey">>;
+type LocalChoice = Required<Omit<ModelChoice, "window" | "onKey">>;
 
 /** Beyond this, a window costs more memory and time than it gives a model of this size. */
 const LARGEST_DEFAULT_WINDOW = 32_768;
@@ -33,7 +33,7 @@ function checkedFile(path: string): string {
 }
 
 /** The path of the model's file, which is fetched if need be. */
-async function weightsOf(id: string, env: Environment, setup: WeightsSetup): Promise<string> {
+async function obtainWeights(id: string, env: Environment, setup: WeightsSetup): Promise<string> {
   if (id === "auto") return autoWeights(setup);
   const path = resolve(env.cwd, id.replace(/^~(?=\/)/, env.home));
   const hubName = parseHubName(id);
@@ -47,7 +47,7 @@ async function weightsOf(id: string, env: Environment, setup: WeightsSetup): Pro
   );
 }
 
-function hubOf({ env, settings, signal }: Setup): Hub {
+function hubOf({ env, settings, signal }: LocalChoice): Hub {
   const url = env.variables.HF_ENDPOINT?.trim() || "https://huggingface.co";
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new UsageError("HF_ENDPOINT must be an http:// or https:// address.");
@@ -55,7 +55,7 @@ function hubOf({ env, settings, signal }: Setup): Hub {
   return { url, token: keyFrom(env, "HF_TOKEN"), transport: { proxy: env.proxy, timeoutMs }, signal };
 }
 
-async function open(id: string, window: number | undefined, setup: Setup): Promise<EmbeddedModel> {
+async function open(id: string, window: number | undefined, setup: LocalChoice): Promise<EmbeddedModel> {
   const { env, signal, status } = setup;
   const warn = (message: string): void => {
     status("");
@@ -67,7 +67,7 @@ async function open(id: string, window: number | undefined, setup: Setup): Promi
     status("Installing the engine");
   };
   const engine = () => installEngine({ folder: join(env.kerfHome, "engine"), env: childEnv, signal, announce });
-  const path = await weightsOf(id, env, {
+  const path = await obtainWeights(id, env, {
     modelsFolder: modelsFolderOf(env),
     hub: () => hubOf(setup),
     beforeDownload: engine,

@@ -1,7 +1,7 @@
 // From what a user calls a model to PROVIDER/ID.
 import { closest, distance } from "fastest-levenshtein";
 import { UsageError } from "../base/errors.ts";
-import { listingOf, tableOf } from "../providers/catalog.ts";
+import { listingOf, loadTable } from "../providers/catalog.ts";
 import { PRESETS } from "../providers/presets.ts";
 import { providerNames, type Providers, unknownProvider } from "./endpoint.ts";
 import { namedModels, providersSetUp, reachableModels } from "./reachable.ts";
@@ -43,7 +43,7 @@ const isSameId = (id: string, name: string): boolean =>
 /** The newest of a family that has a price, so that a short name never counts at the dearest rate. */
 function newestOf(family: string, provider: string): string | undefined {
   const member = new RegExp(`^claude-${family}-\\d+(-\\d\\d?)?$`, "i");
-  const ids = Object.entries(tableOf(provider)).flatMap(([id, { price, old }]) =>
+  const ids = Object.entries(loadTable(provider)).flatMap(([id, { price, old }]) =>
     price && !old && member.test(plainId(id)) ? id : [],
   );
   return ids.sort((a, b) => plainId(b).localeCompare(plainId(a), "en", { numeric: true }))[0];
@@ -52,7 +52,7 @@ function newestOf(family: string, provider: string): string | undefined {
 export function idIn(provider: string, name: string): string | undefined {
   const [, family, version] = FAMILY.exec(name) ?? [];
   if (family) return version ? idIn(provider, `claude-${family}-${version}`) : newestOf(family, provider);
-  const table = tableOf(provider);
+  const table = loadTable(provider);
   if (Object.hasOwn(table, name) || listingOf(provider, name).price) return name;
   return Object.keys(table).find((id) => !table[id]?.old && isSameId(id, name));
 }

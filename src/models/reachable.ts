@@ -1,11 +1,11 @@
 // The models that the user can reach: those of each provider that is set up, by the catalogue and by its own list.
 import { join } from "node:path";
 import { messageOf } from "../base/text.ts";
-import { listingOf, tableOf } from "../providers/catalog.ts";
+import { listingOf, loadTable } from "../providers/catalog.ts";
 import { listModels } from "../providers/model-list.ts";
 import type { Price } from "../core/model.ts";
 import { findPrograms, statOf } from "../workspace/paths.ts";
-import { endpointOf, hasKey, ownEndpoint, presetFor, providerNames, type Providers } from "./endpoint.ts";
+import { resolveEndpoint, hasKey, ownEndpoint, presetFor, providerNames, type Providers } from "./endpoint.ts";
 import { isOwnHardware, priceIn, usualWindow } from "./facts.ts";
 
 export interface ReachableModel {
@@ -50,13 +50,13 @@ export const namedModels = ({ env, settings }: Providers): string[] =>
 
 const newestFirst = (a: string, b: string): number => b.localeCompare(a, "en", { numeric: true });
 
-async function modelsOf(provider: string, providers: Providers, signal?: AbortSignal): Promise<Reachable> {
+async function fetchModels(provider: string, providers: Providers, signal?: AbortSignal): Promise<Reachable> {
   const { env, settings } = providers;
-  const endpoint = endpointOf(provider, providers);
+  const endpoint = resolveEndpoint(provider, providers);
   const transport = { proxy: env.proxy, timeoutMs: LIST_MS };
   const list = endpoint.hasNoList ? undefined : await listModels(endpoint, transport, signal);
   const served = list?.outcome === "listed" ? list.models : undefined;
-  const listed = Object.entries(tableOf(provider)).flatMap(([id, { old }]) => (old ? [] : id));
+  const listed = Object.entries(loadTable(provider)).flatMap(([id, { old }]) => (old ? [] : id));
   const named = namedModels(providers).flatMap((name) =>
     name.startsWith(`${provider}/`) ? name.slice(provider.length + 1) : [],
   );
@@ -83,7 +83,7 @@ export async function reachableModels(
   among = providersSetUp(providers),
 ): Promise<Reachable> {
   const failed = (error: unknown): Reachable => ({ models: [], problems: [messageOf(error)] });
-  const each = await Promise.all(among.map((provider) => modelsOf(provider, providers, signal).catch(failed)));
+  const each = await Promise.all(among.map((provider) => fetchModels(provider, providers, signal).catch(failed)));
   const models = each.flatMap((reachable) => reachable.models);
   return {
     models: [...models.filter(({ missing }) => !missing), ...models.filter(({ missing }) => missing)],

@@ -35,19 +35,19 @@ const isGuarded = (path: string): boolean => GIT_CONTROLS.test(path) || SETTINGS
 
 const within = (folders: readonly string[], path: string): boolean => folders.some((folder) => isWithin(folder, path));
 
-const allow = (why: string): Permission => ({ verdict: "allow", why });
-const deny = (why: string, remedy?: string): Permission => ({ verdict: "deny", why, remedy });
+const allow = (why: string): Permission => ({ decision: "allow", why });
+const deny = (why: string, remedy?: string): Permission => ({ decision: "deny", why, remedy });
 const denied = (rule: Rule): Permission =>
   deny(`the deny rule ${rule.text} matches`, "Only removing that rule would allow it.");
 const asked = (rule: Rule): Permission => ({
-  verdict: "ask",
+  decision: "ask",
   why: `the ask rule ${rule.text} matches`,
   remedy: "Only the user's yes, or removing that rule, would allow it.",
 });
 
 function ask(why: string, rules: string[], mode: Mode = "danger-full-access"): Permission {
   const flags = rules.map((rule) => `--allow '${rule}'`).join(" ");
-  return { verdict: "ask", why, rules, remedy: `${flags && `${flags} or `}--permission-mode ${mode} would allow it.` };
+  return { decision: "ask", why, rules, remedy: `${flags && `${flags} or `}--permission-mode ${mode} would allow it.` };
 }
 
 function readOnly({ planning }: Policy, what: string, mode: Mode = "workspace-write"): Permission {
@@ -152,16 +152,16 @@ function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | unde
   const mode = modeOf(policy);
   const forms = [effect.command, ...parts.flatMap(({ text, aliases }) => [text, ...aliases])];
   const family = access && (access === "network" ? "Network" : "Unsandboxed");
-  const verdicts = [
+  const decisions = [
     restriction(policy, "Bash", forms),
     family && restriction(policy, family, forms),
     effect.reads.length > 0 ? restriction(policy, "Read", effect.reads) : undefined,
     effect.writes.length > 0 ? restriction(policy, "Edit", effect.writes) : undefined,
   ];
   if (mode === "read-only") {
-    if (access) return [...verdicts, readOnly(policy, `${access} access`)];
+    if (access) return [...decisions, readOnly(policy, `${access} access`)];
     return [
-      ...verdicts,
+      ...decisions,
       sandboxed
         ? allow("it runs in the read-only sandbox")
         : readOnly(policy, "commands where there is no sandbox", "ask"),
@@ -169,21 +169,22 @@ function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | unde
   }
   if (mode === "ask" || !sandboxed) {
     const why = sandboxed ? "ask mode asks before each command" : "there is no sandbox to hold the command";
-    verdicts.push(judgeParts(policy, effect, "Bash", parts, why, sandboxed ? "workspace-write" : undefined));
-    verdicts.push(...effect.writes.map((path) => judgeRedirect(policy, path)));
+    decisions.push(judgeParts(policy, effect, "Bash", parts, why, sandboxed ? "workspace-write" : undefined));
+    decisions.push(...effect.writes.map((path) => judgeRedirect(policy, path)));
   }
   if (family && sandboxed && !(access === "network" && policy.allowNetwork)) {
     const why = access === "network" ? "it asks for the network" : "it asks to run outside the sandbox";
-    verdicts.push(judgeParts(policy, effect, family, parts, why));
-    if (access === "unsandboxed") verdicts.push(...effect.writes.map((path) => judgeRedirect(policy, path)));
+    decisions.push(judgeParts(policy, effect, family, parts, why));
+    if (access === "unsandboxed") decisions.push(...effect.writes.map((path) => judgeRedirect(policy, path)));
   }
   // The sandbox can only close a settings file that exists.
-  verdicts.push(...effect.writes.filter((path) => SETTINGS.test(path)).map((path) => judgeRedirect(policy, path)));
+  decisions.push(...effect.writes.filter((path) => SETTINGS.test(path)).map((path) => judgeRedirect(policy, path)));
   const discarding = parts.filter(({ discards }) => discards);
   const lost = discarding.map(({ discards }) => discards).join("; ");
-  if (lost) verdicts.push(judgeParts(policy, effect, "Bash", discarding, `it would discard uncommitted work: ${lost}`));
+  if (lost)
+    decisions.push(judgeParts(policy, effect, "Bash", discarding, `it would discard uncommitted work: ${lost}`));
   return [
-    ...verdicts,
+    ...decisions,
     allow(mode === "danger-full-access" ? "danger-full-access allows it" : "it runs in the sandbox"),
   ];
 }
@@ -192,16 +193,16 @@ function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | unde
 function judgeUse(policy: Policy, { names, subjects, declared }: UseEffect): (Permission | undefined)[] {
   const denying = findToolRule(policy.rules.deny, names, subjects);
   const asking = findToolRule(policy.rules.ask, names, subjects);
-  const verdicts = [denying && denied(denying), asking && asked(asking)];
-  if (!declared) return verdicts;
-  if (modeOf(policy) === "read-only" && declared === "writes") verdicts.push(readOnly(policy, "tool that writes"));
+  const decisions = [denying && denied(denying), asking && asked(asking)];
+  if (!declared) return decisions;
+  if (modeOf(policy) === "read-only" && declared === "writes") decisions.push(readOnly(policy, "tool that writes"));
   if (modeOf(policy) === "read-only" && declared === "nothing")
-    verdicts.push({
-      verdict: "ask",
+    decisions.push({
+      decision: "ask",
       why: "the session is read-only, and the server does not say that this tool only reads",
     });
   const question = ask("Kerf can't tell what this tool does", names.slice(0, 1));
-  return [...verdicts, unlessAllowed(policy, findToolRule(policy.rules.allow, names), question)];
+  return [...decisions, unlessAllowed(policy, findToolRule(policy.rules.allow, names), question)];
 }
 
 function judge(policy: Policy, effect: Effect): (Permission | undefined)[] {
@@ -237,18 +238,18 @@ function judge(policy: Policy, effect: Effect): (Permission | undefined)[] {
 
 /** Deny beats ask beats allow, over all of an action's effects. */
 export function decide(policy: Policy, { effects, advice }: PermissionRequest): Permission {
-  const verdicts = [
-    advice?.verdict === "allow" ? undefined : advice,
+  const decisions = [
+    advice?.decision === "allow" ? undefined : advice,
     ...effects.flatMap((effect) => judge(policy, effect)),
-  ].filter((verdict): verdict is Permission => verdict !== undefined);
+  ].filter((decision): decision is Permission => decision !== undefined);
 
-  const refusal = verdicts.find(({ verdict }) => verdict === "deny");
+  const refusal = decisions.find(({ decision }) => decision === "deny");
   if (refusal) return refusal;
-  const questions = verdicts.filter(({ verdict }) => verdict === "ask");
+  const questions = decisions.filter(({ decision }) => decision === "ask");
   const [first] = questions;
-  if (!first) return verdicts[0] ?? allow("it has no effect outside the session");
+  if (!first) return decisions[0] ?? allow("it has no effect outside the session");
   // A question without `rules` comes from an ask rule, which neither a hook nor a saved rule overrides.
-  if (advice?.verdict === "allow" && questions.every(({ rules }) => rules)) return advice;
+  if (advice?.decision === "allow" && questions.every(({ rules }) => rules)) return advice;
   const rules = questions.every((question) => question.rules?.length)
     ? [...new Set(questions.flatMap((question) => question.rules ?? []))]
     : [];

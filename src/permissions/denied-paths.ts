@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Rule } from "./rules.ts";
 import { attempt, statOf } from "../workspace/paths.ts";
-import { controlsOf, repositoriesIn } from "../workspace/git.ts";
-import type { SandboxPaths } from "../workspace/shell/confinement.ts";
+import { controlsOf, findRepositories } from "../workspace/git.ts";
+import type { SandboxPaths } from "../shell/confinement.ts";
 import type { Bounds } from "./decide.ts";
 import { ripgrep } from "../workspace/search.ts";
 
@@ -78,13 +78,13 @@ async function closedPaths(rules: readonly Rule[], family: "Read" | "Edit", root
 }
 
 /** The same bounds, as the sandbox takes them. */
-export function sandboxPathsOf(
+export function listSandboxPaths(
   { root, writable, readable, hidden, guarded, rules }: Bounds,
   home: string,
 ): SandboxPaths {
   let nested: string[] | undefined;
   async function denied(): ReturnType<SandboxPaths["denied"]> {
-    nested ??= writable.flatMap(repositoriesIn).flatMap(controlsOf);
+    nested ??= writable.flatMap(findRepositories).flatMap(controlsOf);
     return {
       read: await closedPaths(rules.deny, "Read", root),
       write: [...guarded, ...nested, ...(await closedPaths(rules.deny, "Edit", root))],

@@ -4,12 +4,12 @@ import type { Extension, RunContext } from "../core/extension.ts";
 import { handBack, timesHandedBack } from "../core/notes.ts";
 import { flagRow } from "../core/render.ts";
 import type { CheckRun, Judge } from "../verdict/judge.ts";
-import { TURN_START } from "../workspace/undo/recorder.ts";
+import { TURN_START } from "../undo/recorder.ts";
 
 const MOST_HAND_BACKS = 3;
 const MOST_FLAGS_TOLD = 20;
 
-function complaintOf({ check, output }: CheckRun, judge: Judge): string {
+function writeComplaint({ check, output }: CheckRun, judge: Judge): string {
   if (!check.passed) return `You are not done: the user's check \`${check.command}\` fails.\n${output}`;
   return [
     `You are not done: the user's check \`${check.command}\` passes now, but ${check.doubt}.`,
@@ -40,7 +40,7 @@ export async function runCheck(judge: Judge, context: RunContext): Promise<Endin
     const detail = check.passed ? `The check passes, but ${check.doubt}.` : `The check still fails: ${check.command}`;
     return { reason: "check_failed", answer, detail };
   }
-  handBack(log, "check", complaintOf(run, judge));
+  handBack(log, "check", writeComplaint(run, judge));
   return undefined;
 }
 

@@ -30,7 +30,7 @@ function fitting(files: readonly ChangedFile[], characters: number): ChangedFile
   return files.filter((file) => fit.has(file));
 }
 
-function linesOf(files: readonly ChangedFile[]): DiffLines {
+function collectDiffLines(files: readonly ChangedFile[]): DiffLines {
   const lines: DiffLines = { present: new Map(), removed: new Map() };
   for (const { path, hunks } of files) {
     const present = new Map<number, string>();
@@ -56,7 +56,7 @@ function namesOf(files: readonly ChangedFile[]): string {
 function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext): Agent {
   const scope: Scope = { ...workspace.scope, citable: true };
   const mayShow = (name: string): boolean => scope.mayList(join(scope.root, name));
-  let shown: DiffLines = linesOf([]);
+  let shown: DiffLines = collectDiffLines([]);
   return {
     ...readingAgent(
       scope,
@@ -76,7 +76,7 @@ function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext)
       const leftOut = allowed.filter((file) => !files.includes(file));
       const rest = leftOut.length > 0 ? [`These changed too, but their diffs don't fit: ${namesOf(leftOut)}`] : [];
       rest.forEach(warn);
-      shown = linesOf(files);
+      shown = collectDiffLines(files);
       tell(log, {
         kind: "diff",
         pin: "diff",

@@ -11,7 +11,7 @@ export interface Listing {
   old?: true;
 }
 
-type Table = Record<string, Listing>;
+type Listings = Record<string, Listing>;
 
 /**
  * Typed by hand: models that the sources don't have yet, each with the one whose prices, window and cap it shares.
@@ -23,14 +23,14 @@ const LISTED_AS: Record<string, Record<string, string>> = {
 /** Typed by hand: providers that sell another's models at that one's list prices. */
 const RESELLERS: Record<string, string> = { foundry: "anthropic" };
 
-const tables = new Map<string, Table>();
+const tables = new Map<string, Listings>();
 
-export function tableOf(provider: string): Table {
+export function loadTable(provider: string): Listings {
   const source = RESELLERS[provider] ?? provider;
   let table = tables.get(source);
   if (!table) {
     const generated = Object.hasOwn(PRICE_TABLES, source) ? PRICE_TABLES[source] : undefined;
-    table = JSON.parse(generated ?? "{}") as Table;
+    table = JSON.parse(generated ?? "{}") as Listings;
     for (const [newer, older] of Object.entries(LISTED_AS[source] ?? {})) table[newer] ??= table[older] ?? {};
     tables.set(source, table);
   }
@@ -39,14 +39,14 @@ export function tableOf(provider: string): Table {
 
 /** A dated snapshot that is not listed itself has its model's listing. */
 export function listingOf(provider: string, model: string): Listing {
-  const table = tableOf(provider);
+  const table = loadTable(provider);
   const undated = model.replace(/-(\d{8}|\d{4}-\d\d-\d\d|latest)$/, "");
   const name = [model, undated].find((candidate) => Object.hasOwn(table, candidate));
   return (name && table[name]) || {};
 }
 
 export function dearestPrice(provider: string): Price {
-  const all = Object.values(tableOf(provider)).flatMap(({ price }) => price ?? []);
+  const all = Object.values(loadTable(provider)).flatMap(({ price }) => price ?? []);
   const most = (kind: keyof Rates): number => Math.max(...all.map((price) => price[kind]));
   return {
     input: most("input"),

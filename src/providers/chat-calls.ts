@@ -24,7 +24,7 @@ const isWhole = ({ json }: OpenCall): boolean =>
 const PLACEHOLDER = "{}";
 
 /** Finds the call that a piece belongs to: by id, then by index, then by position. */
-function ownerOf(calls: readonly OpenCall[], { id, index, function: piece }: CallDelta): OpenCall | undefined {
+function findOwner(calls: readonly OpenCall[], { id, index, function: piece }: CallDelta): OpenCall | undefined {
   const atIndex = typeof index === "number" ? calls.findLast((call) => call.index === index) : calls.at(-1);
   const owner = id
     ? calls.findLast((call) => call.id === id && (call.index === undefined || call.index === (index ?? call.index)))
@@ -44,7 +44,7 @@ function ownerOf(calls: readonly OpenCall[], { id, index, function: piece }: Cal
 
 /** Adds a piece, and returns the text that it adds to the arguments. */
 export function addCallDelta(calls: OpenCall[], delta: CallDelta): string {
-  let call = ownerOf(calls, delta);
+  let call = findOwner(calls, delta);
   if (!call) {
     call = { index: delta.index ?? undefined, id: "", name: "", json: "" };
     calls.push(call);

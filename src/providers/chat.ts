@@ -17,10 +17,10 @@ interface ReasoningDetail {
 }
 
 /** Mistral sends content as a list of parts, with thinking among them. */
-type Content = string | { text?: string; thinking?: Content }[] | null;
+type ChatContent = string | { text?: string; thinking?: ChatContent }[] | null;
 
 interface ChatDelta {
-  content?: Content;
+  content?: ChatContent;
   refusal?: string | null;
   reasoning?: string | null;
   reasoning_content?: string | null;
@@ -41,10 +41,10 @@ interface ChatChunk extends OpenAI.ChatCompletionChunk {
   choices: (OpenAI.ChatCompletionChunk.Choice & { native_finish_reason?: string | null })[];
 }
 
-const textOf = (content: Content | undefined): string =>
+const textOf = (content: ChatContent | undefined): string =>
   Array.isArray(content) ? content.map(({ text }) => text ?? "").join("") : (content ?? "");
 
-const thinkingOf = (content: Content | undefined): string =>
+const thinkingOf = (content: ChatContent | undefined): string =>
   Array.isArray(content) ? content.map(({ thinking }) => textOf(thinking)).join("") : "";
 
 /** OpenRouter streams each detail in pieces, and wants it back whole. */

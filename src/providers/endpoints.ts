@@ -39,7 +39,7 @@ export interface Endpoint extends ServiceHabits {
 }
 
 /** The endpoint's key and further headers. Gateways and local servers on the Messages wire often read only the older header. */
-export function headersOf(endpoint: Endpoint, key = endpoint.key): Record<string, string> {
+export function buildHeaders(endpoint: Endpoint, key = endpoint.key): Record<string, string> {
   const { wire, baseUrl, keyHeader, headers } = endpoint;
   if (!key) return { ...headers };
   const isGateway = wire === "messages" && !baseUrl.startsWith("https://api.anthropic.com");

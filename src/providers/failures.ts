@@ -90,10 +90,10 @@ function numberIn(text: string, pattern: RegExp): number | undefined {
   return Number(pattern.exec(ungrouped)?.slice(1).find(Boolean)) || undefined;
 }
 
-type Reading = Pick<ModelFailure, "failure" | "tokens" | "traits" | "rateLimited"> & { advice?: string };
+type FailureCause = Pick<ModelFailure, "failure" | "tokens" | "traits" | "rateLimited"> & { advice?: string };
 
 /** What a refusal says is wrong with the request itself, if anything. */
-function readRefusal({ status, said, text }: Complaint, { endpoint, request }: Sent): Reading | undefined {
+function readRefusal({ status, said, text }: Complaint, { endpoint, request }: Sent): FailureCause | undefined {
   const isRefusal = REFUSING_STATUSES.has(status);
   const withImages = hasImages(request);
   const isTooLarge = status === 413 || OVERFLOW.test(text);
@@ -124,7 +124,7 @@ function adviceOn({ status, text }: Complaint, { endpoint, model }: Sent): strin
     : undefined;
 }
 
-function read(complaint: Complaint, sent: Sent): Reading {
+function read(complaint: Complaint, sent: Sent): FailureCause {
   const { status, text } = complaint;
   // This comes first, as the error quotes what the model wrote.
   if (BAD_GENERATION.test(text)) return { failure: "transient" };

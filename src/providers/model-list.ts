@@ -3,7 +3,7 @@ import { isRecord, jsonOrText, messageOf, plain } from "../base/text.ts";
 import type { Price } from "../core/model.ts";
 import { readBody, sendFollowing, type Transport } from "../net/http.ts";
 import type { Listing } from "./catalog.ts";
-import { type Endpoint, headersOf } from "./endpoints.ts";
+import { type Endpoint, buildHeaders } from "./endpoints.ts";
 
 export type ModelList =
   | { outcome: "listed"; models: Map<string, Listing> }
@@ -16,7 +16,7 @@ const NOT_FOR_CHAT =
   /embed|rerank|moderation|whisper|transcribe|\btts\b|realtime|audio|dall-e|imagen|gpt-image|\bveo\b|\bsora\b|\bocr\b|^(davinci|babbage)/i;
 
 /** OpenRouter gives dollars a token, as text. A router has a price below 0. */
-function priceIn(pricing: unknown): Price | undefined {
+function parsePrice(pricing: unknown): Price | undefined {
   if (!isRecord(pricing)) return undefined;
   const perMillion = (field: string): number => Number((Number(pricing[field]) * 1e6).toPrecision(6));
   const input = perMillion("prompt");
@@ -26,7 +26,7 @@ function priceIn(pricing: unknown): Price | undefined {
   return { input, output, cache_read, cache_write: perMillion("input_cache_write") || input };
 }
 
-function modelsIn(rows: readonly unknown[]): Map<string, Listing> {
+function parseModels(rows: readonly unknown[]): Map<string, Listing> {
   const models = new Map<string, Listing>();
   for (const row of rows) {
     if (!isRecord(row) || typeof row.id !== "string" || NOT_FOR_CHAT.test(row.id) || row.lifecycle === "retired")
@@ -34,7 +34,7 @@ function modelsIn(rows: readonly unknown[]): Map<string, Listing> {
     const window = WINDOW_FIELDS.map((field) => Number(row[field])).find((tokens) => tokens > 0);
     const id = plain(row.id).replace(/\s/g, " ");
     // Gemini lists each id under the name of its collection.
-    models.set(id.replace(/^models\/(?=gem)/, ""), { window, price: priceIn(row.pricing) });
+    models.set(id.replace(/^models\/(?=gem)/, ""), { window, price: parsePrice(row.pricing) });
   }
   return models;
 }
@@ -58,7 +58,7 @@ export async function listModels(endpoint: Endpoint, transport: Transport, signa
   }
   const olderAnthropic = wire === "messages" && { "anthropic-version": "2023-06-01" };
   const olderKey = wire === "messages" && key && !endpoint.keyHeader && { "x-api-key": key };
-  const headers = { ...olderAnthropic, ...olderKey, ...headersOf(endpoint, key) };
+  const headers = { ...olderAnthropic, ...olderKey, ...buildHeaders(endpoint, key) };
   try {
     const response = await sendFollowing(url, { method: "GET", headers, signal }, transport);
     const body = await readBody(response, LONGEST_LIST_BYTES);
@@ -71,7 +71,7 @@ export async function listModels(endpoint: Endpoint, transport: Transport, signa
       return { outcome: "refused", problem: `${url.host} refuses the key (${status}). Check ${source}.` };
     }
     const rows = status === 200 ? rowsIn(body) : undefined;
-    if (rows) return { outcome: "listed", models: modelsIn(rows) };
+    if (rows) return { outcome: "listed", models: parseModels(rows) };
     return { outcome: "unlisted", problem: `${url.host} gives no list of models (${status}).` };
   } catch (error) {
     const why = messageOf(error) || "no connection";

@@ -1,7 +1,7 @@
 // A question to a server of the user's own, beside the wire that it speaks.
 import { orAfter } from "../base/signals.ts";
 import { readBody, send, type Transport } from "../net/http.ts";
-import { type Endpoint, headersOf } from "./endpoints.ts";
+import { type Endpoint, buildHeaders } from "./endpoints.ts";
 
 export interface ServerFacts {
   server: "ollama" | "llama.cpp" | "LM Studio";
@@ -30,7 +30,7 @@ export async function ask<Answer>(probe: Probe, path: string, ms: number, body?:
   const request = {
     method: body ? "POST" : "GET",
     body: body && JSON.stringify(body),
-    headers: { "content-type": "application/json", ...headersOf(endpoint) },
+    headers: { "content-type": "application/json", ...buildHeaders(endpoint) },
     signal: orAfter(ms, probe.signal),
   };
   try {

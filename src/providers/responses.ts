@@ -92,7 +92,7 @@ function toReply(response: OpenAI.Responses.Response, items: OutputItem[]): Mode
   };
 }
 
-function searchesIn(items: readonly OutputItem[]): Searched {
+function collectSearches(items: readonly OutputItem[]): Searched {
   const calls = items.filter((item) => item.type === "web_search_call");
   const cited = items
     .flatMap((item) => (item.type === "message" ? item.content : []))
@@ -160,6 +160,6 @@ export function responsesAdapter(connection: Connection): Adapter {
     const cutOff = http.headers.get("server") === "llama.cpp" && response.usage?.output_tokens === cap;
     const output = items.length > 0 ? items : (response.output ?? []);
     const reply = toReply(cutOff ? { ...response, status: "incomplete" } : response, output);
-    return request.searches ? { ...reply, searched: searchesIn(output) } : reply;
+    return request.searches ? { ...reply, searched: collectSearches(output) } : reply;
   };
 }

@@ -1,6 +1,6 @@
 import { messageOf } from "../base/text.ts";
 import type { Model, ModelCall, ModelFailure, ModelInfo, ModelReply, ModelRequest, Usage } from "../core/model.ts";
-import { type Endpoint, headersOf } from "./endpoints.ts";
+import { type Endpoint, buildHeaders } from "./endpoints.ts";
 import { classify, errorInBody } from "./failures.ts";
 import { type Exchange, LONGEST_TIMER_MS, newExchange, sdkFetch, type Transport } from "../net/http.ts";
 
@@ -29,13 +29,13 @@ const ADAPTERS = {
   chat: async (connection: Connection) => (await import("./chat.ts")).chatAdapter(connection),
 };
 
-function headersFor(endpoint: Endpoint, key: string | undefined, { cacheKey }: ModelRequest): SdkHeaders {
+function buildSdkHeaders(endpoint: Endpoint, key: string | undefined, { cacheKey }: ModelRequest): SdkHeaders {
   return {
     // Null takes away the header that the SDK would send.
     ...(endpoint.keyHeader === "x-api-key" && { authorization: null }),
     // This keeps a session with one of the model's hosts, whose cache is warm.
     ...(endpoint.routes && cacheKey && { "x-session-id": cacheKey }),
-    ...headersOf(endpoint, key),
+    ...buildHeaders(endpoint, key),
   };
 }
 
@@ -56,7 +56,7 @@ export function remoteModel(info: ModelInfo, endpoint: Endpoint, transport: Tran
     adapter ??= ADAPTERS[endpoint.wire]({ endpoint, model, client });
     const send = await adapter;
     const exchange = newExchange();
-    const headers = headersFor(endpoint, key, request);
+    const headers = buildSdkHeaders(endpoint, key, request);
     const optionsFor: WireCall["optionsFor"] = (chunks) => ({
       signal: call.signal,
       body: {},

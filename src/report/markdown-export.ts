@@ -2,7 +2,7 @@
 import { oneLine, plain } from "../base/text.ts";
 import type { Entry } from "../core/entries.ts";
 import { callsOf, textOf } from "../core/messages.ts";
-import { subjectOf } from "../core/render.ts";
+import { describeSubject } from "../core/render.ts";
 import { outcomeLine, receiptLines } from "./receipt.ts";
 
 /** More backticks than any run of them in the text, so that it can't end its own span or fence. */
@@ -35,7 +35,10 @@ export function conversationMarkdown(title: string, entries: readonly Entry[]): 
         if (data.answer) return [String(input.question), `*The user answers:* ${data.answer}`];
         const exit = data.command?.exit_code ?? undefined;
         const outcome = is_error ? `: ${code(oneLine(output, 200))}` : exit === undefined ? "" : `: exit ${exit}`;
-        return [`- ${tool} ${code(oneLine(subjectOf(input), 400))}${outcome}`, data.diff && fenced(data.diff, "diff")];
+        return [
+          `- ${tool} ${code(oneLine(describeSubject(input), 400))}${outcome}`,
+          data.diff && fenced(data.diff, "diff"),
+        ];
       }
       case "compaction":
         return ["*(The conversation was compacted here.)*"];

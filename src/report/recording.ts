@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { basename } from "node:path";
 import type { Entry } from "../core/entries.ts";
 import { UsageError } from "../base/errors.ts";
-import { type Damage, entriesOf, linesOf, parseEntry } from "../store/read-log.ts";
+import { type Damage, readEntries, readLines, parseEntry } from "../store/read-log.ts";
 import {
   childLogPath,
   findSession,
@@ -40,13 +40,13 @@ function childrenOf(path: string, depth: number): Map<string, Recording> {
 /** Whether this is a file with an entry among its first lines. */
 export function isLog(path: string): boolean {
   if (!statOf(path)?.isFile()) return false;
-  for (const line of linesOf(path, HEAD_BYTES)) if (parseEntry(line)) return true;
+  for (const line of readLines(path, HEAD_BYTES)) if (parseEntry(line)) return true;
   return false;
 }
 
 export function readRecording(path: string, depth = 0): Recording {
   const damaged: Damage[] = [];
-  const entries = [...entriesOf(path, (damage) => damaged.push(damage))];
+  const entries = [...readEntries(path, (damage) => damaged.push(damage))];
   if (entries.length === 0) throw new UsageError(`${path} is not a Kerf session.`);
   return { path, entries, damaged, children: childrenOf(path, depth) };
 }

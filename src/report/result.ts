@@ -35,7 +35,7 @@ const SUBTYPES: Partial<Record<Reason, Result["subtype"]>> = {
 export const hasAnswer = ({ reason, answer }: StopDraft): boolean =>
   reason !== "error" || (answer !== "" && answer !== NO_ANSWER);
 
-export function resultOf(stop: StopDraft, session?: { id: string; logPath: string }): Result {
+export function buildResult(stop: StopDraft, session?: { id: string; logPath: string }): Result {
   const { usage, receipt, complete, reason } = stop;
   return {
     type: "result",
@@ -64,7 +64,7 @@ export function resultOf(stop: StopDraft, session?: { id: string; logPath: strin
 
 /** The result of a run that never started. */
 export const failedResult = (detail: string, duration_ms: number, reason: Reason = "error"): Result =>
-  resultOf({
+  buildResult({
     event: "stop",
     reason,
     complete: false,

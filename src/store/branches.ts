@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { EntryOf } from "../core/entries.ts";
-import { entriesOf } from "./read-log.ts";
+import { readEntries } from "./read-log.ts";
 
 /** A prompt that began a turn. What the user added while that turn ran is part of it. */
 export interface LoggedPrompt {
@@ -23,15 +23,15 @@ export interface Ancestor {
 
 export function headerIn(log: string): EntryOf<"session"> | undefined {
   if (!existsSync(log)) return undefined;
-  const [first] = entriesOf(log);
+  const [first] = readEntries(log);
   return first?.event === "session" ? first : undefined;
 }
 
 /** Latest first. */
-export function promptsIn(log: string): LoggedPrompt[] {
+export function listPrompts(log: string): LoggedPrompt[] {
   const prompts: LoggedPrompt[] = [];
   let run: EntryOf<"run"> | undefined;
-  for (const entry of existsSync(log) ? entriesOf(log) : []) {
+  for (const entry of existsSync(log) ? readEntries(log) : []) {
     if (entry.event === "run") run = entry;
     if (entry.event === "stop") for (const { path } of entry.receipt.changes) prompts.at(-1)?.filesChanged.push(path);
     if (entry.event !== "user" || !run) continue;
@@ -45,9 +45,9 @@ export function promptsIn(log: string): LoggedPrompt[] {
 /** For a fork that does not say when it was made: just after the last entry that it has in common with its parent. */
 function partingMs(fork: string, parent: string): number {
   if (!existsSync(parent)) return 0;
-  const parentTimes = new Map(Array.from(entriesOf(parent), ({ seq, time }) => [seq, time] as const));
+  const parentTimes = new Map(Array.from(readEntries(parent), ({ seq, time }) => [seq, time] as const));
   let sharedMs = 0;
-  for (const { seq, time } of entriesOf(fork)) if (parentTimes.get(seq) === time) sharedMs = Date.parse(time);
+  for (const { seq, time } of readEntries(fork)) if (parentTimes.get(seq) === time) sharedMs = Date.parse(time);
   return sharedMs + 1;
 }
 
@@ -59,7 +59,7 @@ function parentOf(log: string): Ancestor | undefined {
 }
 
 /** The session itself, and then each that it was forked from in this workspace. */
-export function lineageOf(log: string): Ancestor[] {
+export function traceLineage(log: string): Ancestor[] {
   const lineage: Ancestor[] = [];
   let next: Ancestor | undefined = { log, untilMs: Infinity };
   while (next && !lineage.some((known) => known.log === next?.log)) {

@@ -7,7 +7,7 @@ import { apply, emptyState } from "../core/state.ts";
 import { count } from "../base/text.ts";
 import { tryLock } from "./lock.ts";
 import { LogFile } from "./log-file.ts";
-import { entriesOf, loadState } from "./read-log.ts";
+import { readEntries, loadState } from "./read-log.ts";
 import { newSessionId, sessionsFolder, sideFolder } from "./sessions.ts";
 
 /** A log that this process alone writes to. */
@@ -105,7 +105,7 @@ export function forkLog(
   const damaged: number[] = [];
   const header = { id, root, name, forked_at: cut?.time ?? new Date().toISOString() };
   let formerRoot = root;
-  for (const original of entriesOf(source, ({ line }) => damaged.push(line))) {
+  for (const original of readEntries(source, ({ line }) => damaged.push(line))) {
     if (cut && original.seq >= cut.seq) break;
     if (original.event === "session") formerRoot = original.root;
     const entry = original.event === "session" ? { ...original, ...header, forked_from: original.id } : original;

@@ -8,7 +8,7 @@ import { isWhole } from "./entry-shapes.ts";
 const CHUNK_BYTES = 256 * 1024;
 
 /** A file's lines, a chunk at a time, so that memory does not grow with the file. */
-export function* linesOf(path: string, mostBytes = Infinity): Generator<string> {
+export function* readLines(path: string, mostBytes = Infinity): Generator<string> {
   const file = openSync(path, "r");
   try {
     const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, mostBytes));
@@ -48,9 +48,9 @@ export function parseEntry(line: string): Entry | undefined {
 }
 
 /** Every whole entry. */
-export function* entriesOf(path: string, onDamage?: (damage: Damage) => void): Generator<Entry> {
+export function* readEntries(path: string, onDamage?: (damage: Damage) => void): Generator<Entry> {
   let number = 0;
-  for (const line of linesOf(path)) {
+  for (const line of readLines(path)) {
     number++;
     const entry = parseEntry(line);
     if (entry?.event === "session" && entry.version > LOG_VERSION)
@@ -65,6 +65,6 @@ export function* entriesOf(path: string, onDamage?: (damage: Damage) => void): G
 export function loadState(path: string): { state: State; damaged: number[] } {
   const state = emptyState();
   const damaged: number[] = [];
-  for (const entry of entriesOf(path, ({ line }) => damaged.push(line))) apply(state, entry);
+  for (const entry of readEntries(path, ({ line }) => damaged.push(line))) apply(state, entry);
   return { state, damaged };
 }

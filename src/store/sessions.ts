@@ -6,7 +6,7 @@ import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { WORKTREES } from "../workspace/git.ts";
 import { laterName } from "./names.ts";
-import { linesOf, parseEntry } from "./read-log.ts";
+import { readLines, parseEntry } from "./read-log.ts";
 
 export interface SessionSummary {
   id: string;
@@ -44,7 +44,7 @@ function logsIn(folder: string): string[] {
 function summarise(path: string): SessionSummary {
   const { mtimeMs, size } = statSync(path);
   const summary: SessionSummary = { id: basename(path, ".jsonl"), path, title: "", modifiedMs: mtimeMs, bytes: size };
-  for (const line of linesOf(path, HEAD_BYTES)) {
+  for (const line of readLines(path, HEAD_BYTES)) {
     const entry = /^.?\{"event":"(session|run|user)"/.test(line) ? parseEntry(line) : undefined;
     if (entry?.event === "session") Object.assign(summary, { root: entry.root, name: laterName(path) ?? entry.name });
     if (entry?.event === "run") summary.profile = entry.profile;

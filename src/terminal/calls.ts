@@ -52,7 +52,7 @@ export function todoRow({ status, content }: Todo, width: number): string {
   return status === "in_progress" ? `  ${cyan("▸")} ${bold(text)}` : `  ${dim("·")} ${text}`;
 }
 
-function outcomeOf({ output, data = {}, is_error, images, latency_ms, started_at }: ResultDraft): string {
+function describeOutcome({ output, data = {}, is_error, images, latency_ms, started_at }: ResultDraft): string {
   const { command, changes = [], todos, plan, subagent } = data;
   const took = latency_ms >= 1000 ? ` · ${duration(latency_ms)}` : "";
   if (command?.job && command.exit_code === null) return dim(`job ${command.job}`);
@@ -72,7 +72,12 @@ function outcomeOf({ output, data = {}, is_error, images, latency_ms, started_at
 }
 
 const headRow = (call: CallLabel, result: ResultDraft, width: number): string =>
-  callRow(result.is_error || result.data?.command?.exit_code ? red("✗") : green("●"), call, outcomeOf(result), width);
+  callRow(
+    result.is_error || result.data?.command?.exit_code ? red("✗") : green("●"),
+    call,
+    describeOutcome(result),
+    width,
+  );
 
 /** A command's own output, without the closing remark that Kerf adds for the model. */
 const commandOutput = ({ output, data }: ResultDraft): string =>

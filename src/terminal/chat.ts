@@ -9,12 +9,12 @@ import { messageOf } from "../base/text.ts";
 import { outputRows, tailRows } from "./calls.ts";
 import { COMMANDS, commandOf, cycleMode, runCommand } from "./commands.ts";
 import type { CommandSummary } from "./completion.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { Picker } from "./dialogs.ts";
 import { editOutside } from "./outside-editor.ts";
 import { PastedImages } from "./pasted-images.ts";
 import { approve, askUser, reviewPlan } from "./questions.ts";
-import { type Place, Sessions } from "./sessions.ts";
+import { type SessionPlace, Sessions } from "./sessions.ts";
 import { activityRows, statusRows } from "./status.ts";
 import { type Paint, paragraphs, red, unpainted, yellow } from "./style.ts";
 import type { Controls, Surface } from "./surface.ts";
@@ -27,8 +27,8 @@ const TICK_MS = { busy: 100, jobs: 1000 };
 
 const isMessage = (text: string): boolean => !text.startsWith("!") && !commandOf(text);
 
-export class Chat implements Controls, Conversation {
-  readonly place: Place;
+export class Chat implements Controls, ChatView {
+  readonly place: SessionPlace;
   readonly surface: Surface;
   readonly transcript: Transcript;
   readonly sessions: Sessions;
@@ -46,7 +46,7 @@ export class Chat implements Controls, Conversation {
   #tick?: NodeJS.Timeout;
   #end!: (outcome: Promise<number>) => void;
 
-  constructor(place: Place, surfaceFor: (controls: Controls) => Surface) {
+  constructor(place: SessionPlace, surfaceFor: (controls: Controls) => Surface) {
     this.place = place;
     this.ended = new Promise((resolve) => (this.#end = resolve));
     this.surface = surfaceFor(this);

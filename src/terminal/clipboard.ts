@@ -10,7 +10,7 @@ export interface ClipboardPlace {
   writable: readonly string[];
 }
 
-interface Program {
+interface ClipboardProgram {
   argv: [string, ...string[]];
   /** The variable that says that its display is there. */
   needs?: string;
@@ -24,7 +24,7 @@ const WINDOWS_IMAGE = `Add-Type -AssemblyName System.Windows.Forms; $bytes = New
 [Windows.Forms.Clipboard]::GetImage().Save($bytes, 'Png'); [Convert]::ToBase64String($bytes.ToArray())`;
 const WINDOWS_COPY = "[Console]::InputEncoding = [Text.Encoding]::UTF8; Set-Clipboard ([Console]::In.ReadToEnd())";
 
-const IMAGE_READERS: Program[] = [
+const IMAGE_READERS: ClipboardProgram[] = [
   { argv: ["wl-paste", "--type", "image/png"], needs: "WAYLAND_DISPLAY" },
   { argv: ["xclip", "-selection", "clipboard", "-target", "image/png", "-out"], needs: "DISPLAY" },
   {
@@ -37,7 +37,7 @@ const IMAGE_READERS: Program[] = [
   },
 ];
 
-const WRITERS: Program[] = [
+const WRITERS: ClipboardProgram[] = [
   { argv: ["wl-copy"], needs: "WAYLAND_DISPLAY" },
   { argv: ["xclip", "-selection", "clipboard", "-in"], needs: "DISPLAY" },
   { argv: ["xsel", "--clipboard", "--input"], needs: "DISPLAY" },
@@ -45,7 +45,7 @@ const WRITERS: Program[] = [
   { argv: ["powershell.exe", "-NoProfile", "-Command", WINDOWS_COPY] },
 ];
 
-const installed = (programs: Program[], { variables, writable }: ClipboardPlace): Program[] =>
+const installed = (programs: ClipboardProgram[], { variables, writable }: ClipboardPlace): ClipboardProgram[] =>
   programs.flatMap((program) => {
     const [name, ...args] = program.argv;
     const path = findPrograms(name, variables.PATH).find((file) => !writable.some((folder) => isWithin(folder, file)));
@@ -54,7 +54,7 @@ const installed = (programs: Program[], { variables, writable }: ClipboardPlace)
 
 /** Resolves to what it printed, or to undefined if it failed. A writer stays to serve the text, so it gets no pipe. */
 async function run(
-  { argv: [path, ...args] }: Program,
+  { argv: [path, ...args] }: ClipboardProgram,
   env: NodeJS.ProcessEnv,
   input?: string,
 ): Promise<Buffer | undefined> {

@@ -6,11 +6,11 @@ import { MODE_NOTES, modeOf, setMode, type ShownMode } from "../agent/controls.t
 import { readRecording } from "../report/recording.ts";
 import { readable } from "../tools/command-output.ts";
 import { MODES } from "../core/entries.ts";
-import type { Part } from "../agent/inventory/inventory.ts";
+import type { InventoryPart } from "../agent/inventory/inventory.ts";
 import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { outputRows } from "./calls.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { Menu } from "./dialogs.ts";
 import { contextRows, costRows, jobRows } from "./reports.ts";
 import { chooseEffort, chooseModel, keepAsDefault } from "./models.ts";
@@ -27,7 +27,7 @@ interface SlashCommand {
   sendsArgument?: boolean;
   /** A command of the user's own with this name takes its place. */
   givesWay?: boolean;
-  run(chat: Conversation, argument: string, signal: AbortSignal): Promise<unknown> | void;
+  run(chat: ChatView, argument: string, signal: AbortSignal): Promise<unknown> | void;
 }
 
 const CYCLE: ShownMode[] = ["workspace-write", "plan", "read-only", "ask"];
@@ -48,13 +48,13 @@ const KEYS = [
 ] as const;
 
 /** Full access is never a stop on the way: it has to be asked for by name. */
-export function cycleMode(chat: Conversation): void {
+export function cycleMode(chat: ChatView): void {
   const session = chat.sessions.active;
   setMode(session, CYCLE[(CYCLE.indexOf(modeOf(session)) + 1) % CYCLE.length] ?? "ask");
   chat.probe();
 }
 
-async function chooseMode(chat: Conversation, named: string, signal: AbortSignal): Promise<void> {
+async function chooseMode(chat: ChatView, named: string, signal: AbortSignal): Promise<void> {
   const session = chat.sessions.active;
   const choices = [...MODES, "plan" as const].map((value) => ({ label: value, note: MODE_NOTES[value], value }));
   const selected = choices.findIndex(({ value }) => value === modeOf(session));
@@ -65,7 +65,7 @@ async function chooseMode(chat: Conversation, named: string, signal: AbortSignal
   chat.say(`In ${wanted} mode, Kerf ${MODE_NOTES[modeOf(session)]}.`, dim);
 }
 
-async function help(chat: Conversation): Promise<void> {
+async function help(chat: ChatView): Promise<void> {
   const { width } = chat.surface;
   const commands = (await chat.commands()).map(({ name, description, argumentHint = "" }): [string, string] => [
     clean(oneLine(`/${name} ${argumentHint}`, 80)),
@@ -74,7 +74,7 @@ async function help(chat: Conversation): Promise<void> {
   chat.transcript.block([bold("Commands"), ...table(commands, width), "", bold("Keys"), ...table(KEYS, width)]);
 }
 
-async function jobs(chat: Conversation, argument: string): Promise<void> {
+async function jobs(chat: ChatView, argument: string): Promise<void> {
   const session = chat.sessions.active;
   if (!argument) return chat.transcript.block(jobRows(session, chat.surface.width));
   const id = argument.replace(/^kill\s+/, "");
@@ -92,7 +92,7 @@ async function jobs(chat: Conversation, argument: string): Promise<void> {
 const goingBack = () => import("./going-back.ts");
 const aboutTheConversation = () => import("./conversation-commands.ts");
 
-async function trace(chat: Conversation, file: string): Promise<void> {
+async function trace(chat: ChatView, file: string): Promise<void> {
   const { state, logPath } = chat.sessions.active;
   if (state.seq < 0) return chat.say("Nothing has happened in this session yet.");
   const recording = readRecording(logPath);
@@ -104,7 +104,7 @@ async function trace(chat: Conversation, file: string): Promise<void> {
 
 const inventory = () => import("./inventory.ts");
 
-const partOfStatus = (part: Part, description: string): SlashCommand => ({
+const partOfStatus = (part: InventoryPart, description: string): SlashCommand => ({
   description,
   anyTime: true,
   run: async (chat) => (await inventory()).showPart(chat, part),
@@ -259,7 +259,7 @@ export function commandOf(text: string): { name: string; argument: string } | un
   return name ? { name: name === "quit" ? "exit" : name, argument: argument.trim() } : undefined;
 }
 
-export async function runCommand(chat: Conversation, text: string, signal: AbortSignal): Promise<void> {
+export async function runCommand(chat: ChatView, text: string, signal: AbortSignal): Promise<void> {
   const { name = "", argument = "" } = commandOf(text) ?? {};
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   const custom = command?.givesWay ? await chat.sessions.current?.commands() : undefined;

@@ -11,20 +11,20 @@ import { readRecording } from "../report/recording.ts";
 import { listSessions } from "../store/sessions.ts";
 import { codeOf } from "../workspace/paths.ts";
 import { copyRequest, copyToClipboard } from "./clipboard.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { Menu } from "./dialogs.ts";
 import { renderMarkdown } from "./markdown.ts";
 import { cyan, dim, paragraphs, yellow } from "./style.ts";
 
 const LONGEST_NAME = 80;
 
-function entriesOf({ sessions }: Conversation): Entry[] {
+function entriesOf({ sessions }: ChatView): Entry[] {
   const { state, logPath } = sessions.active;
   if (!state.terms) throw new UsageError("There is no conversation yet.");
   return readRecording(logPath).entries;
 }
 
-async function copyText(chat: Conversation, text: string): Promise<void> {
+async function copyText(chat: ChatView, text: string): Promise<void> {
   const size = count(text.trimEnd().split("\n").length, "line");
   if (await copyToClipboard(text, chat.sessions.clipboardPlace)) return chat.say(`Copied ${size}.`, dim);
   const instead = "/export FILE writes the conversation to a file.";
@@ -33,7 +33,7 @@ async function copyText(chat: Conversation, text: string): Promise<void> {
   chat.say(`Asked your terminal to copy ${size}. If it does not, ${instead}`, dim);
 }
 
-export function copy(chat: Conversation, argument: string): Promise<void> {
+export function copy(chat: ChatView, argument: string): Promise<void> {
   if (!/^([1-9]\d*)?$/.test(argument)) throw new UsageError("/copy takes a number: 2 is the answer before the latest.");
   const answers = entriesOf(chat).flatMap((entry) =>
     entry.event === "reply" && entry.purpose !== "summary" && callsOf(entry.blocks).length === 0
@@ -45,7 +45,7 @@ export function copy(chat: Conversation, argument: string): Promise<void> {
   return copyText(chat, plain(answer));
 }
 
-export async function exportConversation(chat: Conversation, argument: string, signal: AbortSignal): Promise<void> {
+export async function exportConversation(chat: ChatView, argument: string, signal: AbortSignal): Promise<void> {
   const { env } = chat.place;
   const id = chat.sessions.active.id.slice(0, 8);
   const text = conversationMarkdown(chat.sessions.name ?? `Session ${id}`, entriesOf(chat));
@@ -72,7 +72,7 @@ export async function exportConversation(chat: Conversation, argument: string, s
   chat.say(`Wrote ${path}.`, dim);
 }
 
-export function rename(chat: Conversation, argument: string): void {
+export function rename(chat: ChatView, argument: string): void {
   const { env, root } = chat.place;
   const name = oneLine(plain(argument), Infinity);
   if (!name) throw new UsageError("Give a name: /rename login bug");
@@ -86,7 +86,7 @@ export function rename(chat: Conversation, argument: string): void {
   chat.say(`This session is now named "${name}".${clash}`, dim);
 }
 
-export async function byTheWay(chat: Conversation, question: string, signal: AbortSignal): Promise<void> {
+export async function byTheWay(chat: ChatView, question: string, signal: AbortSignal): Promise<void> {
   if (!question) throw new UsageError("Give a question: /btw which file had the retry logic?");
   const { state } = chat.sessions.active;
   if (!state.prefix) throw new UsageError("There is no conversation to ask about yet.");

@@ -1,11 +1,11 @@
-import type { Place, Sessions } from "./sessions.ts";
+import type { SessionPlace, Sessions } from "./sessions.ts";
 import type { Paint } from "./style.ts";
 import type { Controls, Surface } from "./surface.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** What commands and questions may use of the chat. */
-export interface Conversation extends Pick<Controls, "commands" | "interrupt" | "quit"> {
-  readonly place: Place;
+export interface ChatView extends Pick<Controls, "commands" | "interrupt" | "quit"> {
+  readonly place: SessionPlace;
   readonly surface: Surface;
   readonly transcript: Transcript;
   readonly sessions: Sessions;

@@ -1,18 +1,18 @@
 // /diff, /undo, /redo and /rewind.
-import { describeDiff, netOf, sessionDiff } from "../agent/session-diff.ts";
+import { describeDiff, sumChanges, sessionDiff } from "../agent/session-diff.ts";
 import { changedPath, type PromptWithTurns, promptsWithTurns, undoStoreOf } from "../agent/turns.ts";
 import { forgottenSince, Undo } from "../agent/undo.ts";
 import { UsageError } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
 import { changeRow } from "../report/receipt.ts";
-import { withoutFolder } from "../workspace/undo/describe.ts";
-import { recoverTurns } from "../workspace/undo/recovery.ts";
-import type { UndoStore } from "../workspace/undo/store.ts";
-import type { Direction } from "../workspace/undo/turn.ts";
-import { byPath } from "../workspace/undo/version.ts";
-import { isMarked, leftRows, nameOf, SCAN_LEGEND, stepRow } from "../workspace/undo/wording.ts";
+import { withoutFolder } from "../undo/describe.ts";
+import { recoverTurns } from "../undo/recovery.ts";
+import type { UndoStore } from "../undo/store.ts";
+import type { Direction } from "../undo/turn.ts";
+import { byPath } from "../undo/version.ts";
+import { isMarked, leftRows, nameOf, SCAN_LEGEND, stepRow } from "../undo/wording.ts";
 import { Checklist } from "./checklist.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { type Choice, Menu, Picker } from "./dialogs.ts";
 import { diffRows } from "./diff.ts";
 import { recap } from "./setup.ts";
@@ -21,13 +21,13 @@ import { bold, clean, dim, paragraphs, red, unpainted, yellow } from "./style.ts
 const MOST_DIFF_ROWS = 1000;
 const MOST_NAMED = 2;
 
-function historyOf({ sessions }: Conversation): { place: UndoStore; log: string } {
+function historyOf({ sessions }: ChatView): { place: UndoStore; log: string } {
   const { configuration, logPath } = sessions.active;
   return { place: undoStoreOf(configuration.env, configuration.project), log: logPath };
 }
 
 /** `argument` is a number of prompts back, a path, or both. */
-export async function showDiff(chat: Conversation, argument: string): Promise<void> {
+export async function showDiff(chat: ChatView, argument: string): Promise<void> {
   const { place, log } = historyOf(chat);
   const { width } = chat.surface;
   const [, number, name] = /^(?:([1-9]\d*)(?:\s+|$))?@?(.*)$/s.exec(argument) ?? [];
@@ -51,7 +51,7 @@ export async function showDiff(chat: Conversation, argument: string): Promise<vo
 }
 
 /** Shows what an undo will do, and does what the user leaves ticked. Resolves to whether it was done. */
-async function confirmAndRun(chat: Conversation, undo: Undo, signal: AbortSignal): Promise<boolean> {
+async function confirmAndRun(chat: ChatView, undo: Undo, signal: AbortSignal): Promise<boolean> {
   const { root } = historyOf(chat).place;
   const preview = await undo.preview();
   const { changes, subject, remarks } = preview;
@@ -73,7 +73,7 @@ async function confirmAndRun(chat: Conversation, undo: Undo, signal: AbortSignal
   return !failed;
 }
 
-export async function undoOrRedo(chat: Conversation, direction: Direction, signal: AbortSignal): Promise<void> {
+export async function undoOrRedo(chat: ChatView, direction: Direction, signal: AbortSignal): Promise<void> {
   const { place, log } = historyOf(chat);
   const undo = await Undo.ofTurn(place, { direction, log });
   if (!undo) chat.say(`There is nothing to ${direction} in this session.`);
@@ -86,7 +86,7 @@ export async function undoOrRedo(chat: Conversation, direction: Direction, signa
 
 function whatChanged({ turns, filesChanged }: PromptWithTurns, root: string): string {
   if (turns.length === 0 && filesChanged.length > 0) return "its changes are no longer kept";
-  const files = netOf(turns).changes.filter(({ before, after }) => withoutFolder(before) ?? withoutFolder(after));
+  const files = sumChanges(turns).changes.filter(({ before, after }) => withoutFolder(before) ?? withoutFolder(after));
   if (files.length === 0) return turns.some(({ isUndone }) => isUndone) ? "undone" : "no changes";
   const names = files
     .toSorted(byPath)
@@ -104,7 +104,7 @@ function waysBack(back: number): Choice<{ files: boolean; conversation: boolean 
   ];
 }
 
-export async function rewind(chat: Conversation, signal: AbortSignal): Promise<void> {
+export async function rewind(chat: ChatView, signal: AbortSignal): Promise<void> {
   const { place, log } = historyOf(chat);
   const prompts = promptsWithTurns(place, log);
   if (prompts.length === 0) throw new UsageError("There is no prompt to go back to yet.");

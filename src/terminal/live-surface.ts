@@ -3,7 +3,7 @@ import { parseKey } from "@earendil-works/pi-tui";
 import { messageOf, oneLine } from "../base/text.ts";
 import { completionOf } from "./completion.ts";
 import { type Dialog, type DialogState, Picker } from "./dialogs.ts";
-import { Prompt } from "./prompt.ts";
+import { PromptEditor } from "./prompt.ts";
 import { Screen } from "./screen.ts";
 import { clean, dim, paragraphs, red } from "./style.ts";
 import { AWAY_MS, type Controls, type Surface } from "./surface.ts";
@@ -24,7 +24,7 @@ export class LiveSurface implements Surface {
   isLent = false;
   readonly #controls: Controls;
   readonly #screen: Screen;
-  readonly #prompt: Prompt;
+  readonly #prompt: PromptEditor;
   readonly #tty: Tty;
   /** The last one has the keyboard. */
   readonly #dialogs: OpenDialog[] = [];
@@ -39,7 +39,7 @@ export class LiveSurface implements Surface {
   constructor(controls: Controls) {
     this.#controls = controls;
     this.#screen = new Screen(process.stdout, (width, height) => this.#view(width, height));
-    this.#prompt = new Prompt({
+    this.#prompt = new PromptEditor({
       screen: this.#screen,
       completion: completionOf(controls),
       earlier: () => controls.earlierPrompts(),

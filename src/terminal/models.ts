@@ -6,19 +6,19 @@ import { keepDefaults } from "../models/defaults.ts";
 import { hostedProviders } from "../models/hosted-providers.ts";
 import { autoOffer } from "../models/local-choice.ts";
 import { describeModel, namedModels, reachableModels } from "../models/reachable.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { type Choice, Menu, Picker } from "./dialogs.ts";
 import { clean, dim } from "./style.ts";
 
 export const LOCAL_MODEL = "local/auto";
 
-export async function useModel(chat: Conversation, model: string): Promise<void> {
+export async function useModel(chat: ChatView, model: string): Promise<void> {
   await chat.sessions.setModel(model);
   chat.say(`The model is ${chat.sessions.active.model.info.id}. /default keeps it for later sessions.`, dim);
   chat.probe();
 }
 
-async function modelChoices(chat: Conversation, signal: AbortSignal): Promise<Choice<string>[]> {
+async function modelChoices(chat: ChatView, signal: AbortSignal): Promise<Choice<string>[]> {
   const { env } = chat.place;
   const { current } = chat.sessions;
   const providers = current?.configuration ?? { env, settings: defaultSettings() };
@@ -34,7 +34,7 @@ async function modelChoices(chat: Conversation, signal: AbortSignal): Promise<Ch
   return [...notes].map(([value, words]) => ({ label: clean(value), note: words.filter(Boolean).join(" · "), value }));
 }
 
-export async function chooseModel(chat: Conversation, named: string, signal: AbortSignal): Promise<void> {
+export async function chooseModel(chat: ChatView, named: string, signal: AbortSignal): Promise<void> {
   if (named) return useModel(chat, named);
   const choices = await modelChoices(chat, signal);
   if (signal.aborted) return;
@@ -45,7 +45,7 @@ export async function chooseModel(chat: Conversation, named: string, signal: Abo
   if (model) await useModel(chat, model);
 }
 
-function pickEffort(chat: Conversation, signal: AbortSignal): Promise<string | undefined> {
+function pickEffort(chat: ChatView, signal: AbortSignal): Promise<string | undefined> {
   const { effort, model } = chat.sessions.active;
   const levels = effortsOf(chat.sessions.active);
   if (levels.length === 0) throw new UsageError(`${model.info.id} takes no effort.`);
@@ -60,7 +60,7 @@ function pickEffort(chat: Conversation, signal: AbortSignal): Promise<string | u
   return chat.surface.ask(new Menu("How hard should the model think?", choices, { selected }), signal);
 }
 
-export async function chooseEffort(chat: Conversation, named: string, signal: AbortSignal): Promise<void> {
+export async function chooseEffort(chat: ChatView, named: string, signal: AbortSignal): Promise<void> {
   const wanted = named || (await pickEffort(chat, signal));
   if (!wanted) return;
   const effort = effortNamed(wanted);
@@ -68,7 +68,7 @@ export async function chooseEffort(chat: Conversation, named: string, signal: Ab
   chat.say(`The effort is ${effort ?? "the model's own"}. /default keeps it for later sessions.`, dim);
 }
 
-export async function keepAsDefault(chat: Conversation): Promise<void> {
+export async function keepAsDefault(chat: ChatView): Promise<void> {
   const { configuration, model, effort } = chat.sessions.active;
   chat.say(await keepDefaults(configuration, { model: model.info.id, effort }), dim);
 }

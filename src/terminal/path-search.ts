@@ -26,7 +26,7 @@ function rankOf(path: string, query: string): number | undefined {
 }
 
 /** What a shell would complete: the names in the typed folder that start with the rest. */
-async function namesIn({ root, home, mayList }: Scope, query: string): Promise<string[]> {
+async function listNames({ root, home, mayList }: Scope, query: string): Promise<string[]> {
   const folder = query.slice(0, query.lastIndexOf("/") + 1);
   const start = query.slice(folder.length).toLowerCase();
   const place = resolve(root, folder.startsWith("~/") ? join(home, folder.slice(2)) : folder);
@@ -60,7 +60,7 @@ async function filesLike({ root, mayList }: Scope, query: string, signal: AbortS
 export async function searchPaths(scope: Scope, query: string, signal: AbortSignal): Promise<string[]> {
   const byNameOnly = query === "" || /^(\/|~|\.\.?\/)|\/$/.test(query);
   const found = await Promise.all([
-    namesIn(scope, query).catch(() => []),
+    listNames(scope, query).catch(() => []),
     byNameOnly ? [] : filesLike(scope, query.toLowerCase(), signal),
   ]);
   return [...new Set(found.flat())].slice(0, MOST.offered);

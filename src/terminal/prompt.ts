@@ -30,7 +30,7 @@ export interface PromptSetup {
   submit(text: string): void;
 }
 
-export class Prompt {
+export class PromptEditor {
   readonly #editor: Editor;
   readonly #setup: PromptSetup;
   #sent: string[] = [];

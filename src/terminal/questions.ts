@@ -7,7 +7,7 @@ import { modesAfterPlan } from "../agent/controls.ts";
 import type { UserQuestion } from "../tools/ask-user.ts";
 import { oneLine } from "../base/text.ts";
 import { shownPath } from "../workspace/paths.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { type Choice, type Dialog, Menu, TextQuestion } from "./dialogs.ts";
 import { diffRows } from "./diff.ts";
 import { renderMarkdown } from "./markdown.ts";
@@ -32,7 +32,7 @@ function previewRows({ call, preview }: Approval, width: number): string[] {
 
 /** Undefined means that the user pressed Esc, which stops the turn. */
 async function interruptWith<Value>(
-  chat: Conversation,
+  chat: ChatView,
   dialog: Dialog<Value>,
   signal: AbortSignal,
 ): Promise<Value | undefined> {
@@ -43,7 +43,7 @@ async function interruptWith<Value>(
 }
 
 const choose = <Value>(
-  chat: Conversation,
+  chat: ChatView,
   title: string,
   choices: Choice<Value>[],
   signal: AbortSignal,
@@ -63,7 +63,7 @@ function answersTo({ rules, offersAllEdits }: Approval): Choice<ApprovalAnswer |
   return choices.filter((choice) => choice !== false);
 }
 
-export async function approve(chat: Conversation, question: Approval, signal: AbortSignal): Promise<ApprovalAnswer> {
+export async function approve(chat: ChatView, question: Approval, signal: AbortSignal): Promise<ApprovalAnswer> {
   const { call, why, preview, effects } = question;
   const session = chat.sessions.active;
   const { width } = chat.surface;
@@ -94,7 +94,7 @@ export async function approve(chat: Conversation, question: Approval, signal: Ab
 
 /** Goes through a plan's questions. Esc leaves the rest as they were. */
 async function answerQuestions(
-  chat: Conversation,
+  chat: ChatView,
   questions: readonly string[],
   answers: string[],
   signal: AbortSignal,
@@ -108,7 +108,7 @@ async function answerQuestions(
   }
 }
 
-export async function reviewPlan(chat: Conversation, plan: Plan, signal: AbortSignal): Promise<PlanAnswer> {
+export async function reviewPlan(chat: ChatView, plan: Plan, signal: AbortSignal): Promise<PlanAnswer> {
   const rows = renderMarkdown(renderPlan(plan), chat.surface.width - 2);
   chat.transcript.block([yellow("? ") + bold("Plan"), ...rows.map((row) => `  ${row}`)]);
   const { questions = [] } = plan;
@@ -143,7 +143,7 @@ export async function reviewPlan(chat: Conversation, plan: Plan, signal: AbortSi
 
 /** Resolves to the picked choices, or to undefined at Esc. */
 async function pick(
-  chat: Conversation,
+  chat: ChatView,
   title: string,
   asked: UserQuestion,
   signal: AbortSignal,
@@ -158,11 +158,7 @@ async function pick(
   return choose(chat, title, [...alone, { label: "No answer", value: [] }], signal);
 }
 
-export async function askUser(
-  chat: Conversation,
-  asked: UserQuestion,
-  signal: AbortSignal,
-): Promise<string | undefined> {
+export async function askUser(chat: ChatView, asked: UserQuestion, signal: AbortSignal): Promise<string | undefined> {
   const { question, choices } = asked;
   const isLong = [question, ...choices].some((text) => oneLine(text, LONGEST_TITLE) !== text.trim());
   const whole = [question, ...choices.map((choice, at) => `${at + 1}. ${choice}`)].join("\n");

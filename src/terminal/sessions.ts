@@ -17,7 +17,7 @@ import { laterName, saveName } from "../store/names.ts";
 import { attempt } from "../workspace/paths.ts";
 import type { ClipboardPlace } from "./clipboard.ts";
 
-export interface Place {
+export interface SessionPlace {
   env: Environment;
   /** What the command line asked for. */
   options: SessionOptions;
@@ -36,7 +36,7 @@ export class Sessions {
   readonly #budget: Budget;
   #options: SessionOptions;
 
-  constructor({ env, options }: Place, host: SessionHost, watch: (session: Session) => void) {
+  constructor({ env, options }: SessionPlace, host: SessionHost, watch: (session: Session) => void) {
     this.#env = env;
     this.#budget = new Budget({ usd: options.limits?.usd }, systemClock.now());
     this.#options = { ...options, budget: this.#budget };

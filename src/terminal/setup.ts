@@ -9,9 +9,9 @@ import type { Session } from "../agent/session.ts";
 import { UsageError } from "../base/errors.ts";
 import { count, oneLine } from "../base/text.ts";
 import { attempt } from "../workspace/paths.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { type Choice, Menu, Picker, TextQuestion } from "./dialogs.ts";
-import { promptsIn } from "./earlier-prompts.ts";
+import { readPrompts } from "./earlier-prompts.ts";
 import { LOCAL_MODEL, useModel } from "./models.ts";
 import { askForTrust } from "./trust.ts";
 import { clean, dim, table } from "./style.ts";
@@ -25,7 +25,7 @@ function ago(ms: number): string {
 }
 
 /** Shows the latest turns of a session that has any. */
-export function recap(chat: Conversation, session: Session): void {
+export function recap(chat: ChatView, session: Session): void {
   if (session.rewoundPrompt) chat.surface.restoreDraft(session.rewoundPrompt);
   if (!session.state.terms) return;
   const { entries } = readRecording(session.logPath);
@@ -42,7 +42,7 @@ export function recap(chat: Conversation, session: Session): void {
 }
 
 /** Resolves to a log's path, or to undefined if the user picks none. */
-async function pickSession(chat: Conversation, signal: AbortSignal): Promise<string | undefined> {
+async function pickSession(chat: ChatView, signal: AbortSignal): Promise<string | undefined> {
   const { env, root } = chat.place;
   const others = sessionsOf(env, root).here.filter(
     ({ id, profile }) => id !== chat.sessions.current?.id && (profile ?? coding.name) === coding.name,
@@ -55,18 +55,18 @@ async function pickSession(chat: Conversation, signal: AbortSignal): Promise<str
     label: clean(`${name ? `[${oneLine(name, 40)}] ` : ""}${title || "(no prompt)"}`),
     note: clean(`${ago(modifiedMs)} · ${id.slice(0, 8)}`),
     value: path,
-    searched: () => attempt(() => promptsIn(path)) ?? [],
+    searched: () => attempt(() => readPrompts(path)) ?? [],
   }));
   return chat.surface.ask(new Picker("Resume a session", choices), signal);
 }
 
-export async function resume(chat: Conversation, named: string, signal: AbortSignal): Promise<void> {
+export async function resume(chat: ChatView, named: string, signal: AbortSignal): Promise<void> {
   const reference = named || (await pickSession(chat, signal));
   if (reference) recap(chat, await chat.sessions.open({ resume: reference }));
   chat.probe();
 }
 
-export async function login(chat: Conversation, signal: AbortSignal): Promise<void> {
+export async function login(chat: ChatView, signal: AbortSignal): Promise<void> {
   const { env } = chat.place;
   const choices = hostedProviders(env).map((value) => ({
     label: value.name,
@@ -85,7 +85,7 @@ export async function login(chat: Conversation, signal: AbortSignal): Promise<vo
   await useModel(chat, chat.sessions.current?.model.info.id ?? provider.model);
 }
 
-async function firstRun(chat: Conversation, signal: AbortSignal): Promise<void> {
+async function firstRun(chat: ChatView, signal: AbortSignal): Promise<void> {
   chat.say("Kerf needs a model. There are three ways to give it one:");
   const ways = [
     ["A key", "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another, or use /login."],
@@ -105,7 +105,7 @@ async function firstRun(chat: Conversation, signal: AbortSignal): Promise<void> 
 }
 
 /** Opens the session that the command line asks for. Anything wrong with it but a missing model ends Kerf. */
-export async function begin(chat: Conversation, pick: boolean, signal: AbortSignal): Promise<void> {
+export async function begin(chat: ChatView, pick: boolean, signal: AbortSignal): Promise<void> {
   try {
     await askForTrust(chat, signal);
     const picked = pick ? await pickSession(chat, signal) : undefined;

@@ -4,7 +4,7 @@ import { citationRow, outcomeLine, type ReceiptRow, receiptRows, spendLine } fro
 import type { Entry, EntryOf } from "../core/entries.ts";
 import { callsOf, textOf } from "../core/messages.ts";
 import type { Session } from "../agent/session.ts";
-import { type CallLabel, subjectOf } from "../core/render.ts";
+import { type CallLabel, describeSubject } from "../core/render.ts";
 import type { Delta } from "../core/model.ts";
 import { clip, count, oneLine } from "../base/text.ts";
 import { labelOf, resultRows, runningRows, todoRow, unfoldedRows } from "./calls.ts";
@@ -99,7 +99,7 @@ export class Transcript {
   subagentEntry(entry: Entry, callId: string): void {
     const open = this.#open.get(callId);
     if (!open || entry.event !== "reply") return;
-    const made = callsOf(entry.blocks).map(({ name, input }) => `${name} ${oneLine(subjectOf(input), 100)}`);
+    const made = callsOf(entry.blocks).map(({ name, input }) => `${name} ${oneLine(describeSubject(input), 100)}`);
     open.progress = [...open.progress.split("\n").filter(Boolean), ...made].slice(-MOST.subagentCalls).join("\n");
   }
 

@@ -4,14 +4,14 @@ import { inWords } from "../config/settings/grants.ts";
 import { type ProjectGrant, saveTrust } from "../config/settings/trust.ts";
 import { shownPath } from "../workspace/paths.ts";
 import { Checklist } from "./checklist.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ChatView } from "./conversation.ts";
 import { type Choice, Menu } from "./dialogs.ts";
 import { bold, cyan, dim, spelledOut, wrap } from "./style.ts";
 
 /** Nothing is cut or hidden: this is what the user agrees to. */
 const spelled = (words: string): string => spelledOut(words).replace(/\n\s*/g, " ↵ ");
 
-function list(chat: Conversation, title: string, grants: readonly ProjectGrant[]): void {
+function list(chat: ChatView, title: string, grants: readonly ProjectGrant[]): void {
   const { width } = chat.surface;
   const rows = [...new Set(grants.map(({ file }) => file))].flatMap((file) => [
     ...wrap(cyan(spelled(shownPath(chat.place.root, file))), width, "  "),
@@ -30,7 +30,7 @@ function labelOf(grant: ProjectGrant): string {
 
 /** Resolves to the grants that the user trusts, or to undefined for no answer. */
 async function choose(
-  chat: Conversation,
+  chat: ChatView,
   grants: readonly ProjectGrant[],
   atStart: boolean,
   signal: AbortSignal,
@@ -54,7 +54,7 @@ async function choose(
 }
 
 /** Resolves to whether what is in force has changed. At the start, only what is new is asked about. */
-async function review(chat: Conversation, atStart: boolean, signal: AbortSignal): Promise<boolean> {
+async function review(chat: ChatView, atStart: boolean, signal: AbortSignal): Promise<boolean> {
   const { env, options } = chat.place;
   const { project, settings } = await loadConfiguration(env, { ...options, trust: false });
   const asked = settings.grants.filter(({ standing }) => !atStart || standing === "new");
@@ -79,11 +79,11 @@ async function review(chat: Conversation, atStart: boolean, signal: AbortSignal)
   return asked.some((grant) => trusted.includes(grant) !== (grant.standing === "trusted"));
 }
 
-export async function askForTrust(chat: Conversation, signal: AbortSignal): Promise<void> {
+export async function askForTrust(chat: ChatView, signal: AbortSignal): Promise<void> {
   if (!chat.place.options.trust) await review(chat, true, signal);
 }
 
-export async function changeTrust(chat: Conversation, signal: AbortSignal): Promise<void> {
+export async function changeTrust(chat: ChatView, signal: AbortSignal): Promise<void> {
   if (!(await review(chat, false, signal)) || !chat.sessions.current) return;
   const hadJobs = [...chat.sessions.current.jobs.values()].some(({ running }) => running);
   await chat.sessions.reopen();

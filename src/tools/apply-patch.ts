@@ -9,7 +9,7 @@ import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
 import { placeHunk } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, filledText, rewrittenInput } from "./define.ts";
-import { type Draft, requireCurrent, type Step, textOf } from "./drafts.ts";
+import { type FileDraft, requireCurrent, type FileEdit, textOf } from "./drafts.ts";
 import { editInput, editStep, explainMiss, MATCHED_LOOSELY } from "./edit-file.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
@@ -18,18 +18,18 @@ import { writeInput, writeStep } from "./write-file.ts";
 type Input = Record<string, unknown>;
 
 /** One change of a patch, with the Edit or Write that hooks see in its place. */
-interface Change {
+interface PatchSection {
   seenAs: "edit" | "write";
   input: Input;
-  step: Step;
+  step: FileEdit;
   /** The step for an input that a hook rewrote. A deletion and a move have none. */
-  rewritten?(input: Input): Step;
+  rewritten?(input: Input): FileEdit;
 }
 
 /** Each hunk is sought after the one before it. A hunk that is alone, with no anchor, must fit in one place only. */
-function hunkChanges(scope: Scope, path: string, hunks: Hunk[]): Change[] {
+function hunkChanges(scope: Scope, path: string, hunks: Hunk[]): PatchSection[] {
   let from = 0;
-  async function apply(draft: Draft, hunk: Hunk, what: string, signal: AbortSignal): Promise<void> {
+  async function apply(draft: FileDraft, hunk: Hunk, what: string, signal: AbortSignal): Promise<void> {
     const { shown } = draft.place;
     const text = textOf(scope, draft);
     let outcome = await placeHunk(text, hunk, from, signal);
@@ -75,9 +75,9 @@ function hunkChanges(scope: Scope, path: string, hunks: Hunk[]): Change[] {
   }));
 }
 
-function deletion(scope: Scope, path: string): Change {
+function deletion(scope: Scope, path: string): PatchSection {
   const place = locateForWriting(scope, path);
-  function apply(draft: Draft): void {
+  function apply(draft: FileDraft): void {
     textOf(scope, draft);
     if (lstatOf(place.named)?.isSymbolicLink()) throw new Error(`${path} is a link. Remove or move it with a command.`);
     requireCurrent(draft, "removed");
@@ -87,9 +87,9 @@ function deletion(scope: Scope, path: string): Change {
 }
 
 /** The file keeps its encoding and its mode at its new path. */
-async function copy(scope: Scope, path: string, to: string, { log, wouldRefuse }: ToolContext): Promise<Change> {
+async function copy(scope: Scope, path: string, to: string, { log, wouldRefuse }: ToolContext): Promise<PatchSection> {
   const source = locateForWriting(scope, path);
-  function apply(draft: Draft, { source: origin = draft }: { source?: Draft }): void {
+  function apply(draft: FileDraft, { source: origin = draft }: { source?: FileDraft }): void {
     if (draft.text !== undefined) throw new Error(`${draft.place.shown} exists, so nothing was moved over it.`);
     Object.assign(draft, { text: textOf(scope, origin), encode: origin.encode, origin });
   }
@@ -99,12 +99,12 @@ async function copy(scope: Scope, path: string, to: string, { log, wouldRefuse }
   return { seenAs: "write", input: { path: to, content }, step: { place: locateForWriting(scope, to), source, apply } };
 }
 
-async function changesOfFile(scope: Scope, file: FilePatch, context: ToolContext): Promise<Change[]> {
+async function changesOfFile(scope: Scope, file: FilePatch, context: ToolContext): Promise<PatchSection[]> {
   const { path } = file;
   if (file.action === "delete") return [deletion(scope, path)];
   if (file.action === "add") {
     const input = { path, content: file.content };
-    const rewritten = (given: Input): Step => writeStep(scope, rewrittenInput(writeInput, given));
+    const rewritten = (given: Input): FileEdit => writeStep(scope, rewrittenInput(writeInput, given));
     return [{ seenAs: "write", input, step: writeStep(scope, input), rewritten }];
   }
   const { moveTo = path, hunks } = file;
@@ -112,13 +112,13 @@ async function changesOfFile(scope: Scope, file: FilePatch, context: ToolContext
   return [await copy(scope, path, moveTo, context), deletion(scope, path), ...hunkChanges(scope, moveTo, hunks)];
 }
 
-async function changesOf(scope: Scope, patch: string, context: ToolContext): Promise<Change[]> {
-  const changes: Change[] = [];
+async function resolveSections(scope: Scope, patch: string, context: ToolContext): Promise<PatchSection[]> {
+  const changes: PatchSection[] = [];
   for (const file of parsePatch(patch)) changes.push(...(await changesOfFile(scope, file, context)));
   return changes;
 }
 
-function stepFor({ input, step, rewritten }: Change, given = input): Step {
+function stepFor({ input, step, rewritten }: PatchSection, given = input): FileEdit {
   if (isDeepStrictEqual(given, input)) return step;
   if (rewritten) return rewritten(given);
   throw new Error(`A hook rewrote the deletion or move of ${step.place.shown}, so nothing was changed.`);
@@ -136,7 +136,7 @@ export function applyPatchTool(workspace: Workspace, singles: { edit: Tool; writ
     madeOf: [singles.edit, singles.write],
     unlisted: !listed,
     replaces: listed ? singles.edit.name : undefined,
-    description: `Change files that you have read, all or none:
+    description: `PatchSection files that you have read, all or none:
 *** Begin Patch
 *** Update File: PATH
 *** Move to: PATH (optional)
@@ -151,11 +151,11 @@ export function applyPatchTool(workspace: Workspace, singles: { edit: Tool; writ
     input: z.object({ input: filledText() }),
     example: { input: "*** Begin Patch\n*** Update File: sum.js\n@@\n-return a - b;\n+return a + b;\n*** End Patch" },
     async prepare({ input }, context) {
-      const steps = (await changesOf(scope, input, context)).map(({ step }) => step);
+      const steps = (await resolveSections(scope, input, context)).map(({ step }) => step);
       return changeAction(workspace, steps, context);
     },
     async split({ input: patch }, splitting): Promise<Split> {
-      const changes = await changesOf(scope, patch, splitting);
+      const changes = await resolveSections(scope, patch, splitting);
       return {
         parts: changes.map(({ seenAs, input }) => ({ tool: alsoNamed(singles[seenAs]), input })),
         prepare(inputs, context) {

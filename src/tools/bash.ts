@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { CommandEffect, Tool } from "../core/tool.ts";
-import { discardedBy } from "../workspace/shell/discards.ts";
+import { discardedBy } from "./discards.ts";
 import { defineTool, described, filledText } from "./define.ts";
-import { accessFor, runCommand } from "./run-command.ts";
+import { chooseAccess, runCommand } from "./run-command.ts";
 import type { Workspace } from "./workspace.ts";
 
 const DEFAULT_SECONDS = 120;
@@ -13,7 +13,7 @@ async function analyse(
   { scope, env, bounds, recorder }: Workspace,
   command: string,
 ): Promise<Pick<CommandEffect, "parts" | "parsed" | "reads" | "writes">> {
-  const { parseLine } = await import("../workspace/shell/parse.ts");
+  const { parseLine } = await import("../shell/parse.ts");
   const { commands, ...line } = parseLine(command, scope.root, scope.home);
   const parts = commands.map(async (simple) => ({
     text: simple.text,
@@ -47,7 +47,7 @@ export const bashTool = (workspace: Workspace): Tool =>
       if (command.includes("\0")) throw new Error("A command can't contain a NUL character.");
       if (Buffer.byteLength(command) > MOST_COMMAND_BYTES)
         throw new Error(`A command is limited to ${MOST_COMMAND_BYTES} bytes. Put the text in a file with write_file.`);
-      const [usual, analysis] = await Promise.all([accessFor(workspace, log.state), analyse(workspace, command)]);
+      const [usual, analysis] = await Promise.all([chooseAccess(workspace, log.state), analyse(workspace, command)]);
       const access =
         asked === "unsandboxed" ? undefined : usual && { ...usual, network: usual.network || asked === "network" };
       return {

@@ -12,16 +12,16 @@ import { type Diff, diffOf } from "../workspace/diff.ts";
 import { hashOf, readBytes } from "../workspace/files.ts";
 import { attempt, realPath, statOf } from "../workspace/paths.ts";
 import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
-import { MOST_CHECK_MS, newSyntaxErrors } from "../workspace/syntax/check.ts";
-import { parserRunner } from "../workspace/syntax/own-parsers.ts";
-import { type Draft, openDraft, type Step } from "./drafts.ts";
-import type { Place } from "./scope.ts";
+import { MOST_CHECK_MS, newSyntaxErrors } from "../syntax/check.ts";
+import { parserRunner } from "../syntax/own-parsers.ts";
+import { type FileDraft, openDraft, type FileEdit } from "./drafts.ts";
+import type { ResolvedPath } from "./scope.ts";
 import { marksAfter } from "./seen-lines.ts";
 import type { Workspace } from "./workspace.ts";
 
 const MOST_LOGGED_DIFF = 40_000;
 
-interface Revision extends Draft {
+interface Revision extends FileDraft {
   /** Undefined for a deletion. */
   bytes: Buffer | undefined;
   diff: Diff;
@@ -35,9 +35,9 @@ async function pause(signal: AbortSignal): Promise<void> {
   if (signal.aborted) throw new Error("Nothing was changed: the run was stopped first.");
 }
 
-async function draftsOf(steps: readonly Step[], { log, signal }: ToolContext): Promise<Draft[]> {
-  const drafts = new Map<string, Draft>();
-  async function draftAt(place: Place): Promise<Draft> {
+async function makeDrafts(steps: readonly FileEdit[], { log, signal }: ToolContext): Promise<FileDraft[]> {
+  const drafts = new Map<string, FileDraft>();
+  async function draftAt(place: ResolvedPath): Promise<FileDraft> {
     const draft = drafts.get(place.path) ?? (await openDraft(place, log.state));
     drafts.set(place.path, draft);
     return draft;
@@ -49,7 +49,7 @@ async function draftsOf(steps: readonly Step[], { log, signal }: ToolContext): P
   return [...drafts.values()].filter(({ existing, text }) => existing || text !== undefined);
 }
 
-function revisionOf(draft: Draft, { seenLines }: State): Revision {
+function makeRevision(draft: FileDraft, { seenLines }: State): Revision {
   const { place, existing, text, origin } = draft;
   const before = existing?.decoded.text;
   if (text?.includes(KEY_REMOVED) && !(origin ?? draft).existing?.decoded.text.includes(KEY_REMOVED))
@@ -70,7 +70,12 @@ const modeOf = (path: string): number | undefined => {
 };
 
 /** The session's /tmp is no part of the project, so undo and the receipt leave it out. */
-function store({ recorder }: Workspace, { path, temporary }: Place, bytes: Buffer | undefined, mode?: number): void {
+function store(
+  { recorder }: Workspace,
+  { path, temporary }: ResolvedPath,
+  bytes: Buffer | undefined,
+  mode?: number,
+): void {
   if (bytes && temporary) writeAtomically(path, bytes, mode);
   else if (bytes) recorder.write(path, bytes, mode);
   else if (temporary) rmSync(path);
@@ -104,7 +109,7 @@ function writeAll(workspace: Workspace, revisions: readonly Revision[]): void {
   }
 }
 
-function summaryOf({ place, existing, text, origin, replacements, remarks, diff }: Revision): string {
+function summarize({ place, existing, text, origin, replacements, remarks, diff }: Revision): string {
   if (text === undefined) return `Deleted ${place.shown}.`;
   const whole = `${existing ? "Replaced" : "Created"} ${place.shown}${origin ? ` from ${origin.place.shown}` : ""}`;
   const what = existing && replacements > 0 ? `Edited ${place.shown}: ${count(replacements, "replacement")}` : whole;
@@ -136,7 +141,7 @@ function changeOf({ place, existing, text, diff: { added, removed } }: Revision)
   return [{ path: place.shown, change: existing ? change : "created", added, removed }];
 }
 
-function dataOf(revisions: readonly Revision[]): ResultData {
+function buildResultData(revisions: readonly Revision[]): ResultData {
   const [file, ...more] = revisions.flatMap(({ place, existing, bytes }) =>
     bytes && (!existing || existing.seen === "current") ? { path: place.path, hash: hashOf(bytes) } : [],
   );
@@ -157,7 +162,7 @@ async function commit(workspace: Workspace, revisions: Revision[], signal: Abort
   const rows: string[] = [];
   const notes: ToolOutput["notes"] = [];
   for (const revision of revisions) {
-    rows.push(summaryOf(revision), ...(await syntaxRows(workspace, revision, checking)));
+    rows.push(summarize(revision), ...(await syntaxRows(workspace, revision, checking)));
     // The file's folder may have instructions that no read has brought in.
     notes.push(...(await scope.notesFor(revision.place.path)));
   }
@@ -166,10 +171,10 @@ async function commit(workspace: Workspace, revisions: Revision[], signal: Abort
     before: existing?.decoded.text,
     after: text,
   }));
-  return { output: clip(rows.join("\n"), scope.caps.characters), data: dataOf(revisions), notes, edited };
+  return { output: clip(rows.join("\n"), scope.caps.characters), data: buildResultData(revisions), notes, edited };
 }
 
-function effectsOf(steps: readonly Step[]): Effect[] {
+function effectsOf(steps: readonly FileEdit[]): Effect[] {
   const effects = steps.flatMap(({ place, source }): Effect[] => [
     { kind: "write", path: place.path, named: place.named, temporary: place.temporary },
     ...(source ? [{ kind: "read" as const, ...source }] : []),
@@ -181,15 +186,15 @@ function effectsOf(steps: readonly Step[]): Effect[] {
  * The action for a call's steps. A write that the gate will refuse is not worked out at all, so that the refusal is
  * never hidden behind another error, and no error tells of a file that is out of bounds.
  */
-export async function changeAction(workspace: Workspace, steps: Step[], context: ToolContext): Promise<Action> {
+export async function changeAction(workspace: Workspace, steps: FileEdit[], context: ToolContext): Promise<Action> {
   const effects = effectsOf(steps);
   if (context.wouldRefuse({ effects }))
     return { effects, run: () => ({ output: "Nothing was changed.", isError: true }) };
   const revisions: Revision[] = [];
   try {
-    for (const draft of await draftsOf(steps, context)) {
+    for (const draft of await makeDrafts(steps, context)) {
       await pause(context.signal);
-      revisions.push(revisionOf(draft, context.log.state));
+      revisions.push(makeRevision(draft, context.log.state));
     }
   } catch (error) {
     throw steps.length > 1 ? new Error(`None of the changes was made. ${messageOf(error)}`) : error;

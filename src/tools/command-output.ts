@@ -1,7 +1,7 @@
 // From a command's raw bytes to what the model and the screen may see.
 import { clip, plain } from "../base/text.ts";
 import { formatBytes } from "../workspace/paths.ts";
-import { type Capture, type Captured, LONGEST_LINE, MOST_SAVED_BYTES } from "../workspace/shell/capture.ts";
+import { type Capture, type Captured, LONGEST_LINE, MOST_SAVED_BYTES } from "../shell/capture.ts";
 
 /** Kerf's remarks on a command are known only once it has ended, so room is kept for the longest. */
 const REMARKS_ROOM = 700;

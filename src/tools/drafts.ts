@@ -4,7 +4,7 @@ import { isReadOnly } from "../workspace/atomic-write.ts";
 import { asUtf8, type Decoded, decode } from "../workspace/encoding.ts";
 import { hashOf, readBytes } from "../workspace/files.ts";
 import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
-import { notFound, type Place, type Scope } from "./scope.ts";
+import { notFound, type ResolvedPath, type Scope } from "./scope.ts";
 
 export interface Existing {
   decoded: Decoded;
@@ -13,32 +13,32 @@ export interface Existing {
   seen: "current" | "earlier" | "lines";
 }
 
-export interface Draft {
-  place: Place;
+export interface FileDraft {
+  place: ResolvedPath;
   existing?: Existing;
   /** Undefined where there is to be no file. */
   text: string | undefined;
   encode(text: string): Buffer;
   /** For a file that was moved here. */
-  origin?: Draft;
+  origin?: FileDraft;
   replacements: number;
   /** What the model should know of how its changes were matched. */
   remarks: Set<string>;
 }
 
 /** One change of one file. */
-export interface Step {
-  place: Place;
+export interface FileEdit {
+  place: ResolvedPath;
   /** A file that it takes the content of. */
-  source?: Place;
+  source?: ResolvedPath;
   /** Throws, in words for the model, if the change can't be made. */
-  apply(draft: Draft, context: { source?: Draft; signal: AbortSignal }): Promise<void> | void;
+  apply(draft: FileDraft, context: { source?: FileDraft; signal: AbortSignal }): Promise<void> | void;
 }
 
-const unread = ({ shown }: Place): Error =>
+const unread = ({ shown }: ResolvedPath): Error =>
   new Error(`${shown} exists and you have not read it. Read it with read_file first.`);
 
-async function openExisting(place: Place, { files, seenLines }: State): Promise<Existing | undefined> {
+async function openExisting(place: ResolvedPath, { files, seenLines }: State): Promise<Existing | undefined> {
   const { path, shown } = place;
   const bytes = readBytes(path, shown, MOST_EDIT_BYTES, "Change it with a command.");
   if (!bytes) return undefined;
@@ -53,19 +53,19 @@ async function openExisting(place: Place, { files, seenLines }: State): Promise<
 }
 
 /** Throws for a file that exists and that the model has seen nothing of. */
-export async function openDraft(place: Place, state: State): Promise<Draft> {
+export async function openDraft(place: ResolvedPath, state: State): Promise<FileDraft> {
   const existing = await openExisting(place, state);
   const { encode } = existing?.decoded ?? asUtf8();
   return { place, existing, text: existing?.decoded.text, encode, replacements: 0, remarks: new Set() };
 }
 
-export function textOf(scope: Scope, { text, place }: Draft): string {
+export function textOf(scope: Scope, { text, place }: FileDraft): string {
   if (text === undefined) throw notFound(scope, place);
   return text;
 }
 
 /** For a change that would lose all of a file's text. */
-export function requireCurrent({ existing, place }: Draft, undone: string): void {
+export function requireCurrent({ existing, place }: FileDraft, undone: string): void {
   if (existing?.seen === "lines") throw unread(place);
   if (existing?.seen === "earlier")
     throw new Error(`${place.shown} has changed since you read it, so it was not ${undone}. Read it again.`);

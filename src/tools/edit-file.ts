@@ -6,7 +6,7 @@ import { MOST_COUNTED, type Replacement } from "../workspace/replace.ts";
 import { replaceIn } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, described, rewrittenInput } from "./define.ts";
-import { type Step, textOf } from "./drafts.ts";
+import { type FileEdit, textOf } from "./drafts.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -68,7 +68,7 @@ async function replaced(text: string, edit: Edit, signal: AbortSignal): Promise<
 }
 
 /** `what` names the edit's old text in an error. */
-export const editStep = (scope: Scope, edit: Edit, what = "old_string"): Step => ({
+export const editStep = (scope: Scope, edit: Edit, what = "old_string"): FileEdit => ({
   place: locateForWriting(scope, edit.path),
   async apply(draft, { signal }) {
     const { shown } = draft.place;
@@ -91,7 +91,7 @@ export const editStep = (scope: Scope, edit: Edit, what = "old_string"): Step =>
   },
 });
 
-const stepsOf = (scope: Scope, edits: Edit[]): Step[] =>
+const stepsOf = (scope: Scope, edits: Edit[]): FileEdit[] =>
   edits.map((edit, at) => editStep(scope, edit, edits.length > 1 ? `old_string of edit ${at + 1}` : undefined));
 
 export function editFileTool(workspace: Workspace): Tool {

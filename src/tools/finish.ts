@@ -37,7 +37,7 @@ function linesShown({ shown }: RunState, path: string): Map<number, string> {
   return new Map(rows.map(([number, text]) => [number, text.replace(/… \[line cut: .*$/, "")]));
 }
 
-function spansOf(numbers: Iterable<number>): [number, number][] {
+function joinSpans(numbers: Iterable<number>): [number, number][] {
   const spans: [number, number][] = [];
   for (const number of [...numbers].sort((a, b) => a - b)) {
     const last = spans.at(-1);
@@ -54,8 +54,8 @@ const formsOf = (quote: string, gutter: RegExp): string[] =>
   [quote, quote.replace(gutter, "")].map(squeezed).filter(Boolean);
 
 /** Each run of lines that holds the quote. */
-function placesOf(lines: ReadonlyMap<number, string>, quote: string): [number, number][] {
-  return spansOf(lines.keys()).flatMap(([first, last]) => {
+function findPlaces(lines: ReadonlyMap<number, string>, quote: string): [number, number][] {
+  return joinSpans(lines.keys()).flatMap(([first, last]) => {
     const numbers = Array.from({ length: last - first + 1 }, (_, at) => first + at);
     const rows = numbers
       .map((number) => ({ number, text: squeezed(lines.get(number) ?? "") }))
@@ -88,7 +88,7 @@ function checkFinding(
   const forms = [...formsOf(quote, /^\d+\|/gm), ...formsOf(quote, /^[+-]/gm)];
   const near = given.start_line ?? given.end_line ?? 1;
   for (const lines of [present, diff.removed.get(path) ?? new Map<number, string>()]) {
-    const places = [...new Set(forms)].flatMap((form) => placesOf(lines, form));
+    const places = [...new Set(forms)].flatMap((form) => findPlaces(lines, form));
     const [nearest] = places.sort((a, b) => Math.abs(a[0] - near) - Math.abs(b[0] - near));
     if (nearest)
       return [{ path, start_line: nearest[0], end_line: nearest[1], quote, removed: lines !== present || undefined }];
@@ -101,7 +101,7 @@ function check(scope: Scope, run: RunState, given: z.output<typeof citation>): C
   const path = locate(scope, given.path).shown;
   const lines = linesShown(run, path);
   if (lines.size === 0) return `${path} has not been shown to you by read_file in this run`;
-  const seen = spansOf(lines.keys());
+  const seen = joinSpans(lines.keys());
   const start = given.start_line ?? given.end_line;
   const end = given.end_line ?? start;
   if (start && end && end < start) return `${path}: end_line ${end} is before start_line ${start}`;

@@ -6,7 +6,7 @@ import { isWithin, statOf } from "../workspace/paths.ts";
 import { listFiles, SKIPPED } from "../workspace/search.ts";
 import { matchInTime } from "../workspace/time-limit.ts";
 import { defineTool, filledText } from "./define.ts";
-import { isFolder, listedName, locate, nameList, type Place, type Scope } from "./scope.ts";
+import { isFolder, listedName, locate, nameList, type ResolvedPath, type Scope } from "./scope.ts";
 
 const MOST_SHOWN = 100;
 const MOST_GATHERED = 5000;
@@ -24,7 +24,7 @@ function matcherFor(glob: string): (path: string) => boolean {
 
 async function find(
   scope: Scope,
-  base: Place,
+  base: ResolvedPath,
   glob: string,
   signal: AbortSignal,
 ): Promise<{ paths: string[]; whole: boolean }> {
@@ -54,7 +54,7 @@ export const globTool = (scope: Scope): Tool =>
     concurrent: () => true,
     prepare({ pattern, path = "." }, { signal }) {
       const folder = locate(scope, path);
-      const under = (name: string): Place =>
+      const under = (name: string): ResolvedPath =>
         locate(
           scope,
           isAbsolute(name) || name.startsWith("~/") ? name : `${folder.temporary ? folder.named : folder.path}/${name}`,

@@ -19,7 +19,7 @@ export interface Query {
   multiline?: boolean;
 }
 
-export interface Row {
+export interface GrepRow {
   path: string;
   text: string;
   isMatch: boolean;
@@ -81,7 +81,12 @@ function excerpt(line: string, column: number): string {
 }
 
 /** `source` is the file's path, where its text was searched as ripgrep's input. */
-export function rowOf(record: string, scope: Scope, mode: Query["output_mode"], source?: string): Row | undefined {
+export function parseRow(
+  record: string,
+  scope: Scope,
+  mode: Query["output_mode"],
+  source?: string,
+): GrepRow | undefined {
   const end = record.indexOf("\0");
   const named = end < 0 ? /^(.*): (?:WARNING: stopped searching )?binary file/.exec(record)?.[1] : record.slice(0, end);
   const path = named && (source ?? named);

@@ -11,8 +11,8 @@ import { attempt, isWithin, realPath, statOf } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { NOT_UTF8, ripgrep, SKIPPED } from "../workspace/search.ts";
 import { defineTool, described } from "./define.ts";
-import { argumentsFor, globArguments, type Row, rowOf } from "./grep-rows.ts";
-import { isFolder, locate, type Place, type Scope } from "./scope.ts";
+import { argumentsFor, globArguments, type GrepRow, parseRow } from "./grep-rows.ts";
+import { isFolder, locate, type ResolvedPath, type Scope } from "./scope.ts";
 
 /** Rows past the offset. */
 const MOST_GATHERED = 5000;
@@ -48,7 +48,7 @@ interface Search {
 }
 
 interface Found {
-  rows: Row[];
+  rows: GrepRow[];
   /** False if there were too many rows to gather. */
   whole: boolean;
   /** Files in other encodings that could not be searched as read_file shows them. */
@@ -56,7 +56,7 @@ interface Found {
 }
 
 /** What a request names outright, by its path or by the start of its glob. It is searched even if it is ignored. */
-function namedOutright(scope: Scope, place: Place, glob = ""): string | undefined {
+function namedOutright(scope: Scope, place: ResolvedPath, glob = ""): string | undefined {
   if (place.path !== scope.root) return place.path;
   const path = join(place.path, /^[^!*?[{]*(?=\/|$)/.exec(glob)?.[0] ?? "", ".");
   // ripgrep follows a link that it is given, and only `place` has passed the gate.
@@ -65,18 +65,18 @@ function namedOutright(scope: Scope, place: Place, glob = ""): string | undefine
   return stat?.isDirectory() || stat?.isFile() ? path : undefined;
 }
 
-const matchesIn = (rows: readonly Row[]): number => rows.filter(({ isMatch }) => isMatch).length;
+const matchesIn = (rows: readonly GrepRow[]): number => rows.filter(({ isMatch }) => isMatch).length;
 
 /** With `text`, that is searched in place of the file. */
 async function gather(search: Search, more: string[], text?: string): Promise<Omit<Found, "undecoded">> {
   const { scope, request, path, globs } = search;
   const { output_mode, offset = 0 } = request;
   const args = [...argumentsFor(request), ...more, ...(text === undefined ? [...globs, "--", path] : ["--", "-"])];
-  const rows: Row[] = [];
+  const rows: GrepRow[] = [];
   let matches = 0;
   let pastOffset = 0;
   const whole = await ripgrep({ ...search, args, input: text }, "\n", (record) => {
-    const row = rowOf(record, scope, output_mode, text === undefined ? undefined : path);
+    const row = parseRow(record, scope, output_mode, text === undefined ? undefined : path);
     if (!row) return true;
     rows.push(row);
     if (row.isMatch) matches++;
@@ -105,7 +105,7 @@ async function likeliestFirst(search: Search, paths: string[]): Promise<string[]
 }
 
 /** The files whose text may not be what ripgrep took it for. */
-async function suspects(search: Search, rows: readonly Row[]): Promise<string[]> {
+async function suspects(search: Search, rows: readonly GrepRow[]): Promise<string[]> {
   if (!statOf(search.path)?.isDirectory()) return [search.path];
   // Every encoding that ripgrep reads wrongly agrees with UTF-8 on ASCII.
   const misread = rows.filter(({ isMisread }) => isMisread).map(({ path }) => path);
@@ -149,13 +149,13 @@ async function find(search: Search): Promise<Found> {
   }
   // As ripgrep sorts: a folder at a time.
   const keys = new Map(rows.map(({ path }) => [path, path.replaceAll("/", "\0")]));
-  const keyOf = ({ path }: Row): string => keys.get(path) ?? path;
+  const keyOf = ({ path }: GrepRow): string => keys.get(path) ?? path;
   rows.sort((a, b) => (a.path === b.path ? 0 : keyOf(a) < keyOf(b) ? -1 : 1));
   return { rows, whole, undecoded };
 }
 
 /** The rows of the matches from `offset` on, with their context. */
-function pageOf(rows: readonly Row[], { offset = 0, context = 0 }: Input, most: number): Row[] {
+function pageOf(rows: readonly GrepRow[], { offset = 0, context = 0 }: Input, most: number): GrepRow[] {
   const matches = rows.flatMap(({ isMatch }, at) => (isMatch ? at : []));
   const first = matches[offset];
   if (first === undefined) return [];
@@ -163,13 +163,13 @@ function pageOf(rows: readonly Row[], { offset = 0, context = 0 }: Input, most: 
   return rows.slice(start, matches[offset + most]);
 }
 
-function seenLines(rows: readonly Row[]): ResultData["seen_lines"] {
+function seenLines(rows: readonly GrepRow[]): ResultData["seen_lines"] {
   const marks = new Map<string, string[]>();
   for (const { path, mark } of rows) if (mark) marks.set(path, [...(marks.get(path) ?? []), mark]);
   return marks.size > 0 ? [...marks].map(([path, each]) => ({ path, marks: each })) : undefined;
 }
 
-function noMatch(place: Place, folder: boolean, { glob, ignore_case }: Input): string {
+function noMatch(place: ResolvedPath, folder: boolean, { glob, ignore_case }: Input): string {
   const filters = [
     glob && `only files like ${glob}`,
     !ignore_case && "case matters",
@@ -178,7 +178,7 @@ function noMatch(place: Place, folder: boolean, { glob, ignore_case }: Input): s
   return `No match in ${place.shown}${folder ? "/" : ""}${filters.length > 0 ? ` (${filters.join("; ")})` : ""}.`;
 }
 
-async function answer(scope: Scope, place: Place, request: Input, signal: AbortSignal): Promise<ToolOutput> {
+async function answer(scope: Scope, place: ResolvedPath, request: Input, signal: AbortSignal): Promise<ToolOutput> {
   const { offset = 0, glob } = request;
   const folder = isFolder(scope, place);
   const above = isWithin(scope.root, place.path) ? scope.root : place.path;

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { messageOf, oneLine, plain } from "../base/text.ts";
 import type { Tool, ToolOutput } from "../core/tool.ts";
-import { type Command, within } from "../workspace/shell/command.ts";
+import { type Command, within } from "../shell/command.ts";
 import { matchInTime } from "../workspace/time-limit.ts";
 import { takeOutput } from "./command-output.ts";
 import { defineTool } from "./define.ts";
@@ -25,7 +25,7 @@ const input = z.object({
   timeout: z.optional(z.number().check(z.positive("must be over 0"))),
 });
 
-function patternOf(source: string): RegExp {
+function compilePattern(source: string): RegExp {
   const folded = source.startsWith("(?i)");
   try {
     return new RegExp(source.slice(folded ? 4 : 0), folded ? "im" : "m");
@@ -99,7 +99,7 @@ export const jobTool = (workspace: Workspace): Tool =>
           `There is no job ${id}. ${known ? `The jobs are: ${known}.` : "No job has started since Kerf did."}`,
         );
       if (source && action !== "wait") throw new Error('pattern goes only with action "wait".');
-      const pattern = source ? patternOf(source) : undefined;
+      const pattern = source ? compilePattern(source) : undefined;
       async function run(running: Command): Promise<ToolOutput> {
         if (action === "kill" && running.running) return kill(workspace, id, running);
         if (action !== "wait") {

@@ -5,7 +5,7 @@ type JsonSchema = Record<string, unknown>;
 
 const isOptional = (type: z.core.$ZodType): boolean => type._zod.optin !== undefined;
 
-function structureOf(type: z.core.$ZodType): JsonSchema {
+function describeStructure(type: z.core.$ZodType): JsonSchema {
   const { def } = (type as z.core.$ZodTypes)._zod;
   switch (def.type) {
     case "string":
@@ -37,5 +37,5 @@ function structureOf(type: z.core.$ZodType): JsonSchema {
 /** Without bounds and patterns: they cost tokens in every request, and the error for breaking one says it better. */
 export function jsonSchemaOf(type: z.core.$ZodType): JsonSchema {
   const description = z.globalRegistry.get(type)?.description;
-  return { ...structureOf(type), ...(description && { description }) };
+  return { ...describeStructure(type), ...(description && { description }) };
 }

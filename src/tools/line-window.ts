@@ -5,7 +5,7 @@ const LONGEST_LINE = 2000;
 /** A read that starts inside a line is after that line, and gets more of it. */
 const LONGEST_PART = 10_000;
 
-export interface Wanted {
+export interface WantedLines {
   offset: number;
   limit: number;
   /** The character of the first line to start at, from 1. */
@@ -18,7 +18,7 @@ export class LineWindow {
   total = 0;
   /** The length of the line at `offset`. */
   firstLength = 0;
-  readonly #wanted: Wanted;
+  readonly #wanted: WantedLines;
   readonly #longest: number;
   #room: number;
   #ending?: string;
@@ -27,7 +27,7 @@ export class LineWindow {
   #length = 0;
   #last = "";
 
-  constructor(wanted: Wanted, characters: number) {
+  constructor(wanted: WantedLines, characters: number) {
     this.#wanted = wanted;
     this.#room = characters;
     this.#longest = Math.floor(Math.min(wanted.column ? LONGEST_PART : LONGEST_LINE, characters / 2));

@@ -5,11 +5,11 @@ import { safeName } from "../base/text.ts";
 import type { Tool } from "../core/tool.ts";
 import { formatBytes, lstatOf, statOf } from "../workspace/paths.ts";
 import { defineTool } from "./define.ts";
-import { isFolder, locate, nameList, type Place, type Scope } from "./scope.ts";
+import { isFolder, locate, nameList, type ResolvedPath, type Scope } from "./scope.ts";
 
 const MOST_ENTRIES = 300;
 
-function rowOf(folder: string, entry: Dirent): string {
+function describeEntry(folder: string, entry: Dirent): string {
   const name = safeName(entry.name);
   const path = join(folder, entry.name);
   if (entry.isDirectory()) return `${name}/`;
@@ -18,14 +18,14 @@ function rowOf(folder: string, entry: Dirent): string {
   return size === undefined ? name : `${name}  ${formatBytes(size)}`;
 }
 
-function list(scope: Scope, place: Place): string {
+function list(scope: Scope, place: ResolvedPath): string {
   if (!isFolder(scope, place)) throw new Error(`${place.shown} is a file. Read it with read_file.`);
   const entries = readdirSync(place.path, { withFileTypes: true }).filter(({ name }) =>
     scope.mayList(join(place.path, name)),
   );
   if (entries.length === 0) return `${place.shown} is empty.`;
   entries.sort((a, b) => Number(b.isDirectory()) - Number(a.isDirectory()) || (a.name < b.name ? -1 : 1));
-  const rows = entries.slice(0, MOST_ENTRIES).map((entry) => rowOf(place.path, entry));
+  const rows = entries.slice(0, MOST_ENTRIES).map((entry) => describeEntry(place.path, entry));
   const total = entries.length;
   return nameList(scope, rows, total, (kept) => `[${kept} of ${total} entries. Find others with a glob pattern.]`);
 }

@@ -4,14 +4,14 @@ import { firstRows } from "../base/cut.ts";
 import { count } from "../base/text.ts";
 import type { Tool, ToolOutput } from "../core/tool.ts";
 import { type Decoded, decode } from "../workspace/encoding.ts";
-import { digestOf, hashOf, newHash, sizeOf } from "../workspace/files.ts";
+import { digestOf, hashOf, newHash, measureSize } from "../workspace/files.ts";
 import { asImage, checkImageSize } from "../workspace/images.ts";
 import { formatBytes } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { TextStream } from "../workspace/text-stream.ts";
 import { defineTool, described, lineNumber } from "./define.ts";
-import { LineWindow, type Wanted } from "./line-window.ts";
-import { locate, notFound, type Place, type Scope } from "./scope.ts";
+import { LineWindow, type WantedLines } from "./line-window.ts";
+import { locate, notFound, type ResolvedPath, type Scope } from "./scope.ts";
 
 const MOST_READ_BYTES = 128 * 1024 * 1024;
 /** A larger file is never in memory as a whole. */
@@ -26,7 +26,7 @@ interface Scanned {
   image?: Awaited<ReturnType<typeof asImage>>;
 }
 
-function startOf(path: string): Buffer {
+function readStart(path: string): Buffer {
   const start = Buffer.alloc(16);
   const file = openSync(path, "r");
   try {
@@ -36,7 +36,7 @@ function startOf(path: string): Buffer {
   }
 }
 
-async function scanWhole({ path, shown }: Place, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
+async function scanWhole({ path, shown }: ResolvedPath, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
   const bytes = readFileSync(path);
   const hash = hashOf(bytes);
   const image = await asImage(bytes, shown);
@@ -50,7 +50,7 @@ async function scanWhole({ path, shown }: Place, window: LineWindow, signal: Abo
   return { hash, isText: decoded !== undefined, format: decoded };
 }
 
-async function scanInPieces({ path }: Place, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
+async function scanInPieces({ path }: ResolvedPath, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
   const hash = newHash();
   const stream = new TextStream();
   let isText = true;
@@ -64,17 +64,17 @@ async function scanInPieces({ path }: Place, window: LineWindow, signal: AbortSi
   return { hash: digestOf(hash), isText, format: stream.format };
 }
 
-function scan(place: Place, size: number, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
+function scan(place: ResolvedPath, size: number, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
   if (size <= MOST_LOADED_BYTES) return scanWhole(place, window, signal);
-  const start = startOf(place.path);
+  const start = readStart(place.path);
   checkImageSize(start, size, place.shown);
   return isPdf(start) ? scanWhole(place, window, signal) : scanInPieces(place, window, signal);
 }
 
-async function read(scope: Scope, place: Place, wanted: Wanted, signal: AbortSignal): Promise<ToolOutput> {
+async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, signal: AbortSignal): Promise<ToolOutput> {
   const { path, shown } = place;
   const { offset, column = 1 } = wanted;
-  const size = sizeOf(path, shown, MOST_READ_BYTES, "Search it with grep.");
+  const size = measureSize(path, shown, MOST_READ_BYTES, "Search it with grep.");
   if (size === undefined) throw notFound(scope, place);
   const window = new LineWindow(wanted, scope.caps.characters);
   const { hash, isText, format, image } = await scan(place, size, window, signal);

@@ -2,13 +2,13 @@ import { join } from "node:path";
 import type { Mode } from "../core/entries.ts";
 import { checksum } from "../base/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
-import { Capture } from "../workspace/shell/capture.ts";
-import { type Command, latch, within } from "../workspace/shell/command.ts";
-import type { Access } from "../workspace/shell/confinement.ts";
-import { watchStages } from "../workspace/shell/stages.ts";
-import { describeChanges, withoutDiffs } from "../workspace/undo/describe.ts";
+import { Capture } from "../shell/capture.ts";
+import { type Command, latch, within } from "../shell/command.ts";
+import type { Access } from "../shell/confinement.ts";
+import { watchStages } from "../shell/stages.ts";
+import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import { outputRoom, readable, takeOutput } from "./command-output.ts";
-import { hintFor } from "./sandbox-hints.ts";
+import { findHint } from "./sandbox-hints.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface CommandRequest {
@@ -31,7 +31,7 @@ const JOB_START_MS = 150;
 const MOST_CHANGES_LOGGED = 200;
 
 /** The sandbox that a mode calls for. Undefined where commands run as the user: by the mode, or for want of a sandbox. */
-export async function accessFor(
+export async function chooseAccess(
   workspace: Workspace,
   state: { mode: Mode; planning: boolean },
 ): Promise<Access | undefined> {
@@ -91,7 +91,7 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
       (command.running
         ? `What it started is still running, as job ${job}.`
         : `It was job ${job}, and has already ended.`),
-    hintFor(text, output, exit_code, access),
+    findHint(text, output, exit_code, access),
   ];
   const remarks = status.filter(Boolean);
   const printed = exit_code === 0 && remarks.length === 1 ? output : undefined;

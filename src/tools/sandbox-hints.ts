@@ -1,4 +1,4 @@
-import type { Access } from "../workspace/shell/confinement.ts";
+import type { Access } from "../shell/confinement.ts";
 
 const NO_NETWORK =
   /Could not resolve|Couldn't connect|Failed to connect|Connection refused|ECONNREFUSED|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Name or service not known|dial (tcp|udp)|getaddrinfo|failed to lookup address|No matching distribution found/i;
@@ -16,7 +16,7 @@ const QUIET_FAILURES: [RegExp, number[]][] = [
 ];
 
 /** How to ask, for a command that seems blocked. The exit code alone won't do: git exits 0 when it can't save an upstream. */
-export function hintFor(
+export function findHint(
   command: string,
   output: string,
   exitCode: number | null,

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
 import type { Bounds } from "../permissions/decide.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
-import { SCRATCH_PREFIX } from "../workspace/shell/seatbelt.ts";
-import type { Shell } from "../workspace/shell/shell.ts";
+import { SCRATCH_PREFIX } from "../shell/seatbelt.ts";
+import type { Shell } from "../shell/shell.ts";
 import type { SandboxTemp } from "./scope.ts";
 
 /** On Linux the sandbox's /tmp is a folder of the session's. On macOS it is the system's own. */

@@ -30,7 +30,7 @@ export interface SandboxTemp {
   nameOf(path: string): string;
 }
 
-export interface Place {
+export interface ResolvedPath {
   /** Real and absolute, and as named before links were followed. */
   path: string;
   named: string;
@@ -40,12 +40,12 @@ export interface Place {
   temporary?: boolean;
 }
 
-type Anchors = Pick<Scope, "root" | "home" | "temp">;
+type ScopeRoots = Pick<Scope, "root" | "home" | "temp">;
 
 /** A real path as the model knows it. */
-const shownName = ({ root, temp }: Anchors, path: string): string => shownPath(root, temp?.nameOf(path) ?? path);
+const shownName = ({ root, temp }: ScopeRoots, path: string): string => shownPath(root, temp?.nameOf(path) ?? path);
 
-function locateAsUser(anchors: Anchors, given: string): Place {
+function locateAsUser(anchors: ScopeRoots, given: string): ResolvedPath {
   const { root, home } = anchors;
   if (given.includes("\0")) throw new Error("A path can't contain a NUL character.");
   const expanded = expandHome(given, home);
@@ -53,7 +53,7 @@ function locateAsUser(anchors: Anchors, given: string): Place {
   return { path, named: resolve(root, expanded), shown: shownPath(root, path) };
 }
 
-function locateInTemp(anchors: Anchors, given: string): Place | undefined {
+function locateInTemp(anchors: ScopeRoots, given: string): ResolvedPath | undefined {
   const named = isAbsolute(given) ? resolve(given) : "";
   const folder = isWithin("/tmp", named) && anchors.temp?.holds(named) && anchors.temp.folder();
   if (!folder) return undefined;
@@ -62,19 +62,19 @@ function locateInTemp(anchors: Anchors, given: string): Place | undefined {
   return { path, named, shown: shownName(anchors, path), temporary: isWithin(folder, path) };
 }
 
-export function locateForWriting(anchors: Anchors, given: string): Place {
+export function locateForWriting(anchors: ScopeRoots, given: string): ResolvedPath {
   const own = locateAsUser(anchors, given);
   return locateInTemp(anchors, given) ?? own;
 }
 
 /** What is only in the user's /tmp, such as a screenshot, can still be read, as any path outside the root can. */
-export function locate(anchors: Anchors, given = "."): Place {
+export function locate(anchors: ScopeRoots, given = "."): ResolvedPath {
   const own = locateAsUser(anchors, given);
   const temporary = locateInTemp(anchors, given);
   return temporary && (lstatOf(temporary.path) || !lstatOf(own.path)) ? temporary : own;
 }
 
-export function notFound(scope: Scope, { path, shown }: Place): Error {
+export function notFound(scope: Scope, { path, shown }: ResolvedPath): Error {
   const near = nearestPaths(path)
     .filter((other) => scope.mayList(other))
     .map((other) => shownName(scope, other));
@@ -84,7 +84,7 @@ export function notFound(scope: Scope, { path, shown }: Place): Error {
 }
 
 /** Whether the place is a folder. Throws if it is nothing that can be searched. */
-export function isFolder(scope: Scope, place: Place): boolean {
+export function isFolder(scope: Scope, place: ResolvedPath): boolean {
   const stats = statOf(place.path);
   if (!stats) throw notFound(scope, place);
   if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${place.shown} is a device, a pipe or a socket.`);

@@ -5,33 +5,33 @@ import { count, plain } from "../base/text.ts";
 import type { Tool } from "../core/tool.ts";
 import { readSource } from "../workspace/files.ts";
 import { formatBytes, isWithin } from "../workspace/paths.ts";
-import type { Definition } from "../workspace/symbols/definitions.ts";
-import { grammarOf, LANGUAGE_NAMES, MOST_PARSED_BYTES } from "../workspace/symbols/languages.ts";
-import { type FileSymbols, isTestOrCopy } from "../workspace/symbols/ranking.ts";
+import type { CodeDefinition } from "../syntax/symbols/definitions.ts";
+import { grammarOf, LANGUAGE_NAMES, MOST_PARSED_BYTES } from "../syntax/symbols/languages.ts";
+import { type FileSymbols, isTestOrCopy } from "../syntax/symbols/ranking.ts";
 import {
-  definitionsIn,
+  listDefinitions,
   findDefinitions,
   type Located,
   mapFolder,
   parseName,
   type Where,
-} from "../workspace/symbols/symbols.ts";
+} from "../syntax/symbols/symbols.ts";
 import { defineTool } from "./define.ts";
-import { isFolder, listedName, locate, type Place, type Scope } from "./scope.ts";
+import { isFolder, listedName, locate, type ResolvedPath, type Scope } from "./scope.ts";
 
 const MOST_FOUND = 40;
 const MAP = { characters: 6000, inOneFile: 8 };
 /** How much a definition in a test, an example or a copy counts in a map. */
 const MINOR_WEIGHT = 0.1;
 
-const rangeOf = ({ start, end }: Definition): string => (start === end ? `${start}` : `${start}-${end}`);
-const rowOf = (definition: Definition): string => `${rangeOf(definition)} ${plain(definition.signature)}`;
-const ownerOf = ({ container }: Definition): string => (container ? `  (in ${plain(container)})` : "");
+const rangeOf = ({ start, end }: CodeDefinition): string => (start === end ? `${start}` : `${start}-${end}`);
+const rowOf = (definition: CodeDefinition): string => `${rangeOf(definition)} ${plain(definition.signature)}`;
+const ownerOf = ({ container }: CodeDefinition): string => (container ? `  (in ${plain(container)})` : "");
 
-async function definitionsAt({ path, shown }: Place, signal: AbortSignal): Promise<Definition[]> {
+async function definitionsAt({ path, shown }: ResolvedPath, signal: AbortSignal): Promise<CodeDefinition[]> {
   if (!grammarOf(path)) throw new Error(`symbols knows ${LANGUAGE_NAMES}. For ${shown}, use grep or read_file.`);
   const text = await readSource(path, MOST_PARSED_BYTES);
-  const definitions = text === undefined ? undefined : await definitionsIn(path, text, signal);
+  const definitions = text === undefined ? undefined : await listDefinitions(path, text, signal);
   if (definitions) return definitions;
   throw new Error(
     `${shown} can't be parsed: it is unreadable, binary, too intricate or over ${formatBytes(MOST_PARSED_BYTES)}. Use grep.`,
@@ -39,11 +39,12 @@ async function definitionsAt({ path, shown }: Place, signal: AbortSignal): Promi
 }
 
 /** Where all does not fit, variables go first, and then signatures. */
-function outline({ caps }: Scope, { shown }: Place, definitions: Definition[]): string {
+function outline({ caps }: Scope, { shown }: ResolvedPath, definitions: CodeDefinition[]): string {
   if (definitions.length === 0) return `${shown} defines no function, class, type or constant. Read it with read_file.`;
-  const indent = ({ depth }: Definition): string => "  ".repeat(depth);
+  const indent = ({ depth }: CodeDefinition): string => "  ".repeat(depth);
   const major = definitions.filter(({ kind }) => kind !== "variable");
-  const brief = (some: Definition[]): string[] => some.map((each) => `${indent(each)}${rangeOf(each)} ${each.name}`);
+  const brief = (some: CodeDefinition[]): string[] =>
+    some.map((each) => `${indent(each)}${rangeOf(each)} ${each.name}`);
   const forms = [
     { rows: definitions.map((each) => indent(each) + rowOf(each)), leftOut: "" },
     { rows: major.map((each) => indent(each) + rowOf(each)), leftOut: "variables" },
@@ -64,7 +65,7 @@ function outline({ caps }: Scope, { shown }: Place, definitions: Definition[]): 
   return text;
 }
 
-function foundRows(scope: Scope, place: Place, name: string, found: Located[], whole: boolean): string {
+function foundRows(scope: Scope, place: ResolvedPath, name: string, found: Located[], whole: boolean): string {
   const unfinished = whole ? "" : " Not every file was searched in the time allowed: give a path.";
   if (found.length === 0)
     return `No definition of ${name} in ${place.path === scope.root ? "the project" : place.shown}.${unfinished} The name must be exact; grep also finds locals, imports and other languages.`;
@@ -104,7 +105,7 @@ function mapRows(scope: Scope, folder: string, files: FileSymbols[], characters:
     .flatMap(({ name, rows }) => [name, ...rows.map(({ row }) => row)]);
 }
 
-async function map(scope: Scope, place: Place, where: Where): Promise<string> {
+async function map(scope: Scope, place: ResolvedPath, where: Where): Promise<string> {
   const root = isWithin(scope.root, place.path) ? scope.root : place.path;
   let found = await mapFolder(where, root);
   // A folder that was named outright is searched even if it is ignored.
@@ -117,7 +118,12 @@ async function map(scope: Scope, place: Place, where: Where): Promise<string> {
   return [...mapRows(scope, place.path, files, room), footer].join("\n");
 }
 
-async function answer(scope: Scope, place: Place, name: string | undefined, signal: AbortSignal): Promise<string> {
+async function answer(
+  scope: Scope,
+  place: ResolvedPath,
+  name: string | undefined,
+  signal: AbortSignal,
+): Promise<string> {
   if (!isFolder(scope, place)) {
     const definitions = await definitionsAt(place, signal);
     if (!name) return outline(scope, place, definitions);

@@ -6,11 +6,11 @@ import type { Effect, Tool, ToolContext } from "../core/tool.ts";
 import { type ProxySettings, readBody, send } from "../net/http.ts";
 import { decode } from "../workspace/encoding.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
-import { offload } from "../workspace/worker/offload.ts";
+import { offload } from "../workspace/offload.ts";
 import { defineTool, described } from "./define.ts";
 import type { Scope } from "./scope.ts";
 
-interface Page {
+interface WebPage {
   status: number;
   location?: string;
   type: string;
@@ -27,7 +27,7 @@ const HEADERS = {
 };
 
 /** One GET that follows no redirect, and reads a bounded body. */
-async function get(url: URL, proxy: ProxySettings, signal: AbortSignal): Promise<Page> {
+async function get(url: URL, proxy: ProxySettings, signal: AbortSignal): Promise<WebPage> {
   const response = await send(url, { method: "GET", headers: HEADERS, signal }, { proxy, timeoutMs: 30_000 });
   const { location, "content-type": type = "" } = response.headers;
   return { status: response.status, location, type, bytes: await readBody(response, MOST_PAGE_BYTES) };
@@ -47,7 +47,7 @@ const asking = (url: URL) => ({
   preview: { kind: "text" as const, text: url.href },
 });
 
-async function textOf({ type, bytes }: Page, url: URL, signal: AbortSignal): Promise<string> {
+async function extractText({ type, bytes }: WebPage, url: URL, signal: AbortSignal): Promise<string> {
   if (isPdf(bytes)) return plain(await textOfPdf(bytes, url.href, signal));
   const text = (await decode(bytes))?.text;
   if (text === undefined) throw new Error(`${url.href} is not text: it is ${type || "of no stated type"}.`);
@@ -59,7 +59,7 @@ async function follow(
   proxy: ProxySettings,
   start: URL,
   { signal, permit }: ToolContext,
-): Promise<{ page: Page; url: URL }> {
+): Promise<{ page: WebPage; url: URL }> {
   let url = start;
   for (let hops = 0; ; hops++) {
     const page = await get(url, proxy, orAfter(MOST_SECONDS * 1000, signal));
@@ -91,7 +91,7 @@ export const webFetchTool = (scope: Scope, proxy: ProxySettings): Tool =>
         ...asking(start),
         async run() {
           const { page, url } = await follow(proxy, start, context);
-          const text = await textOf(page, url, context.signal);
+          const text = await extractText(page, url, context.signal);
           const heading = `${head(url.href, 200)} (${page.status})\n\n`;
           const footer = (kept: number): string =>
             `[Characters ${offset}-${offset + kept} of ${text.length}. For more, use offset ${offset + kept}.]`;

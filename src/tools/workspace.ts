@@ -1,6 +1,6 @@
 import type { Bounds } from "../permissions/decide.ts";
-import type { Shell } from "../workspace/shell/shell.ts";
-import type { Recorder } from "../workspace/undo/recorder.ts";
+import type { Shell } from "../shell/shell.ts";
+import type { Recorder } from "../undo/recorder.ts";
 import type { Scope } from "./scope.ts";
 
 /** What tools and extensions work with. The tools that only read need just `scope`. */

@@ -3,13 +3,13 @@ import type { Tool } from "../core/tool.ts";
 import { inEndingsOf } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, filledText } from "./define.ts";
-import { requireCurrent, type Step } from "./drafts.ts";
+import { requireCurrent, type FileEdit } from "./drafts.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
 
 export const writeInput = z.object({ path: filledText(), content: z.string() });
 
-export const writeStep = (scope: Scope, { path, content }: z.output<typeof writeInput>): Step => ({
+export const writeStep = (scope: Scope, { path, content }: z.output<typeof writeInput>): FileEdit => ({
   place: locateForWriting(scope, path),
   async apply(draft, { signal }) {
     if (path.endsWith("/")) throw new Error(`${path} names a folder. Give the path of a file.`);

@@ -4,8 +4,8 @@ import picomatch from "picomatch";
 import type { Workspace } from "../tools/workspace.ts";
 import { isWithin, lstatOf, smallText } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
-import { readVersion, sameVersion, type Version } from "../workspace/undo/version.ts";
-import { type Route, routeOf } from "./route.ts";
+import { readVersion, sameVersion, type Version } from "../undo/version.ts";
+import { type Route, followCommand } from "./route.ts";
 import { isInstalled, runnerFiles } from "./runner-files.ts";
 import { isTestPath, RUNNER_CONFIG_GLOBS } from "./test-paths.ts";
 
@@ -72,7 +72,7 @@ export class Baseline {
     const { root, home } = workspace.scope;
     const [found, files] = await Promise.all([foundByRunners(root, signal), listFiles(root, [], signal)]);
     const manifests = files.filter((path) => basename(path) === "package.json" && !isTestPath(relative(root, path)));
-    const route = routeOf(command, root, home, manifests.map(dirname));
+    const route = followCommand(command, root, home, manifests.map(dirname));
     const baseline = new Baseline(workspace, route);
     const configs = found.filter(isRunnerConfig);
     for (const path of found) baseline.#earlierNames.add(path);

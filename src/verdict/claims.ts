@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { oneLine } from "../base/text.ts";
 import type { Flag } from "../core/entries.ts";
 import type { Deed } from "../core/run-state.ts";
-import { parseLine } from "../workspace/shell/parse.ts";
+import { parseLine } from "../shell/parse.ts";
 import { claimIn } from "./claim-words.ts";
 import { isNamedAsJudge, isProse } from "./test-paths.ts";
 

@@ -7,11 +7,11 @@ import type { Journal } from "../core/log.ts";
 import type { Note } from "../core/notes.ts";
 import type { Settled } from "../core/run-agent.ts";
 import type { Tool, ToolOutput } from "../core/tool.ts";
-import { accessFor, type CommandRequest, runCommand } from "../tools/run-command.ts";
+import { chooseAccess, type CommandRequest, runCommand } from "../tools/run-command.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { shownPath } from "../workspace/paths.ts";
-import { withoutFolder } from "../workspace/undo/describe.ts";
-import { type Change, NetChanges } from "../workspace/undo/version.ts";
+import { withoutFolder } from "../undo/describe.ts";
+import { type Change, NetChanges } from "../undo/version.ts";
 import type { Baseline } from "./baseline.ts";
 import type { TestChange } from "./test-changes.ts";
 
@@ -106,7 +106,7 @@ export class Judge implements Extension {
 
   /** Runs the turn's check, and again with the earlier tests if it passes and they have changed. Logs how it came out. */
   async check(command: string, { log, signal }: ExtensionContext, seconds = CHECK_SECONDS): Promise<CheckRun> {
-    const request = { command, access: await accessFor(this.workspace, log.state), seconds, signal };
+    const request = { command, access: await chooseAccess(this.workspace, log.state), seconds, signal };
     const result = await runCommand(this.workspace, request);
     const { exit_code = null, timed_out } = result.data?.command ?? {};
     const passed = hasPassed(result);

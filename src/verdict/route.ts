@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { parseRecord } from "../base/parse-record.ts";
 import { isRecord } from "../base/text.ts";
 import { smallText, statOf } from "../workspace/paths.ts";
-import { parseLine } from "../workspace/shell/parse.ts";
+import { parseLine } from "../shell/parse.ts";
 import { isCode, isNamedAsJudge, isTestPath } from "./test-paths.ts";
 
 /** Paths are absolute, and need not exist: a file that appears at one of them changes what the command does. */
@@ -92,7 +92,7 @@ function recipesFor(text: string, targets: string[]): string[] {
 }
 
 /** `packages` are the project's folders that have a package.json. */
-export function routeOf(command: string, root: string, home: string, packages: readonly string[]): Route {
+export function followCommand(command: string, root: string, home: string, packages: readonly string[]): Route {
   const route: Route = {
     tools: new Set(),
     packageScripts: new Set(),

@@ -8,7 +8,7 @@ export const digestOf = (hash: Hash): string => hash.digest("hex").slice(0, 32);
 export const hashOf = (bytes: Buffer | string): string => digestOf(newHash().update(bytes));
 
 /** The size of a plain file, or undefined if nothing is there. Throws for a folder, a device, or more than `limit` bytes. */
-export function sizeOf(path: string, name: string, limit: number, advice = ""): number | undefined {
+export function measureSize(path: string, name: string, limit: number, advice = ""): number | undefined {
   const stats = statOf(path);
   if (!stats) return undefined;
   if (stats.isDirectory()) throw new Error(`${name} is a folder, not a file.`);
@@ -20,9 +20,9 @@ export function sizeOf(path: string, name: string, limit: number, advice = ""): 
   return stats.size;
 }
 
-/** As `sizeOf`, but gives the bytes. */
+/** As `measureSize`, but gives the bytes. */
 export const readBytes = (path: string, name: string, limit: number, advice = ""): Buffer | undefined =>
-  sizeOf(path, name, limit, advice) === undefined ? undefined : readFileSync(path);
+  measureSize(path, name, limit, advice) === undefined ? undefined : readFileSync(path);
 
 export const MOST_CONFIG_BYTES = 2 * 1024 * 1024;
 

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { parsePatch, type StructuredPatch } from "diff";
 import { UsageError } from "../base/errors.ts";
 import { diffOf } from "./diff.ts";
-import { decode } from "./encoding.ts";
+import { readSource } from "./files.ts";
 import { findRepository, type GitPlace, readGit } from "./git.ts";
-import { readVersion } from "./undo/version.ts";
+import { lstatOf } from "./paths.ts";
 
 export interface ChangedFile {
   /** Relative to the folder. They differ for a file that was moved. */
@@ -30,7 +30,7 @@ const DIFF = [
   "--dst-prefix=b/",
 ];
 
-function fileOf(text: string): ChangedFile[] {
+function parseFilePatch(text: string): ChangedFile[] {
   const { oldFileName, newFileName, hunks = [] } = parsePatch(text)[0] ?? {};
   const names = [oldFileName, newFileName].flatMap((name) => (name && name !== "/dev/null" ? name.slice(2) : []));
   const [formerPath] = names;
@@ -40,14 +40,15 @@ function fileOf(text: string): ChangedFile[] {
 }
 
 async function untracked(folder: string, path: string): Promise<ChangedFile> {
-  const { bytes } = readVersion(join(folder, path), MOST_NEW_BYTES);
-  const content = bytes && (await decode(bytes))?.text;
-  const [file] = content ? fileOf(diffOf("new", undefined, content).text) : [];
+  const full = join(folder, path);
+  // A link may lead out of the repository.
+  const content = lstatOf(full)?.isFile() ? await readSource(full, MOST_NEW_BYTES) : undefined;
+  const [file] = content ? parseFilePatch(diffOf("new", undefined, content).text) : [];
   const text = file?.text.replace("+++ b/new", () => `+++ b/${path}`) ?? `New, and empty, large or not text: ${path}`;
   return { path, formerPath: path, text, hunks: file?.hunks ?? [] };
 }
 
-async function startOf(place: GitPlace, base: string | undefined): Promise<string | undefined> {
+async function findStart(place: GitPlace, base: string | undefined): Promise<string | undefined> {
   const ask = async (...args: string[]): Promise<string | undefined> => (await readGit(place, args))?.trim();
   const commit = await ask("rev-parse", "--verify", "--end-of-options", `${base ?? "HEAD"}^{commit}`);
   // Before the first commit, everything is new.
@@ -63,14 +64,14 @@ async function startOf(place: GitPlace, base: string | undefined): Promise<strin
 export async function readChange(place: GitPlace, base?: string): Promise<ChangedFile[]> {
   if (!findRepository(place.cwd))
     throw new UsageError(`${place.cwd} is in no git repository, so it has no change to review.`);
-  const start = await startOf(place, base);
+  const start = await findStart(place, base);
   const [diff, others] = await Promise.all([
     start && readGit(place, [...DIFF, start, "--"]),
     readGit(place, ["ls-files", "-z", "--others", "--exclude-standard"]),
   ]);
   if (diff === undefined || others === undefined)
     throw new UsageError("git could not give the change. `git diff HEAD` may say why.");
-  const files = diff.split(/(?<=\n)(?=diff --git )/).flatMap(fileOf);
+  const files = diff.split(/(?<=\n)(?=diff --git )/).flatMap(parseFilePatch);
   for (const path of others.split("\0").filter(Boolean)) files.push(await untracked(place.cwd, path));
   return files;
 }

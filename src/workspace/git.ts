@@ -116,7 +116,7 @@ export function controlsOf({ top, commonDir }: Repository): string[] {
 }
 
 /** The repositories directly inside a folder, as in a folder of checkouts. */
-export function repositoriesIn(folder: string): Repository[] {
+export function findRepositories(folder: string): Repository[] {
   const inner = (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [])
     .filter((entry) => entry.isDirectory())
     .slice(0, 200);

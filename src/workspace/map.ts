@@ -99,7 +99,7 @@ function row(label: string, items: readonly string[], most: number, mostBytes = 
   return items.length === 0 ? [] : [`${label}: ${shown.join(", ")}${more}`];
 }
 
-function languagesOf(files: readonly string[]): string[] {
+function countLanguages(files: readonly string[]): string[] {
   const counts = new Map<string, number>();
   for (const file of files) {
     const language = LANGUAGES.get(extname(file));
@@ -124,7 +124,7 @@ export function repositoryMap(root: string): string {
     `Root: ${root}`,
     repository ? `Git branch: ${branchOf(repository)}${below}` : "Not a git repository",
     `Size: ${whole ? "" : "over "}${files.length} files in ${folders.length} folders${whole ? "" : " (only the top of the tree was counted)"}`,
-    ...row("Languages", languagesOf(files), 6),
+    ...row("Languages", countLanguages(files), 6),
   ];
   const beneath = [
     ...row(

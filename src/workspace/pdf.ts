@@ -2,7 +2,7 @@ import { orAfter } from "../base/signals.ts";
 import { messageOf } from "../base/text.ts";
 import { hashOf } from "./files.ts";
 import { formatBytes } from "./paths.ts";
-import { offload } from "./worker/offload.ts";
+import { offload } from "./offload.ts";
 
 const MOST_PDF_BYTES = 64 * 1024 * 1024;
 const MOST_MS = 20_000;

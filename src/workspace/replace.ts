@@ -4,12 +4,12 @@ import { matchLines } from "./match-lines.ts";
 import { formatBytes } from "./paths.ts";
 
 /** A normalised text, and the offset in the original for each offset in it. Offsets must be asked for in rising order. */
-interface View {
+interface NormalizedText {
   text: string;
   original(offset: number): number;
 }
 
-type Fold = (text: string) => View;
+type Normalizer = (text: string) => NormalizedText;
 
 /** A stretch of the old text, and what stands in its place in the new. */
 type Pair = [before: string, after: string];
@@ -39,7 +39,7 @@ function joined(pieces: Iterable<string>): string {
 }
 
 /** `simplify` gives one character for each match. */
-function folding(pattern: RegExp, simplify: (match: string) => string): Fold {
+function folding(pattern: RegExp, simplify: (match: string) => string): Normalizer {
   function* pieces(source: string): Generator<string> {
     let done = 0;
     for (const { 0: match, index } of source.matchAll(pattern)) {
@@ -105,7 +105,7 @@ export function withEndingsOf(original: string, content: string): string {
 }
 
 /** Cuts both texts into stretches that correspond: single lines, or runs where lines come or go. */
-function pairsOf(oldText: string, newText: string): Pair[] {
+function pairStretches(oldText: string, newText: string): Pair[] {
   const linesOf = (text: string): string[] => text.split("\n").map((line) => `${line}\n`);
   const before = linesOf(oldText);
   const after = linesOf(newText);
@@ -143,17 +143,17 @@ function shared(a: string, b: string): { start: number; end: number } {
 }
 
 /** What to put in place of a range of the match. The offsets are those of the normalised text. */
-interface Change {
+interface Splice {
   start: number;
   end: number;
   inserted: string;
 }
 
 /** What the old and new text share is in no change, and so stays as the file has it, with its own endings and quotes. */
-function changesOf(oldText: string, newText: string, normalise: (text: string) => string): Change[] {
-  const changes: Change[] = [];
+function findSplices(oldText: string, newText: string, normalise: (text: string) => string): Splice[] {
+  const changes: Splice[] = [];
   let offset = 0;
-  for (const [before, after] of pairsOf(oldText, newText)) {
+  for (const [before, after] of pairStretches(oldText, newText)) {
     const { length } = normalise(before);
     if (before !== after) {
       const common = shared(before, after);
@@ -168,7 +168,12 @@ function changesOf(oldText: string, newText: string, normalise: (text: string) =
 }
 
 /** The pieces of the new text. */
-function* spliced(source: string, view: View, starts: Iterable<number>, changes: Change[]): Generator<string> {
+function* spliced(
+  source: string,
+  view: NormalizedText,
+  starts: Iterable<number>,
+  changes: Splice[],
+): Generator<string> {
   const usual = usualEnding(source);
   let done = 0;
   /** Where the latest line that took new lines ends. Kept, so that a long line is searched once. */
@@ -219,7 +224,7 @@ export function replaceText(source: string, oldText: string, newText: string, al
     const size = source.length + count * (after.length - before.length);
     if (count > 1 && size > 2 * MOST_EDIT_BYTES)
       throw new Error(`${count} replacements would make a file of ${formatBytes(size)}. Nothing was changed.`);
-    const changes = changesOf(before, after, normalise);
+    const changes = findSplices(before, after, normalise);
     const text = joined(spliced(source, view, startsOf(view.text, needle, true), changes));
     return { text, count, loose: fold === loose };
   }

@@ -11,7 +11,7 @@ function wholeCharacters(chunk: Buffer): Buffer {
   return whole.length > 0 && !chunk.includes(0) && !isAscii(whole) ? whole : chunk;
 }
 
-async function decoderFor({ encoding }: Decoded): Promise<Decoder> {
+async function openDecoder({ encoding }: Decoded): Promise<Decoder> {
   const decoder = encoding.startsWith("UTF-8")
     ? new StringDecoder("utf8")
     : (await import("iconv-lite")).default.getDecoder(encoding);
@@ -33,7 +33,7 @@ export class TextStream {
       const decoded = await decode(wholeCharacters(chunk));
       if (!decoded && isFirst) return undefined;
       this.format = decoded && { encoding: decoded.encoding, guessed: decoded.guessed };
-      this.#decoder = decoded && (await decoderFor(decoded));
+      this.#decoder = decoded && (await openDecoder(decoded));
     }
     const text = this.#decoder ? this.#decoder(chunk) : chunk.toString();
     return isFirst ? text.replace(/^\ufeff/, "") : text;

@@ -3,7 +3,7 @@ import { occurrences } from "./lines.ts";
 import { applyHunk, type Placement } from "./patch/apply.ts";
 import type { Hunk } from "./patch/parse.ts";
 import { type Replacement, replaceText, withEndingsOf } from "./replace.ts";
-import { offload } from "./worker/offload.ts";
+import { offload } from "./offload.ts";
 
 /** Work on this many characters takes about a tenth of a second at worst. */
 const MOST_IN_PLACE = 1024 * 1024;

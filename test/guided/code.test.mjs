@@ -1,9 +1,9 @@
 // Finding the code behind a failure, and putting a fence's code back, in several languages.
 import { expect, test } from "vitest";
-import { readReply, revisionsOf } from "../../src/agent/guided/fences.ts";
-import { Sources } from "../../src/agent/guided/sources.ts";
-import { suspectsOf } from "../../src/agent/guided/suspects.ts";
-import { unitsOf, wholeFile } from "../../src/agent/guided/units.ts";
+import { readReply, readRevisions } from "../../src/strategies/guided/fences.ts";
+import { Sources } from "../../src/strategies/guided/sources.ts";
+import { findSuspects } from "../../src/strategies/guided/suspects.ts";
+import { splitUnits, wholeFile } from "../../src/strategies/guided/units.ts";
 import { workspace } from "../support/workspace.mjs";
 
 const sourcesOf = ({ root }) => Sources.list({ root, mayList: () => true }, [], new AbortController().signal);
@@ -47,7 +47,7 @@ test.each([
   },
 ])("suspects in $language", async ({ files, output, suspects }) => {
   const sources = await sourcesOf(workspace(files));
-  const found = await suspectsOf({ prompt: "Fix it.", command: "make test", output, telling: output }, sources);
+  const found = await findSuspects({ prompt: "Fix it.", command: "make test", output, telling: output }, sources);
   expect(found.map(({ definition, source }) => definition?.name ?? source.path)).toEqual(suspects);
 });
 
@@ -106,7 +106,7 @@ test.each([
 ])("$name", async ({ path, before, code, after, whole }) => {
   const sources = await sourcesOf(workspace({ [path]: before }));
   const source = await sources.open(path);
-  const [revision] = await revisionsOf([code], whole ? [wholeFile(source)] : unitsOf(source), sources, []);
+  const [revision] = await readRevisions([code], whole ? [wholeFile(source)] : splitUnits(source), sources, []);
   expect(revision?.lines.join("\n")).toBe(after);
 });
 
@@ -114,16 +114,16 @@ test("one function replaces one, though two files have its name", async () => {
   const sources = await sourcesOf(
     workspace({ "a.py": "def f():\n    return 1\n", "b.py": "def f():\n    return 2\n" }),
   );
-  const shown = (await sources.openAll(["a.py", "b.py"])).flatMap(unitsOf);
-  const revisions = await revisionsOf(["def f():\n    return 3"], shown, sources, []);
+  const shown = (await sources.openAll(["a.py", "b.py"])).flatMap(splitUnits);
+  const revisions = await readRevisions(["def f():\n    return 3"], shown, sources, []);
   expect(revisions.map(({ source }) => source.path)).toEqual(["a.py"]);
 });
 
 test("a function that the prompt names goes back to its own file, and not into its caller's", async () => {
   const files = { "a.py": "from b import g\n\ndef f():\n    return g()\n", "b.py": "def g():\n    return 1\n" };
   const sources = await sourcesOf(workspace(files));
-  const shown = (await sources.openAll(["a.py", "b.py"])).flatMap(unitsOf);
-  const revisions = await revisionsOf(["def g():\n    return 2"], shown, sources, ["g"]);
+  const shown = (await sources.openAll(["a.py", "b.py"])).flatMap(splitUnits);
+  const revisions = await readRevisions(["def g():\n    return 2"], shown, sources, ["g"]);
   expect(revisions.map(({ source, lines }) => [source.path, lines.join("\n")])).toEqual([
     ["b.py", "def g():\n    return 2\n"],
   ]);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { failingCommand, newFileIn } from "../../src/agent/guided/intent.ts";
+import { failingCommand, newFileIn } from "../../src/strategies/guided/intent.ts";
 import { call, read, write } from "../support/server.mjs";
 import { fence, guidedWorkspace, queriesOf } from "./support.mjs";
 

@@ -4,8 +4,8 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { functionsOf, withoutPlaceholders } from "../../src/providers/local/library-chat/functions.ts";
-import { blocksOf, historyOf } from "../../src/providers/local/library-chat/history.ts";
-import { buildsFor } from "../../src/providers/local/install.ts";
+import { toBlocks, toHistory } from "../../src/providers/local/library-chat/history.ts";
+import { listBuilds } from "../../src/providers/local/install.ts";
 import { eventually, readLog, workspace } from "../support/workspace.mjs";
 import { scriptedNpm, weights } from "./support.mjs";
 
@@ -110,17 +110,17 @@ test("with no key and no model, the error gives the command that needs neither",
 
 test("a machine gets the builds for its GPU, and one that needs none", () => {
   const linux = { platform: "linux", arch: "x64" };
-  expect(buildsFor(linux)).toEqual(["linux-x64"]);
-  expect(buildsFor({ ...linux, gpu: "other" })).toEqual(["linux-x64", "linux-x64-vulkan"]);
-  expect(buildsFor({ ...linux, gpu: "nvidia" })).toEqual(expect.arrayContaining(["linux-x64", "linux-x64-cuda"]));
-  expect(buildsFor({ platform: "darwin", arch: "arm64" })).toEqual(["mac-arm64-metal"]);
-  expect(() => buildsFor({ platform: "freebsd", arch: "x64" })).toThrow("freebsd");
+  expect(listBuilds(linux)).toEqual(["linux-x64"]);
+  expect(listBuilds({ ...linux, gpu: "other" })).toEqual(["linux-x64", "linux-x64-vulkan"]);
+  expect(listBuilds({ ...linux, gpu: "nvidia" })).toEqual(expect.arrayContaining(["linux-x64", "linux-x64-cuda"]));
+  expect(listBuilds({ platform: "darwin", arch: "arm64" })).toEqual(["mac-arm64-metal"]);
+  expect(() => listBuilds({ platform: "freebsd", arch: "x64" })).toThrow("freebsd");
 });
 
 test("a reply goes back as it was written: thought, white space and calls", () => {
   const thought = { type: "segment", segmentType: "thought", text: "Hm.", ended: true, raw: ["<think>Hm.</think>"] };
   const functionCalls = ["a", "b"].map((name) => ({ functionName: name, params: {}, raw: [name] }));
-  const blocks = blocksOf({ fullResponse: [thought, "\n\n"], functionCalls }, []).map((block) => ({
+  const blocks = toBlocks({ fullResponse: [thought, "\n\n"], functionCalls }, []).map((block) => ({
     ...block,
     id: block.name,
   }));
@@ -130,7 +130,7 @@ test("a reply goes back as it was written: thought, white space and calls", () =
     { role: "user", blocks: [...results, { type: "text", text: "Hurry." }] },
   ];
   const call = (name, startsNewChunk) => ({ rawCall: [name], result: `of ${name}`, startsNewChunk });
-  expect(historyOf({ system: "", messages }).slice(1)).toMatchObject([
+  expect(toHistory({ system: "", messages }).slice(1)).toMatchObject([
     { type: "model", response: [thought, "\n\n", call("a", true), call("b", false)] },
     { type: "user", text: "Hurry." },
     { type: "model", response: [] },

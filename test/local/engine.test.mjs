@@ -9,7 +9,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { readEnvironment } from "../../src/config/environment.ts";
 import { chooseModel } from "../../src/models/choose.ts";
 import { callGrammar, ELEMENT_CALLS, JSON_CALLS, writeCalls } from "../../src/providers/local/chat/call-syntax.ts";
-import { chatTemplateOf } from "../../src/providers/local/chat/template.ts";
+import { loadChatTemplate } from "../../src/providers/local/chat/template.ts";
 import { READ_TOOL, SECOND_STEP, SECOND_STEP_BODIES, user } from "./templates.mjs";
 
 const { KERF_TEST_GGUF } = process.env;
@@ -135,7 +135,7 @@ describe.skipIf(!KERF_TEST_GGUF)("the real engine", { timeout: 300_000 }, () => 
   const published = (name) => {
     const options = { cwd: join(home, "source"), encoding: "utf8" };
     const template = execFileSync("git", ["show", `HEAD:models/templates/${name}.jinja`], options);
-    return chatTemplateOf({ template, specialTokens: [], bosToken: "", eosToken: "<|im_end|>" });
+    return loadChatTemplate({ template, specialTokens: [], bosToken: "", eosToken: "<|im_end|>" });
   };
 
   test.each([

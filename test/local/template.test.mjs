@@ -4,13 +4,13 @@ import { expect, test } from "vitest";
 import { ELEMENT_CALLS, JSON_CALLS, readCalls, writeCalls } from "../../src/providers/local/chat/call-syntax.ts";
 import { ReplyStream } from "../../src/providers/local/chat/reply-stream.ts";
 import { readReply } from "../../src/providers/local/chat/reply.ts";
-import { chatTemplateOf } from "../../src/providers/local/chat/template.ts";
-import { draftFor } from "../../src/providers/local/engine/draft.ts";
+import { loadChatTemplate } from "../../src/providers/local/chat/template.ts";
+import { guessDraft } from "../../src/providers/local/engine/draft.ts";
 import { keepSpaces } from "../../src/providers/local/engine/vocabulary.ts";
 import { READ_TOOL, SECOND_STEP, SECOND_STEP_BODIES, TEMPLATES, user } from "./templates.mjs";
 
 const specialTokens = ["<|im_start|>", "<|im_end|>", "<think>", "</think>", "<tool_call>", "</tool_call>"];
-const templateOf = (template) => chatTemplateOf({ template, specialTokens, bosToken: "", eosToken: "<|im_end|>" });
+const templateOf = (template) => loadChatTemplate({ template, specialTokens, bosToken: "", eosToken: "<|im_end|>" });
 const wholeOf = ({ head, body }) => [...head, ...body].join("");
 const FAMILIES = Object.keys(TEMPLATES);
 
@@ -155,6 +155,6 @@ test("a byte-level vocabulary is spelled exactly, with its spaces before punctua
 });
 
 test("a draft is what followed the longest earlier match, and a short match gives none", () => {
-  expect(draftFor([9, 1, 2, 3, 4, 5, 6, 0, 1, 2, 3, 7, 7, 9, 1, 2, 3]).slice(0, 3)).toEqual([4, 5, 6]);
-  expect(draftFor([1, 2, 3, 4, 2])).toEqual([]);
+  expect(guessDraft([9, 1, 2, 3, 4, 5, 6, 0, 1, 2, 3, 7, 7, 9, 1, 2, 3]).slice(0, 3)).toEqual([4, 5, 6]);
+  expect(guessDraft([1, 2, 3, 4, 2])).toEqual([]);
 });

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { defaultSettings } from "../../src/config/settings/load.ts";
-import { endpointOf } from "../../src/models/endpoint.ts";
+import { resolveEndpoint } from "../../src/models/endpoint.ts";
 import { qualifiedName } from "../../src/models/names.ts";
 import { listingOf } from "../../src/providers/catalog.ts";
 import { PRESETS } from "../../src/providers/presets.ts";
@@ -175,7 +175,7 @@ describe("a preset", () => {
     ["lmstudio", "m", {}, "http://127.0.0.1:1234/v1"],
   ])("%s has for %s, with %j, the address %s", (provider, model, variables, baseUrl) => {
     const providers = providersWith({ ...variables, [PRESETS[provider].keyVariables[0]]: "k" });
-    expect(endpointOf(provider, providers, model).baseUrl).toBe(baseUrl);
+    expect(resolveEndpoint(provider, providers, model).baseUrl).toBe(baseUrl);
   });
 
   test.each([
@@ -196,7 +196,7 @@ describe("a preset", () => {
 
   test("gives way to an endpoint of the user's that has its name", () => {
     const providers = providersWith({}, { endpoints: { azure: { baseUrl: "https://gateway.example/v1" } } });
-    expect(endpointOf("azure", providers)).toMatchObject({ baseUrl: "https://gateway.example/v1", wire: "chat" });
+    expect(resolveEndpoint("azure", providers)).toMatchObject({ baseUrl: "https://gateway.example/v1", wire: "chat" });
   });
 
   test.each([

@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide } from "../../src/permissions/decide.ts";
 import { parseRule } from "../../src/permissions/rules.ts";
-import { parseLine } from "../../src/workspace/shell/parse.ts";
+import { parseLine } from "../../src/shell/parse.ts";
 
 const PLACE = { root: "/p", home: "/h" };
 
-function verdictOn(effect, { mode = "ask", allow = [], ask = [], deny = [], tool = "bash", advice, ...more } = {}) {
+function decisionOn(effect, { mode = "ask", allow = [], ask = [], deny = [], tool = "bash", advice, ...more } = {}) {
   const parsed = (texts) => texts.map((text) => parseRule(text, PLACE));
   const rules = { allow: parsed(allow), ask: parsed(ask), deny: parsed(deny) };
   const bounds = { rules, root: "/p", writable: ["/p"], readable: [], hidden: ["/h/.ssh"], guarded: [] };
@@ -53,15 +53,15 @@ test.each([
   "a > $(rm x)",
   "$'\\x72m' x",
 ])("a deny rule sees the rm in %j, in every mode", (text) => {
-  expect(verdictOn(command(text), { mode: "danger-full-access", allow: ["Bash"], deny: ["Bash(rm *)"] }).verdict).toBe(
-    "deny",
-  );
+  expect(
+    decisionOn(command(text), { mode: "danger-full-access", allow: ["Bash"], deny: ["Bash(rm *)"] }).decision,
+  ).toBe("deny");
 });
 
 test.each(["echo 'rm x'", "rmdir x", "git rm x", "cat <<'E'\n$(rm x)\nE", "# rm x", "command -v rm"])(
   "and sees none in %j",
   (text) => {
-    expect(verdictOn(command(text), { mode: "workspace-write", deny: ["Bash(rm:*)"] }).verdict).toBe("allow");
+    expect(decisionOn(command(text), { mode: "workspace-write", deny: ["Bash(rm:*)"] }).decision).toBe("allow");
   },
 );
 
@@ -81,15 +81,15 @@ test.each([
   ["{ echo x; } >> ~/.bashrc", "ask"],
   ["echo 'unclosed", "ask"],
   ["true", "ask"],
-])("with some parts allowed, %j is %s", (text, verdict) => {
+])("with some parts allowed, %j is %s", (text, decision) => {
   expect(
-    verdictOn(command(text), { allow: ["Bash(git status *)", "Bash(head *)", "Bash(echo *)", "Edit(docs/**)"] })
-      .verdict,
-  ).toBe(verdict);
+    decisionOn(command(text), { allow: ["Bash(git status *)", "Bash(head *)", "Bash(echo *)", "Edit(docs/**)"] })
+      .decision,
+  ).toBe(decision);
 });
 
 test("a question is only about the part that no rule covers", () => {
-  expect(verdictOn(command("git status | tac"), { allow: ["Bash(git status *)"] })).toMatchObject({
+  expect(decisionOn(command("git status | tac"), { allow: ["Bash(git status *)"] })).toMatchObject({
     why: expect.stringMatching(/\(tac\)$/),
     rules: ["Bash(tac)"],
   });
@@ -98,7 +98,7 @@ test("a question is only about the part that no rule covers", () => {
 test("redirects and plain reads answer to Edit and Read rules, and git's own options hide nothing", () => {
   const terms = { mode: "danger-full-access", deny: ["Read(.env)", "Edit(/locked)", "Bash(git push *)"] };
   const texts = ["wc < sub/.env", "cat .env", "echo > locked/a", "a | tee locked/a", "git -C sub push"];
-  expect(texts.map((text) => verdictOn(command(text), terms).verdict)).toEqual(texts.map(() => "deny"));
+  expect(texts.map((text) => decisionOn(command(text), terms).decision)).toEqual(texts.map(() => "deny"));
 });
 
 test("property: the rules that are offered cover the call that made them", () => {
@@ -130,15 +130,15 @@ test("property: the rules that are offered cover the call that made them", () =>
     fc.constantFrom(undefined, "network", "unsandboxed"),
     (lines, access) => {
       const effect = command(lines.join(" && "), { access });
-      const { rules } = verdictOn(effect);
-      expect(verdictOn(effect, { allow: JSON.parse(JSON.stringify(rules)) }).verdict).toBe("allow");
+      const { rules } = decisionOn(effect);
+      expect(decisionOn(effect, { allow: JSON.parse(JSON.stringify(rules)) }).decision).toBe("allow");
     },
   );
   fc.assert(property, { seed: 7, numRuns: 500 });
 });
 
 test("a commit's message does not end up in its rule", () => {
-  expect(verdictOn(command("git commit -m \"$(cat <<'E'\nLong message\nE\n)\"")).rules).toEqual([
+  expect(decisionOn(command("git commit -m \"$(cat <<'E'\nLong message\nE\n)\"")).rules).toEqual([
     "Bash(git commit *)",
     "Bash(cat)",
   ]);
@@ -146,14 +146,14 @@ test("a commit's message does not end up in its rule", () => {
 
 test("only a rule of its own answers for an access, and read-only refuses both", () => {
   const install = (access) => command("npm install x", { access });
-  const verdicts = (access, terms) => verdictOn(install(access), { mode: "workspace-write", ...terms }).verdict;
-  expect(verdicts("network", { allow: ["Bash", "Unsandboxed"] })).toBe("ask");
-  expect(verdicts("network", { allow: ["Network(npm install *)"] })).toBe("allow");
-  expect(verdicts("network", { allowNetwork: true })).toBe("allow");
-  expect(verdicts("unsandboxed", { allow: ["Bash", "Network"], allowNetwork: true })).toBe("ask");
-  expect(verdicts("unsandboxed", { allow: ["Unsandboxed(npm *)"] })).toBe("allow");
+  const decisions = (access, terms) => decisionOn(install(access), { mode: "workspace-write", ...terms }).decision;
+  expect(decisions("network", { allow: ["Bash", "Unsandboxed"] })).toBe("ask");
+  expect(decisions("network", { allow: ["Network(npm install *)"] })).toBe("allow");
+  expect(decisions("network", { allowNetwork: true })).toBe("allow");
+  expect(decisions("unsandboxed", { allow: ["Bash", "Network"], allowNetwork: true })).toBe("ask");
+  expect(decisions("unsandboxed", { allow: ["Unsandboxed(npm *)"] })).toBe("allow");
   for (const access of ["network", "unsandboxed"])
-    expect(verdicts(access, { mode: "read-only", allow: ["Network", "Unsandboxed"] })).toBe("deny");
+    expect(decisions(access, { mode: "read-only", allow: ["Network", "Unsandboxed"] })).toBe("deny");
 });
 
 test.each([
@@ -178,18 +178,18 @@ test.each([
   [{ kind: "unknown" }, { tool: "mcp__db2__query", allow: ["mcp__db"] }, "ask"],
   [
     { kind: "unknown" },
-    { tool: "mcp__db__query", deny: ["mcp__db__*"], advice: { verdict: "allow", why: "hook" } },
+    { tool: "mcp__db__query", deny: ["mcp__db__*"], advice: { decision: "allow", why: "hook" } },
     "deny",
   ],
-])("%j under %j is %s", (effect, terms, verdict) => {
-  expect(verdictOn(effect, { tool: "some_tool", ...terms }).verdict).toBe(verdict);
+])("%j under %j is %s", (effect, terms, decision) => {
+  expect(decisionOn(effect, { tool: "some_tool", ...terms }).decision).toBe(decision);
 });
 
 test("a bare NotebookEdit rule is about notebooks alone", () => {
-  const verdicts = (options) =>
+  const decisions = (options) =>
     ["/p/a.ts", "/p/deep/a.ipynb"].map(
-      (path) => verdictOn(file("write", path), { tool: "write_file", ...options }).verdict,
+      (path) => decisionOn(file("write", path), { tool: "write_file", ...options }).decision,
     );
-  expect(verdicts({ mode: "workspace-write", deny: ["NotebookEdit"] })).toEqual(["allow", "deny"]);
-  expect(verdicts({ mode: "ask", allow: ["NotebookEdit"] })).toEqual(["ask", "allow"]);
+  expect(decisions({ mode: "workspace-write", deny: ["NotebookEdit"] })).toEqual(["allow", "deny"]);
+  expect(decisions({ mode: "ask", allow: ["NotebookEdit"] })).toEqual(["ask", "allow"]);
 });

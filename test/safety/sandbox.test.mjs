@@ -2,7 +2,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { seatbelt } from "../../src/workspace/shell/seatbelt.ts";
+import { seatbelt } from "../../src/shell/seatbelt.ts";
 import { bash, call, read, together, write } from "../support/server.mjs";
 import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 

@@ -6,12 +6,12 @@ import { PassThrough } from "node:stream";
 import { text as readAll } from "node:stream/consumers";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { cacheFolder } from "../../src/workspace/shell/caches.ts";
-import { Capture } from "../../src/workspace/shell/capture.ts";
-import { Channel } from "../../src/workspace/shell/channel.ts";
-import { CHANNEL_FDS, RUNNER_SCRIPT } from "../../src/workspace/shell/runner-script.ts";
-import { namespaceFix } from "../../src/workspace/shell/sandbox-program.ts";
-import { Shell } from "../../src/workspace/shell/shell.ts";
+import { cacheFolder } from "../../src/shell/caches.ts";
+import { Capture } from "../../src/shell/capture.ts";
+import { Channel } from "../../src/shell/channel.ts";
+import { CHANNEL_FDS, RUNNER_SCRIPT } from "../../src/shell/runner-script.ts";
+import { namespaceFix } from "../../src/shell/sandbox-program.ts";
+import { Shell } from "../../src/shell/shell.ts";
 import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 
 const SANDBOX = { write: true, network: false };

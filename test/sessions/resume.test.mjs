@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { expect, test } from "vitest";
 import { LogFile } from "../../src/store/log-file.ts";
-import { Capture } from "../../src/workspace/shell/capture.ts";
+import { Capture } from "../../src/shell/capture.ts";
 import { read } from "../support/server.mjs";
 import { eventually, expectEachExtendsTheLast, MODELS, readLog, workspace } from "../support/workspace.mjs";
 

@@ -1,6 +1,6 @@
 // An organisation's settings, read from a folder of the test's own, and the lists of MCP servers.
 import { expect, test } from "vitest";
-import { boundsOf } from "../../src/config/bounds.ts";
+import { computeBounds } from "../../src/config/bounds.ts";
 import { checkMode, loadConfiguration } from "../../src/config/configuration.ts";
 import { readEnvironment } from "../../src/config/environment.ts";
 import { startingInstructions } from "../../src/config/instructions.ts";
@@ -40,7 +40,7 @@ test("managed files need no trust, and win over the others and --settings", asyn
     { settings: ['{"env":{"A":"flag"}}'] },
   );
   expect(configuration.settings.env).toEqual({ A: "base", B: "20" });
-  expect(textsOf(boundsOf(configuration, {}).rules.deny)).toEqual(["Bash(curl *)"]);
+  expect(textsOf(computeBounds(configuration, {}).rules.deny)).toEqual(["Bash(curl *)"]);
   expect(() => checkMode(configuration, "danger-full-access")).toThrow(/managed-settings.json forbids/);
   expect(await startingNotices(configuration)).toEqual([expect.stringContaining("availableModels")]);
   const instructions = await startingInstructions({ ...configuration, mayList: () => true, warn() {} });
@@ -67,9 +67,9 @@ test("allowManagedPermissionRulesOnly leaves no other way to add an allow rule",
     [MANAGED]: { allowManagedPermissionRulesOnly: true, permissions: { allow: ["Bash(a)"] } },
     [MINE]: { permissions: { allow: ["Bash(b)"], deny: ["Bash(c)"] } },
   });
-  const { allow, deny } = boundsOf(configuration, {}).rules;
+  const { allow, deny } = computeBounds(configuration, {}).rules;
   expect({ allow: textsOf(allow), deny: textsOf(deny) }).toEqual({ allow: ["Bash(a)"], deny: ["Bash(c)"] });
-  expect(() => boundsOf(configuration, { allow: ["Bash"] })).toThrow(/forbids allow rules/);
+  expect(() => computeBounds(configuration, { allow: ["Bash"] })).toThrow(/forbids allow rules/);
   await expect(saveRules(configuration.env, configuration.project, ["Bash"])).rejects.toThrow(/forbids allow rules/);
 });
 

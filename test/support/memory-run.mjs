@@ -61,7 +61,7 @@ export async function memoryRun({
     },
     host: { clock },
     budget: new Budget(limits, 0),
-    gate: () => ({ verdict: "allow", why: "test" }),
+    gate: () => ({ decision: "allow", why: "test" }),
     signal: new AbortController().signal,
     compaction: DEFAULT_COMPACTION,
   });

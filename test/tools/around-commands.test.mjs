@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parseLine } from "../../src/workspace/shell/parse.ts";
+import { parseLine } from "../../src/shell/parse.ts";
 import { bash, call, edit, read, together, write } from "../support/server.mjs";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { markedProcesses } from "../../src/workspace/shell/strays.ts";
+import { markedProcesses } from "../../src/shell/strays.ts";
 import { bash, call, read, together } from "../support/server.mjs";
 import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 

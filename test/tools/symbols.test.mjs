@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { definitionsIn } from "../../src/workspace/symbols/symbols.ts";
+import { listDefinitions } from "../../src/syntax/symbols/symbols.ts";
 import { call, together } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
 
@@ -65,7 +65,7 @@ const OUTLINES = {
 
 test.each(Object.entries(OUTLINES))("the definitions of %s, with any line ending", async (path, [text, expected]) => {
   for (const ending of ["\n", "\r\n", "\r"]) {
-    const definitions = await definitionsIn(path, text.replaceAll("\n", ending), signal);
+    const definitions = await listDefinitions(path, text.replaceAll("\n", ending), signal);
     const rows = definitions.map(
       ({ kind, container, name, start, end }) => `${kind} ${container ? `${container}.` : ""}${name} ${start}-${end}`,
     );
@@ -128,10 +128,10 @@ test("research has it too, inside its cap, and follows no link out of the root",
 
 test("a stopped parse rejects, and the next one works", async () => {
   const stop = new AbortController();
-  const parsing = definitionsIn("a.cpp", "int f() { return 1; }\n".repeat(90_000), stop.signal);
+  const parsing = listDefinitions("a.cpp", "int f() { return 1; }\n".repeat(90_000), stop.signal);
   setTimeout(() => stop.abort(), 20);
   await expect(parsing).rejects.toThrow("stopped");
-  expect(await definitionsIn("a.py", "x = 1\n", signal)).toMatchObject([{ name: "x" }]);
+  expect(await listDefinitions("a.py", "x = 1\n", signal)).toMatchObject([{ name: "x" }]);
 });
 
 test("a name beyond ASCII is found in a file of a legacy encoding", async () => {

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
-import { newSyntaxErrors } from "../../src/workspace/syntax/check.ts";
+import { newSyntaxErrors } from "../../src/syntax/check.ts";
 import { edit, read, together, write } from "../support/server.mjs";
 import { available, workspace } from "../support/workspace.mjs";
 

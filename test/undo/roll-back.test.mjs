@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { TURN_START } from "../../src/workspace/undo/recorder.ts";
-import { rollbackLines } from "../../src/workspace/undo/wording.ts";
+import { TURN_START } from "../../src/undo/recorder.ts";
+import { rollbackLines } from "../../src/undo/wording.ts";
 import { workspace } from "../support/workspace.mjs";
 import { kerfIn, namesOf, never, treeOf } from "./support.mjs";
 

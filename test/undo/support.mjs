@@ -2,11 +2,11 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Recorder } from "../../src/workspace/undo/recorder.ts";
-import { recoverTurns } from "../../src/workspace/undo/recovery.ts";
-import { pickTurn, takeBack } from "../../src/workspace/undo/take-back.ts";
-import { turnsOfSessions } from "../../src/workspace/undo/turn.ts";
-import { LIMITS } from "../../src/workspace/undo/version.ts";
+import { Recorder } from "../../src/undo/recorder.ts";
+import { recoverTurns } from "../../src/undo/recovery.ts";
+import { pickTurn, takeBack } from "../../src/undo/take-back.ts";
+import { turnsOfSessions } from "../../src/undo/turn.ts";
+import { LIMITS } from "../../src/undo/version.ts";
 
 export const never = new AbortController().signal;
 

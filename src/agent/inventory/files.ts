@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { count, oneLine } from "../../base/text.ts";
-import { type Reading, startingInstructions } from "../../config/instructions.ts";
+import { type ReadingScope, startingInstructions } from "../../config/instructions.ts";
 import {
   type Definition,
   type DefinitionKind,
@@ -13,12 +13,12 @@ import { findRules } from "../../extensions/rules.ts";
 import { mayList } from "../../permissions/decide.ts";
 import { attempt, formatBytes, isWithin, realPath } from "../../workspace/paths.ts";
 import { mayChooseModel } from "../subagent-model.ts";
-import { distinct, groupBy, originOf, pathFor, type Row, type Subject } from "./rows.ts";
+import { distinct, groupBy, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
 
 const MOST_FILES = 5000;
 const LONGEST_DESCRIPTION = 110;
 
-function modelWords(definition: Definition, subject: Subject): string | undefined {
+function modelWords(definition: Definition, subject: InventorySubject): string | undefined {
   const name = definition.fields.get("model");
   if (!name || name === "inherit") return undefined;
   return mayChooseModel(definition, name, subject) ? name : `${name}, once trusted`;
@@ -26,12 +26,12 @@ function modelWords(definition: Definition, subject: Subject): string | undefine
 
 /** Reads what a session would, and notes each path that it meets and each problem. */
 export class FileSurvey {
-  readonly problems: Row[] = [];
-  readonly #subject: Subject;
-  readonly #reading: Reading;
+  readonly problems: InventoryRow[] = [];
+  readonly #subject: InventorySubject;
+  readonly #reading: ReadingScope;
   readonly #met: string[] = [];
 
-  constructor(subject: Subject) {
+  constructor(subject: InventorySubject) {
     const { env, project, settings, bounds } = subject;
     this.#subject = subject;
     this.#reading = {
@@ -50,7 +50,7 @@ export class FileSurvey {
     this.problems.push({ name: path ? pathFor(this.#subject, path) : "", detail: why, state: "missed" });
   };
 
-  async instructionRows(): Promise<Row[]> {
+  async instructionRows(): Promise<InventoryRow[]> {
     const always = (await startingInstructions(this.#reading)).map((found) => ({ ...found, globs: [] }));
     return [...always, ...(await findRules(this.#reading))].map(({ path, text, globs }) => {
       this.#met.push(path);
@@ -60,7 +60,7 @@ export class FileSurvey {
   }
 
   /** A row for each folder, or in full, for each definition. */
-  async definitionRows(kind: DefinitionKind, inFull: boolean): Promise<Row[]> {
+  async definitionRows(kind: DefinitionKind, inFull: boolean): Promise<InventoryRow[]> {
     const subject = this.#subject;
     const meet = ({ path, folder }: Definition): unknown => this.#met.push(kind === "skills" ? folder : path);
     const definitions = await findDefinitions(this.#reading, kind, (weaker, stronger) => {
@@ -89,7 +89,7 @@ export class FileSurvey {
   }
 
   /** Call it last: it gives the files of the project's set-up and of plugins that no other row stands for. */
-  otherRows(known: readonly string[]): Row[] {
+  otherRows(known: readonly string[]): InventoryRow[] {
     const subject = this.#subject;
     const { env, project, settings, bounds } = subject;
     const met = [...this.#met, ...known];

@@ -1,22 +1,22 @@
 // What is loaded, from where, and what was passed over: for /status and its parts, and for `kerf doctor`.
 import { join } from "node:path";
-import { passedOverIn } from "../../config/notices.ts";
+import { findPassedOver } from "../../config/notices.ts";
 import { isWithin } from "../../workspace/paths.ts";
 import { FileSurvey } from "./files.ts";
-import { pathFor, type Row, type Section, type Subject } from "./rows.ts";
+import { pathFor, type InventoryRow, type Section, type InventorySubject } from "./rows.ts";
 import { hookRows, passedOverRows, permissionRows, serverRows, untrustedRows } from "./settings.ts";
 
-export type Part = "mcp" | "hooks" | "agents" | "skills" | "permissions";
+export type InventoryPart = "mcp" | "hooks" | "agents" | "skills" | "permissions";
 
 const NOT_IN_FORCE = "Not in force";
 
-const filled = (sections: Record<string, Row[]>): Section[] =>
+const filled = (sections: Record<string, InventoryRow[]>): Section[] =>
   Object.entries(sections).flatMap(([title, rows]) => (rows.length > 0 ? { title, rows } : []));
 
-export async function inventory(subject: Subject): Promise<Section[]> {
+export async function inventory(subject: InventorySubject): Promise<Section[]> {
   const { files, plugins, warnings } = subject.settings;
   const survey = new FileSurvey(subject);
-  const passedOver = await passedOverIn(subject);
+  const passedOver = await findPassedOver(subject);
   const settingsFiles = files.filter((path) => !plugins.some(({ root }) => isWithin(root, path)));
   const loaded = {
     Settings:
@@ -42,9 +42,9 @@ export async function inventory(subject: Subject): Promise<Section[]> {
   });
 }
 
-export async function inventoryOf(subject: Subject, part: Part): Promise<Section[]> {
+export async function takeInventory(subject: InventorySubject, part: InventoryPart): Promise<Section[]> {
   const survey = new FileSurvey(subject);
-  const passedOver = (kind: string): Row[] =>
+  const passedOver = (kind: string): InventoryRow[] =>
     passedOverRows(
       subject,
       subject.settings.passedOver.filter((item) => item.kind === kind),

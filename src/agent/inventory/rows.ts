@@ -5,12 +5,12 @@ import type { Bounds } from "../../permissions/decide.ts";
 import { isWithin, shownPath } from "../../workspace/paths.ts";
 
 /** What an inventory is taken of. Without `servers`, none has been started. */
-export interface Subject extends Configuration {
+export interface InventorySubject extends Configuration {
   bounds: Readonly<Bounds>;
   servers?: Servers;
 }
 
-export interface Row {
+export interface InventoryRow {
   name: string;
   detail: string;
   /** Absent for what is in force. `idle` is not, and that changes nothing or is as the user wants it. */
@@ -19,7 +19,7 @@ export interface Row {
 
 export interface Section {
   title: string;
-  rows: Row[];
+  rows: InventoryRow[];
 }
 
 export function pathFor({ env, project }: Configuration, path: string): string {

@@ -5,15 +5,15 @@ import type { McpServer } from "../../config/settings/schema.ts";
 import { whyForbidden } from "../../config/settings/server-policy.ts";
 import type { ProjectGrant } from "../../config/settings/trust.ts";
 import type { PassedOver } from "../../config/source.ts";
-import { hooksIn } from "../../extensions/hooks/config.ts";
-import type { Connection } from "../../extensions/mcp/connection.ts";
-import { distinct, groupBy, originOf, pathFor, type Row, type Subject } from "./rows.ts";
+import { parseHooks } from "../../extensions/hooks/config.ts";
+import type { McpConnection } from "../../extensions/mcp/connection.ts";
+import { distinct, groupBy, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
 
 const LONGEST_COMMAND = 100;
 
-export function hookRows(subject: Subject, warn: (message: string) => void): Row[] {
+export function hookRows(subject: InventorySubject, warn: (message: string) => void): InventoryRow[] {
   const { hooks: written, files } = subject.settings;
-  const hooks = hooksIn(written, subject.env.home, warn).sort(
+  const hooks = parseHooks(written, subject.env.home, warn).sort(
     (a, b) => files.indexOf(a.source.path) - files.indexOf(b.source.path),
   );
   return groupBy(hooks, (hook) => JSON.stringify([hook.source.path, commandLine(hook), hook.inBackground])).flatMap(
@@ -29,7 +29,7 @@ export function hookRows(subject: Subject, warn: (message: string) => void): Row
 
 const addressOf = ({ url, command = "" }: McpServer): string => url?.replace(/(?<=:\/\/)[^/]*@|[?#].*/g, "") ?? command;
 
-function stateOf({ state, problem, tools, prompts, resources, config }: Connection): string {
+function describeState({ state, problem, tools, prompts, resources, config }: McpConnection): string {
   if (state === "failed") return `failed: ${problem}`;
   if (state === "needs sign-in") return `needs /mcp login ${config.name}`;
   if (state === "starting") return state;
@@ -39,16 +39,16 @@ function stateOf({ state, problem, tools, prompts, resources, config }: Connecti
   return amounts.map(([noun, list]) => count(list.length, noun)).join(", ") || "offers nothing";
 }
 
-export function serverRows(subject: Subject): Row[] {
+export function serverRows(subject: InventorySubject): InventoryRow[] {
   const written = Object.entries(subject.settings.mcpServers);
-  const live = (subject.servers?.connections ?? []).map((connection): Row => {
+  const live = (subject.servers?.connections ?? []).map((connection): InventoryRow => {
     const { config, state } = connection;
-    const detail = `${stateOf(connection)} · ${addressOf(config)} · ${originOf(subject, config.source)}`;
+    const detail = `${describeState(connection)} · ${addressOf(config)} · ${originOf(subject, config.source)}`;
     return { name: config.name, detail, state: state === "failed" || state === "needs sign-in" ? "missed" : undefined };
   });
   const others = written
     .filter(([name]) => !live.some((row) => row.name === name))
-    .map(([name, server]): Row => {
+    .map(([name, server]): InventoryRow => {
       const whyOff = server.disabled ? "disabled" : whyForbidden(subject.settings, name, server);
       const detail = `${whyOff ?? addressOf(server)} · ${originOf(subject, server.source)}`;
       return { name, detail, state: whyOff ? "idle" : undefined };
@@ -56,12 +56,12 @@ export function serverRows(subject: Subject): Row[] {
   return [...live, ...others];
 }
 
-export function permissionRows(subject: Subject, inFull: boolean): Row[] {
+export function permissionRows(subject: InventorySubject, inFull: boolean): InventoryRow[] {
   const { rules, writable, root, allowNetwork } = subject.bounds;
   const { fullAccessDisabledBy, rulesLockedBy } = subject.settings;
   const all = (["deny", "ask", "allow"] as const).flatMap((kind) => rules[kind].map((rule) => ({ ...rule, kind })));
   const rows = groupBy(all, ({ file }) => (file ? pathFor(subject, file) : "flags and answers")).flatMap(
-    ([name, own]): Row[] => {
+    ([name, own]): InventoryRow[] => {
       const kinds = groupBy(own, ({ kind }) => kind);
       if (!inFull)
         return [{ name, detail: kinds.map(([kind, list]) => count(list.length, `${kind} rule`)).join(", ") }];
@@ -85,7 +85,7 @@ function nameOf({ kind, detail, values }: ProjectGrant): string {
   return distinct(Object.keys(value).map((name) => (kind === "setting" ? `${key}.${name}` : name)));
 }
 
-export function untrustedRows(subject: Subject, kinds?: readonly ProjectGrant["kind"][]): Row[] {
+export function untrustedRows(subject: InventorySubject, kinds?: readonly ProjectGrant["kind"][]): InventoryRow[] {
   const held = subject.settings.grants.filter(
     ({ standing, kind }) => standing !== "trusted" && (kinds?.includes(kind) ?? true),
   );
@@ -98,7 +98,7 @@ export function untrustedRows(subject: Subject, kinds?: readonly ProjectGrant["k
   });
 }
 
-export const passedOverRows = (subject: Subject, items: readonly PassedOver[]): Row[] =>
+export const passedOverRows = (subject: InventorySubject, items: readonly PassedOver[]): InventoryRow[] =>
   groupBy(items, ({ path, kind, why, matters }) => JSON.stringify([path, kind, why, matters])).flatMap(([, same]) => {
     const [first] = same;
     if (!first) return [];

@@ -5,19 +5,19 @@ import { listModels } from "../../providers/model-list.ts";
 import { PRESETS } from "../../providers/presets.ts";
 import { statOf } from "../../workspace/paths.ts";
 import { ripgrep } from "../../workspace/search.ts";
-import { Shell } from "../../workspace/shell/shell.ts";
+import { Shell } from "../../shell/shell.ts";
 import type { Environment } from "../../config/environment.ts";
 import { childEnvironment, keyFrom, keysPath } from "../../config/keys.ts";
 import { chooseModel, modelName, pricingNotice } from "../../models/choose.ts";
-import { endpointOf, type Providers } from "../../models/endpoint.ts";
+import { resolveEndpoint, type Providers } from "../../models/endpoint.ts";
 import { qualifiedName } from "../../models/names.ts";
 import { loadConfiguration } from "../../config/configuration.ts";
 import type { SessionOptions } from "../../agent/options.ts";
 import { findProject } from "../../config/project.ts";
 import { defaultSettings } from "../../config/settings/load.ts";
-import { boundsOf, type Configuration } from "../../config/bounds.ts";
-import { sandboxPathsOf } from "../../permissions/denied-paths.ts";
-import { type Finding, ok, problem, type Said, warning } from "./finding.ts";
+import { computeBounds, type Configuration } from "../../config/bounds.ts";
+import { listSandboxPaths } from "../../permissions/denied-paths.ts";
+import { type Diagnosis, ok, problem, type Said, warning } from "./finding.ts";
 import { setUpFindings } from "./set-up.ts";
 
 export interface Subject extends Configuration, Providers {
@@ -54,7 +54,7 @@ function keys({ env, settings }: Subject): Said[] {
 
 /** Asks the endpoint for its list of models, which is free and shows whether it takes the key. */
 async function reach(subject: Subject, provider: string, id: string): Promise<Said> {
-  const endpoint = endpointOf(provider, subject, id);
+  const endpoint = resolveEndpoint(provider, subject, id);
   const { host } = new URL(endpoint.baseUrl);
   const list = await listModels(endpoint, { proxy: subject.env.proxy, timeoutMs: 5000 });
   if (list.outcome === "refused" || list.outcome === "unreachable") return problem(list.problem);
@@ -93,7 +93,7 @@ async function model(subject: Subject): Promise<Said[]> {
 }
 
 async function sandbox({ env, project, settings, options }: Subject): Promise<Said[]> {
-  const sandboxPaths = sandboxPathsOf(boundsOf({ env, project, settings }, options), env.home);
+  const sandboxPaths = listSandboxPaths(computeBounds({ env, project, settings }, options), env.home);
   const shell = new Shell(sandboxPaths, childEnvironment(env, settings), () => {});
   const wrong = await shell.sandboxProblem().finally(() => shell.close());
   return [
@@ -113,7 +113,7 @@ async function search({ project }: Subject): Promise<Said[]> {
 
 const CHECKS = { home, keys, model, sandbox, search };
 
-export async function subjectOf(env: Environment, options: SessionOptions): Promise<Subject> {
+export async function loadSubject(env: Environment, options: SessionOptions): Promise<Subject> {
   const project = findProject(env, options.root);
   try {
     return { ...(await loadConfiguration(env, options)), options };
@@ -123,12 +123,12 @@ export async function subjectOf(env: Environment, options: SessionOptions): Prom
 }
 
 /** Every check runs, whatever the others find. */
-export async function* diagnose(subject: Subject): AsyncGenerator<Finding> {
+export async function* diagnose(subject: Subject): AsyncGenerator<Diagnosis> {
   for (const [topic, check] of Object.entries(CHECKS)) {
     const run = async (): Promise<Said[]> => check(subject);
     for (const said of await run().catch((error: unknown) => [problem(messageOf(error))])) yield { topic, ...said };
   }
   const { unreadable, options } = subject;
   if (unreadable) yield { topic: "settings", ...problem(`${unreadable} Mend that line; until then no run starts.`) };
-  else yield* await setUpFindings({ ...subject, bounds: boundsOf(subject, options) });
+  else yield* await setUpFindings({ ...subject, bounds: computeBounds(subject, options) });
 }

@@ -12,7 +12,7 @@ import { runAgent } from "../../core/run-agent.ts";
 import type { Agent } from "../../core/run.ts";
 import type { Tool } from "../../core/tool.ts";
 import type { ChosenModel } from "../../models/choose.ts";
-import { type Finding, ok, problem, type Said, warning } from "./finding.ts";
+import { type Diagnosis, ok, problem, type Said, warning } from "./finding.ts";
 
 /** Three are needed. The rest are for refusals and retries. */
 const MOST_CALLS = 10;
@@ -112,7 +112,7 @@ function judgeCache(replies: EntryOf<"reply">[]): Said {
       );
 }
 
-export async function* tryModel({ chosen, effort, signal }: Trial): AsyncGenerator<Finding> {
+export async function* tryModel({ chosen, effort, signal }: Trial): AsyncGenerator<Diagnosis> {
   const usd = limitUsd(chosen);
   yield { topic: "live", ...announcement(chosen, usd) };
   const code = String(randomInt(1000, 10_000));
@@ -124,7 +124,7 @@ export async function* tryModel({ chosen, effort, signal }: Trial): AsyncGenerat
   async function ask(
     agent: Agent,
     text: string,
-  ): Promise<{ replies: EntryOf<"reply">[]; stop: EntryOf<"stop">; retries: Finding[] }> {
+  ): Promise<{ replies: EntryOf<"reply">[]; stop: EntryOf<"stop">; retries: Diagnosis[] }> {
     entries.length = 0;
     const stop = await runAgent({
       log,
@@ -135,7 +135,7 @@ export async function* tryModel({ chosen, effort, signal }: Trial): AsyncGenerat
       extensions: [],
       host: { clock: systemClock },
       budget: new Budget({}, systemClock.now(), whole),
-      gate: () => ({ verdict: "allow", why: "it has no effect" }),
+      gate: () => ({ decision: "allow", why: "it has no effect" }),
       signal,
       effort,
       compaction: DEFAULT_COMPACTION,

@@ -3,15 +3,15 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, oneLine } from "../../base/text.ts";
-import { Capture } from "../../workspace/shell/capture.ts";
-import { type Command, within } from "../../workspace/shell/command.ts";
-import type { SandboxPaths } from "../../workspace/shell/confinement.ts";
-import { Shell } from "../../workspace/shell/shell.ts";
-import { type Finding, ok, problem, warning } from "./finding.ts";
+import { Capture } from "../../shell/capture.ts";
+import { type Command, within } from "../../shell/command.ts";
+import type { SandboxPaths } from "../../shell/confinement.ts";
+import { Shell } from "../../shell/shell.ts";
+import { type Diagnosis, ok, problem, warning } from "./finding.ts";
 
 type Start = (text: string) => Promise<Command>;
 /** Resolves to what it saw working, and throws what went wrong. */
-type Check = (start: Start) => Promise<string>;
+type ShellProbe = (start: Start) => Promise<string>;
 
 const WAIT_MS = 10_000;
 const LARGE_WRITE_BYTES = 1024 * 1024;
@@ -41,7 +41,7 @@ async function untilItPrints(command: Command): Promise<void> {
     throw new Error("A running command's output did not arrive.");
 }
 
-const CHECKS: Record<string, Check> = {
+const CHECKS: Record<string, ShellProbe> = {
   async command(start) {
     const command = await runToEnd(start, 'echo bash >&2; echo "$BASH_VERSION" >/dev/stderr');
     return oneLine(expectOutput(command, /^bash\n\d/), SHOWN_CHARACTERS);
@@ -82,7 +82,7 @@ const CHECKS: Record<string, Check> = {
   },
 };
 
-export async function* tryShell(paths: SandboxPaths, env: NodeJS.ProcessEnv): AsyncGenerator<Finding> {
+export async function* tryShell(paths: SandboxPaths, env: NodeJS.ProcessEnv): AsyncGenerator<Diagnosis> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "kerf-doctor-")));
   const shell = new Shell({ ...paths, root, folders: [root] }, env, () => {});
   try {

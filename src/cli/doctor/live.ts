@@ -1,16 +1,16 @@
 // `kerf doctor --live`: what only the user's own machine and key can show.
 import { messageOf } from "../../base/text.ts";
-import { boundsOf } from "../../config/bounds.ts";
+import { computeBounds } from "../../config/bounds.ts";
 import { childEnvironment } from "../../config/keys.ts";
 import { chooseModel } from "../../models/choose.ts";
-import { sandboxPathsOf } from "../../permissions/denied-paths.ts";
+import { listSandboxPaths } from "../../permissions/denied-paths.ts";
 import { showStatus } from "../output.ts";
 import { modelNameOf, type Subject } from "./checks.ts";
-import { type Finding, problem } from "./finding.ts";
+import { type Diagnosis, problem } from "./finding.ts";
 import { tryModel } from "./live-model.ts";
 import { tryShell } from "./live-shell.ts";
 
-async function* tryChosenModel(subject: Subject, signal: AbortSignal): AsyncGenerator<Finding> {
+async function* tryChosenModel(subject: Subject, signal: AbortSignal): AsyncGenerator<Diagnosis> {
   const { options, settings } = subject;
   // The checks before this one have given its warnings.
   const choice = { ...subject, window: options.contextWindow, warn: () => {}, status: showStatus, signal };
@@ -26,9 +26,9 @@ async function* tryChosenModel(subject: Subject, signal: AbortSignal): AsyncGene
   }
 }
 
-export async function* tryLive(subject: Subject, signal: AbortSignal): AsyncGenerator<Finding> {
+export async function* tryLive(subject: Subject, signal: AbortSignal): AsyncGenerator<Diagnosis> {
   const { env, settings, options } = subject;
   yield* tryChosenModel(subject, signal);
   if (signal.aborted) return;
-  yield* tryShell(sandboxPathsOf(boundsOf(subject, options), env.home), childEnvironment(env, settings));
+  yield* tryShell(listSandboxPaths(computeBounds(subject, options), env.home), childEnvironment(env, settings));
 }

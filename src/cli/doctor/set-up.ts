@@ -1,10 +1,10 @@
 // What /status shows, as findings. No server is started.
 import { inventory } from "../../agent/inventory/inventory.ts";
-import type { Subject } from "../../agent/inventory/rows.ts";
+import type { InventorySubject } from "../../agent/inventory/rows.ts";
 import { visible } from "../../base/text.ts";
-import { type Finding, ok, warning } from "./finding.ts";
+import { type Diagnosis, ok, warning } from "./finding.ts";
 
-export async function setUpFindings(subject: Subject): Promise<Finding[]> {
+export async function setUpFindings(subject: InventorySubject): Promise<Diagnosis[]> {
   const findings = (await inventory(subject)).flatMap(({ title, rows }) =>
     rows.map(({ name, detail, state }) => {
       const text = visible(name ? `${name}: ${detail}` : detail);

@@ -9,7 +9,7 @@ import type { SettingsFile } from "./file.ts";
 import { type Grant, splitByTrust } from "./grants.ts";
 import { merge, type Settings, usableValues } from "./merge.ts";
 import { DEFAULT_MODE, isWider, modeNamed } from "./modes.ts";
-import { standingsIn } from "./trust.ts";
+import { readStandings } from "./trust.ts";
 
 /** What the user has set up and said, against which a project's settings are judged. */
 interface UserSetUp {
@@ -72,7 +72,7 @@ export function addProjectFile(
     settings.passedOver.push({ path, name, kind: "server", why: "it is in disabledMcpjsonServers", matters: false });
   }
   const { harmless, grants } = splitByTrust(values);
-  const standingOf = standingsIn(settingsOwner(project), file);
+  const standingOf = readStandings(settingsOwner(project), file);
   merge(settings, file, harmless, env, source);
   for (const grant of grants) {
     const needsTrust = !onlyNarrows(grant, settings, own);

@@ -48,7 +48,7 @@ function readRecord(project: Project, file: string): TrustRecord | undefined {
 }
 
 /** Says what the user has answered for each grant of a file. */
-export function standingsIn(
+export function readStandings(
   project: Project,
   { path, values }: Pick<SettingsFile, "path" | "values">,
 ): (grant: Grant) => Standing {

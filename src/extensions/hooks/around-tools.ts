@@ -38,7 +38,7 @@ export async function preToolUse(runner: HookRunner, call: ToolCall, context: Ex
   const fields = fieldsOf(runner, call);
   const answer = await runner.fire(await due(runner, "PreToolUse", call, fields.tool_input), fields, context);
   const refusal = runner.halted?.detail ?? (answer.block && `a PreToolUse hook blocks it: ${answer.block}`);
-  if (refusal) return { advice: { verdict: "deny", why: refusal.replace(/\.$/, "") } };
+  if (refusal) return { advice: { decision: "deny", why: refusal.replace(/\.$/, "") } };
 
   const remarks: string[] = [];
   const input = answer.updatedInput && rewritten(call, answer.updatedInput);
@@ -61,9 +61,9 @@ export async function permissionRequest(
   const hooks = await due(runner, "PermissionRequest", call, fields.tool_input);
   const { block, permission, updatedInput } = await runner.fire(hooks, fields, context);
   const refusal = runner.halted?.detail ?? (block && `a PermissionRequest hook refuses it: ${block}`);
-  if (refusal) return { verdict: "deny", why: refusal.replace(/\.$/, "") };
+  if (refusal) return { decision: "deny", why: refusal.replace(/\.$/, "") };
   const isSameInput = !updatedInput || isDeepStrictEqual(updatedInput, fields.tool_input);
-  return permission?.verdict === "allow" && isSameInput ? permission : undefined;
+  return permission?.decision === "allow" && isSameInput ? permission : undefined;
 }
 
 /** A command that exits with another code than 0 has both a result and a failure. */

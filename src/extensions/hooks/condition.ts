@@ -3,10 +3,10 @@ import { familyOf, findRule, findToolRule, type Rule } from "../../permissions/r
 import type { Scope } from "../../tools/scope.ts";
 
 /** Undefined where it can't be told what the call acts on. */
-async function subjectsOf(input: Record<string, unknown>, { root, home }: Scope): Promise<string[] | undefined> {
+async function listSubjects(input: Record<string, unknown>, { root, home }: Scope): Promise<string[] | undefined> {
   const { command, url } = input;
   if (typeof command === "string") {
-    const { commands, parsed } = (await import("../../workspace/shell/parse.ts")).parseLine(command, root, home);
+    const { commands, parsed } = (await import("../../shell/parse.ts")).parseLine(command, root, home);
     return parsed ? commands.flatMap(({ text, forms }) => [text, ...forms.map((words) => words.join(" "))]) : undefined;
   }
   const subject =
@@ -25,6 +25,6 @@ export async function meets(
 ): Promise<boolean> {
   if (!rule || findToolRule([rule], names)) return true;
   if (!names.map(familyOf).includes(rule.family)) return false;
-  const subjects = await subjectsOf(input, scope);
+  const subjects = await listSubjects(input, scope);
   return !subjects || findRule([rule], rule.family, subjects) !== undefined;
 }

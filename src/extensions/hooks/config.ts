@@ -35,7 +35,7 @@ function matcherOf(matcher = ""): Hook["matches"] {
   return (subject) => pattern.test(subject);
 }
 
-function hookOf(event: HookEvent, group: Sourced<HookGroup>, given: HookGroup["hooks"][number], home: string): Hook {
+function parseHook(event: HookEvent, group: Sourced<HookGroup>, given: HookGroup["hooks"][number], home: string): Hook {
   const { command = "", args, timeout, if: rule, once = false, statusMessage } = given;
   const { source } = group;
   const matcher = group.matcher ?? undefined;
@@ -56,7 +56,7 @@ function hookOf(event: HookEvent, group: Sourced<HookGroup>, given: HookGroup["h
 }
 
 /** A hook whose matcher or condition is wrong is named and left out. */
-export function hooksIn(
+export function parseHooks(
   settings: Record<string, Sourced<HookGroup>[]>,
   home: string,
   warn: (message: string) => void,
@@ -67,7 +67,7 @@ export function hooksIn(
     for (const group of settings[event] ?? [])
       for (const hook of group.hooks) {
         try {
-          usable.push(hookOf(event, group, hook, home));
+          usable.push(parseHook(event, group, hook, home));
         } catch (error) {
           problems.add(`A ${event} hook is not in force: ${messageOf(error).replace(/\.$/, "")}.`);
         }

@@ -23,7 +23,7 @@ const UNDERSTOOD = new Set([
   ..."hookEventName permissionDecision permissionDecisionReason updatedInput additionalContext".split(" "),
 ]);
 /** A call can't be put off until later here, so `defer` puts it to the user. */
-const VERDICTS = new Map<unknown, Advice["verdict"]>([
+const DECISIONS = new Map<unknown, Advice["decision"]>([
   ["allow", "allow"],
   ["approve", "allow"],
   ["ask", "ask"],
@@ -35,7 +35,7 @@ const VERDICTS = new Map<unknown, Advice["verdict"]>([
 const said = (text: unknown): string | undefined =>
   (typeof text === "string" && clip(plain(text).trim(), MOST_CHARACTERS)) || undefined;
 
-function objectIn(text: string): Record<string, unknown> | undefined {
+function parseObject(text: string): Record<string, unknown> | undefined {
   try {
     const value: unknown = JSON.parse(text.trim());
     return isRecord(value) ? value : undefined;
@@ -53,22 +53,22 @@ function flattened(json: Record<string, unknown>): Record<string, unknown> {
   return { ...all, ...rest, decision: behavior, reason: message, ...halt };
 }
 
-function decisionsOf(event: HookEvent, json: Record<string, unknown>): HookAnswer {
+function readDecisions(event: HookEvent, json: Record<string, unknown>): HookAnswer {
   const all = flattened(json);
-  const decision = all.permissionDecision ?? all.decision ?? undefined;
-  const verdict = VERDICTS.get(decision);
+  const written = all.permissionDecision ?? all.decision ?? undefined;
+  const decision = DECISIONS.get(written);
   const reason = said(all.permissionDecisionReason) ?? said(all.reason);
   const unsupported = Object.keys(all).filter((key) => !UNDERSTOOD.has(key));
-  if (decision !== undefined && !verdict) unsupported.push(`the decision ${JSON.stringify(decision)}`);
+  if (written !== undefined && !decision) unsupported.push(`the decision ${JSON.stringify(written)}`);
   const messages = [
     said(all.systemMessage),
     unsupported.length > 0 ? `Kerf does not support ${unsupported.join(", ")} in its output.` : undefined,
   ];
-  const why = `a ${event} hook ${verdict === "ask" ? "asks about" : "allows"} it${reason ? `: ${reason}` : ""}`;
+  const why = `a ${event} hook ${decision === "ask" ? "asks about" : "allows"} it${reason ? `: ${reason}` : ""}`;
   return {
-    block: verdict === "deny" ? (reason ?? NO_REASON) : undefined,
+    block: decision === "deny" ? (reason ?? NO_REASON) : undefined,
     halt: all.continue === false ? (said(all.stopReason) ?? NO_REASON) : undefined,
-    permission: verdict && verdict !== "deny" ? { verdict, why } : undefined,
+    permission: decision && decision !== "deny" ? { decision, why } : undefined,
     updatedInput: isRecord(all.updatedInput) ? all.updatedInput : undefined,
     context: said(all.additionalContext),
     messages: messages.filter((message) => message !== undefined),
@@ -76,12 +76,15 @@ function decisionsOf(event: HookEvent, json: Record<string, unknown>): HookAnswe
 }
 
 /** For a hook that exited with 0 or 2. */
-export function answerOf(event: HookEvent, code: number, stdout: string, stderr: string): HookAnswer {
-  const json = objectIn(stdout);
+export function readAnswer(event: HookEvent, code: number, stdout: string, stderr: string): HookAnswer {
+  const json = parseObject(stdout);
   if (code === 2)
-    return { block: said(stderr) ?? (json ? decisionsOf(event, json).block : said(stdout)) ?? NO_REASON, messages: [] };
+    return {
+      block: said(stderr) ?? (json ? readDecisions(event, json).block : said(stdout)) ?? NO_REASON,
+      messages: [],
+    };
   const speaks = event === "SessionStart" || event === "UserPromptSubmit";
-  if (json && (!speaks || Object.keys(json).some((key) => UNDERSTOOD.has(key)))) return decisionsOf(event, json);
+  if (json && (!speaks || Object.keys(json).some((key) => UNDERSTOOD.has(key)))) return readDecisions(event, json);
   if (speaks) return { context: said(stdout), messages: [] };
   return { messages: /^\s*\{/.test(stdout) ? ["Its output is not valid JSON, so it decides nothing."] : [] };
 }

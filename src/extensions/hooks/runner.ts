@@ -8,12 +8,12 @@ import { commandLine } from "../../config/settings/grants.ts";
 import { withPlaces } from "../../config/source.ts";
 import type { OpenLog } from "../../store/open-session.ts";
 import { systemProgram } from "../../workspace/paths.ts";
-import { within } from "../../workspace/shell/command.ts";
+import { within } from "../../shell/command.ts";
 import { strictest } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { type Program, sourceProgram } from "../program.ts";
 import type { Hook, HookEvent } from "./config.ts";
-import { type HookAnswer, answerOf } from "./outcome.ts";
+import { type HookAnswer, readAnswer } from "./outcome.ts";
 
 /** What the hooks of one event say together. */
 type JointAnswer = Pick<HookAnswer, "block" | "updatedInput" | "context" | "permission">;
@@ -46,7 +46,7 @@ export interface HookSession extends Pick<OpenLog, "id" | "path" | "log"> {
 type Fields = Record<string, unknown>;
 
 /** What one run of a hook came to, with what the user is to be told of it. */
-interface Outcome {
+interface HookOutcome {
   answer: HookAnswer;
   notices: { kind: "hook" | "hook_warning"; text: string }[];
 }
@@ -64,7 +64,7 @@ export class HookRunner {
   readonly #spent = new Set<Hook>();
   readonly #lingering: Program[] = [];
   readonly #inBackground = new Set<Promise<unknown>>();
-  readonly #undelivered: (Outcome & { event: HookEvent })[] = [];
+  readonly #undelivered: (HookOutcome & { event: HookEvent })[] = [];
   readonly #closing = new AbortController();
 
   constructor(hooks: readonly Hook[], workspace: Workspace, session: HookSession) {
@@ -175,10 +175,10 @@ export class HookRunner {
   }
 
   /** Never rejects. */
-  async #run(hook: Hook, fields: Fields, { state }: Journal, signal: AbortSignal): Promise<Outcome> {
+  async #run(hook: Hook, fields: Fields, { state }: Journal, signal: AbortSignal): Promise<HookOutcome> {
     const { event, seconds } = hook;
     const label = `${event} hook \`${oneLine(commandLine(hook), 80)}\``;
-    const failed = (cause: string, words = ""): Outcome => ({
+    const failed = (cause: string, words = ""): HookOutcome => ({
       answer: { messages: [] },
       notices: [{ kind: "hook_warning", text: `${label} failed (${cause}), so it decides nothing. ${words}`.trim() }],
     });
@@ -210,12 +210,12 @@ export class HookRunner {
     const code = finished ? await program.ended : late;
     if (code !== 0 && code !== 2)
       return failed(typeof code === "number" ? `exit ${code}` : code, oneLine(stderr(), 400));
-    const answer = answerOf(event, code, stdout(), stderr());
-    const verdict = answer.block ? `, ${hook.inBackground ? "says" : "blocks"}: ${oneLine(answer.block, 400)}` : "";
+    const answer = readAnswer(event, code, stdout(), stderr());
+    const ruling = answer.block ? `, ${hook.inBackground ? "says" : "blocks"}: ${oneLine(answer.block, 400)}` : "";
     return {
       answer,
       notices: [
-        { kind: "hook", text: `${label}: exit ${code} in ${duration(performance.now() - startedAt)}${verdict}` },
+        { kind: "hook", text: `${label}: exit ${code} in ${duration(performance.now() - startedAt)}${ruling}` },
         ...answer.messages.map((message) => ({ kind: "hook_warning" as const, text: `${label}: ${message}` })),
       ],
     };

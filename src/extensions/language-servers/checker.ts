@@ -5,11 +5,11 @@ import type { FileChange } from "../../core/entries.ts";
 import type { EditedFile } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { readSource } from "../../workspace/files.ts";
-import { within } from "../../workspace/shell/command.ts";
-import { MOST_PARSED_BYTES } from "../../workspace/symbols/languages.ts";
-import type { Problem } from "../../workspace/syntax/findings.ts";
+import { within } from "../../shell/command.ts";
+import { MOST_PARSED_BYTES } from "../../syntax/symbols/languages.ts";
+import type { Problem } from "../../syntax/findings.ts";
 import { type LanguageServer, languageOf } from "./config.ts";
-import { Connection, type Findings } from "./connection.ts";
+import { ServerConnection, type ProblemsByFile } from "./connection.ts";
 
 /** The files that the model saw last stay open, so that an edit that breaks one of them is noticed. */
 const MOST_OPEN = 10;
@@ -46,7 +46,12 @@ function newProblems(old: Problem[], fresh: Problem[], file?: EditedFile): Probl
   return unpaired(unpaired({ old, fresh }, placed), wording).fresh;
 }
 
-function broughtIn(before: Findings, after: Findings, files: readonly EditedFile[], open: string[]): FileProblem[] {
+function findNewProblems(
+  before: ProblemsByFile,
+  after: ProblemsByFile,
+  files: readonly EditedFile[],
+  open: string[],
+): FileProblem[] {
   const edited = new Map(files.map((file) => [file.path, file]));
   // What a server says of a far file may be its first word on it, and no news of the edit.
   const isNear = (path: string): boolean =>
@@ -67,7 +72,7 @@ export class Checker {
   readonly #workspace: Workspace;
   readonly #warn: (message: string) => void;
   readonly #fileEvents = new Map<string, FileChange["change"]>();
-  #connection?: Connection;
+  #connection?: ServerConnection;
   #queue: Promise<unknown> = Promise.resolve();
   #isOver = false;
 
@@ -109,7 +114,7 @@ export class Checker {
       await connection.tellOfFiles(events);
       const before = await connection.errors();
       for (const { path, after } of files) await this.#show(connection, path, after);
-      return broughtIn(before, await connection.errors(), files, connection.openPaths);
+      return findNewProblems(before, await connection.errors(), files, connection.openPaths);
     });
     return found ?? [];
   }
@@ -127,13 +132,13 @@ export class Checker {
     return texts;
   }
 
-  #show(connection: Connection, path: string, text: string | undefined): Promise<void> {
+  #show(connection: ServerConnection, path: string, text: string | undefined): Promise<void> {
     return text === undefined
       ? connection.close(path)
       : connection.show(path, languageOf(this.#server, path) ?? "", text);
   }
 
-  async #start(): Promise<Connection> {
+  async #start(): Promise<ServerConnection> {
     const { shell, scope } = this.#workspace;
     const { command, args = [], env, settings } = this.#server;
     // The project and the user's caches are closed to its writes.
@@ -141,7 +146,10 @@ export class Checker {
     const caches = { XDG_CACHE_HOME: cache, GOCACHE: join(cache, "go"), CARGO_TARGET_DIR: join(cache, "cargo") };
     const variables = Object.entries({ ...caches, ...env }).map(([name, value]) => `${name}=${value}`);
     const argv = ["/usr/bin/env", ...variables, command, ...args];
-    const connection = new Connection(await shell.spawnConfined(argv, { write: false, network: false }), settings);
+    const connection = new ServerConnection(
+      await shell.spawnConfined(argv, { write: false, network: false }),
+      settings,
+    );
     this.#connection = connection;
     void connection.ended.then((words) => this.#giveUp(words || "it exited"));
     if (this.#isOver) connection.stop();
@@ -149,7 +157,7 @@ export class Checker {
     return connection;
   }
 
-  #enqueue<Value>(work: (connection: Connection) => Promise<Value>): Promise<Value | undefined> {
+  #enqueue<Value>(work: (connection: ServerConnection) => Promise<Value>): Promise<Value | undefined> {
     const done = this.#queue.then(async () => {
       if (this.#isOver) return undefined;
       let value: Value | undefined;

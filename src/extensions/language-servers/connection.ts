@@ -6,8 +6,8 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { createMessageConnection, type MessageConnection } from "vscode-jsonrpc/node";
 import { isRecord, oneLine } from "../../base/text.ts";
 import { attempt } from "../../workspace/paths.ts";
-import { within } from "../../workspace/shell/command.ts";
-import type { Problem } from "../../workspace/syntax/findings.ts";
+import { within } from "../../shell/command.ts";
+import type { Problem } from "../../syntax/findings.ts";
 import type { LanguageServer } from "./config.ts";
 
 const ERROR = 1;
@@ -40,7 +40,7 @@ interface Document {
   shownMs?: number;
 }
 
-export type Findings = Map<string, Problem[]>;
+export type ProblemsByFile = Map<string, Problem[]>;
 
 const uriOf = (path: string): string => pathToFileURL(path).href;
 
@@ -52,13 +52,13 @@ const errorsIn = (diagnostics: unknown): Problem[] =>
       message: oneLine(String(message), 300),
     }));
 
-export class Connection {
+export class ServerConnection {
   /** Resolves, to the server's last words, once its process has ended. */
   readonly ended: Promise<string>;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #rpc: MessageConnection;
   readonly #documents = new Map<string, Document>();
-  readonly #published: Findings = new Map();
+  readonly #published: ProblemsByFile = new Map();
   readonly #news = new EventEmitter();
   /** How long the server's latest findings took to come. */
   #lagMs = 0;
@@ -132,9 +132,9 @@ export class Connection {
   }
 
   /** The errors in the texts as they were last shown, by file. */
-  async errors(): Promise<Findings> {
+  async errors(): Promise<ProblemsByFile> {
     if (this.#answersWhenAsked) {
-      const found: Findings = new Map();
+      const found: ProblemsByFile = new Map();
       for (const path of this.openPaths) found.set(path, await this.#ask(path));
       return found;
     }

@@ -10,8 +10,8 @@ import { listedName } from "../../tools/scope.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { readSource } from "../../workspace/files.ts";
 import { isWithin } from "../../workspace/paths.ts";
-import { within } from "../../workspace/shell/command.ts";
-import { MOST_PARSED_BYTES } from "../../workspace/symbols/languages.ts";
+import { within } from "../../shell/command.ts";
+import { MOST_PARSED_BYTES } from "../../syntax/symbols/languages.ts";
 import { Checker, type FileProblem } from "./checker.ts";
 import type { LanguageServer } from "./config.ts";
 

@@ -16,7 +16,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { aborted } from "../../base/signals.ts";
 import { messageOf, oneLine } from "../../base/text.ts";
-import { within } from "../../workspace/shell/command.ts";
+import { within } from "../../shell/command.ts";
 import type { ServerConfig } from "./config.ts";
 import { savedCredentials } from "./credentials.ts";
 import { sessionProvider, takesSignIn } from "./oauth-provider.ts";
@@ -28,7 +28,7 @@ import {
   type RemoteResource,
   type RemoteTool,
 } from "./offers.ts";
-import { ProgramTransport, type Surroundings, transportFor } from "./transports.ts";
+import { ProgramTransport, type TransportContext, makeTransport } from "./transports.ts";
 
 export type ServerState = "starting" | "ready" | "needs sign-in" | "failed";
 
@@ -46,7 +46,7 @@ const needsSignIn = (config: ServerConfig, error: unknown): boolean =>
 export const signInNotice = (names: readonly string[]): string =>
   `To use ${names.join(", ")}, sign in: /mcp login NAME, or \`kerf mcp login NAME\`.`;
 
-export class Connection {
+export class McpConnection {
   readonly config: ServerConfig;
   /** They stay listed if the server dies: the next call starts it again. */
   tools: RemoteTool[] = [];
@@ -56,13 +56,13 @@ export class Connection {
   state: ServerState = "starting";
   /** Why it is not ready. */
   problem?: string;
-  readonly #surroundings: Surroundings;
+  readonly #surroundings: TransportContext;
   readonly #warn: (message: string) => void;
   #client?: Promise<Client>;
   #transport?: Transport;
   #closed = false;
 
-  constructor(config: ServerConfig, surroundings: Surroundings, warn: (message: string) => void) {
+  constructor(config: ServerConfig, surroundings: TransportContext, warn: (message: string) => void) {
     this.config = config;
     this.#surroundings = surroundings;
     this.#warn = warn;
@@ -145,7 +145,7 @@ export class Connection {
     if (this.#closed) throw new Error("the session has ended");
     const { kerfHome, conceal } = this.#surroundings;
     const provider = sessionProvider(this.config, savedCredentials(kerfHome, this.config.url ?? ""), conceal);
-    const transport = transportFor(this.config, this.#surroundings, provider);
+    const transport = makeTransport(this.config, this.#surroundings, provider);
     this.#transport = transport;
     const client = new Client({ name: "kerf", version: KERF_VERSION }, { versionNegotiation: { mode }, logger: {} });
     client.setNotificationHandler("notifications/tools/list_changed", () => this.#listTools(client).catch(() => {}));

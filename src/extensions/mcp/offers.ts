@@ -25,21 +25,21 @@ export interface RemoteResource {
   description: string;
 }
 
-type Entry = Record<string, unknown> & { name: string };
+type NamedOffer = Record<string, unknown> & { name: string };
 
 const MOST_PAGES = 1000;
 const page = z.looseObject({ nextCursor: z.nullish(z.string()) });
 
 const textIn = (value: unknown): string => (typeof value === "string" ? value : "");
-const namedIn = (list: unknown): Entry[] =>
+const namedIn = (list: unknown): NamedOffer[] =>
   (Array.isArray(list) ? list : []).filter(
-    (entry): entry is Entry => isRecord(entry) && typeof entry.name === "string",
+    (entry): entry is NamedOffer => isRecord(entry) && typeof entry.name === "string",
   );
-const byName = (entries: Entry[]): Entry[] =>
+const byName = (entries: NamedOffer[]): NamedOffer[] =>
   [...new Map(entries.map((entry) => [entry.name, entry])).values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 
-async function entriesOf(client: Client, method: string, key: string, timeout: number): Promise<Entry[]> {
-  const entries: Entry[] = [];
+async function fetchOffers(client: Client, method: string, key: string, timeout: number): Promise<NamedOffer[]> {
+  const entries: NamedOffer[] = [];
   const cursors = new Set<string | undefined>();
   for (let cursor: string | undefined; !cursors.has(cursor) && cursors.size < MOST_PAGES;) {
     cursors.add(cursor);
@@ -51,7 +51,7 @@ async function entriesOf(client: Client, method: string, key: string, timeout: n
 }
 
 export async function listTools(client: Client, timeout: number): Promise<RemoteTool[]> {
-  return byName(await entriesOf(client, "tools/list", "tools", timeout)).map(
+  return byName(await fetchOffers(client, "tools/list", "tools", timeout)).map(
     ({ name, description, inputSchema, annotations }) => ({
       name,
       description: textIn(description),
@@ -62,7 +62,7 @@ export async function listTools(client: Client, timeout: number): Promise<Remote
 }
 
 export async function listPrompts(client: Client, timeout: number): Promise<RemotePrompt[]> {
-  return byName(await entriesOf(client, "prompts/list", "prompts", timeout)).map((prompt) => ({
+  return byName(await fetchOffers(client, "prompts/list", "prompts", timeout)).map((prompt) => ({
     name: prompt.name,
     description: textIn(prompt.description),
     parameters: namedIn(prompt.arguments).map(({ name, required }) => ({ name, required: required === true })),
@@ -71,9 +71,9 @@ export async function listPrompts(client: Client, timeout: number): Promise<Remo
 
 export async function listResources(client: Client, timeout: number): Promise<RemoteResource[]> {
   const [fixed, templates] = await Promise.all([
-    entriesOf(client, "resources/list", "resources", timeout),
+    fetchOffers(client, "resources/list", "resources", timeout),
     // Many servers with resources don't know this method.
-    entriesOf(client, "resources/templates/list", "resourceTemplates", timeout).catch(() => []),
+    fetchOffers(client, "resources/templates/list", "resourceTemplates", timeout).catch(() => []),
   ]);
   return [...fixed, ...templates].flatMap(({ name, uri, uriTemplate, description }) => {
     const address = textIn(uri ?? uriTemplate);

@@ -7,24 +7,24 @@ import { tell } from "../../core/notes.ts";
 import type { Tool } from "../../core/tool.ts";
 import { defineTool, described, filledText } from "../../tools/define.ts";
 import type { Workspace } from "../../tools/workspace.ts";
-import type { Connection } from "./connection.ts";
-import { outputOf } from "./results.ts";
+import type { McpConnection } from "./connection.ts";
+import { convertResult } from "./results.ts";
 import { safeName } from "./tools.ts";
 
 const READ_TOOL = "mcp_read_resource";
 const MOST_MENTIONS = 10;
 
-const lists = ({ resources }: Connection, uri: string): boolean =>
+const lists = ({ resources }: McpConnection, uri: string): boolean =>
   resources.some((resource) => !resource.isTemplate && resource.uri === uri);
 
 /** A rule for a whole server covers this name. */
-const ruleName = ({ config }: Connection): string => safeName(`mcp__${config.name}__resources`);
+const ruleName = ({ config }: McpConnection): string => safeName(`mcp__${config.name}__resources`);
 
-export function resourceTools(all: readonly Connection[], workspace: Workspace): Tool[] {
+export function resourceTools(all: readonly McpConnection[], workspace: Workspace): Tool[] {
   const connections = all.filter(({ hasResources }) => hasResources);
   if (connections.length === 0) return [];
   const names = connections.map(({ config }) => config.name).join(", ");
-  function named(server: string): Connection {
+  function named(server: string): McpConnection {
     const connection = connections.find(({ config }) => config.name === server);
     if (!connection) throw new Error(`There is no MCP server ${server} with resources. These have some: ${names}.`);
     return connection;
@@ -73,7 +73,7 @@ export function resourceTools(all: readonly Connection[], workspace: Workspace):
           preview: { kind: "text", text: `${server}: ${uri}` },
           async run() {
             const { contents } = await connection.readResource(uri, signal);
-            return outputOf({ content: contents.map((resource) => ({ type: "resource", resource })) }, workspace);
+            return convertResult({ content: contents.map((resource) => ({ type: "resource", resource })) }, workspace);
           },
         };
       },
@@ -83,7 +83,7 @@ export function resourceTools(all: readonly Connection[], workspace: Workspace):
 
 /** Reads each `@server:uri` of a prompt through the gate, and shows it to the model. */
 export async function attachMentioned(
-  connections: readonly Connection[],
+  connections: readonly McpConnection[],
   text: string,
   context: RunContext,
 ): Promise<void> {

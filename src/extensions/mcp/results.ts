@@ -23,7 +23,7 @@ function capped(text: string, { scope, outputFolder }: Workspace): string {
 }
 
 /** A server's result as capped text and checked images. */
-export async function outputOf(result: CallToolResult, workspace: Workspace): Promise<ToolOutput> {
+export async function convertResult(result: CallToolResult, workspace: Workspace): Promise<ToolOutput> {
   const images: ImageBlock[] = [];
   const attach = async (base64: string, type = "no stated type"): Promise<string> => {
     const bytes = Buffer.from(base64, "base64");

@@ -1,17 +1,17 @@
 import { clip, duration } from "../../base/text.ts";
 import type { Tool } from "../../core/tool.ts";
-import { within } from "../../workspace/shell/command.ts";
+import { within } from "../../shell/command.ts";
 import type { Prompt } from "../../core/entries.ts";
 import type { CustomCommand, Extension, RunContext } from "../../core/extension.ts";
 import type { Note } from "../../core/notes.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { unlistedText } from "./on-demand.ts";
 import { millisecondsIn, type ServerConfig } from "./config.ts";
-import { Connection, signInNotice } from "./connection.ts";
+import { McpConnection, signInNotice } from "./connection.ts";
 import { promptCommands } from "./prompts.ts";
 import { attachMentioned, resourceTools } from "./resources.ts";
-import type { Surroundings } from "./transports.ts";
-import { toolsOf } from "./tools.ts";
+import type { TransportContext } from "./transports.ts";
+import { makeTools } from "./tools.ts";
 
 const WAIT_MS = 10_000;
 /** The share of a run's time that may go to waiting for servers. */
@@ -20,9 +20,9 @@ const LONGEST_INSTRUCTIONS = 2000;
 
 /** A session's MCP servers. They start at once, side by side and in the background. */
 export class Servers implements Extension {
-  readonly connections: Connection[] = [];
-  readonly surroundings: Surroundings;
-  readonly #starting = new Map<Connection, Promise<unknown>>();
+  readonly connections: McpConnection[] = [];
+  readonly surroundings: TransportContext;
+  readonly #starting = new Map<McpConnection, Promise<unknown>>();
   readonly #workspace: Workspace;
   readonly #warn: (message: string) => void;
   #waited = false;
@@ -31,7 +31,7 @@ export class Servers implements Extension {
   constructor(
     configs: readonly ServerConfig[],
     workspace: Workspace,
-    surroundings: Surroundings,
+    surroundings: TransportContext,
     warn: (message: string) => void,
   ) {
     this.#workspace = workspace;
@@ -53,11 +53,14 @@ export class Servers implements Extension {
     }
     const signedOut = this.connections.filter(({ state }) => state === "needs sign-in");
     if (signedOut.length > 0) this.#warn(signInNotice(signedOut.map(({ config }) => config.name)));
-    this.#tools = [...resourceTools(this.connections, this.#workspace), ...toolsOf(this.connections, this.#workspace)];
+    this.#tools = [
+      ...resourceTools(this.connections, this.#workspace),
+      ...makeTools(this.connections, this.#workspace),
+    ];
   }
 
   /** Ends a server's connection and makes a new one. Its tools change at the next prompt. */
-  async restart(old: Connection): Promise<Connection> {
+  async restart(old: McpConnection): Promise<McpConnection> {
     await old.close();
     const connection = this.#start(old.config);
     this.connections.splice(this.connections.indexOf(old), 1, connection);
@@ -100,8 +103,8 @@ export class Servers implements Extension {
     return millisecondsIn(this.#workspace.env.MCP_TIMEOUT) ?? WAIT_MS;
   }
 
-  #start(config: ServerConfig): Connection {
-    const connection = new Connection(config, this.surroundings, this.#warn);
+  #start(config: ServerConfig): McpConnection {
+    const connection = new McpConnection(config, this.surroundings, this.#warn);
     this.#starting.set(
       connection,
       connection.start().then(() => this.#starting.delete(connection)),

@@ -10,7 +10,7 @@ import { messageOf, oneLine, plain } from "../../base/text.ts";
 import type { ServerConfig } from "./config.ts";
 import { forgetCredentials, savedCredentials, unsavedCredentials } from "./credentials.ts";
 import { oauthProvider, takesSignIn } from "./oauth-provider.ts";
-import { fetchThrough, type Surroundings, transportFor } from "./transports.ts";
+import { fetchThrough, type TransportContext, makeTransport } from "./transports.ts";
 
 export interface SignInHost {
   /** Shows the address, for when no browser opens. */
@@ -57,12 +57,12 @@ function openBrowser(address: URL, env: NodeJS.ProcessEnv): void {
 /** The server's refusal says where to sign in and for what, and the library follows that. */
 async function provokeChallenge(
   config: ServerConfig,
-  surroundings: Surroundings,
+  surroundings: TransportContext,
   provider: OAuthClientProvider,
 ): Promise<void> {
   const client = new Client({ name: "kerf", version: KERF_VERSION }, { logger: {} });
   try {
-    await client.connect(transportFor(config, surroundings, provider));
+    await client.connect(makeTransport(config, surroundings, provider));
     if (client.getServerCapabilities()?.tools) await client.listTools();
   } finally {
     await client.close();
@@ -71,7 +71,7 @@ async function provokeChallenge(
 
 async function runFlow(
   config: ServerConfig,
-  surroundings: Surroundings,
+  surroundings: TransportContext,
   callback: Callback,
   host: SignInHost,
 ): Promise<void> {
@@ -104,7 +104,7 @@ async function runFlow(
 }
 
 /** Resolves once the tokens are saved. Throws with the reason otherwise. */
-export async function signIn(config: ServerConfig, surroundings: Surroundings, host: SignInHost): Promise<void> {
+export async function signIn(config: ServerConfig, surroundings: TransportContext, host: SignInHost): Promise<void> {
   if (!takesSignIn(config))
     throw new UsageError(
       `${config.name} takes no sign-in: it ${config.url ? "has an Authorization header" : "is a program on this machine"}.`,
@@ -124,5 +124,5 @@ export async function signIn(config: ServerConfig, surroundings: Surroundings, h
   }
 }
 
-export const signOut = ({ url = "" }: ServerConfig, { kerfHome }: Surroundings): void =>
+export const signOut = ({ url = "" }: ServerConfig, { kerfHome }: TransportContext): void =>
   forgetCredentials(kerfHome, url);

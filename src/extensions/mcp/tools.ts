@@ -2,9 +2,9 @@
 import { checksum, head, oneLine } from "../../base/text.ts";
 import type { Action, Tool, ToolOutput } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
-import type { Connection } from "./connection.ts";
+import type { McpConnection } from "./connection.ts";
 import type { RemoteTool } from "./offers.ts";
-import { outputOf } from "./results.ts";
+import { convertResult } from "./results.ts";
 import { portableSchema } from "./schema.ts";
 
 const LONGEST_NAME = 64;
@@ -12,8 +12,8 @@ const LONGEST_DESCRIPTION = 2000;
 
 export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_");
 
-function toolOf(
-  connection: Connection,
+function makeTool(
+  connection: McpConnection,
   remote: RemoteTool,
   name: string,
   fullName: string,
@@ -29,7 +29,7 @@ function toolOf(
     concurrent: () => remote.readOnly,
     prepare(input, { signal, progress }): Action {
       const call = async (): Promise<ToolOutput> =>
-        outputOf(await connection.call(remote, input, signal, progress), workspace);
+        convertResult(await connection.call(remote, input, signal, progress), workspace);
       // A server on this machine may change the project's files, and those belong in the receipt and in undo.
       const recorded = !remote.readOnly && connection.config.command !== undefined;
       return {
@@ -43,7 +43,7 @@ function toolOf(
 }
 
 /** A name that is too long or is taken gets a checksum, and keeps its full name for rules and hooks. */
-export function toolsOf(connections: readonly Connection[], workspace: Workspace): Tool[] {
+export function makeTools(connections: readonly McpConnection[], workspace: Workspace): Tool[] {
   const all = connections.flatMap((connection) =>
     connection.tools.map((remote) => {
       const given = `mcp__${connection.config.name}__${remote.name}`;
@@ -58,6 +58,6 @@ export function toolsOf(connections: readonly Connection[], workspace: Workspace
     const mark = checksum(JSON.stringify([connection.config.name, remote.name])).slice(0, 8);
     const name = free ? fullName : `${fullName.slice(0, LONGEST_NAME - 9)}_${mark}`;
     taken.add(name);
-    return toolOf(connection, remote, name, fullName, workspace);
+    return makeTool(connection, remote, name, fullName, workspace);
   });
 }

@@ -14,11 +14,11 @@ import {
 } from "@modelcontextprotocol/client";
 import { messageOf, oneLine, plain } from "../../base/text.ts";
 import { type ProxySettings, sendFollowing } from "../../net/http.ts";
-import { within } from "../../workspace/shell/command.ts";
+import { within } from "../../shell/command.ts";
 import { type Program, sourceProgram } from "../program.ts";
 import type { ServerConfig } from "./config.ts";
 
-export interface Surroundings {
+export interface TransportContext {
   /** Holds no provider key. */
   env: NodeJS.ProcessEnv;
   proxy: ProxySettings;
@@ -117,9 +117,9 @@ export const fetchThrough =
   };
 
 /** Throws for settings that describe no server. */
-export function transportFor(
+export function makeTransport(
   config: ServerConfig,
-  { env, proxy }: Surroundings,
+  { env, proxy }: TransportContext,
   authProvider?: OAuthClientProvider,
 ): Transport {
   const { source, cwd = "." } = config;

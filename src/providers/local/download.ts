@@ -99,7 +99,7 @@ async function fetchRest({ hub, repository, status }: Download, file: HubFile, p
   }
 }
 
-async function checksumOf(path: string, signal: AbortSignal): Promise<string> {
+async function computeChecksum(path: string, signal: AbortSignal): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(path, { signal, highWaterMark: 1 << 22 })) hash.update(chunk as Buffer);
   return hash.digest("hex");
@@ -115,7 +115,7 @@ async function downloadFile(download: Download, file: HubFile): Promise<void> {
     try {
       await fetchRest(download, file, partial);
       status(`Checking ${basename(target)}`);
-      if ((await checksumOf(partial, hub.signal)) === file.sha256) return await rename(partial, target);
+      if ((await computeChecksum(partial, hub.signal)) === file.sha256) return await rename(partial, target);
       await rm(partial);
       throw new HubRefusal("what arrived does not match its SHA-256 checksum, and was deleted");
     } catch (error) {

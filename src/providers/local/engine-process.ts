@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { oneLine } from "../../base/text.ts";
-import type { Order, Outcome, Progress, Report } from "./protocol.ts";
+import type { Order, OrderOutcome, OrderProgress, Report } from "./protocol.ts";
 
 /** The engine's process. It takes one order at a time, and ends with Kerf. */
 export class EngineProcess {
@@ -38,7 +38,7 @@ export class EngineProcess {
   }
 
   /** Resolves once the process is free again, which after an abort may take a moment. */
-  ask(order: Order, signal: AbortSignal, onProgress?: (progress: Progress) => void): Promise<Outcome> {
+  ask(order: Order, signal: AbortSignal, onProgress?: (progress: OrderProgress) => void): Promise<OrderOutcome> {
     const send = (message: Order): void => void this.#child.send(message, () => {});
     const stop = (): void => ("load" in order ? void this.close() : send({ stop: true }));
     this.#errorOutput = "";

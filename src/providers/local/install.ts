@@ -20,7 +20,7 @@ function thisMachine(): Machine {
 }
 
 /** The engine takes the best of these that works: CUDA needs its toolkit, Vulkan only a driver, and the first nothing. */
-export function buildsFor({ platform, arch, gpu }: Machine): string[] {
+export function listBuilds({ platform, arch, gpu }: Machine): string[] {
   if (platform === "darwin") return [arch === "arm64" ? "mac-arm64-metal" : "mac-x64"];
   const cpu = `linux-${arch === "arm" ? "armv7l" : arch}`;
   if (platform !== "linux" || !["x64", "arm64", "arm", "riscv64"].includes(arch))
@@ -40,7 +40,7 @@ export interface Installation {
 
 /** Resolves to the engine's folder, which is either complete or absent. */
 export async function installEngine({ folder, env, signal, announce }: Installation): Promise<string> {
-  const builds = buildsFor(thisMachine());
+  const builds = listBuilds(thisMachine());
   const target = join(folder, `${VERSION}-${builds.at(-1)}`);
   if (existsSync(target)) return target;
   announce(`Installing the local engine, node-llama-cpp ${VERSION}, into ${target}. This happens once.`);

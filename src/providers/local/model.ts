@@ -4,12 +4,12 @@ import { callsOf, type ReplyBlock } from "../../core/messages.ts";
 import type { Effort, Model, ModelCall, ModelFailure, ModelReply, ModelRequest, Usage } from "../../core/model.ts";
 import { callGrammar } from "./chat/call-syntax.ts";
 import { readReply } from "./chat/reply.ts";
-import { type ChatTemplate, chatTemplateOf } from "./chat/template.ts";
+import { type ChatTemplate, loadChatTemplate } from "./chat/template.ts";
 import { EngineProcess } from "./engine-process.ts";
 import { functionsOf } from "./library-chat/functions.ts";
-import { blocksOf, historyOf } from "./library-chat/history.ts";
+import { toBlocks, toHistory } from "./library-chat/history.ts";
 import { callStatus } from "./progress.ts";
-import type { Load, Order, Outcome } from "./protocol.ts";
+import type { Load, Order, OrderOutcome } from "./protocol.ts";
 import { runawayWatch } from "./runaway.ts";
 
 export interface EmbeddedModel extends Required<Omit<Model, "info">> {
@@ -39,10 +39,10 @@ const RUNAWAY: ModelFailure = {
 };
 
 /** Only a model that Kerf renders the template of heeds `toolChoice` and `stop`. */
-function orderFor(request: ModelRequest, template: ChatTemplate | undefined): Order {
+function buildOrder(request: ModelRequest, template: ChatTemplate | undefined): Order {
   const { tools, maxOutputTokens: maxTokens } = request;
   const thoughtTokens = Math.min(Math.floor(maxTokens / 2), THOUGHT_TOKENS[request.effort ?? "high"] ?? Infinity);
-  if (!template) return { chat: { history: historyOf(request), ...functionsOf(tools), maxTokens, thoughtTokens } };
+  if (!template) return { chat: { history: toHistory(request), ...functionsOf(tools), maxTokens, thoughtTokens } };
   const hasTools = tools.length > 0;
   return {
     completion: {
@@ -61,12 +61,16 @@ function replyWith(blocks: ReplyBlock[], cutOff: boolean, usage: Usage): ModelRe
   return { blocks, stopReason: callsOf(blocks).length > 0 ? "tool_use" : "end_turn", usage };
 }
 
-function replyOf(outcome: Outcome, { tools }: ModelRequest, template?: ChatTemplate): ModelReply | ModelFailure {
+function convertOutcome(
+  outcome: OrderOutcome,
+  { tools }: ModelRequest,
+  template?: ChatTemplate,
+): ModelReply | ModelFailure {
   if (outcome.type === "completed" && template)
     return replyWith(readReply(outcome, { syntax: template.syntax, tools }), outcome.cutOff, outcome.usage);
   if (outcome.type === "chatted") {
     const { generated, usage } = outcome;
-    return replyWith(blocksOf(generated, tools), generated.metadata.stopReason === "maxTokens", usage);
+    return replyWith(toBlocks(generated, tools), generated.metadata.stopReason === "maxTokens", usage);
   }
   if (outcome.type === "overflow") {
     const { sent, allowed } = outcome;
@@ -81,7 +85,7 @@ function replyOf(outcome: Outcome, { tools }: ModelRequest, template?: ChatTempl
 export async function loadModel(setup: EngineSetup, signal: AbortSignal): Promise<EmbeddedModel> {
   const { engineFolder, env, load, status } = setup;
   let engine: EngineProcess;
-  const start = async (window: Load["window"], stop: AbortSignal): Promise<Outcome> => {
+  const start = async (window: Load["window"], stop: AbortSignal): Promise<OrderOutcome> => {
     engine = new EngineProcess(engineFolder, env);
     const outcome = await engine.ask({ load: { ...load, window } }, stop);
     if (outcome.type !== "loaded") await engine.close();
@@ -91,12 +95,12 @@ export async function loadModel(setup: EngineSetup, signal: AbortSignal): Promis
   const loaded = await start(load.window, signal);
   if (loaded.type !== "loaded") throw new Error(loaded.type === "failed" ? loaded.message : "It gave no reason.");
   const { window, trainedWindow, parameters } = loaded;
-  const template = await chatTemplateOf(loaded.vocabulary);
+  const template = await loadChatTemplate(loaded.vocabulary);
 
   async function attempt(request: ModelRequest, call: ModelCall): Promise<ModelReply | ModelFailure> {
     if (!engine.running && !call.signal.aborted) {
       const again = await start(window, call.signal);
-      if (again.type !== "loaded") return replyOf(again, request);
+      if (again.type !== "loaded") return convertOutcome(again, request);
     }
     if (call.signal.aborted) return STOPPED;
     const runaway = new AbortController();
@@ -104,7 +108,7 @@ export async function loadModel(setup: EngineSetup, signal: AbortSignal): Promis
     const line = callStatus(status);
     const stop = AbortSignal.any([call.signal, runaway.signal]);
     stop.addEventListener("abort", line.end);
-    const outcome = await engine.ask(orderFor(request, template), stop, (progress) => {
+    const outcome = await engine.ask(buildOrder(request, template), stop, (progress) => {
       line.show(progress);
       if (progress.type === "reading") return;
       const { delta } = progress;
@@ -115,7 +119,7 @@ export async function loadModel(setup: EngineSetup, signal: AbortSignal): Promis
     line.end();
     // What an engine holds after a failure is unknown, so the next call starts a new one.
     if (outcome.type === "failed" && !stop.aborted) await engine.close();
-    return runaway.signal.aborted ? RUNAWAY : replyOf(outcome, request, template);
+    return runaway.signal.aborted ? RUNAWAY : convertOutcome(outcome, request, template);
   }
 
   let queue: Promise<unknown> = Promise.resolve();

@@ -1,5 +1,5 @@
 // Status lines for the long waits: fetching a model, its reading of a prompt, and its writing of a reply.
-import type { Progress } from "./protocol.ts";
+import type { OrderProgress } from "./protocol.ts";
 
 type Status = (text: string) => void;
 
@@ -34,14 +34,14 @@ export function downloadStatus(status: Status, from: number, size: number): (don
 }
 
 /** For one call. The line is cleared once the prompt is read, and by `end`. */
-export function callStatus(status: Status): { show(progress: Progress): void; end(): void } {
+export function callStatus(status: Status): { show(progress: OrderProgress): void; end(): void } {
   const startedAt = Date.now();
   let written = 0;
   let shown = "";
   const put = (line: string): void => {
     if (line !== shown) status((shown = line));
   };
-  const lineFor = (progress: Progress): string => {
+  const lineFor = (progress: OrderProgress): string => {
     if (progress.type === "delta") {
       written += progress.delta.text.length;
       const doing = progress.delta.type === "thinking" ? "Thinking" : "Writing";

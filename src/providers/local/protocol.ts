@@ -23,7 +23,7 @@ export interface Vocabulary {
 }
 
 /** Each piece is tokenised by itself, so a special token's text that is cut in two stays text. */
-export interface Prompt {
+export interface PromptPieces {
   /** The system text and the tools, which other conversations may share. */
   head: string[];
   /** The conversation, up to where the model goes on. */
@@ -39,7 +39,7 @@ interface Budgets {
 
 /** Go on from a prompt that Kerf has rendered. */
 export interface Completion extends Budgets {
-  prompt: Prompt;
+  prompt: PromptPieces;
   /** In GBNF: all that may follow the tag that opens a call. Absent when there are no tools. */
   callGrammar?: string;
   mustCall: boolean;
@@ -48,17 +48,17 @@ export interface Completion extends Budgets {
 }
 
 /** Reply to a conversation in the library's own format for this family of models. */
-export interface Chat extends Budgets {
+export interface ChatOrder extends Budgets {
   history: HistoryItem[];
   /** The tools as the model reads them, and as its grammar allows them. */
   shown: Functions;
   allowed: Functions;
 }
 
-export type Order = { load: Load } | { completion: Completion } | { chat: Chat } | { stop: true };
+export type Order = { load: Load } | { completion: Completion } | { chat: ChatOrder } | { stop: true };
 
 /** Each order but `stop` gets exactly one. */
-export type Outcome =
+export type OrderOutcome =
   | { type: "loaded"; window: number; trainedWindow: number; parameters: number; vocabulary: Vocabulary }
   | { type: "completed"; text: string; cutOff: boolean; usage: Usage }
   | { type: "chatted"; generated: Generated; usage: Usage }
@@ -66,11 +66,11 @@ export type Outcome =
   | { type: "failed"; message: string };
 
 /** Counts only the tokens that were not evaluated already. */
-export interface Reading {
+export interface PromptProgress {
   done: number;
   total: number;
 }
 
-export type Progress = { type: "delta"; delta: Delta } | { type: "reading"; reading: Reading };
+export type OrderProgress = { type: "delta"; delta: Delta } | { type: "reading"; reading: PromptProgress };
 
-export type Report = Outcome | Progress;
+export type Report = OrderOutcome | OrderProgress;

@@ -8,7 +8,7 @@ import { resultId } from "./waterfall.ts";
 
 const LINES_AROUND = 2;
 
-function readsOf(
+function findReads(
   run: RunStory,
   { path, start_line, end_line }: Citation,
 ): { step: number; result: EntryOf<"result"> }[] {
@@ -23,7 +23,7 @@ function readsOf(
 
 export function citationView(citation: Citation, run: RunStory, prefix: string): Markup {
   const { path, start_line: start, end_line: end, quote, removed } = citation;
-  const reads = removed ? [] : readsOf(run, citation);
+  const reads = removed ? [] : findReads(run, citation);
   const elsewhere = run.terms?.profile === "review" ? "It is in the diff." : "The log no longer holds these lines.";
   const lines = [...new Map(reads.flatMap(({ result }) => numberedLines(result.output)))]
     .filter(([number]) => start - LINES_AROUND <= number && number <= end + LINES_AROUND)

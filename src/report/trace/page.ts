@@ -9,7 +9,7 @@ import { citationView } from "./citations.ts";
 import { type Content, el, Markup, tag } from "./markup.ts";
 import { markdown } from "./markdown.ts";
 import style from "./page.css";
-import { type RunStory, type Story, storyOf, totalsOf } from "./story.ts";
+import { type RunStory, type Story, buildStory, sumRuns } from "./story.ts";
 import { waterfall } from "./waterfall.ts";
 import * as words from "./words.ts";
 
@@ -23,7 +23,7 @@ function badge({ stop }: RunStory): Markup {
 }
 
 function tiles(runs: readonly RunStory[]): Markup {
-  const { calls, duration_ms, cost_usd, estimated, priced, usage, saved_ms } = totalsOf(runs);
+  const { calls, duration_ms, cost_usd, estimated, priced, usage, saved_ms } = sumRuns(runs);
   const figures = {
     "Model calls": words.figure(calls),
     Time: duration(duration_ms),
@@ -64,7 +64,7 @@ function runSection(run: RunStory, at: number, prefix: string, alone: boolean): 
     "section",
     { id: `${prefix}run${at + 1}` },
     !alone && el("h2", el("span.count", `Run ${at + 1}`), " ", oneLine(promptOf(run), LONGEST_TITLE)),
-    el("p.facts", words.termsWords(run), !alone && ["\n", words.totalsWords(totalsOf([run]))]),
+    el("p.facts", words.termsWords(run), !alone && ["\n", words.totalsWords(sumRuns([run]))]),
     outcome(run, prefix),
     alone && charts([run]),
     rows,
@@ -96,7 +96,7 @@ function contents({ runs }: Story): Markup {
 
 /** The whole session as an HTML document that needs no network. */
 export function traceHtml(recording: Recording): string {
-  const story = storyOf(recording);
+  const story = buildStory(recording);
   const runs = story.runs.filter(words.isRun);
   const title = oneLine(promptOf(runs[0]), LONGEST_TITLE) || "A session with no prompt";
   const styleHash = createHash("sha256").update(style).digest("base64");

@@ -5,7 +5,7 @@ import { type CallBlock, callsOf } from "../../core/messages.ts";
 import { addUsage, NO_USAGE } from "../../core/model.ts";
 import { sum } from "../../base/sum.ts";
 
-export interface Call {
+export interface TracedCall {
   block: CallBlock;
   decisions: EntryOf<"decision">[];
   result?: EntryOf<"result">;
@@ -22,7 +22,7 @@ export interface Step {
   request?: EntryOf<"request">;
   reply?: EntryOf<"reply">;
   failure?: EntryOf<"failure">;
-  calls: Call[];
+  calls: TracedCall[];
 }
 
 export interface Gap {
@@ -34,7 +34,7 @@ export interface Gap {
 /** A call that Kerf made itself. */
 export interface OwnCall {
   event: "call";
-  call: Call;
+  call: TracedCall;
 }
 
 /** A `result` stands alone only where its call was lost. */
@@ -61,7 +61,7 @@ export interface Story {
 const timeOf = (entry: Entry): number => Date.parse(entry.time);
 export const stepsOf = (run: RunStory): Step[] => run.beats.filter((beat) => beat.event === "step");
 
-function stepFor(run: RunStory, entry: EntryOf<"request" | "reply" | "failure">): Step {
+function openStep(run: RunStory, entry: EntryOf<"request" | "reply" | "failure">): Step {
   const last = run.beats.findLast((beat) => beat.event === "step");
   if (entry.event !== "request" && last && !last.reply && !last.failure) return last;
   const startedAt = timeOf(entry) - (entry.event === "request" ? 0 : entry.latency_ms);
@@ -79,10 +79,10 @@ function runFor(runs: RunStory[], entry: Entry): RunStory {
   return run;
 }
 
-export function storyOf({ entries, damaged, children }: Recording): Story {
+export function buildStory({ entries, damaged, children }: Recording): Story {
   const story: Story = { damaged: damaged.map(({ line }) => line), runs: [], unreported: [] };
-  const subagents = new Map([...children].map(([id, child]) => [id, storyOf(child)]));
-  const calls = new Map<string, Call>();
+  const subagents = new Map([...children].map(([id, child]) => [id, buildStory(child)]));
+  const calls = new Map<string, TracedCall>();
   let next = 0;
 
   for (const entry of entries) {
@@ -106,17 +106,17 @@ export function storyOf({ entries, damaged, children }: Recording): Story {
         break;
       case "request":
       case "failure":
-        Object.assign(stepFor(run, entry), { [entry.event]: entry });
+        Object.assign(openStep(run, entry), { [entry.event]: entry });
         break;
       case "reply": {
-        const made = callsOf(entry.blocks).map((block): Call => ({ block, decisions: [] }));
-        Object.assign(stepFor(run, entry), { reply: entry, calls: made });
+        const made = callsOf(entry.blocks).map((block): TracedCall => ({ block, decisions: [] }));
+        Object.assign(openStep(run, entry), { reply: entry, calls: made });
         for (const call of made) calls.set(call.block.id, call);
         break;
       }
       case "call": {
         const { id, name, input } = entry;
-        const call: Call = { block: { type: "call", id, name, input }, decisions: [] };
+        const call: TracedCall = { block: { type: "call", id, name, input }, decisions: [] };
         calls.set(id, call);
         run.beats.push({ event: "call", call });
         break;
@@ -177,7 +177,7 @@ export function spendsOf({ reply, failure, calls }: Step): Spend[] {
 }
 
 /** A run's own account where it gave one, and otherwise the sum of its steps. */
-export function totalsOf(runs: readonly RunStory[]): Totals {
+export function sumRuns(runs: readonly RunStory[]): Totals {
   const spends = runs.flatMap((run): Spend[] => (run.stop ? [run.stop] : stepsOf(run).flatMap(spendsOf)));
   return {
     calls: sum(spends.map(({ calls }) => calls)),

@@ -5,7 +5,7 @@ import type { EntryOf } from "../../core/entries.ts";
 import { textOf } from "../../core/messages.ts";
 import { renderPlan } from "../../core/render.ts";
 import { count, duration, head, oneLine, plain } from "../../base/text.ts";
-import { type Aside, type Call, type RunStory, type Step, type Story, storyOf, totalsOf } from "./story.ts";
+import { type Aside, type TracedCall, type RunStory, type Step, type Story, buildStory, sumRuns } from "./story.ts";
 import * as words from "./words.ts";
 
 const MOST_LINES = { result: 3, said: 8, diff: 20 };
@@ -38,7 +38,7 @@ function outputLines({ output, data = {} }: EntryOf<"result">): string[] {
   return [...quoted(output, most, output.includes("\n") ? LONGEST.result : LONGEST.said), ...changes];
 }
 
-function callLines(call: Call): string[] {
+function callLines(call: TracedCall): string[] {
   const { block, result, subagent } = call;
   const mishap = words.mishapWords(call);
   const permission = words.permissionWords(call);
@@ -92,7 +92,7 @@ function endingLines(run: RunStory): string[] {
     ...indented((stop?.citations ?? []).map((citation) => citationRow(citation, citation.path))),
     ...(stop ? receiptLines(stop) : []),
     words.endingWords(run),
-    words.totalsWords(totalsOf([run])),
+    words.totalsWords(sumRuns([run])),
   ];
 }
 
@@ -111,14 +111,14 @@ function runsLines(story: Story): string[] {
     present(words.damageWords(story)),
     ...story.runs.map(runLines),
     ...story.unreported.map((child) => [`${words.UNREPORTED}:`, ...indented(runsLines(child), "┆ ")]),
-    present(runs.length > 1 && `In all: ${count(runs.length, "run")} · ${words.totalsWords(totalsOf(runs))}`),
+    present(runs.length > 1 && `In all: ${count(runs.length, "run")} · ${words.totalsWords(sumRuns(runs))}`),
   ];
   return parts.filter((lines) => lines.length > 0).flatMap((lines, at) => (at > 0 ? ["", ...lines] : lines));
 }
 
 /** The whole session as lines of text, with no control characters. Long results are cut: the page has them whole. */
 export function traceText(recording: Recording): string {
-  const story = storyOf(recording);
+  const story = buildStory(recording);
   const lines = [words.sessionWords(story), "", ...runsLines(story)];
   return lines.map((line) => plain(line).replaceAll("\n", " ")).join("\n");
 }

@@ -4,7 +4,7 @@ import { type ImageBlock, textOf } from "../../core/messages.ts";
 import { renderPlan } from "../../core/render.ts";
 import { dollars, duration, oneLine } from "../../base/text.ts";
 import { type Content, el, type Markup, tag } from "./markup.ts";
-import type { Aside, Call, RunStory, Step, Story } from "./story.ts";
+import type { Aside, TracedCall, RunStory, Step, Story } from "./story.ts";
 import * as words from "./words.ts";
 
 const MOST_OPEN_DIFF_LINES = 24;
@@ -54,7 +54,7 @@ function row(kind: string, open: boolean, summary: Content, ...body: Content[]):
   return tag(`details.row.${kind}`, { open }, el("summary", summary), el("div.body", body));
 }
 
-function inputBlock({ block: { input, malformed } }: Call): Content {
+function inputBlock({ block: { input, malformed } }: TracedCall): Content {
   const fields = Object.entries(input).map(([name, value]) => [
     el("dt", name),
     el("dd", typeof value === "string" ? value : JSON.stringify(value, undefined, 2)),
@@ -62,7 +62,7 @@ function inputBlock({ block: { input, malformed } }: Call): Content {
   return malformed === undefined ? fields.length > 0 && el("dl", fields) : block(malformed);
 }
 
-function callRow(call: Call, setting: Setting): Markup {
+function callRow(call: TracedCall, setting: Setting): Markup {
   const { result, subagent } = call;
   const { diff, plan, changes = [] } = result?.data ?? {};
   const id = result && resultId(setting.prefix, result.seq);

@@ -2,9 +2,9 @@
 import { costWords, outcomeLine } from "../receipt.ts";
 import type { EntryOf } from "../../core/entries.ts";
 import { inputTokens, type Usage } from "../../core/model.ts";
-import { subjectOf } from "../../core/render.ts";
+import { describeSubject } from "../../core/render.ts";
 import { count, dollars, duration, oneLine } from "../../base/text.ts";
-import { type Aside, type Call, type RunStory, savedMs, type Step, type Story, type Totals } from "./story.ts";
+import { type Aside, type TracedCall, type RunStory, savedMs, type Step, type Story, type Totals } from "./story.ts";
 
 export const joined = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" · ");
 
@@ -101,16 +101,19 @@ export function savingWords(step: Step): string | undefined {
   return saved > 0 ? `Running these calls together saved ${duration(saved)}.` : undefined;
 }
 
-export function subjectWords({ block: { input, malformed } }: Call): string {
+export function subjectWords({ block: { input, malformed } }: TracedCall): string {
   const from = typeof input.offset === "number" && input.offset > 1 ? ` from line ${input.offset}` : "";
-  return oneLine(`${malformed ?? (typeof input.answer === "string" ? input.answer : subjectOf(input))}${from}`, 160);
+  return oneLine(
+    `${malformed ?? (typeof input.answer === "string" ? input.answer : describeSubject(input))}${from}`,
+    160,
+  );
 }
 
-export const permissionWords = ({ decisions }: Call): string =>
+export const permissionWords = ({ decisions }: TracedCall): string =>
   [...new Set(decisions.map(({ allowed, why }) => `${allowed ? "allowed" : "refused"}: ${why}`))].join("; ");
 
 /** One or two words for a call that did not simply work. */
-export function mishapWords({ decisions, result }: Call): string | undefined {
+export function mishapWords({ decisions, result }: TracedCall): string | undefined {
   if (decisions.some(({ allowed }) => !allowed)) return "refused";
   if (!result) return "no result";
   const { exit_code, timed_out, failed_stage } = result.data?.command ?? {};
@@ -120,10 +123,10 @@ export function mishapWords({ decisions, result }: Call): string | undefined {
   return result.is_error ? "error" : undefined;
 }
 
-export const latencyWords = ({ result }: Call): string | undefined =>
+export const latencyWords = ({ result }: TracedCall): string | undefined =>
   result?.started_at === undefined ? undefined : duration(result.latency_ms);
 
-export function subagentWords({ result, subagent }: Call): string | undefined {
+export function subagentWords({ result, subagent }: TracedCall): string | undefined {
   const report = result?.data?.subagent;
   if (!report) return undefined;
   const spend = joined(report.reason, count(report.calls, "call"), report.cost_usd > 0 && dollars(report.cost_usd));

@@ -26,7 +26,7 @@ function lineFrom({ text, separator }: Lines, start: number): { content: string;
 }
 
 /** Each place from `from` on where these whole lines stand. */
-function* placesOf(lines: Lines, wanted: string[], from: number, like: Likeness): Generator<[number, number]> {
+function* findPlaces(lines: Lines, wanted: string[], from: number, like: Likeness): Generator<[number, number]> {
   const { text, separator } = lines;
   const sought = wanted.map(like);
   for (let start = from; start < text.length; start = text.indexOf(separator, start) + 1) {
@@ -43,7 +43,7 @@ function* placesOf(lines: Lines, wanted: string[], from: number, like: Likeness)
 
 /** The start of the first line that is the anchor, or else holds it. */
 function findAnchor(lines: Lines, anchor: string, from: number): number | undefined {
-  const [whole] = placesOf(lines, [anchor], from, (line) => line.trim());
+  const [whole] = findPlaces(lines, [anchor], from, (line) => line.trim());
   if (whole) return whole[0];
   const inside = lines.text.indexOf(anchor, from);
   return inside < 0 ? undefined : lines.text.lastIndexOf(lines.separator, inside) + 1;
@@ -88,7 +88,7 @@ function place(lines: Lines, hunk: Hunk, from: number, usual: string): Placement
   }
   for (const like of [exactly, roughly]) {
     const starts: number[] = [];
-    for (const [start, end] of placesOf(lines, before, anchored ?? from, like)) {
+    for (const [start, end] of findPlaces(lines, before, anchored ?? from, like)) {
       if (!hunk.atEnd || end === lines.text.length) starts.push(start);
       if (starts.length === 2) break;
     }

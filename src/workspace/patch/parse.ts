@@ -26,7 +26,7 @@ const LINE_NUMBERS = /^-\d+(,\d+)? \+\d+(,\d+)? @@/;
 const badLine = (line: string, why: string): Error =>
   new Error(`The patch can't be read at "${oneLine(line, 80)}": ${why}. Nothing was changed.`);
 
-function bodyOf(patch: string): string[] {
+function extractBody(patch: string): string[] {
   const lines = patch.trim().split(/\r?\n/);
   // A here-document or a code fence may be around it.
   const wrapped = /^(.*<<|```)/.test(lines[0] ?? "") ? lines.slice(1, -1) : lines;
@@ -37,7 +37,7 @@ function bodyOf(patch: string): string[] {
 
 const withoutBlankEnd = (lines: string[]): string[] => lines.slice(0, lines.findLastIndex(Boolean) + 1);
 
-function hunksOf(rows: string[]): Hunk[] {
+function parseHunks(rows: string[]): Hunk[] {
   const hunks: Hunk[] = [];
   for (const row of withoutBlankEnd(rows)) {
     const isHeader = row.startsWith("@@");
@@ -67,7 +67,7 @@ function contentOf(rows: string[]): string {
     .join("");
 }
 
-function filePatchOf([header = "", ...rows]: string[]): FilePatch {
+function parseFilePatch([header = "", ...rows]: string[]): FilePatch {
   const [, verb, path] = FILE_HEADER.exec(header) ?? [];
   if (!path) throw badLine(header, "a file starts with *** Add File:, *** Update File: or *** Delete File:");
   if (verb === "Add") return { action: "add", path, content: contentOf(rows) };
@@ -76,7 +76,7 @@ function filePatchOf([header = "", ...rows]: string[]): FilePatch {
     return { action: "delete", path };
   }
   const moveTo = MOVE_HEADER.exec(rows[0] ?? "")?.[1];
-  const hunks = hunksOf(rows.slice(moveTo ? 1 : 0));
+  const hunks = parseHunks(rows.slice(moveTo ? 1 : 0));
   if (!moveTo && hunks.every(({ lines }) => lines.every(({ mark }) => mark === " ")))
     throw badLine(header, "it has no line that starts with - or +");
   return { action: "update", path, moveTo, hunks };
@@ -85,13 +85,13 @@ function filePatchOf([header = "", ...rows]: string[]): FilePatch {
 /** Throws, naming the line, for a patch that is malformed or empty. */
 export function parsePatch(patch: string): FilePatch[] {
   const sections: string[][] = [];
-  for (const line of bodyOf(patch)) {
+  for (const line of extractBody(patch)) {
     const current = sections.at(-1);
     if (current && !FILE_HEADER.test(line)) current.push(line);
     else if (line.trim()) sections.push([line]);
   }
   if (sections.length === 0) throw new Error("The patch is empty.");
-  return sections.map(filePatchOf);
+  return sections.map(parseFilePatch);
 }
 
 /** A hunk's lines as they are before it, or after it. */

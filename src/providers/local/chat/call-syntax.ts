@@ -2,7 +2,7 @@
 import { isRecord } from "../../../base/text.ts";
 import type { CallBlock } from "../../../core/messages.ts";
 import { parseCall, type ToolDefinition } from "../../../core/model.ts";
-import { Grammar, listedValues, literal, oneOf, propertiesOf } from "./grammar.ts";
+import { GrammarBuilder, listedValues, literal, oneOf, propertiesOf } from "./grammar.ts";
 import { CALL_END, CALL_START } from "./tags.ts";
 
 export interface CallSyntax {
@@ -11,7 +11,7 @@ export interface CallSyntax {
   gap: string;
   write(call: CallBlock): string;
   /** What `write` gives, for any right call of this tool. */
-  expression(tool: ToolDefinition, grammar: Grammar): string;
+  expression(tool: ToolDefinition, grammar: GrammarBuilder): string;
   /** Matches the start of a call, and captures the tool's name. */
   opening: RegExp;
   /** Matches the rest of it, and captures the arguments. */
@@ -57,7 +57,7 @@ function elementValue(text: string, schema: unknown): unknown {
   }
 }
 
-function elementExpression(schema: unknown, grammar: Grammar): string {
+function elementExpression(schema: unknown, grammar: GrammarBuilder): string {
   const end = literal(PARAMETER_END);
   const values = listedValues(schema);
   if (values) return `${oneOf(values.map((value) => literal(elementText(value))))} ${end}`;
@@ -98,7 +98,7 @@ export const writeCalls = (syntax: CallSyntax, calls: readonly CallBlock[]): str
 
 /** GBNF for all that may follow the first opening tag: that call, any further ones, and nothing else. */
 export function callGrammar(syntax: CallSyntax, tools: readonly ToolDefinition[]): string {
-  const grammar = new Grammar();
+  const grammar = new GrammarBuilder();
   const root = `call (${literal(`\n${CALL_START}`)} call)*`;
   const anyTool = oneOf(tools.map((tool) => syntax.expression(tool, grammar)));
   return `${grammar.source(root)}call ::= "\\n" ${anyTool} ${literal(`\n${CALL_END}`)}\n`;

@@ -29,7 +29,7 @@ export function listedValues(schema: unknown): unknown[] | undefined {
 }
 
 /** Each method gives an expression, and keeps the rules that it refers to. */
-export class Grammar {
+export class GrammarBuilder {
   readonly #names = new Map<string, string>();
   readonly #rules: string[] = [];
 

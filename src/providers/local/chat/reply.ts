@@ -12,7 +12,7 @@ export interface ReplyFormat {
 
 const THOUGHT = new RegExp(`^\\s*${THOUGHT_START}([^]*?)(?:${THOUGHT_END}|$)`);
 
-function blocksIn(written: string, { syntax, tools }: ReplyFormat): ReplyBlock[] {
+function parseBlocks(written: string, { syntax, tools }: ReplyFormat): ReplyBlock[] {
   const [wholeThought = "", thought = ""] = THOUGHT.exec(written) ?? [];
   const rest = written.slice(wholeThought.length);
   const callsAt = tools.length > 0 && rest.includes(CALL_START) ? rest.indexOf(CALL_START) : rest.length;
@@ -28,7 +28,7 @@ function blocksIn(written: string, { syntax, tools }: ReplyFormat): ReplyBlock[]
  * evaluated. One that was cut off has open tags, and is written anew. Calls get their ids from the loop.
  */
 export function readReply(reply: { text: string; cutOff: boolean }, format: ReplyFormat): ReplyBlock[] {
-  const [first, ...others] = blocksIn(reply.text, format);
+  const [first, ...others] = parseBlocks(reply.text, format);
   if (!first) return [];
   return [reply.cutOff ? first : { ...first, opaque: { written: reply.text } }, ...others];
 }
@@ -40,7 +40,10 @@ const contentOf = (block: ReplyBlock): unknown =>
 export function writeReply(blocks: readonly ReplyBlock[], format: ReplyFormat, noThought: string): string {
   const written = blocks[0]?.opaque?.written;
   // The blocks are what happened. Their text stands for them only while it says the same.
-  if (typeof written === "string" && isDeepStrictEqual(blocksIn(written, format).map(contentOf), blocks.map(contentOf)))
+  if (
+    typeof written === "string" &&
+    isDeepStrictEqual(parseBlocks(written, format).map(contentOf), blocks.map(contentOf))
+  )
     return written;
   const thought = blocks.flatMap((block) => (block.type === "thinking" ? [block.text] : [])).join("\n\n");
   const opening = thought ? `${THOUGHT_START}\n${thought}\n${THOUGHT_END}\n\n` : noThought;

@@ -7,15 +7,15 @@ import type { Template } from "@huggingface/jinja";
 import { mapStrings } from "../../../base/text.ts";
 import type { ReplyBlock } from "../../../core/messages.ts";
 import type { ModelRequest, ToolDefinition } from "../../../core/model.ts";
-import type { Prompt, Vocabulary } from "../protocol.ts";
+import type { PromptPieces, Vocabulary } from "../protocol.ts";
 import { resultText, userText } from "../text-only.ts";
 import { type CallSyntax, ELEMENT_CALLS, JSON_CALLS, spacedJson } from "./call-syntax.ts";
 import { writeReply } from "./reply.ts";
 import { CALL_END, CALL_START, THOUGHT_END, THOUGHT_START, TURN_START } from "./tags.ts";
 
-type Conversation = Pick<ModelRequest, "system" | "tools" | "messages" | "effort">;
+type TemplateInput = Pick<ModelRequest, "system" | "tools" | "messages" | "effort">;
 
-interface Turn {
+interface TemplateMessage {
   role: "system" | "user" | "assistant" | "tool";
   content: string;
 }
@@ -27,7 +27,7 @@ const OWN_MARKS = /[\uFDD0\uFDD1]/g;
 /** With the empty thought that a template may put before a reply. */
 const PLACEHOLDER = new RegExp(`(?:${THOUGHT_START}\\s*${THOUGHT_END}\\s*)?${PLACE}(\\d+)${PLACE}`, "g");
 const REPLY_TAGS = [THOUGHT_START, THOUGHT_END, CALL_START, CALL_END];
-const PROBE: Turn[] = [{ role: "user", content: "?" }];
+const PROBE: TemplateMessage[] = [{ role: "user", content: "?" }];
 const PROBE_TOOL: ToolDefinition = {
   name: "probe_tool",
   description: "",
@@ -66,7 +66,7 @@ export class ChatTemplate {
     this.syntax = withTool.includes("<function=") ? ELEMENT_CALLS : JSON_CALLS;
   }
 
-  render(conversation: Conversation): Prompt {
+  render(conversation: TemplateInput): PromptPieces {
     const { system, tools, messages, effort } = conversation;
     const thinking = effort === undefined ? undefined : effort !== "none";
     const fillings: string[] = [];
@@ -75,7 +75,7 @@ export class ChatTemplate {
     const replyOf = (blocks: readonly ReplyBlock[]): string =>
       writeReply(blocks, { syntax: this.syntax, tools }, noThought.includes(THOUGHT_END) ? noThought : "");
 
-    const turns: Turn[] = [];
+    const turns: TemplateMessage[] = [];
     const instructions = [this.#asText(system)];
     if (!this.showsTools && tools.length > 0) instructions.push(this.#asReply(toolInstructions(tools)));
     const systemText = instructions.filter(Boolean).join("\n\n");
@@ -110,7 +110,7 @@ export class ChatTemplate {
     return lastTurn.includes(THOUGHT_START) ? lastTurn.slice(lastTurn.indexOf(THOUGHT_START)) : "";
   }
 
-  #run(turns: readonly Turn[], tools: readonly ToolDefinition[], thinking?: boolean): string {
+  #run(turns: readonly TemplateMessage[], tools: readonly ToolDefinition[], thinking?: boolean): string {
     const functions = tools.map(({ name, description, schema }) => ({
       type: "function",
       function: { name, description, parameters: schema },
@@ -127,7 +127,7 @@ export class ChatTemplate {
 }
 
 /** A template of the ChatML family whose calls Kerf can read, or that has none. Any other is left to the library. */
-export async function chatTemplateOf(vocabulary: Vocabulary): Promise<ChatTemplate | undefined> {
+export async function loadChatTemplate(vocabulary: Vocabulary): Promise<ChatTemplate | undefined> {
   const { template: source } = vocabulary;
   if (!source?.includes(TURN_START)) return undefined;
   const { Template } = await import("@huggingface/jinja");

@@ -55,7 +55,7 @@ function refuseVariants(config: Record<string, unknown>): void {
   if (!usualLayers) throw new Unsupported("its layers without rope are not every fourth");
 }
 
-export function architectureOf(config: Record<string, unknown>): Architecture {
+export function readArchitecture(config: Record<string, unknown>): Architecture {
   const name = config.model_type;
   if (name !== "llama" && name !== "smollm3")
     throw new Unsupported(`its architecture is ${JSON.stringify(name ?? "not given")}`);

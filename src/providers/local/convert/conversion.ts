@@ -37,7 +37,7 @@ const BOOKMARK_EVERY_BYTES = 128e6;
 const rowLength = ({ shape }: PlacedTensor): number => shape.at(-1) ?? 0;
 
 /** A batch holds whole heads, since rows change places within one. */
-function batchesOf(tensor: PlacedTensor, headWidth: number): Batch[] {
+function splitBatches(tensor: PlacedTensor, headWidth: number): Batch[] {
   const head = rowLength(tensor) * headWidth;
   const most = Math.ceil(BATCH_WEIGHTS / head) * head;
   const batches: Batch[] = [];
@@ -156,7 +156,7 @@ export class Conversion {
     let position = shard.header.length;
     let savedAt = from;
     try {
-      for (const batch of shard.tensors.flatMap((tensor) => batchesOf(tensor, this.#layout.headWidth))) {
+      for (const batch of shard.tensors.flatMap((tensor) => splitBatches(tensor, this.#layout.headWidth))) {
         const length = batch.length * SOURCE_BYTES[batch.tensor.sourceType];
         position += length;
         if (position <= from) continue;

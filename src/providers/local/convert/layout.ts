@@ -38,7 +38,7 @@ function targetTypeOf({ name, shape }: SourceTensor, quantization: Quantization)
   return name === EMBEDDINGS || name === OUTPUT ? "Q8_0" : quantization;
 }
 
-function metadataOf(gguf: Gguf, model: SourceModel, quantization: Quantization): Record<string, unknown> {
+function buildMetadata(gguf: Gguf, model: SourceModel, quantization: Quantization): Record<string, unknown> {
   const { ARRAY, BOOL, FLOAT32, INT32, STRING, UINT32 } = gguf.GGUFValueType;
   const { architecture, tokenizer } = model;
   const text = (value: string): object => ({ value, type: STRING });
@@ -80,7 +80,7 @@ function tableEntry(gguf: Gguf, { name, shape, targetType, offset }: PlacedTenso
   return Buffer.concat([u64(name.length), Buffer.from(name), ...dimensions, type, u64(offset)]);
 }
 
-export async function layoutOf(model: SourceModel, quantization: Quantization): Promise<Layout> {
+export async function planLayout(model: SourceModel, quantization: Quantization): Promise<Layout> {
   let end = 0;
   const place = (tensor: SourceTensor): PlacedTensor => {
     const placed = { ...tensor, targetType: targetTypeOf(tensor, quantization), offset: end };
@@ -95,7 +95,7 @@ export async function layoutOf(model: SourceModel, quantization: Quantization): 
   const metadata = {
     version: { value: GGUF_VERSION, type: gguf.GGUFValueType.UINT32 },
     tensor_count: { value: BigInt(tensors.length), type: gguf.GGUFValueType.UINT64 },
-    ...metadataOf(gguf, model, quantization),
+    ...buildMetadata(gguf, model, quantization),
   } as GGUFTypedMetadata;
   const blob = await gguf.buildGgufHeader(new Blob([table]), metadata, {
     littleEndian: true,

@@ -3,13 +3,13 @@ import { basename, join } from "node:path";
 import { UsageError } from "../../../base/errors.ts";
 import { type Download, type Fetch, requireRoom } from "../download.ts";
 import { type HubFile, type TreeEntry, withChecksum } from "../hub.ts";
-import { architectureOf } from "./architecture.ts";
+import { readArchitecture } from "./architecture.ts";
 import { Conversion } from "./conversion.ts";
 import { fetchText, parseObject } from "./hub-files.ts";
-import { layoutOf, type SourceModel } from "./layout.ts";
+import { planLayout, type SourceModel } from "./layout.ts";
 import type { Quantization } from "./quantize.ts";
 import { readShards } from "./safetensors.ts";
-import { tokenizerOf } from "./tokenizer.ts";
+import { buildTokenizer } from "./tokenizer.ts";
 import { Unsupported } from "./unsupported.ts";
 
 const WEIGHTS = /^model(-\d+-of-\d+)?\.safetensors$/;
@@ -26,10 +26,10 @@ async function readModel(download: Download, entries: readonly TreeEntry[]): Pro
   };
   const weights = entries.filter(({ path }) => WEIGHTS.test(path));
   if (weights.length === 0) throw new Unsupported("it has no model.safetensors");
-  const architecture = architectureOf(await objectIn("config.json"));
+  const architecture = readArchitecture(await objectIn("config.json"));
   const files: HubFile[] = weights.map(withChecksum);
   const templateEntry = entryOf("chat_template.jinja");
-  const tokenizer = tokenizerOf(architecture, {
+  const tokenizer = buildTokenizer(architecture, {
     settings: await objectIn("tokenizer_config.json"),
     templateFile: templateEntry && (await fetchText(download, templateEntry)),
     tokenizer: await objectIn("tokenizer.json"),
@@ -62,7 +62,7 @@ export async function planConversion(
     : usualQuantization(model);
   if (!quantization)
     throw new UsageError(`Kerf converts ${repository} to ${QUANTIZATIONS.join(" or ")}, and not to ${variant}.`);
-  const layout = await layoutOf(model, quantization);
+  const layout = await planLayout(model, quantization);
   const path = join(folder, `${model.name}-${quantization}.gguf`);
   const conversion = new Conversion(download, layout, path);
   const { bytes, bytesDone } = conversion;

@@ -55,7 +55,7 @@ export function decode(type: SourceType, bytes: Uint8Array, into: Float32Array):
 }
 
 /** The block's weight that is farthest from zero, and of several the first. */
-function extremeOf(weights: Float32Array, start: number): number {
+function findExtreme(weights: Float32Array, start: number): number {
   let extreme = 0;
   let size = 0;
   for (let at = start; at < start + BLOCK; at++) {
@@ -80,7 +80,7 @@ function putScale(into: Uint8Array, at: number, exact: number): number {
 function toQ4(weights: Float32Array, into: Uint8Array): void {
   const half = BLOCK / 2;
   for (let start = 0, out = 0; start < weights.length; start += BLOCK, out += BLOCK_BYTES.Q4_0) {
-    const factor = putScale(into, out, extremeOf(weights, start) / -8);
+    const factor = putScale(into, out, findExtreme(weights, start) / -8);
     for (let at = 0; at < half; at++) {
       const low = Math.fround(Math.fround((weights[start + at] as number) * factor) + 8.5) | 0;
       const high = Math.fround(Math.fround((weights[start + half + at] as number) * factor) + 8.5) | 0;
@@ -92,7 +92,7 @@ function toQ4(weights: Float32Array, into: Uint8Array): void {
 /** Levels from -127 to 127. Cutting off the double less the single rounds halves away from zero, with no branch. */
 function toQ8(weights: Float32Array, into: Uint8Array): void {
   for (let start = 0, out = 0; start < weights.length; start += BLOCK, out += BLOCK_BYTES.Q8_0) {
-    const factor = putScale(into, out, Math.abs(extremeOf(weights, start)) / 127);
+    const factor = putScale(into, out, Math.abs(findExtreme(weights, start)) / 127);
     for (let at = 0; at < BLOCK; at++) {
       const level = Math.fround((weights[start + at] as number) * factor);
       into[out + SCALE_BYTES + at] = ((level * 2) | 0) - (level | 0);

@@ -64,7 +64,7 @@ function splitsAs(file: TokenizerFile, steps: readonly SplitStep[]): boolean {
   );
 }
 
-function tokensOf(file: TokenizerFile, size: number): Pick<Tokenizer, "tokens" | "tokenTypes"> {
+function readTokens(file: TokenizerFile, size: number): Pick<Tokenizer, "tokens" | "tokenTypes"> {
   // A table of embeddings may have more rows than there are tokens.
   const tokens = Array.from({ length: size }, (_, id) => `[PAD${id}]`);
   const tokenTypes = tokens.map(() => TOKEN_TYPES.unused);
@@ -80,7 +80,7 @@ function tokensOf(file: TokenizerFile, size: number): Pick<Tokenizer, "tokens" |
 }
 
 /** `settings` is tokenizer_config.json, and `templateFile` is chat_template.jinja. */
-export function tokenizerOf(
+export function buildTokenizer(
   architecture: Architecture,
   files: { tokenizer: TokenizerFile; settings: Record<string, unknown>; templateFile?: string },
 ): Tokenizer {
@@ -90,7 +90,7 @@ export function tokenizerOf(
     throw new Unsupported(`its tokenizer is not that of ${splitter.model}`);
   const template = files.templateFile ?? settings.chat_template;
   if (typeof template !== "string") throw new Unsupported("it has no chat template, and so is no chat model");
-  const { tokens, tokenTypes } = tokensOf(tokenizer, architecture.vocabularySize);
+  const { tokens, tokenTypes } = readTokens(tokenizer, architecture.vocabularySize);
   const idOf = (token: unknown): number | undefined => {
     const id = tokens.indexOf((isRecord(token) ? token.content : token) as string);
     return id < 0 ? undefined : id;

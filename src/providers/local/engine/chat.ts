@@ -1,8 +1,8 @@
 // Writes one reply in the library's own format for the model's family: Llama, Gemma, Mistral, gpt-oss and others.
 import type { Delta } from "../../../core/model.ts";
-import type { Chat, Outcome } from "../protocol.ts";
+import type { ChatOrder, OrderOutcome } from "../protocol.ts";
 import type { ChatWrapper, Functions, Generated, Library } from "./library-types.ts";
-import type { Loaded, Turn } from "./load.ts";
+import type { Loaded, OrderControl } from "./load.ts";
 import { heldLength, readPrompt } from "./read.ts";
 import { freshSampling } from "./sample.ts";
 
@@ -12,7 +12,7 @@ const MARGIN = 48;
 let format: { wrapper: ChatWrapper; chat: InstanceType<Library["LlamaChat"]>; shown: Functions } | undefined;
 
 /** Finding the family takes seconds, so it is done once, and only for a model that needs it. */
-function formatOf({ library, model, context }: Loaded): NonNullable<typeof format> {
+function chooseFormat({ library, model, context }: Loaded): NonNullable<typeof format> {
   if (format) return format;
   // Dropping earlier thoughts would change the prefix, and all that follows would be read again.
   const wrapper = library.resolveChatWrapper(model, {
@@ -28,13 +28,13 @@ function formatOf({ library, model, context }: Loaded): NonNullable<typeof forma
   return format;
 }
 
-export async function chat(loaded: Loaded, job: Chat, turn: Turn): Promise<Outcome> {
+export async function chat(loaded: Loaded, job: ChatOrder, turn: OrderControl): Promise<OrderOutcome> {
   const { model, context } = loaded;
   const allowed = context.window;
   // The library holds on to one sequence, so it gets the whole window at once.
   await context.makeRoom(allowed);
   const { sequence } = context;
-  const family = formatOf(loaded);
+  const family = chooseFormat(loaded);
   family.shown = job.shown;
   const { contextText } = family.wrapper.generateContextState({ chatHistory: job.history });
   const tokens = contextText.tokenize(model.tokenizer);

@@ -1,10 +1,10 @@
 // Writes one reply to a prompt that Kerf has rendered: freely until a call opens, and from there by the grammar.
 import { ReplyStream } from "../chat/reply-stream.ts";
 import { CALL_START, THOUGHT_END } from "../chat/tags.ts";
-import type { Completion, Outcome, Prompt } from "../protocol.ts";
+import type { Completion, OrderOutcome, PromptPieces } from "../protocol.ts";
 import { SPARE_TOKENS } from "./context.ts";
 import type { EngineModel } from "./library-types.ts";
-import type { Loaded, Turn } from "./load.ts";
+import type { Loaded, OrderControl } from "./load.ts";
 import { readPrompt } from "./read.ts";
 import { sample } from "./sample.ts";
 
@@ -13,7 +13,7 @@ const SHORTEST_REPLY = 48;
 /** A character has at most four bytes, and so is spread over at most four tokens. */
 const TOKENS_OF_A_CHARACTER = 4;
 
-function tokenize(model: EngineModel, { head, body }: Prompt): { tokens: number[]; headLength: number } {
+function tokenize(model: EngineModel, { head, body }: PromptPieces): { tokens: number[]; headLength: number } {
   const tokensOf = (pieces: string[]): number[] => pieces.flatMap((piece) => model.tokenize(piece, true));
   const first = tokensOf(head);
   const { bos, shouldPrependBosToken } = model.tokens;
@@ -21,7 +21,7 @@ function tokenize(model: EngineModel, { head, body }: Prompt): { tokens: number[
   return { tokens: first.concat(tokensOf(body)), headLength: first.length };
 }
 
-async function grammarStateOf({ library, llama, model }: Loaded, grammar: string): Promise<object> {
+async function makeGrammarState({ library, llama, model }: Loaded, grammar: string): Promise<object> {
   return new library.LlamaGrammarEvaluationState({ model, grammar: await llama.createGrammar({ grammar }) });
 }
 
@@ -64,7 +64,7 @@ async function write(
       continue;
     }
     const inCall = isInCall();
-    if (inCall) grammar ??= await grammarStateOf(loaded, job.callGrammar ?? "");
+    if (inCall) grammar ??= await makeGrammarState(loaded, job.callGrammar ?? "");
     await context.makeRoom(tokens.length);
     for await (const token of sample(context.sequence, tokens, grammar)) {
       signal.throwIfAborted();
@@ -82,7 +82,7 @@ async function write(
   return false;
 }
 
-export async function complete(loaded: Loaded, job: Completion, turn: Turn): Promise<Outcome> {
+export async function complete(loaded: Loaded, job: Completion, turn: OrderControl): Promise<OrderOutcome> {
   const { tokens, headLength } = tokenize(loaded.model, job.prompt);
   const promptLength = tokens.length;
   const room = loaded.context.window - SPARE_TOKENS - promptLength;

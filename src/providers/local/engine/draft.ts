@@ -11,7 +11,7 @@ const LONG_DRAFT = 7;
 const LONGEST_COMPARED = 32;
 
 /** What came next where the end of `tokens` appeared before: at the longest such match, and of those the latest. */
-export function draftFor(tokens: readonly number[]): number[] {
+export function guessDraft(tokens: readonly number[]): number[] {
   const last = tokens.length - 1;
   let best = { end: 0, length: 0 };
   for (let end = last - 1; end >= 0 && best.length < LONGEST_COMPARED; end--) {

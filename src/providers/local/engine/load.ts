@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { freemem } from "node:os";
-import type { Load, Progress } from "../protocol.ts";
+import type { Load, OrderProgress } from "../protocol.ts";
 import { Context } from "./context.ts";
 import type { EngineModel, Library, Llama } from "./library-types.ts";
 import { PrefixStore } from "./prefix-store.ts";
@@ -15,9 +15,9 @@ export interface Loaded {
 }
 
 /** One order's way to be stopped, and to say how far it is. */
-export interface Turn {
+export interface OrderControl {
   signal: AbortSignal;
-  report(progress: Progress): void;
+  report(progress: OrderProgress): void;
 }
 
 const FIRST_CAPACITY = 4096;

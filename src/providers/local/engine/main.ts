@@ -1,11 +1,11 @@
 // The engine's process. There a crash in native code costs one call, and its output spoils no screen.
 // The build bundles it into ENGINE_PROGRAM, which runs in the folder where the library is installed.
-import type { Order, Outcome, Report } from "../protocol.ts";
+import type { Order, OrderOutcome, Report } from "../protocol.ts";
 import { chat } from "./chat.ts";
 import { complete } from "./complete.ts";
 import type { Library } from "./library-types.ts";
-import { type Loaded, load, type Turn } from "./load.ts";
-import { vocabularyOf } from "./vocabulary.ts";
+import { type Loaded, load, type OrderControl } from "./load.ts";
+import { readVocabulary } from "./vocabulary.ts";
 
 const LIBRARY = "node-llama-cpp";
 
@@ -16,7 +16,7 @@ function report(message: Report): void {
   process.send?.(message);
 }
 
-async function carryOut(order: Exclude<Order, { stop: true }>, turn: Turn): Promise<Outcome> {
+async function carryOut(order: Exclude<Order, { stop: true }>, turn: OrderControl): Promise<OrderOutcome> {
   if ("completion" in order) return complete(loaded, order.completion, turn);
   if ("chat" in order) return chat(loaded, order.chat, turn);
   loaded = await load((await import(LIBRARY)) as Library, order.load);
@@ -26,7 +26,7 @@ async function carryOut(order: Exclude<Order, { stop: true }>, turn: Turn): Prom
     window: context.window,
     trainedWindow: model.trainContextSize,
     parameters: model.fileInsights.totalParameters,
-    vocabulary: vocabularyOf(model),
+    vocabulary: readVocabulary(model),
   };
 }
 

@@ -28,7 +28,7 @@ export function sharedLength(a: ArrayLike<number>, b: ArrayLike<number>): number
 
 const nameFor = (data: string): string => createHash("sha256").update(data).digest("hex").slice(0, 16);
 
-function tokensIn(path: string): Uint32Array {
+function readTokens(path: string): Uint32Array {
   const file = fs.openSync(path, "r");
   try {
     const header = new Uint32Array(HEADER_WORDS);
@@ -104,7 +104,7 @@ export class PrefixStore {
         .filter((name) => name.startsWith(this.#maker) && name.endsWith(".state"))
         .map((name) => {
           const path = join(this.#folder, name);
-          const held = tokensIn(path);
+          const held = readTokens(path);
           return { path, length: held.length, shared: sharedLength(held, tokens) };
         })
         .filter(({ shared, length }) => shared === length || !this.#context.sequence.needsCheckpoints)

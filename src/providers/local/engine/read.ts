@@ -1,6 +1,6 @@
 // Brings the model's state to the end of a prompt, evaluating only what neither memory nor the disk holds.
 import type { Sequence } from "./library-types.ts";
-import type { Loaded, Turn } from "./load.ts";
+import type { Loaded, OrderControl } from "./load.ts";
 import { sharedLength } from "./prefix-store.ts";
 
 /** The engine can neither report nor stop within a step, so a step is sized to take about this long. */
@@ -26,7 +26,7 @@ function stepAfter(tokens: number, ms: number): number {
 export async function readPrompt(
   { context, prefixes }: Loaded,
   prompt: { tokens: number[]; headLength: number },
-  { signal, report }: Turn,
+  { signal, report }: OrderControl,
 ): Promise<number> {
   const { tokens, headLength } = prompt;
   await context.makeRoom(tokens.length);

@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { draftFor } from "./draft.ts";
+import { guessDraft } from "./draft.ts";
 import type { ControlledInput, Sequence } from "./library-types.ts";
 
 /** Left to itself the library seeds by the second, and a repeated request would get the same reply. */
@@ -21,7 +21,7 @@ async function* sampleWithDrafts(sequence: Sequence, start: readonly number[]): 
   const tokens = [...start];
   for (;;) {
     const pending = await unevaluated(sequence, tokens);
-    const draft = draftFor(tokens);
+    const draft = guessDraft(tokens);
     const known = pending.slice(0, -1);
     const asked = [...pending.slice(-1), ...draft];
     const results = await sequence.controlledEvaluate([...known, ...asked.map(withSample)]);

@@ -5,7 +5,7 @@ import type { EngineModel } from "./library-types.ts";
 const CONTROL = 3;
 const USER_DEFINED = 4;
 
-export function vocabularyOf({ fileInfo, tokens }: EngineModel): Vocabulary {
+export function readVocabulary({ fileInfo, tokens }: EngineModel): Vocabulary {
   const { chat_template: template, ggml } = fileInfo.metadata.tokenizer ?? {};
   const types = ggml?.token_type ?? [];
   const special = (ggml?.tokens ?? []).filter((_text, id) => types[id] === CONTROL || types[id] === USER_DEFINED);

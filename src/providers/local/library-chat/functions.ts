@@ -20,12 +20,12 @@ function orNull({ description, ...schema }: Schema): Schema {
   return { description, oneOf: [schema, { type: "null" }] };
 }
 
-function shapeOf(schema: Schema): Schema {
+function simplifySchema(schema: Schema): Schema {
   const { type } = schema;
   const choices = schema.oneOf ?? schema.anyOf;
   const values = "const" in schema ? [schema.const] : schema.enum;
   if (Array.isArray(values) && values.every((value) => !value || typeof value !== "object")) return { enum: values };
-  if (Array.isArray(type)) return { oneOf: type.map((one: unknown) => shapeOf({ ...schema, type: one })) };
+  if (Array.isArray(type)) return { oneOf: type.map((one: unknown) => simplifySchema({ ...schema, type: one })) };
   if (type === "array") return { type, items: schema.items ? translate(schema.items) : undefined };
   if (SCALARS.includes(type as string)) return { type };
   if (type !== "object") return Array.isArray(choices) ? { oneOf: choices.map(translate) } : ANYTHING;
@@ -37,7 +37,7 @@ function shapeOf(schema: Schema): Schema {
 }
 
 const translate = (schema: unknown): Schema =>
-  isRecord(schema) ? { ...shapeOf(schema), description: schema.description } : ANYTHING;
+  isRecord(schema) ? { ...simplifySchema(schema), description: schema.description } : ANYTHING;
 
 /**
  * Lets an object end after its required fields, or after any of the next few. Made to go on, a model seldom writes

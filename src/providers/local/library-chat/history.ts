@@ -9,7 +9,7 @@ import { withoutPlaceholders } from "./functions.ts";
 /** `before` is the white space that preceded the block, which can't be a block of its own. */
 type Written = { raw?: RawText; before?: string; segment?: string };
 
-function responseOf(blocks: readonly ReplyBlock[], results: ReadonlyMap<string, ResultBlock>): ResponseItem[] {
+function toResponse(blocks: readonly ReplyBlock[], results: ReadonlyMap<string, ResultBlock>): ResponseItem[] {
   const firstCall = blocks.find(({ type }) => type === "call");
   return blocks.flatMap((block): ResponseItem[] => {
     if (block.type === "text") return [block.text];
@@ -25,7 +25,7 @@ function responseOf(blocks: readonly ReplyBlock[], results: ReadonlyMap<string, 
 }
 
 /** The engine keeps calls and their results inside the model's turn. The history ends in the turn to go on with. */
-export function historyOf({ system, messages }: Pick<ModelRequest, "system" | "messages">): HistoryItem[] {
+export function toHistory({ system, messages }: Pick<ModelRequest, "system" | "messages">): HistoryItem[] {
   const history: HistoryItem[] = [{ type: "system", text: system }];
   const extendTurn = (response: ResponseItem[]): void => {
     const last = history.at(-1);
@@ -35,7 +35,7 @@ export function historyOf({ system, messages }: Pick<ModelRequest, "system" | "m
   for (const [at, { role, blocks }] of messages.entries()) {
     if (role === "assistant") {
       const results = (messages[at + 1]?.blocks ?? []).filter((block) => block.type === "result");
-      extendTurn(responseOf(blocks, new Map(results.map((result) => [result.call_id, result]))));
+      extendTurn(toResponse(blocks, new Map(results.map((result) => [result.call_id, result]))));
       continue;
     }
     const text = userText(blocks);
@@ -46,7 +46,7 @@ export function historyOf({ system, messages }: Pick<ModelRequest, "system" | "m
 }
 
 /** Calls have no ids here: the loop gives them theirs. */
-export function blocksOf(
+export function toBlocks(
   { fullResponse, functionCalls = [] }: Generated,
   tools: readonly ToolDefinition[],
 ): ReplyBlock[] {

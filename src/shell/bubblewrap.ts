@@ -1,0 +1,101 @@
+// The Linux sandbox.
+import { readFileSync } from "node:fs";
+import { delimiter, dirname } from "node:path";
+import { attempt, isWithin, lstatOf, outermost, realPath, statOf } from "../workspace/paths.ts";
+import type { Confinement } from "./confinement.ts";
+import type { Enclosure } from "./runner.ts";
+
+const CONTROL = "/run/kerf";
+/** These are replaced, which hides the sockets and other people's files in them. */
+const REPLACED = ["/tmp", "/run"];
+const isReplaced = (path: string): boolean => REPLACED.some((folder) => isWithin(folder, path));
+
+/** The host's listening Unix sockets that a command could otherwise see. A read-only mount doesn't stop a connection. */
+export function hostSockets({ folders, hidden }: Confinement): string[] {
+  const table = attempt(() => readFileSync("/proc/net/unix", "utf8")) ?? "";
+  const named = new Set([...table.matchAll(/ (\/.*)$/gm)].map(([, path = ""]) => path));
+  const visible = (path: string): boolean =>
+    (!isReplaced(path) || folders.some((folder) => isWithin(folder, path))) &&
+    !hidden.some((folder) => isWithin(folder, path));
+  return [...named]
+    .filter((path) => visible(path) && lstatOf(path)?.isSocket())
+    .map((path) => realPath(path))
+    .filter(visible)
+    .sort();
+}
+
+/** Programs and the resolver's settings that live in a replaced folder. */
+function neededPaths(env: NodeJS.ProcessEnv): string[] {
+  const programs = [...(env.PATH ?? "").split(delimiter), dirname(process.execPath)].filter(isReplaced);
+  const installs = programs.map((folder) =>
+    folder.endsWith("/bin") && !REPLACED.includes(dirname(folder)) ? dirname(folder) : folder,
+  );
+  return [...new Set([...installs, realPath("/etc/resolv.conf")])].filter(
+    (path) => isReplaced(path) && !REPLACED.includes(path) && statOf(path),
+  );
+}
+
+export function bubblewrap(
+  program: string,
+  confinement: Confinement,
+  sockets: string[],
+  place: { control: string; temp: string; env: NodeJS.ProcessEnv },
+): Enclosure {
+  const bind = (flag: string) => (path: string) => ({ path, args: [flag, path, path] });
+  const emptied: string[] = [];
+  const mask = (path: string) => {
+    if (!statOf(path)?.isDirectory()) return { path, args: ["--ro-bind", "/dev/null", path] };
+    emptied.push(path);
+    return { path, args: ["--tmpfs", path] };
+  };
+  const open = [...confinement.folders, ...confinement.caches];
+  const denied = outermost(confinement.denied);
+  const closed = (path: string): boolean => [...confinement.hidden, ...denied].some((folder) => isWithin(folder, path));
+  const { overlay } = confinement;
+  const isDirect = (path: string): boolean => !overlay || !isWithin(overlay.folder, path);
+  const mounts = [
+    { path: "/tmp", args: ["--bind", place.temp, "/tmp"] },
+    ...neededPaths(place.env)
+      .filter((path) => !open.some((folder) => isWithin(folder, path)))
+      .map(bind("--ro-bind")),
+    ...confinement.folders.filter(isDirect).map(bind(confinement.write && !overlay ? "--bind" : "--ro-bind")),
+    ...(overlay ? [overlay] : []).map(({ folder, upper, work }) => ({
+      path: folder,
+      args: ["--overlay-src", folder, "--overlay", upper, work, folder],
+    })),
+    ...confinement.caches.filter(isDirect).map(bind("--bind-try")),
+    ...confinement.pinned.filter((path) => !closed(path) && !overlay).map(bind("--bind")),
+    ...confinement.frozen.filter((path) => !closed(path)).map(bind("--ro-bind")),
+    ...confinement.readable
+      .filter((path) => closed(path) || !open.some((folder) => isWithin(folder, path)))
+      .map(bind("--ro-bind")),
+    ...[...confinement.hidden, ...sockets].map(mask),
+  ];
+  // A mount covers what was mounted below it before, so outer paths go first. What a rule denies covers everything.
+  mounts.sort((a, b) => a.path.length - b.path.length).push(...denied.map(mask));
+  const covered = (path: string): boolean => denied.some((other) => other !== path && isWithin(other, path));
+  const prefix = [
+    [
+      program,
+      "--die-with-parent",
+      "--new-session",
+      "--cap-drop",
+      "ALL",
+      "--unshare-pid",
+      "--unshare-ipc",
+      "--unshare-uts",
+    ],
+    confinement.network ? [] : ["--unshare-net"],
+    ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--ro-bind", place.control, CONTROL],
+    ...mounts.map(({ args }) => args),
+    ...emptied.filter((path) => !covered(path)).map((path) => ["--remount-ro", path]),
+    ["--"],
+  ].flat();
+  return {
+    prefix,
+    control: CONTROL,
+    env: { TMPDIR: "/tmp" },
+    endsItsProcesses: true,
+    hasOwnLoopback: !confinement.network,
+  };
+}

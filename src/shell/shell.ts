@@ -1,0 +1,262 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { attempt, lstatOf, systemProgram } from "../workspace/paths.ts";
+import { bubblewrap, hostSockets } from "./bubblewrap.ts";
+import { packageCaches } from "./caches.ts";
+import type { Capture } from "./capture.ts";
+import type { Command } from "./command.ts";
+import { type Access, planConfinement, type SandboxPaths } from "./confinement.ts";
+import { PortForwarder } from "./ports.ts";
+import { type Enclosure, Runner } from "./runner.ts";
+import { explainProbe, findSandbox } from "./sandbox-program.ts";
+import { SCRATCH_PREFIX, seatbelt, sharedTemps } from "./seatbelt.ts";
+
+/** Nobody is there to answer a pager, an editor or a prompt. */
+const UNATTENDED = {
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  MANPAGER: "cat",
+  PSQL_PAGER: "cat",
+  AWS_PAGER: "",
+  GIT_EDITOR: `sh -c 'echo "There is no editor here: give the text in a flag, such as -m or --no-edit." >&2; exit 1'`,
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_TERMINAL_PROMPT: "0",
+  SSH_ASKPASS_REQUIRE: "never",
+  DEBIAN_FRONTEND: "noninteractive",
+  PYTHONUNBUFFERED: "1",
+  TERM: "dumb",
+};
+
+interface SandboxPlan {
+  /** What it enforces, and the sockets and caches that there are now. Two plans are compared by these. */
+  guards: string;
+  extras: string;
+  enclose(control: string): Enclosure;
+}
+
+interface Slot {
+  runner: Runner;
+  /** Absent for the runner that is outside any sandbox. */
+  plan?: SandboxPlan;
+}
+
+const slotKey = (access: Access | undefined): string =>
+  access ? `${access.write} ${access.network} ${access.overlay?.upper}` : "host";
+
+/** A session's commands and background jobs. Sandboxes start on first use and last until `close`. */
+export class Shell {
+  readonly jobs = new Map<string, Command>();
+  /** For each command that is waited for and need not be, the function that ends the wait. */
+  readonly foreground = new Set<() => void>();
+  readonly #paths: SandboxPaths;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #notify: (message: string) => void;
+  readonly #sandbox: ReturnType<typeof findSandbox>;
+  readonly #slots = new Map<string, Slot>();
+  readonly #runners = new Set<Runner>();
+  readonly #programs = new Set<ChildProcessWithoutNullStreams>();
+  readonly #homes = new WeakMap<Command, Runner>();
+  readonly #forwarders = new Map<Runner, PortForwarder>();
+  readonly #cachesFor: (command: string) => string[];
+  #launched = 0;
+  #scratch?: string;
+
+  #probe?: Promise<string | undefined>;
+  #probeFailed = false;
+  #hasRipgrep?: Promise<void>;
+
+  /** `env` is what commands get, so it must hold no key. */
+  constructor(paths: SandboxPaths, env: NodeJS.ProcessEnv, notify: (message: string) => void) {
+    this.#paths = paths;
+    this.#env = { ...env, ...UNATTENDED };
+    this.#notify = notify;
+    this.#cachesFor = packageCaches(paths, env);
+    this.#sandbox = findSandbox(env.PATH, paths.folders);
+  }
+
+  get hasRunningJobs(): boolean {
+    return [...this.jobs.values()].some(({ running }) => running);
+  }
+
+  /** As far as is known yet. */
+  get lacksSandbox(): boolean {
+    return this.#probeFailed || "problem" in this.#sandbox;
+  }
+
+  /** The session's own temporary folder. On Linux, sandboxed commands see it as /tmp. */
+  get tempFolder(): string {
+    const folder = join(this.#scratchFolder, "tmp");
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  }
+
+  /** Where a command with this access finds `tempFolder`. */
+  tempFolderIn(access: Access | undefined): string {
+    return access && process.platform === "linux" ? "/tmp" : this.tempFolder;
+  }
+
+  /**
+   * Gives `use` the access to a sandbox in which `folder` shows what `fill` has written over it, and keeps no write.
+   * Resolves to nothing where there is no such thing: it takes Linux and bubblewrap 0.11.
+   */
+  async withOverlay<Value>(
+    folder: string,
+    access: Access,
+    { fill, use }: { fill(upper: string): void; use(access: Access): Promise<Value> },
+  ): Promise<Value | undefined> {
+    if (process.platform !== "linux") return undefined;
+    const layers = mkdtempSync(join(this.#scratchFolder, "overlay"));
+    const overlay = { folder, upper: join(layers, "upper"), work: join(layers, "work") };
+    try {
+      for (const layer of [overlay.upper, overlay.work]) mkdirSync(layer);
+      fill(overlay.upper);
+      const runner = await this.#runnerFor({ ...access, overlay }).catch(() => undefined);
+      return runner && (await use({ ...access, overlay }));
+    } finally {
+      const key = slotKey({ ...access, overlay });
+      const latest = this.#slots.get(key)?.runner;
+      this.#slots.delete(key);
+      if (latest) await this.#retire(latest);
+      // The kernel leaves this folder closed to all.
+      attempt(() => chmodSync(join(overlay.work, "work"), 0o700));
+      attempt(() => rmSync(layers, { recursive: true, force: true }));
+    }
+  }
+
+  /** Starts a sandbox and tests it, once. Resolves to why there is none, with the fix, or to undefined. */
+  sandboxProblem(access: Access = { write: false, network: false }): Promise<string | undefined> {
+    this.#probe ??= this.#runnerFor(access).then(
+      () => undefined,
+      (error: Error) => {
+        this.#probeFailed = true;
+        return error.message;
+      },
+    );
+    return this.#probe;
+  }
+
+  /** With no `access`, the command runs as the user, outside any sandbox. The shell runs `prelude` first. */
+  async start(text: string, access: Access | undefined, output: Capture, prelude = ""): Promise<Command> {
+    let runner = await this.#runnerFor(access, text);
+    // Commands that start together may have taken its last channel meanwhile.
+    while (runner.alive && !runner.hasRoom) runner = await this.#runnerFor(access, text);
+    const command = runner.start(text, output, prelude);
+    this.#homes.set(command, runner);
+    return command;
+  }
+
+  /** Starts a program at the root, in a sandbox of its own, until `close`. Rejects where there is no sandbox. */
+  async spawnConfined(argv: readonly string[], access: Access): Promise<ChildProcessWithoutNullStreams> {
+    const problem = await this.sandboxProblem(access);
+    if (problem !== undefined) throw new Error(problem);
+    const plan = await this.#planSandbox(access, argv.join(" "));
+    const { prefix, env } = plan.enclose(this.#newControlFolder());
+    const [program = "", ...args] = [...prefix, ...argv];
+    const child = spawn(program, args, { cwd: this.#paths.root, env: { ...this.#env, ...env }, detached: true });
+    this.#programs.add(child);
+    return child.on("close", () => this.#programs.delete(child));
+  }
+
+  /** Keeps a command as a job, and forwards the ports that it listens on. Returns the job's id. */
+  adopt(command: Command): string {
+    const id = String(this.jobs.size + 1);
+    this.jobs.set(id, command);
+    const runner = this.#homes.get(command);
+    if (runner?.setup.enclosure?.hasOwnLoopback && !this.#forwarders.has(runner))
+      this.#forwarders.set(runner, new PortForwarder(runner, this.#notify));
+    return id;
+  }
+
+  async stopJobs(): Promise<void> {
+    await Promise.all([...this.jobs.values()].filter(({ running }) => running).map((job) => job.stop()));
+  }
+
+  async close(): Promise<void> {
+    await this.#probe;
+    for (const { pid } of this.#programs) if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
+    await Promise.all([...this.#runners].map((runner) => this.#retire(runner)));
+    const scratch = this.#scratch;
+    if (scratch) attempt(() => rmSync(scratch, { recursive: true, force: true }));
+  }
+
+  async #retire(runner: Runner): Promise<void> {
+    this.#forwarders.get(runner)?.close();
+    await runner.close();
+    this.#runners.delete(runner);
+  }
+
+  get #scratchFolder(): string {
+    this.#scratch ??= realpathSync(mkdtempSync(join(tmpdir(), SCRATCH_PREFIX)));
+    return this.#scratch;
+  }
+
+  #newControlFolder(): string {
+    const control = join(this.#scratchFolder, `control${++this.#launched}`);
+    mkdirSync(control, { mode: 0o700 });
+    return control;
+  }
+
+  /** The sandbox that this command would get now. Throws where there is none. */
+  async #planSandbox(access: Access, command: string): Promise<SandboxPlan> {
+    const sandbox = this.#sandbox;
+    if ("problem" in sandbox) throw new Error(sandbox.problem);
+    const caches = access.write ? this.#cachesFor(command) : [];
+    const confinement = await planConfinement(this.#paths, access, caches);
+    const sockets = process.platform === "linux" ? hostSockets(confinement) : [];
+    // A file that is replaced from outside loses its mount, so guards are told apart by inode.
+    const inodes = [...confinement.frozen, ...confinement.denied, ...confinement.hidden].map(
+      (path) => lstatOf(path)?.ino,
+    );
+    return {
+      guards: JSON.stringify([{ ...confinement, caches: [] }, inodes]),
+      extras: [...sockets, ...caches].join(),
+      enclose: (control) =>
+        process.platform === "darwin"
+          ? seatbelt(sandbox.program, confinement, { control, temp: this.tempFolder, sharedTemps: sharedTemps() })
+          : bubblewrap(sandbox.program, confinement, sockets, { control, temp: this.tempFolder, env: this.#env }),
+    };
+  }
+
+  /** Kerf's own `rg` comes last on the path, so the user's wins. */
+  async #addRipgrep(): Promise<void> {
+    const { rgPath } = await import("@vscode/ripgrep");
+    if (this.#env.PATH) this.#env.PATH += delimiter + dirname(rgPath);
+  }
+
+  async #runnerFor(access: Access | undefined, command = ""): Promise<Runner> {
+    await (this.#hasRipgrep ??= this.#addRipgrep().catch(() => {}));
+    const key = slotKey(access);
+    const plan = access && (await this.#planSandbox(access, command));
+    const slot = this.#slots.get(key);
+    if (slot?.runner.hasRoom) {
+      const { runner, plan: built } = slot;
+      // A new sandbox has a new loopback, so a running server's sandbox is kept unless a guard has changed.
+      if (built?.guards === plan?.guards && (built?.extras === plan?.extras || runner.busy)) return runner;
+      if (!runner.busy) await this.#retire(runner);
+    }
+    const runner = await this.#launch(plan);
+    this.#slots.set(key, { runner, plan });
+    return runner;
+  }
+
+  async #launch(plan: SandboxPlan | undefined): Promise<Runner> {
+    const { root, folders } = this.#paths;
+    const control = this.#newControlFolder();
+    const enclosure = plan?.enclose(control);
+    const programs = {
+      bash: systemProgram("bash", this.#env.PATH, folders),
+      cat: systemProgram("cat", this.#env.PATH, folders),
+    };
+    const runner = new Runner({ root, env: this.#env, control, programs, enclosure });
+    this.#runners.add(runner);
+    const complaint = await runner.probe();
+    if (complaint === undefined) return runner;
+    await this.#retire(runner);
+    throw new Error(
+      enclosure ? explainProbe(complaint, enclosure.prefix[0]) : `bash could not be started: ${complaint}`,
+    );
+  }
+}

@@ -1,0 +1,232 @@
+// From the code in a reply's fences to the new text of the files that the model was shown.
+import { type SourceFile, type Sources, wordsIn } from "./sources.ts";
+import { codeOf, IMPORT, indentOf, isFunction, splitParts, type Unit, splitUnits } from "./units.ts";
+
+export interface RevisedFile {
+  source: SourceFile;
+  lines: string[];
+  /** The definitions that it changes or adds. */
+  names: string[];
+}
+
+export interface FencedReply {
+  text: string;
+  isCutOff: boolean;
+}
+
+/** Replaces `count` lines from `start`. */
+interface Splice {
+  start: number;
+  count: number;
+  lines: string[];
+}
+
+/** Plain lines that come back shorter than this share are a fragment of them, not their new text. */
+const LEAST_KEPT_SHARE = 0.5;
+const FENCE = /^([ \t]*)(`{3,})[^`\n]*\n([^]*?)(?:(^\1\2)[ \t]*$|(?![^]))/gm;
+/** Asked for code alone, a model may leave the fence out. */
+const BARE_CODE = /^\s*(def|function|func|fn|pub fn|export|async) .*[:{]\n/;
+const ELISION =
+  /^\s*(\.\.\.|…)\s*$|^\s*(#|\/\/|\/\*) *(\.\.\.|…|(the )?(rest of|existing|remaining) (the )?(code|file|function))/i;
+
+/** What a reply says before its code, and the code of each fence. The last may be unclosed, unless it was cut off. */
+export function readReply({ text, isCutOff }: FencedReply): { said: string; fences: string[] } {
+  const fences = [...text.matchAll(FENCE)].flatMap(
+    ([, , , code = "", closing]) => ((closing || !isCutOff) && code.trimEnd()) || [],
+  );
+  if (!isCutOff && !text.includes("```") && BARE_CODE.test(text)) return { said: "", fences: [text.trimEnd()] };
+  return { said: (text.split("```")[0] ?? "").trim(), fences };
+}
+
+/** The text of a new file. One in Markdown may hold fences of its own, so it runs to the reply's last. */
+export function readFences(reply: FencedReply, path: string): string | undefined {
+  if (reply.isCutOff) return undefined;
+  const outer = path.endsWith(".md") ? /^`{3,}(?:md|markdown)?\n([^]*)\n`{3,}[ \t]*$/m.exec(reply.text) : undefined;
+  // A model that is trained on tools may wrap the text in the JSON of a call.
+  const text = /json|rc$/.test(path) ? reply.text : reply.text.replaceAll(/^```json\n[^]*?^```$/gm, "");
+  const code = outer?.index === reply.text.indexOf("```") ? outer[1] : readReply({ ...reply, text }).fences[0];
+  return code && `${code}\n`;
+}
+
+const stepOf = (lines: readonly string[]): string =>
+  lines.map((line) => (line.trim() ? indentOf(line).slice(indentOf(lines[0]).length) : "")).find(Boolean) ?? "";
+
+/** `lines`, indented as `model` is: to its depth, and with its tabs or spaces. */
+function indentedLike(lines: readonly string[], model: readonly string[]): string[] {
+  const base = indentOf(lines[0]);
+  const from = stepOf(lines);
+  const to = stepOf(model) || from;
+  return lines.map((line) => {
+    if (!line.trim()) return "";
+    if (!line.startsWith(base)) return line;
+    const own = indentOf(line).slice(base.length);
+    return indentOf(model[0]) + (from ? own.replaceAll(from, to) : own) + line.trimStart();
+  });
+}
+
+/** A function that comes back keeps the docstring, decorators and `export` which the model was not shown or left out. */
+function replacement(old: Unit, given: Unit): string[] {
+  const before = codeOf(old).split("\n");
+  const lines = indentedLike(codeOf(given).split("\n"), before);
+  const visibility = /^\s*((?:export (?:default )?|pub(?:\(\w+\))? ))/;
+  const was = splitParts(before);
+  const now = splitParts(lines);
+  const word = visibility.exec(was.header[0] ?? "")?.[1] ?? "";
+  const header = now.header.map((line, at) =>
+    at === 0 && !visibility.test(line) ? indentOf(line) + word + line.trimStart() : line,
+  );
+  const docstring = was.docstring.length > 0 && now.body.length > 0 ? was.docstring : now.docstring;
+  return [...(now.decorators.length > 0 ? now.decorators : was.decorators), ...header, ...docstring, ...now.body];
+}
+
+/** The imports of the reply that bring in a name which `code` uses and the file does not import yet. */
+function importSplice(source: SourceFile, reply: SourceFile, code: string): Splice[] {
+  const isGo = source.path.endsWith(".go");
+  const importsIn = ({ lines }: SourceFile): string[] =>
+    isGo
+      ? lines.flatMap((line) => /^(?:import |\s+)("[\w./-]+")$/.exec(line)?.[1] ?? []).map((name) => `import ${name}`)
+      : lines.filter((line) => IMPORT.test(line) && !/[({,]$/.test(line));
+  const boundBy = (line: string): string[] => wordsIn(line.replace(/^from \S+| from ["'].*|= require.*/, "")).slice(1);
+  const known = new Set([...importsIn(source).flatMap(boundBy), ...source.definitions.map(({ name }) => name)]);
+  const used = new Set(wordsIn(code));
+  const lines = importsIn(reply).filter(
+    (line) => !source.lines.includes(line) && boundBy(line).some((name) => used.has(name) && !known.has(name)),
+  );
+  if (lines.length === 0) return [];
+  const first = source.lines.findIndex((line) => IMPORT.test(line) && !line.includes("__future__"));
+  if (first >= 0) return [{ start: first + 1, count: 0, lines }];
+  const opening =
+    /^(#!.*\n)?(\s*("""[^]*?"""|["']use strict["'];?|<\?php|from __future__.*)\n)*(([^]*\n)?package .*\n)?/;
+  const above = opening.exec(source.lines.join("\n"))?.[0] ?? "";
+  return [{ start: above.split("\n").length, count: 0, lines: above ? ["", ...lines] : [...lines, ""] }];
+}
+
+function applied(source: SourceFile, splices: readonly Splice[]): string[] {
+  const lines = [...source.lines];
+  // From the end, so that the line numbers hold. At one line, a replacement goes before what is put in above it.
+  for (const { start, count, lines: added } of splices.toSorted((a, b) => b.start - a.start || b.count - a.count))
+    lines.splice(start - 1, count, ...added);
+  return lines;
+}
+
+/** A method may come back with no class around it, which most grammars can't read. */
+async function parseFence(code: string, source: SourceFile, shown: Unit[], sources: Sources): Promise<SourceFile> {
+  const indent = indentOf(code.split("\n").find((line) => line.trim()));
+  const flush = code.replace(new RegExp(`^${indent}`, "gm"), "");
+  const opening = source.path.endsWith(".php") && !code.includes("<?") ? "<?php\n" : "";
+  const bare = await sources.parse(source.path, opening + flush);
+  const isShown = ({ name }: { name: string }): boolean => shown.some((unit) => unit.definition?.name === name);
+  const mayBeMethod = shown.some((unit) => unit.definition?.kind === "method");
+  if (!mayBeMethod || bare.definitions.some(isShown)) return bare;
+  const wrapped = await sources.parse(source.path, `${opening}class Shown {\n${flush}\n}`);
+  return wrapped.definitions.some(isShown) ? wrapped : bare;
+}
+
+/**
+ * Puts each definition of the reply in the place of its namesake. Of the new ones, it takes those that are `wanted` or
+ * used. One that was shown `elsewhere` is not new: it belongs to that other file.
+ */
+function merged(
+  source: SourceFile,
+  shown: Unit[],
+  reply: SourceFile,
+  wanted: readonly string[],
+  elsewhere: Unit[],
+): RevisedFile | undefined {
+  const given = splitUnits(reply).filter(
+    (unit) =>
+      !codeOf(unit)
+        .split("\n")
+        .some((line) => ELISION.test(line)),
+  );
+  const splices: Splice[] = [];
+  const names: string[] = [];
+  for (const old of shown) {
+    const { name = "", container } = old.definition ?? {};
+    const namesakes = given.filter(({ definition }) => definition?.name === name);
+    const isOnlyOne = shown.filter(({ definition }) => definition?.name === name).length === 1;
+    const match =
+      namesakes.findLast(({ definition }) => definition?.container === container) ??
+      (isOnlyOne ? namesakes.at(-1) : undefined);
+    const lines = match && replacement(old, match);
+    if (!lines || lines.join("").replace(/\s+$/, "") === codeOf(old).replaceAll("\n", "").trimEnd()) continue;
+    splices.push({ start: old.start, count: old.end - old.start + 1, lines });
+    names.push(name);
+  }
+
+  const code = (): string => splices.flatMap(({ lines }) => lines).join("\n");
+  const gap = source.path.endsWith(".py") ? ["", ""] : [""];
+  const known = [...source.definitions, ...elsewhere.flatMap(({ definition }) => definition ?? [])];
+  for (const unit of given.toReversed()) {
+    const { definition } = unit;
+    if (!definition || known.some(({ name }) => name === definition.name)) continue;
+    const isUsed =
+      wordsIn(code()).includes(definition.name) && (isFunction(definition) || /^[A-Z_]/.test(definition.name));
+    if (!isUsed && !wanted.includes(definition.name)) continue;
+    const sibling =
+      definition.kind === "method" ? shown.findLast((old) => old.definition?.kind === "method") : undefined;
+    const lines = codeOf(unit).split("\n");
+    const topLevel = source.definitions.filter(({ depth }) => depth === 0);
+    const end = sibling?.end ?? Math.max(0, ...topLevel.map((each) => each.end));
+    const added = sibling ? ["", ...indentedLike(lines, codeOf(sibling).split("\n"))] : [...gap, ...lines];
+    splices.push({ start: end + 1, count: 0, lines: added });
+    names.push(definition.name);
+  }
+  if (splices.length === 0) return undefined;
+  return { source, names, lines: applied(source, [...splices, ...importSplice(source, reply, code())]) };
+}
+
+/** Takes the reply for the new text of plain lines, unless it is only a part of them or drops a name that is not `wanted`. */
+function replaced(unit: Unit, reply: SourceFile, code: string, wanted: readonly string[]): RevisedFile | undefined {
+  const { source, start, end } = unit;
+  const old = codeOf(unit).trimEnd().split("\n");
+  const lines = code.trimEnd().split("\n");
+  const inside = splitUnits(source).filter((each) => start <= each.start && each.end <= end);
+  const accountedFor = new Set([...reply.definitions.map(({ name }) => name), ...wanted]);
+  const isWhole =
+    inside.every(({ definition }) => !definition || !isFunction(definition) || accountedFor.has(definition.name)) &&
+    lines.length >= old.length * LEAST_KEPT_SHARE &&
+    splitUnits(reply).length >= inside.length &&
+    !lines.some((line) => ELISION.test(line) && !old.includes(line));
+  if (!isWhole || lines.join("\n") === old.join("\n")) return undefined;
+  const shebang = old[0]?.startsWith("#!") && !lines[0]?.startsWith("#!") ? old.slice(0, 1) : [];
+  return { source, names: [], lines: applied(source, [{ start, count: old.length, lines: [...shebang, ...lines] }]) };
+}
+
+/** One revision for each shown file that the fences change. `wanted` are the names that the user asked to have added. */
+export async function readRevisions(
+  fences: readonly string[],
+  shown: readonly Unit[],
+  sources: Sources,
+  wanted: readonly string[],
+): Promise<RevisedFile[]> {
+  const revisions: RevisedFile[] = [];
+  for (const source of new Set(shown.map((unit) => unit.source))) {
+    const own = shown.filter((unit) => unit.source === source);
+    const elsewhere = shown.filter((unit) => unit.source !== source);
+    const plain = own.find(({ definition }) => !definition);
+    const isShown = (unit: Unit): boolean => own.some(({ start, end }) => start <= unit.start && unit.end <= end);
+    // Of namesakes in two files, only the one that is shown first is meant.
+    const taken = new Set(revisions.flatMap(({ names }) => names));
+    const units = splitUnits(source).filter((unit) => isShown(unit) && !taken.has(unit.definition?.name ?? ""));
+    // The model often quotes the faulty code before it gives its own.
+    for (const code of fences.toReversed()) {
+      const reply = await parseFence(code, source, units, sources);
+      const isMeant = plain && (shown.length === 1 || sharesMostLines(plain, code));
+      const revision =
+        (isMeant && replaced(plain, reply, code, wanted)) || merged(source, units, reply, wanted, elsewhere);
+      if (!revision) continue;
+      revisions.push(revision);
+      break;
+    }
+  }
+  return revisions;
+}
+
+function sharesMostLines(unit: Unit, code: string): boolean {
+  const given = new Set(code.split("\n").map((line) => line.trim()));
+  const lines = codeOf(unit)
+    .split("\n")
+    .filter((line) => line.trim());
+  return lines.filter((line) => given.has(line.trim())).length >= lines.length * LEAST_KEPT_SHARE;
+}

@@ -1,0 +1,163 @@
+// The project's files, as Kerf searches them for itself. What the model gets of one has first passed `read_file`.
+import { basename, dirname, extname, join, posix } from "node:path";
+import type { Scope } from "../../tools/scope.ts";
+import { isTestUnder } from "../../verdict/test-paths.ts";
+import { readSource } from "../../workspace/files.ts";
+import { shownPath } from "../../workspace/paths.ts";
+import { listFiles, ripgrep } from "../../workspace/search.ts";
+import type { CodeDefinition } from "../../syntax/symbols/definitions.ts";
+import { listDefinitions, findDefinitions } from "../../syntax/symbols/symbols.ts";
+
+export interface SourceFile {
+  /** From the root. */
+  path: string;
+  lines: string[];
+  /** Empty for a language with no grammar. */
+  definitions: CodeDefinition[];
+}
+
+/** A file that a text names, and the line if it gives one. */
+export interface NamedPlace {
+  path: string;
+  line?: number;
+}
+
+const MOST_FILES = 50_000;
+const MOST_SOURCE_BYTES = 512 * 1024;
+/** A bare name that more files share tells nothing. */
+const MOST_NAMESAKES = 3;
+const PATH_AND_LINE = /"([^"\n]+)", line (\d+)|([\p{L}\p{N}_.@~/+-]*[\p{L}\p{N}_])(?:(?::|\(|:? line |:line )(\d+))?/gu;
+const IMPORT_LINE =
+  /^\s*(import|from|use|using|mod|pub (use|mod)|#include|source|\.|export .* from)\b|\brequire|\bfrom ["']|^\s*\. |^\t"[\w./-]+"$/;
+/** Files that stand for their folder when they are imported. */
+const FOLDER_FILE = /(^|\/)(index|mod|__init__)\.\w+$|\.go$/;
+/** Languages in which a file sees its neighbours' names with no import. */
+const FOLDER_SCOPED = /\.(go|java|cs|kt|swift)$/;
+
+export const wordsIn = (text: string): string[] => text.match(/[\p{L}_$][\p{L}\p{N}_$]*/gu) ?? [];
+
+export const textOfLines = ({ lines }: SourceFile, start: number, end: number): string =>
+  lines.slice(start - 1, end).join("\n");
+
+export const stemOf = (path: string): string => basename(path, extname(path));
+
+export class Sources {
+  readonly paths: readonly string[];
+  readonly isTest: (path: string) => boolean;
+  readonly #scope: Scope;
+  readonly #signal: AbortSignal;
+  readonly #byName = new Map<string, string[]>();
+  readonly #opened = new Map<string, Promise<SourceFile | undefined>>();
+
+  static async list(scope: Scope, testPaths: readonly string[], signal: AbortSignal): Promise<Sources> {
+    const { paths } = await listFiles(scope.root, (found) => found.filter((path) => scope.mayList(path)), MOST_FILES, {
+      signal,
+    });
+    return new Sources(scope, testPaths, signal, paths.map((path) => shownPath(scope.root, path)).sort());
+  }
+
+  private constructor(scope: Scope, testPaths: readonly string[], signal: AbortSignal, paths: readonly string[]) {
+    this.paths = paths;
+    this.isTest = isTestUnder(testPaths);
+    this.#scope = scope;
+    this.#signal = signal;
+    for (const path of paths) {
+      const namesakes = this.#byName.get(basename(path)) ?? [];
+      namesakes.push(path);
+      this.#byName.set(basename(path), namesakes);
+    }
+  }
+
+  /** Call it once files may have changed. */
+  forget(): void {
+    this.#opened.clear();
+  }
+
+  /** Undefined for a file that is gone, binary or large. */
+  open(path: string): Promise<SourceFile | undefined> {
+    const opening = this.#opened.get(path) ?? this.#read(path);
+    this.#opened.set(path, opening);
+    return opening;
+  }
+
+  async openAll(paths: Iterable<string>): Promise<SourceFile[]> {
+    const opened = await Promise.all([...new Set(paths)].map((path) => this.open(path)));
+    return opened.filter((source) => source !== undefined);
+  }
+
+  async parse(path: string, text: string): Promise<SourceFile> {
+    const lines = text.replace(/^\ufeff/, "").split(text.includes("\n") ? /\r?\n/ : "\r");
+    return { path, lines, definitions: (await listDefinitions(path, lines.join("\n"), this.#signal)) ?? [] };
+  }
+
+  /** In the order of the text. `from` is the file that the text is in, if it is in one. */
+  mentionsIn(text: string, from?: string): NamedPlace[] {
+    const inRoot = text.replaceAll("file://", "").replaceAll(`${this.#scope.root}/`, "");
+    return [...inRoot.matchAll(PATH_AND_LINE)].flatMap(([, quoted, quotedLine, bare = "", bareLine]) => {
+      const line = Number(quotedLine ?? bareLine) || undefined;
+      return this.#resolve(quoted ?? bare, from).map((path) => ({ path, line }));
+    });
+  }
+
+  /** What a text names as a file, though there is none such. */
+  absentFrom(text: string): string[] {
+    const endings = new Set(this.paths.map((path) => extname(path)).filter(Boolean));
+    const names = text.match(/[\w./-]+\.\w+\b(?!\()/g) ?? [];
+    return names.filter((name) => endings.has(extname(name)) && this.mentionsIn(name).length === 0);
+  }
+
+  /** The files that this one may take names from, nearest first. Module systems differ, so it goes by their words. */
+  importsOf({ path, lines }: SourceFile): string[] {
+    const named = new Set(
+      lines.filter((line) => IMPORT_LINE.test(line)).flatMap((line) => line.match(/[\w-]+/g) ?? []),
+    );
+    const isNamed = (other: string): boolean =>
+      named.has(stemOf(other)) || (FOLDER_FILE.test(other) && named.has(basename(dirname(other))));
+    const isNeighbour = (other: string): boolean => FOLDER_SCOPED.test(path) && dirname(other) === dirname(path);
+    const distance = (other: string): number => posix.relative(dirname(path), other).split("/").length;
+    return this.paths
+      .filter((other) => other !== path && isSameLanguage(path, other) && (isNamed(other) || isNeighbour(other)))
+      .sort((a, b) => distance(a) - distance(b));
+  }
+
+  async defining(name: string): Promise<string[]> {
+    const { root } = this.#scope;
+    const where = { folder: root, mayList: (path: string) => this.#scope.mayList(path), signal: this.#signal };
+    return (await findDefinitions(name, where)).found.map(({ path }) => shownPath(root, path));
+  }
+
+  /** Streams the lines that ripgrep finds with `args`, until `take` returns false. */
+  async search(args: string[], take: (hit: { path: string; line: number; text: string }) => boolean): Promise<void> {
+    const { root } = this.#scope;
+    const form = ["--null", "--line-number", "--with-filename", "--no-heading", "--max-columns=400"];
+    const all = [...form, `--max-filesize=${MOST_SOURCE_BYTES}`, ...args, "--", root];
+    await ripgrep({ args: all, cwd: root, signal: this.#signal }, "\n", (record) => {
+      const [, path, line, text = ""] = /^([^\0]+)\0(\d+):(.*)$/s.exec(record) ?? [];
+      return !path || !this.#scope.mayList(path) || take({ path: shownPath(root, path), line: Number(line), text });
+    });
+  }
+
+  async #read(path: string): Promise<SourceFile | undefined> {
+    const text = await readSource(join(this.#scope.root, path), MOST_SOURCE_BYTES);
+    return text === undefined ? undefined : this.parse(path, text);
+  }
+
+  /** Test runners give a path from the root, from a package, or with no folder at all. */
+  #resolve(named: string, from?: string): string[] {
+    const namesakes = this.#byName.get(basename(named));
+    if (!namesakes) return [];
+    const wanted = posix.normalize(named.replace(/^@/, ""));
+    const exact = [from && posix.join(dirname(from), wanted), wanted].find((path) => path && namesakes.includes(path));
+    if (exact) return [exact];
+    const ending = namesakes.filter((path) => path.endsWith(`/${wanted}`));
+    return ending.length <= MOST_NAMESAKES && /[./]/.test(wanted) ? ending : [];
+  }
+}
+
+const familyOf = (path: string): string =>
+  extname(path)
+    .replace(/^\.[cm]?[jt]sx?$/, ".js")
+    .replace(/^\.(c|cc|cpp|cxx|h|hh|hpp)$/, ".c")
+    .replace(/^(\.bash|\.bats|)$/, ".sh");
+
+export const isSameLanguage = (a: string, b: string): boolean => familyOf(a) === familyOf(b);

@@ -1,0 +1,167 @@
+// The pieces of code that the model is shown, and may give back changed.
+import { extname } from "node:path";
+import { isNamedAsJudge } from "../../verdict/test-paths.ts";
+import type { CodeDefinition } from "../../syntax/symbols/definitions.ts";
+import { type SourceFile, textOfLines, wordsIn } from "./sources.ts";
+
+/** A function or a constant. Without `definition`, plain lines: a whole small file, or a window of a larger one. */
+export interface Unit {
+  source: SourceFile;
+  definition?: CodeDefinition;
+  start: number;
+  end: number;
+}
+
+/** About 700 tokens: a minute's reading on two cores. */
+export const MOST_SHOWN_CHARACTERS = 2800;
+/** A fence always gets a language, so that the model's has one too and is not taken for a closing one. */
+const LANGUAGES: Record<string, string> = { py: "python", rs: "rust", rb: "ruby", mjs: "js", cjs: "js", "": "sh" };
+const WINDOW_LINES = 15;
+const MOST_IMPORTS_SHOWN = 6;
+const COMMENT = /^\s*(\/\/|\/?\*|#(?![[!]|include|define)|--)/;
+const DOCSTRING = /^\s*[ru]?("""|''')/;
+export const IMPORT = /^(import\b|from \S+ import|use |using |#include|require\b|(const|let|var) .*= require\()/;
+
+export const isFunction = ({ kind }: CodeDefinition): boolean => kind === "function" || kind === "method";
+export const codeOf = ({ source, start, end }: Unit): string => textOfLines(source, start, end);
+export const indentOf = (line = ""): string => /^\s*/.exec(line)?.[0] ?? "";
+export const wholeFile = (source: SourceFile): Unit => ({ source, start: 1, end: source.lines.length });
+export const isSmall = (unit: Unit): boolean => codeOf(unit).length <= MOST_SHOWN_CHARACTERS;
+
+export const holds = ({ start, end }: Unit, line = 0): boolean => start <= line && line <= end;
+
+export const isConstant = ({ definition }: Unit): boolean => definition?.kind === "variable";
+
+/** Rust keeps tests beside the code, and a file such as `check_pay.py` may hold either. */
+export function isTestUnit(unit: Unit): boolean {
+  const { name = "", container = "" } = unit.definition ?? {};
+  if (/^test/i.test(name) && isNamedAsJudge(unit.source.path)) return true;
+  return /(^|\.)tests?$/.test(container) || /^\s*#\[(\w+::)?test\b/.test(codeOf(unit));
+}
+
+export const fenced = (text: string, path = ""): string => {
+  const fence = text.includes("```") ? "````" : "```";
+  const ending = extname(path).slice(1);
+  return `${fence}${LANGUAGES[ending] ?? ending}\n${text}\n${fence}`;
+};
+
+/** A prototype, an overload or an interface's method, which a body must never replace. */
+function isOnlyDeclared(unit: Unit): boolean {
+  const code = codeOf(unit);
+  const endsThere = /;\s*$/.test(code) || unit.source.path.endsWith(".go");
+  return unit.definition !== undefined && isFunction(unit.definition) && endsThere && !/\{|=>/.test(code);
+}
+
+/** Functions that have a body and are not inside another, and the constants of the file. */
+export function splitUnits(source: SourceFile): Unit[] {
+  const functions = source.definitions.filter(isFunction);
+  const isInner = ({ start, end, depth }: CodeDefinition): boolean =>
+    functions.some((outer) => outer.depth < depth && outer.start <= start && end <= outer.end);
+  return source.definitions
+    .filter((definition) => (isFunction(definition) || definition.kind === "variable") && !isInner(definition))
+    .map((definition) => ({ source, definition, start: definition.start, end: definition.end }))
+    .filter((unit) => !isOnlyDeclared(unit));
+}
+
+/** The whole file if it is small, or else the lines around `line`. */
+export function linesAround(source: SourceFile, line: number): Unit {
+  const whole = wholeFile(source);
+  if (isSmall(whole)) return whole;
+  return { source, start: Math.max(1, line - WINDOW_LINES), end: Math.min(whole.end, line + WINDOW_LINES) };
+}
+
+/** A function's lines in four parts. Only Python has a docstring inside. */
+export function splitParts(lines: readonly string[]): Record<"decorators" | "header" | "docstring" | "body", string[]> {
+  const headerAt = Math.max(
+    0,
+    lines.findIndex((line) => !/^\s*(@|#\[)/.test(line)),
+  );
+  const opens = lines.findIndex((line, at) => at >= headerAt && /([:{]|=>)\s*(#.*|\/\/.*)?$/.test(line));
+  const bodyAt = (opens < 0 ? headerAt : opens) + 1;
+  const firstAt = lines.findIndex((line, at) => at >= bodyAt && line.trim());
+  const quotes = DOCSTRING.exec(lines[firstAt] ?? "")?.[1];
+  const closes = quotes
+    ? lines.findIndex((line, at) => at >= firstAt && line.split(quotes).length > (at === firstAt ? 2 : 1))
+    : -1;
+  const codeAt = Math.max(bodyAt, closes + 1);
+  return {
+    decorators: lines.slice(0, headerAt),
+    header: lines.slice(headerAt, bodyAt),
+    docstring: lines.slice(bodyAt, codeAt),
+    body: lines.slice(codeAt),
+  };
+}
+
+function commentAbove({ source: { lines }, start }: Unit): string[] {
+  let first = start;
+  while (first > 1 && COMMENT.test(lines[first - 2] ?? "")) first--;
+  return lines.slice(first - 1, start - 1);
+}
+
+/** What its docstring or the comment above it says, as plain text. */
+export function describePurpose(unit: Unit): string {
+  if (!unit.definition) return "";
+  const { docstring } = splitParts(codeOf(unit).split("\n"));
+  const lines = docstring.length > 0 ? docstring : commentAbove(unit);
+  const marks = docstring.length > 0 ? /[ru]?"""|[ru]?'''/g : /^\s*(\/\/+|\/\*+|\*+\/?|#+|--)|\*\/\s*$/g;
+  return lines
+    .map((line) => line.replace(marks, "").trim())
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** With no docstring, since a small model copies one at length whatever it is told. */
+function shownCode(unit: Unit, hidden?: Unit): string {
+  if (!unit.definition || !isFunction(unit.definition)) return codeOf(unit).trimEnd();
+  const { decorators, header, body } = splitParts(codeOf(unit).split("\n"));
+  const closing = /^\s*(\}|end\b)/.test(body.at(-1) ?? "") ? body.slice(-1) : [];
+  const blank = [`${indentOf(header[0])}    ...`, ...closing];
+  return [...decorators, ...header, ...(unit === hidden ? blank : body)].join("\n").trimEnd();
+}
+
+/** The first line of each class or `impl` that the units are in, and each small type or constant that they use. */
+function findSurroundings(source: SourceFile, units: readonly Unit[]): Unit[] {
+  const used = new Set(units.flatMap((unit) => wordsIn(codeOf(unit))));
+  return source.definitions.flatMap((definition) => {
+    const { start, end, kind, name } = definition;
+    const holds = units.some(
+      (unit) => unit.definition && unit.definition !== definition && start <= unit.start && unit.end <= end,
+    );
+    if (holds) return { source, start, end: start + splitParts(source.lines.slice(start - 1, end)).decorators.length };
+    const isUsed = used.has(name) || units.some((unit) => unit.definition?.container === name);
+    const isShown = units.some((unit) => unit.start <= start && end <= unit.end);
+    return (kind === "type" || kind === "variable") && isUsed && !isShown && end - start < WINDOW_LINES
+      ? { source, start, end }
+      : [];
+  });
+}
+
+function fileListing(source: SourceFile, units: readonly Unit[], hidden?: Unit): string {
+  const used = new Set(units.flatMap((unit) => wordsIn(codeOf(unit))));
+  const imports = source.lines.filter(
+    (line, at) =>
+      IMPORT.test(line) &&
+      !units.some(({ start, end }) => start <= at + 1 && at < end) &&
+      wordsIn(line)
+        .slice(1)
+        .some((word) => used.has(word)),
+  );
+  const pieces = [...units, ...findSurroundings(source, units)].sort((a, b) => a.start - b.start);
+  const code = [imports.slice(0, MOST_IMPORTS_SHOWN).join("\n"), ...pieces.map((unit) => shownCode(unit, hidden))];
+  return `${source.path}:\n${fenced(code.filter(Boolean).join("\n\n"), source.path)}`;
+}
+
+/** What the units are meant to do, and then their code by file. The body of `hidden` is left out. */
+export function formatUnits(units: readonly Unit[], hidden?: Unit): string {
+  const purposes = units.map(
+    (unit) => describePurpose(unit) && `What \`${unit.definition?.name}\` must do:\n${describePurpose(unit)}`,
+  );
+  const files = [...new Set(units.map(({ source }) => source))].map((source) =>
+    fileListing(
+      source,
+      units.filter((unit) => unit.source === source),
+      hidden,
+    ),
+  );
+  return [...purposes.filter(Boolean), ...files].join("\n\n");
+}

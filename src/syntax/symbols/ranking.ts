@@ -1,0 +1,58 @@
+// Which files and definitions matter most.
+import { basename, dirname, extname } from "node:path";
+import type { CodeDefinition } from "./definitions.ts";
+
+export interface RankedDefinition extends CodeDefinition {
+  /** How many other files seem to refer to it. A name that several files define is shared among them. */
+  users: number;
+}
+
+export interface FileSymbols {
+  path: string;
+  definitions: RankedDefinition[];
+}
+
+const TEST_OR_COPY =
+  /\/(tests?|specs?|__tests__|e2e|testdata|fixtures?|examples?|benches|docs?|vendor|third_party|dist|build)\/|\/test_[^/]*$|[._-](tests?|spec|min|pb|generated)\.\w+$|Tests?\.\w+$/;
+/** Files that stand for their folder when they are imported. */
+const FOLDER_FILE = /^(index|mod|lib|__init__)$|\.go$/;
+/** Languages in which a file sees its neighbours' names with no import. */
+const FOLDER_SCOPED = /\.(go|java|cs)$/;
+const COMMENT_LINE = /^\s*(\/\/|\/?\*|# ).*/gm;
+const WORD = /[A-Za-z_$][\w$]+/g;
+
+export const isTestOrCopy = (path: string, folder: string): boolean => TEST_OR_COPY.test(path.slice(folder.length));
+
+/** The project's own source before tests and copies, and then the nearest to the top first. */
+export function byPromise(paths: readonly string[], folder: string): string[] {
+  return paths
+    .map((path) => ({ path, late: Number(isTestOrCopy(path, folder)), depth: path.split("/").length }))
+    .sort((a, b) => a.late - b.late || a.depth - b.depth || (a.path < b.path ? -1 : 1))
+    .map(({ path }) => path);
+}
+
+export const wordsOf = (text: string): Set<string> => new Set(text.replace(COMMENT_LINE, "").match(WORD));
+
+/** The word by which other files import this one. */
+function moduleWord(path: string): string {
+  const stem = basename(path, extname(path));
+  const name = FOLDER_FILE.test(stem) || FOLDER_FILE.test(path) ? basename(dirname(path)) : stem;
+  return name.split(/[^\w$]/).find(Boolean) ?? name;
+}
+
+/**
+ * Whether a file that has a definition's name in it is likely to mean that definition. A plain word, such as `path`
+ * or `get`, is in most files, so it counts only beside the name of what it belongs to.
+ */
+export function seemsToUse(
+  user: { path: string; words: Set<string> },
+  path: string,
+  { name, container, kind }: CodeDefinition,
+): boolean {
+  const owner = container?.split(".").at(-1);
+  const isCompound = /[a-z\d][A-Z]|[^_]_[^_]/.test(name);
+  if (owner && (kind === "method" || kind === "variable")) return isCompound || user.words.has(owner);
+  const isNeighbour = FOLDER_SCOPED.test(path) && dirname(path) === dirname(user.path);
+  const isTypeName = (kind === "class" || kind === "type") && /^[A-Z]../.test(name);
+  return isCompound || isNeighbour || (isTypeName && !path.endsWith(".go")) || user.words.has(moduleWord(path));
+}

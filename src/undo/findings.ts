@@ -1,0 +1,101 @@
+// From what a scan saw to what the journal says: whose each change is, and which copies must be stored for it.
+import { hashOf } from "../workspace/files.ts";
+import type { Contents } from "./contents.ts";
+import { Neighbours } from "./neighbours.ts";
+import type { Sighting } from "./scanner.ts";
+import type { Known, Snapshot } from "./snapshot.ts";
+import type { UndoStore } from "./store.ts";
+import type { Turn } from "./turn.ts";
+import { type Change, CLOCK_TICK_MS, hashIn, LIMITS, readVersion, type Version } from "./version.ts";
+import type { WriteQueue } from "./write-queue.ts";
+
+export interface ScanFindings {
+  place: UndoStore;
+  turn: Turn;
+  snapshot: Snapshot;
+  contents: Contents;
+  queue: WriteQueue;
+  /** When the scan before this one began. */
+  sinceMs: number;
+}
+
+/** Of the files as a command left them, this much is stored for diffs. Undo does not need them: it saves what it replaces. */
+const MOST_RESULT_BYTES = 128 * 1024 ** 2;
+
+/** Whether the turn made the file, be it in an ignored place. */
+function wasBornIn({ commands }: Turn, bornMs: number, jobSinceMs: number): boolean {
+  return (
+    bornMs >= jobSinceMs ||
+    commands.some(({ sinceMs, untilMs = Infinity }) => bornMs >= sinceMs - CLOCK_TICK_MS && bornMs <= untilMs)
+  );
+}
+
+/** Says of each file that is new at its path where it came from, if it is older than that. */
+function withOrigins(sightings: readonly Sighting[], { turn, snapshot, sinceMs }: ScanFindings): Sighting[] {
+  const departed = new Map(sightings.flatMap(({ path, was }) => (was ? [[was.inode, { path, known: was }]] : [])));
+  let unchanged: Map<number, { path: string; known: Known }> | undefined;
+  const unchangedFile = (inode: number): { path: string; known: Known } | undefined => {
+    if (!unchanged) {
+      const changed = new Set(sightings.map(({ path }) => path));
+      unchanged = new Map();
+      for (const [path, known] of snapshot.known) if (!changed.has(path)) unchanged.set(known.inode, { path, known });
+    }
+    return unchanged.get(inode);
+  };
+  const jobSinceMs = turn.runningCommands.length > 0 ? Infinity : sinceMs;
+  return sightings.map((sighting) => {
+    const { now, was, after, bornMs = 0 } = sighting;
+    if (!now || after?.kind === "folder" || now.inode === was?.inode) return sighting;
+    const isNew = wasBornIn(turn, bornMs, jobSinceMs);
+    const otherName = !isNew && after?.kind === "file" && after.links ? unchangedFile(now.inode) : undefined;
+    const source = departed.get(now.inode) ?? otherName;
+    // A file born since the last scan may have the inode of one that was deleted.
+    const isReused = bornMs >= sinceMs && bornMs > (source?.known.changedMs || sinceMs);
+    if (!source || isReused) return isNew ? sighting : { ...sighting, movedIn: true };
+    const earlier = turn.net.certain.get(source.path);
+    const hasNoCopy = source.known.version.kind === "file" && !source.known.pack && !otherName && !isNew;
+    const movedIn = earlier?.movedIn || hasNoCopy || undefined;
+    return { ...sighting, movedIn, origin: earlier?.origin ?? hashIn(source.known.version) };
+  });
+}
+
+/** While only a background job runs, its changes can't be told from the user's. What existed before may be theirs. */
+export function asSeenBesideJobs(sighting: Sighting, turn: Turn): Sighting {
+  const earlier = turn.net.certain.get(sighting.path);
+  const isNew = sighting.before === null || (earlier?.seenByScan && earlier.before === null);
+  return isNew ? sighting : { ...sighting, doubt: "job" };
+}
+
+/** The turn's part of what a scan saw. The writes that store its copies are queued. */
+export function changesFrom(sightings: readonly Sighting[], findings: ScanFindings): Change[] {
+  if (sightings.length === 0) return [];
+  const { place, turn, snapshot, contents, queue, sinceMs } = findings;
+  const neighbours = new Neighbours(place, turn, sinceMs);
+  const own = withOrigins(sightings, findings).flatMap((sighting) => neighbours.ownPartOf(sighting) ?? []);
+
+  const store = (path: string, version: Version, known: Known | undefined, optional: boolean): void => {
+    const hash = hashIn(version);
+    if (!hash) return;
+    const source = (): Buffer | undefined => {
+      const copy = known && hashIn(known.version) === hash ? snapshot.bytesOf(known) : neighbours.bytesOf(version);
+      const onDisk = copy ? undefined : readVersion(path, LIMITS.fileBytes).bytes;
+      return onDisk && hashOf(onDisk) === hash ? onDisk : copy;
+    };
+    queue.add(contents.putLater(hash, source), { optional });
+  };
+  for (const { path, before, was } of own) store(path, before, was, false);
+  let resultBytes = 0;
+  for (const { path, after, now, doubt } of own) {
+    resultBytes += after?.kind === "file" && after.hash ? after.size : 0;
+    if (resultBytes <= MOST_RESULT_BYTES && !doubt) store(path, after, now, true);
+  }
+  return own.map(({ path, before, after, movedIn, origin, doubt }) => ({
+    path,
+    before,
+    after,
+    seenByScan: true,
+    movedIn,
+    origin,
+    doubt,
+  }));
+}

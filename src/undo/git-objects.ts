@@ -1,0 +1,74 @@
+// Keeps history safe from `rm -rf .git`. Kerf only reads the user's repository.
+import { createReadStream, createWriteStream, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { hashOf } from "../workspace/files.ts";
+import type { Repository } from "../workspace/git.ts";
+import { codeOf, lstatOf, namesIn, smallText, statOf } from "../workspace/paths.ts";
+import type { Pace } from "./pace.ts";
+import { LIMITS } from "./version.ts";
+
+const OBJECT_FOLDER = /^([\da-f]{2}|pack)$/;
+
+export const keptFolder = (store: string, top: string): string => join(store, "git", hashOf(top));
+
+/** What git has dropped is kept, newest first, up to the cap. */
+function capDropped(paths: readonly string[]): void {
+  const dropped = paths.flatMap((path) => {
+    const stats = statOf(path);
+    return stats ? { path, size: stats.size, time: stats.mtimeMs } : [];
+  });
+  let bytes = 0;
+  for (const { path, size } of dropped.sort((a, b) => b.time - a.time)) {
+    bytes += size;
+    if (bytes > LIMITS.historyBytes) rmSync(path, { force: true });
+  }
+}
+
+/** Keeps git's config and shallow boundary, and links its objects into the store, or copies them where links can't cross. Throws if they don't fit. */
+export async function keepObjects({ top, commonDir }: Repository, store: string, pace: Pace): Promise<void> {
+  const source = join(commonDir, "objects");
+  const keptTop = keptFolder(store, top);
+  const kept = join(keptTop, "objects");
+  mkdirSync(kept, { recursive: true, mode: 0o700 });
+  for (const name of ["config", "shallow"]) {
+    const text = smallText(join(commonDir, name)) ?? "";
+    if (smallText(join(keptTop, name)) === text) continue;
+    writeFileSync(join(keptTop, `${name}.new`), text, { mode: 0o600 });
+    renameSync(join(keptTop, `${name}.new`), join(keptTop, name));
+  }
+  let copiedBytes = 0;
+  const dropped: string[] = [];
+  for (const folder of new Set([...namesIn(source), ...namesIn(kept)].filter((name) => OBJECT_FOLDER.test(name)))) {
+    const unmatched = new Set(namesIn(join(kept, folder)));
+    for (const name of namesIn(join(source, folder))) {
+      if (pace.isDue) await pace.pause();
+      if (unmatched.delete(name) || name.startsWith("tmp_")) continue;
+      const from = join(source, folder, name);
+      const to = join(kept, folder, name);
+      const stats = lstatOf(from);
+      if (!stats?.isFile()) continue;
+      mkdirSync(join(kept, folder), { recursive: true, mode: 0o700 });
+      try {
+        linkSync(from, to);
+      } catch (error) {
+        if (codeOf(error) === "ENOENT" || codeOf(error) === "EEXIST") continue;
+        copiedBytes += stats.size;
+        if (copiedBytes > LIMITS.historyBytes) throw new RangeError("it is on another disk, and too large to copy");
+        await copyWhole(from, to, join(keptTop, `copy.${process.pid}`), pace.signal);
+      }
+    }
+    for (const name of unmatched) dropped.push(join(kept, folder, name));
+  }
+  capDropped(dropped);
+}
+
+/** Half an object must never pass for a whole one. */
+async function copyWhole(from: string, to: string, temporary: string, signal?: AbortSignal): Promise<void> {
+  try {
+    await pipeline(createReadStream(from), createWriteStream(temporary, { mode: 0o600 }), { signal });
+    renameSync(temporary, to);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
+}

@@ -1,0 +1,150 @@
+// Follows git's refs around a turn's commands. What moves while none of them runs is someone else's doing.
+import { dirname, join } from "node:path";
+import { messageOf } from "../base/text.ts";
+import { findRepository, type Repository } from "../workspace/git.ts";
+import { lstatOf, shownPath } from "../workspace/paths.ts";
+import { keepObjects } from "./git-objects.ts";
+import { type GitAfter, type GitBefore, type Refs, refsAfter, refsBefore, type RepositoryRecord } from "./git-refs.ts";
+import { trustedTime } from "./listings.ts";
+import { Pace } from "./pace.ts";
+import type { UndoPlace } from "./store.ts";
+import type { TurnWriter } from "./turn-writer.ts";
+
+interface Followed {
+  repository: Repository;
+  before: GitBefore;
+  /** The refs as they would be if only the turn had moved them. */
+  own: Refs;
+  /** As it was last read. */
+  seen: GitAfter;
+  /** Git writes a ref by renaming a file, so one of these changes whenever it does. */
+  holders: string[];
+  /** Their times at that reading. */
+  stamp?: string;
+}
+
+function holdersOf({ top, gitDir, commonDir }: Repository, refs: Refs): string[] {
+  const names = new Set(["packed-refs", "refs", "refs/heads", "refs/tags"]);
+  for (const name of Object.keys(refs))
+    for (let folder = dirname(name); folder !== "." && !names.has(folder); folder = dirname(folder)) names.add(folder);
+  const link = gitDir === join(top, ".git") ? [] : [join(top, ".git")];
+  return [...link, join(gitDir, "HEAD"), ...[...names].map((name) => join(commonDir, name))];
+}
+
+/** Undefined if one has changed too recently to tell. */
+function stampOf(paths: readonly string[]): string | undefined {
+  const times = paths.map((path) => lstatOf(path)).map((stats) => stats && trustedTime(stats));
+  return times.includes(0) ? undefined : times.join();
+}
+
+function setRef(refs: Refs, name: string, target: string | undefined): void {
+  if (target === undefined) delete refs[name];
+  else refs[name] = target;
+}
+
+/** One for each turn. */
+export class HistoryWatch {
+  readonly #place: UndoPlace;
+  readonly #writer: TurnWriter;
+  readonly #warn: (message: string) => void;
+  readonly #followed = new Map<string, Followed>();
+  #runningCommands = 0;
+  #jobsRun = false;
+
+  constructor(place: UndoPlace, writer: TurnWriter, warn: (message: string) => void) {
+    this.#place = place;
+    this.#writer = writer;
+    this.#warn = warn;
+  }
+
+  /** Notes a repository's refs before the turn's first command in it, and keeps its objects. */
+  async follow(folders: Iterable<string>, signal: AbortSignal): Promise<void> {
+    for (const folder of folders) {
+      const repository = this.#followed.has(folder) ? undefined : findRepository(folder);
+      if (repository?.top !== folder) continue;
+      const before = refsBefore(repository);
+      await this.#keepObjects(repository, signal);
+      const { refs } = before;
+      const holders = holdersOf(repository, refs);
+      this.#followed.set(folder, { repository, before, own: { ...refs }, seen: { top: folder, refs }, holders });
+      this.#writer.add({ gitBefore: before });
+    }
+  }
+
+  async beforeCommand(signal: AbortSignal): Promise<void> {
+    const moved = this.#look();
+    this.#runningCommands++;
+    // The command may destroy commits that were made since the turn began.
+    for (const { repository } of moved) await this.#keepObjects(repository, signal).catch(() => {});
+  }
+
+  afterCommand(jobsRun: boolean): void {
+    this.#look();
+    this.#runningCommands--;
+    this.#jobsRun = jobsRun;
+  }
+
+  /** What the turn has done to each repository, by the top of its work tree. */
+  soFar(): Map<string, Required<RepositoryRecord>> {
+    this.#look({ thorough: true });
+    return new Map(
+      [...this.#followed].map(([top, { before, seen, own }]) => [
+        top,
+        { before, after: { ...seen, refs: { ...own } } },
+      ]),
+    );
+  }
+
+  finish(): void {
+    for (const { after } of this.soFar().values()) this.#writer.add({ gitAfter: after });
+  }
+
+  /** Returns the repositories in which a ref has moved since the last look. */
+  #look({ thorough = false } = {}): Followed[] {
+    return [...this.#followed.values()].filter((followed) => this.#lookAt(followed, thorough));
+  }
+
+  #lookAt(followed: Followed, thorough: boolean): boolean {
+    const { repository, before, own, seen, holders } = followed;
+    const stamp = stampOf(holders);
+    const isUntouchedByGit = stamp !== undefined && stamp === followed.stamp;
+    if (isUntouchedByGit && !thorough) return false;
+    const now = refsAfter(before);
+    followed.seen = now;
+    followed.stamp = stamp;
+    followed.holders = holdersOf(repository, now.refs);
+    const moved = Object.keys({ ...seen.refs, ...now.refs }).filter((name) => seen.refs[name] !== now.refs[name]);
+    // Damage counts as the turn's, whenever it is found: a ref that was written over in place, or a lost git folder.
+    const isTurns = this.#runningCommands > 0 || this.#jobsRun || isUntouchedByGit || !now.refs.HEAD;
+    const start = { ...before.refs };
+    for (const name of moved) {
+      if (isTurns) {
+        // It goes back only to where someone else last left it.
+        if (own[name] !== seen.refs[name]) setRef(start, name, seen.refs[name]);
+        setRef(own, name, now.refs[name]);
+      } else if (own[name] === start[name]) {
+        setRef(start, name, now.refs[name]);
+        setRef(own, name, now.refs[name]);
+      }
+    }
+    if (moved.some((name) => start[name] !== before.refs[name])) {
+      followed.before = { ...before, refs: start };
+      this.#writer.add({ gitBefore: followed.before });
+      this.#writer.saveNow();
+    }
+    return moved.length > 0;
+  }
+
+  /** Throws only if the signal aborts. */
+  async #keepObjects(repository: Repository, signal: AbortSignal): Promise<void> {
+    const { root, store } = this.#place;
+    try {
+      await keepObjects(repository, store, new Pace(signal));
+    } catch (error) {
+      signal.throwIfAborted();
+      this.#warn(
+        `The history in ${shownPath(root, repository.top)} could not be backed up, so it would not survive a deleted .git: ${messageOf(error)}`,
+      );
+    }
+  }
+}

@@ -1,0 +1,129 @@
+// Changes as a patch that `git apply` takes, exact to the byte.
+import { createHash } from "node:crypto";
+import { relative } from "node:path";
+import { deflateSync } from "node:zlib";
+import { structuredPatch, type StructuredPatchHunk } from "diff";
+import { isWithin } from "../workspace/paths.ts";
+import type { Contents } from "./contents.ts";
+import { withoutFolder } from "./describe.ts";
+import type { Left } from "./plan.ts";
+import { byPath, type Change, type Version } from "./version.ts";
+
+/** A file as git sees it. */
+interface Blob {
+  mode: "100644" | "100755" | "120000";
+  bytes: Buffer;
+}
+
+/** Past this, one hunk replaces the whole file. */
+const MOST_DIFF_MS = 2000;
+const NO_NEWLINE = String.raw`\ No newline at end of file`;
+const BASE_85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const BYTES_IN_ROW = 52;
+
+/** As git writes a name: quoted, with octal escapes, unless it is plain. */
+function quoted(name: string): string {
+  const bytes = Buffer.from(name).toString("latin1");
+  const escaped = bytes.replace(/["\\]|[^ -~]/g, (byte) =>
+    byte === '"' || byte === "\\" ? `\\${byte}` : `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`,
+  );
+  return escaped === bytes ? bytes : `"${escaped}"`;
+}
+
+function idOf(blob: Blob | null): string {
+  if (!blob) return "0".repeat(40);
+  return createHash("sha1").update(`blob ${blob.bytes.length}\0`).update(blob.bytes).digest("hex");
+}
+
+function binaryRows(bytes: Buffer): string[] {
+  const packed = deflateSync(bytes);
+  const rows = [`literal ${bytes.length}`];
+  for (let at = 0; at < packed.length; at += BYTES_IN_ROW) {
+    const piece = packed.subarray(at, at + BYTES_IN_ROW);
+    const padded = Buffer.concat([piece], Math.ceil(piece.length / 4) * 4);
+    // A row starts with its length, as a letter: A is 1 and z is 52.
+    let row = BASE_85.charAt(9 + piece.length);
+    for (let word = 0; word < padded.length; word += 4)
+      for (let power = 4; power >= 0; power--)
+        row += BASE_85.charAt(Math.floor(padded.readUInt32BE(word) / 85 ** power) % 85);
+    rows.push(row);
+  }
+  return [...rows, ""];
+}
+
+function wholeFileHunk(before: string, after: string): StructuredPatchHunk {
+  const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, "").split("\n") : []);
+  const signed = (sign: string, text: string): string[] => [
+    ...linesOf(text).map((line) => sign + line),
+    ...(text && !text.endsWith("\n") ? [NO_NEWLINE] : []),
+  ];
+  const lines = [...signed("-", before), ...signed("+", after)];
+  return { oldStart: 1, oldLines: linesOf(before).length, newStart: 1, newLines: linesOf(after).length, lines };
+}
+
+function textRows(before: string, after: string): string[] {
+  const options = { context: 3, timeout: MOST_DIFF_MS };
+  const shortest = before && after ? structuredPatch("", "", before, after, "", "", options) : undefined;
+  const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
+  return (shortest?.hunks ?? [wholeFileHunk(before, after)]).flatMap((hunk) => [
+    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
+    ...hunk.lines,
+  ]);
+}
+
+function modeRows(before: Blob | null, after: Blob | null): string[] {
+  if (!before) return [`new file mode ${after?.mode}`];
+  if (!after) return [`deleted file mode ${before.mode}`];
+  return before.mode === after.mode ? [] : [`old mode ${before.mode}`, `new mode ${after.mode}`];
+}
+
+/** Each character of a row stands for one byte. */
+function formatRows(name: string, before: Blob | null, after: Blob | null): string[] {
+  const isLink = (blob: Blob): boolean => blob.mode === "120000";
+  if (before && after && isLink(before) !== isLink(after))
+    return [...formatRows(name, before, null), ...formatRows(name, null, after)];
+  const old = before?.bytes ?? Buffer.alloc(0);
+  const fresh = after?.bytes ?? Buffer.alloc(0);
+  const modes = modeRows(before, after);
+  const header = [`diff --git ${quoted(`a/${name}`)} ${quoted(`b/${name}`)}`, ...modes];
+  if (old.equals(fresh)) return modes.length > 0 ? header : [];
+  if (old.includes(0) || fresh.includes(0)) {
+    const ids = `index ${idOf(before)}..${idOf(after)}`;
+    return [...header, ids, "GIT binary patch", ...binaryRows(fresh), ...binaryRows(old)];
+  }
+  // The tab marks the end of a name that has spaces.
+  const label = (side: string): string => quoted(`${side}/${name}`) + (name.includes(" ") ? "\t" : "");
+  return [
+    ...header,
+    `--- ${before ? label("a") : "/dev/null"}`,
+    `+++ ${after ? label("b") : "/dev/null"}`,
+    ...textRows(old.toString("latin1"), fresh.toString("latin1")),
+  ];
+}
+
+/** Null for nothing, and undefined for a file with no copy. */
+function blobOf(version: Version, contents: Contents): Blob | null | undefined {
+  if (version?.kind === "link") return { mode: "120000", bytes: Buffer.from(version.target) };
+  if (version?.kind !== "file") return null;
+  const bytes = contents.get(version);
+  return bytes && { mode: version.mode & 0o100 ? "100755" : "100644", bytes };
+}
+
+/** Each file's part of the patch, named from `top`, or why it has none. */
+export function* writePatch(changes: readonly Change[], top: string, contents: Contents): Generator<Buffer | Left> {
+  for (const change of changes.toSorted(byPath)) {
+    const { path } = change;
+    if (!withoutFolder(change.before) && !withoutFolder(change.after)) continue;
+    const before = blobOf(change.before, contents);
+    const after = blobOf(change.after, contents);
+    if (!isWithin(top, path)) yield { path, why: `it is outside ${top}` };
+    else if (before === undefined || after === undefined) yield { path, why: "there is no copy of it" };
+    else
+      yield Buffer.from(
+        formatRows(relative(top, path), before, after)
+          .map((row) => `${row}\n`)
+          .join(""),
+        "latin1",
+      );
+  }
+}

@@ -1,0 +1,322 @@
+import { rmSync } from "node:fs";
+import { dirname } from "node:path";
+import { head, messageOf, oneLine } from "../base/text.ts";
+import { writeAtomically } from "../workspace/atomic-write.ts";
+import { hashOf } from "../workspace/files.ts";
+import { attempt, lstatOf, shownPath } from "../workspace/paths.ts";
+import { Contents } from "./contents.ts";
+import { HistoryWatch } from "./history-watch.ts";
+import { pruneRegistry } from "./neighbours.ts";
+import { withGrace } from "./pace.ts";
+import { prune } from "./prune.ts";
+import { findOutcome, recoverTurns } from "./recovery.ts";
+import type { RolledBack } from "./roll-back.ts";
+import type { UndoPlace } from "./store.ts";
+import { TreeWatch } from "./tree-watch.ts";
+import { TurnWriter } from "./turn-writer.ts";
+import { type Moment, sessionOf, turnsOfSessions } from "./turn.ts";
+import { type Change, hashIn, NetChanges, readVersion, sameVersion, type Version } from "./version.ts";
+
+/** The session whose turns are recorded. */
+export interface RecordedSession {
+  /** The path of its log. */
+  log: string;
+  /** The `seq` of that log's last entry. */
+  position(): number;
+  /** The running turn's prompt, as it was logged. */
+  prompt(): string | undefined;
+  warn(message: string): void;
+}
+
+/** A point in the running turn that the files can be rolled back to. */
+export type TurnPoint = number;
+export const TURN_START: TurnPoint = 0;
+
+/** How long recording may go on after a stop. What is not done by then is finished by the next Kerf, or by undo. */
+export const GRACE_MS = 250;
+const MOST_STORED = { prompt: 200, command: 20_000 };
+const NEW_MODE = { file: 0o644, folder: 0o755 };
+
+/** Records what tools and commands change, turn by turn. It writes nothing until the first of them runs. */
+export class Recorder {
+  readonly contents: Contents;
+  /** The `doubtfulChanges` of the turn that ended last. */
+  doubtfulAtEnd: Change[] = [];
+  readonly #place: UndoPlace;
+  readonly #session: RecordedSession;
+  readonly #tree: TreeWatch;
+  readonly #named = new Set<string>();
+  readonly #warned = new Set<string>();
+  #writer?: TurnWriter;
+  #history?: HistoryWatch;
+  #runningCommands = 0;
+  /** Why the running turn's commands are not covered. */
+  #tooLarge?: string;
+  #lastScan: Promise<unknown> = Promise.resolve();
+
+  constructor(place: UndoPlace, session: RecordedSession) {
+    this.#place = place;
+    this.#session = session;
+    this.contents = new Contents(place.store);
+    this.#tree = new TreeWatch({
+      place,
+      contents: this.contents,
+      named: this.#named,
+      now: () => this.#now(),
+      warn: (message) => this.#warnOnce(message),
+    });
+  }
+
+  /** First finishes the record of any turn that was cut short, while its changes can still be told from this one's. */
+  async beginTurn(signal?: AbortSignal): Promise<void> {
+    try {
+      await recoverTurns(this.#place, signal);
+    } catch (error) {
+      if (!signal?.aborted)
+        this.#warnOnce(`Undo's record of an earlier turn is still unfinished: ${messageOf(error)}.`);
+    }
+  }
+
+  /** Writes all of a file, at a real path, or nothing. An existing file keeps its mode unless one is given. */
+  write(path: string, bytes: Buffer, mode?: number): void {
+    this.#change(path, bytes, () => writeAtomically(path, bytes, mode));
+  }
+
+  remove(path: string): void {
+    this.#change(path, undefined, () => rmSync(path));
+  }
+
+  /** Covers these files from the next command on, even if they are ignored. */
+  cover(paths: Iterable<string>): void {
+    for (const path of paths) this.#named.add(path);
+  }
+
+  /**
+   * Snapshots the tree around a command. `jobsRun` tells whether any background job is still running. The command's
+   * text helps to tell its changes from those of another Kerf's command that runs at the same time.
+   */
+  async aroundCommand<Value>(
+    signal: AbortSignal,
+    jobsRun: () => boolean,
+    run: () => Promise<Value>,
+    command = "",
+  ): Promise<{ value: Value; changes: Change[] }> {
+    const writer = this.#current();
+    const history = this.#history;
+    const isCovered = await this.#oneAtATime(async () => {
+      const covers = await this.#beforeCommand(writer, command, signal);
+      if (writer === this.#writer) await history?.beforeCommand(signal);
+      return covers;
+    });
+    const outcome = run();
+    await outcome.catch(() => {});
+    if (writer === this.#writer) history?.afterCommand(jobsRun());
+    const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];
+    return { value: await outcome, changes };
+  }
+
+  /** The turn's net changes so far. */
+  get changes(): Change[] {
+    return [...(this.#writer?.turn.net.certain.values() ?? [])];
+  }
+
+  /** What changed during the turn, but may be the work of another Kerf or of the user. */
+  get doubtfulChanges(): Change[] {
+    return [...(this.#writer?.turn.net.doubtful.values() ?? [])];
+  }
+
+  /** Whether some of the running turn's changes may be unknown. */
+  get hasGaps(): boolean {
+    return (this.#writer?.turn.gaps.size ?? 0) > 0;
+  }
+
+  /** What the turn first found at a path, or undefined if it has not changed it. */
+  original(path: string): Version | undefined {
+    return this.#writer?.turn.history.find((change) => change.path === path)?.before;
+  }
+
+  /** The session's own unbroken run of changes to a path, over all its turns, if the path is still as it left it. */
+  sessionChange(path: string): Change | undefined {
+    const running = this.#writer?.turn;
+    const stored = turnsOfSessions(this.#place.store, [sessionOf(this.#session.log)]);
+    const turns = [...stored.filter((turn) => turn.path !== running?.path).reverse(), ...(running ? [running] : [])];
+    const changes = turns.flatMap((turn) => (turn.undonePaths.has(path) ? [] : (turn.net.certain.get(path) ?? [])));
+    const change = new NetChanges(changes).certain.get(path);
+    return change && sameVersion(change.after, readVersion(path).version) ? change : undefined;
+  }
+
+  mark(): TurnPoint {
+    return this.#writer?.turn.history.length ?? TURN_START;
+  }
+
+  changesSince(point: TurnPoint): Change[] {
+    return [...new NetChanges(this.#writer?.turn.history.slice(point)).certain.values()];
+  }
+
+  /** Takes the files back to a point of the running turn. That is one more change of the turn, so a later point can be gone back to as well. */
+  async rollBack(point: TurnPoint, signal: AbortSignal): Promise<RolledBack> {
+    const { rollBack } = await import("./roll-back.ts");
+    const writer = this.#current();
+    return this.#oneAtATime(async () => {
+      // Takes in what background jobs have done. If the signal stops this, it stops the rollback too.
+      if (writer.turn.jobsSinceMs !== undefined)
+        await this.#tree.afterCommand(writer, { settles: false, jobsRun: false }, signal).catch(() => {});
+      const repositories = this.#history?.soFar() ?? new Map();
+      const setup = { place: this.#place, writer, contents: this.contents, repositories, now: () => this.#now() };
+      const report = await rollBack(point, setup, signal);
+      const touched = report.changes.flatMap(({ path, keptAs }) => (keptAs ? [path, keptAs] : path));
+      this.#tree.afterWrite(writer, touched);
+      writer.saveNow();
+      return report;
+    });
+  }
+
+  /** Closes the turn, and returns its net changes. It ends within a moment of the signal. */
+  endTurn(signal?: AbortSignal): Promise<Change[]> {
+    return this.#oneAtATime(async () => {
+      const writer = this.#writer;
+      if (writer) await this.#finish(writer, signal);
+      const { changes } = this;
+      this.doubtfulAtEnd = this.doubtfulChanges;
+      this.#writer = undefined;
+      this.#tooLarge = undefined;
+      this.#runningCommands = 0;
+      return changes;
+    });
+  }
+
+  close(): void {
+    this.#writer?.end();
+    this.#writer = undefined;
+    this.#tree.close();
+  }
+
+  #now(): Moment {
+    return { time: Date.now(), seq: this.#session.position() };
+  }
+
+  #current(): TurnWriter {
+    if (this.#writer) return this.#writer;
+    this.contents.forgetUnsaved();
+    const { log } = this.#session;
+    const prompt = oneLine(this.#session.prompt() ?? "", MOST_STORED.prompt) || undefined;
+    this.#writer = new TurnWriter(this.#place, { log, prompt, ...this.#now() });
+    this.#history = new HistoryWatch(this.#place, this.#writer, (message) => this.#warnOnce(message));
+    return this.#writer;
+  }
+
+  /** Subagents run commands side by side, but their scans take turns. */
+  #oneAtATime<Value>(work: () => Promise<Value>): Promise<Value> {
+    const done = this.#lastScan.then(work);
+    this.#lastScan = done.catch(() => {});
+    return done;
+  }
+
+  /** `bytes` are what the file is to hold. Without them, it is to be removed. */
+  #change(path: string, bytes: Buffer | undefined, write: () => void): void {
+    const writer = this.#current();
+    const folders: string[] = [];
+    for (let folder = dirname(path); bytes && !lstatOf(folder); folder = dirname(folder)) folders.unshift(folder);
+    this.#tree.beforeWrite(writer, [...folders, path]);
+
+    const { version: before, bytes: earlier } = readVersion(path);
+    const after: Version = bytes
+      ? { kind: "file", mode: NEW_MODE.file, size: bytes.length, hash: hashOf(bytes) }
+      : null;
+    for (const [version, copy] of [[before, earlier] as const, [after, bytes] as const]) {
+      const hash = hashIn(version);
+      if (hash)
+        writer.queue.add(
+          this.contents.putLater(hash, () => copy),
+          { optional: true },
+        );
+    }
+    const writing: Change[] = [
+      ...folders.map((folder): Change => ({
+        path: folder,
+        before: null,
+        after: { kind: "folder", mode: NEW_MODE.folder },
+      })),
+      { path, before, after },
+    ];
+    writer.add({ writing, ...this.#now() });
+    const problem = writer.saveNow();
+    if (problem) this.#warnOnce(`Undo can't cover the change to ${shownPath(this.#place.root, path)}: ${problem}.`);
+    try {
+      write();
+    } finally {
+      writer.add({ changes: findOutcome(writing), ...this.#now() });
+      this.#named.add(path);
+      this.#tree.afterWrite(writer, [...folders, path]);
+      writer.saveNow();
+    }
+  }
+
+  /** Returns whether the command is covered. */
+  async #beforeCommand(writer: TurnWriter, command: string, signal: AbortSignal): Promise<boolean> {
+    if (this.#tooLarge || signal.aborted || writer !== this.#writer) return false;
+    try {
+      await this.#history?.follow(this.#place.folders, signal);
+      await this.#tree.beforeCommand(writer, signal);
+      await this.#history?.follow(this.#tree.repositories, signal);
+      await writer.save(signal);
+    } catch (error) {
+      if (signal.aborted) return false;
+      if (error instanceof RangeError) this.#tooLarge = error.message;
+      const gap = `Undo can't cover what commands change, nor can the receipt list it: ${messageOf(error)}.`;
+      this.#warnOnce(gap);
+      writer.add({ gap });
+      writer.saveNow();
+      return false;
+    }
+    writer.add({ running: head(command, MOST_STORED.command), ...this.#now() });
+    const problem = writer.saveNow();
+    if (problem) this.#warnOnce(`Undo can't cover what commands change until it can write again: ${problem}.`);
+    this.#runningCommands++;
+    writer.setBusy(true);
+    return true;
+  }
+
+  async #afterCommand(writer: TurnWriter, jobsRun: boolean, signal: AbortSignal): Promise<Change[]> {
+    if (writer !== this.#writer) return [];
+    this.#runningCommands--;
+    const settles = this.#runningCommands === 0;
+    writer.setBusy(!settles || jobsRun);
+    let changes: Change[] = [];
+    // If this fails, the command stays unsettled, and the next scan or recovery takes it up.
+    await withGrace(signal, GRACE_MS, async (stop) => {
+      changes = await this.#tree.afterCommand(writer, { settles, jobsRun }, stop);
+      await writer.save(stop);
+    }).catch(() => {});
+    return changes;
+  }
+
+  async #finish(writer: TurnWriter, signal?: AbortSignal): Promise<void> {
+    const { turn } = writer;
+    const problem = await withGrace(signal, GRACE_MS, async (stop) => {
+      if (turn.runningCommands.length > 0 || turn.jobsSinceMs !== undefined)
+        await this.#tree.afterCommand(writer, { settles: true, jobsRun: false }, stop);
+      if (!signal?.aborted) await this.#tree.catchMissedEvents(writer, signal).catch(() => {});
+      this.#history?.finish();
+      return writer.save(stop, { lastTry: true });
+    }).catch((error: unknown) => (signal?.aborted ? "the run was stopped first" : messageOf(error)));
+
+    const isReceiptShort = turn.runningCommands.length > 0;
+    if (writer.end()) {
+      attempt(() => pruneRegistry(this.#place));
+      if (!turn.isEmpty && !signal?.aborted) await prune(this.#place.store, signal).catch(() => {});
+      return;
+    }
+    // What is in memory is ahead of the snapshot on disk, which recovery needs as it is.
+    this.#tree.close();
+    const wasSaid = [...this.#warned].some((warning) => problem && warning.includes(problem));
+    if (!isReceiptShort && (turn.isEmpty || wasSaid)) return;
+    const receipt = isReceiptShort ? " The receipt may lack some of what a command changed." : "";
+    this.#session.warn(`Undo's record of this turn is unfinished: ${problem}. Undo will finish what it can.${receipt}`);
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#warned.has(message)) this.#session.warn(message);
+    this.#warned.add(message);
+  }
+}

@@ -1,0 +1,188 @@
+// Carries out a plan. It keeps a copy of all that it replaces, says what it is about to do first, and is safe to run again.
+import { chmodSync, linkSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
+import { messageOf } from "../base/text.ts";
+import { temporaryFor, writeAtomically, writeUnlinked } from "../workspace/atomic-write.ts";
+import { attempt, codeOf, lstatOf } from "../workspace/paths.ts";
+import type { Contents } from "./contents.ts";
+import { Pace } from "./pace.ts";
+import {
+  currentVersion,
+  hasSameBytes,
+  isDirect,
+  type RestorePlan,
+  planRestore,
+  type RestoreStep,
+  type Wanted,
+  WHY,
+} from "./plan.ts";
+import { hashIn, linksOf, readVersion, sameVersion } from "./version.ts";
+
+export interface Restored extends RestorePlan {
+  /** Why it did not finish, if it didn't. Running it again does the rest. */
+  failure?: string;
+}
+
+interface RestoreSetup {
+  contents: Contents;
+  /** Called before the first change. If it throws, none is made. */
+  announce(steps: RestoreStep[]): void;
+  signal?: AbortSignal;
+}
+
+const OWNER_MAY = { read: 0o400, enter: 0o700 };
+const IN_THE_WAY = new Set(["ENOTEMPTY", "EEXIST", "ENOTDIR", "EISDIR", "ELOOP"]);
+
+/** Opens the folders that the turn closed, outermost first, and returns the modes that they had. */
+function openFolders({ changes }: Wanted): Map<string, number> {
+  const modes = new Map<string, number>();
+  const folders = changes.filter(({ before, after }) => before?.kind === "folder" || after?.kind === "folder");
+  for (const path of folders.map((change) => change.path).sort()) {
+    const stats = isDirect(path) ? lstatOf(path) : undefined;
+    if (!stats?.isDirectory() || (stats.mode & OWNER_MAY.enter) === OWNER_MAY.enter) continue;
+    attempt(() => chmodSync(path, stats.mode | OWNER_MAY.enter));
+    modes.set(path, stats.mode & 0o7777);
+  }
+  return modes;
+}
+
+/** Saves the file that a step replaces, even one that the turn made unreadable. */
+function keepReplaced(step: RestoreStep, contents: Contents): void {
+  const { path, before, keptAs } = step;
+  if (before?.kind !== "file" || keptAs || hasSameBytes(step)) return;
+  let { version, bytes } = readVersion(path);
+  if (version?.kind === "file" && !bytes) {
+    const { mode } = version;
+    chmodSync(path, mode | OWNER_MAY.read);
+    ({ version, bytes } = readVersion(path));
+    chmodSync(path, mode);
+  }
+  const hash = hashIn(version);
+  if (hash && bytes) contents.put(hash, bytes);
+  else if (version?.kind === "file") throw new Error(`${path} can't be read, so no copy of it can be kept`);
+}
+
+const isRemovedFirst = ({ before, after }: RestoreStep): boolean =>
+  before !== null && (before.kind !== after?.kind || before.kind === "link");
+
+/** A file's other names share a write only if they are the ones that it had. One that the turn linked to it must not. */
+function hasItsOwnLinks({ path, after, keptAs }: RestoreStep): boolean {
+  const stats = after?.kind === "file" && after.links && !keptAs ? lstatOf(path) : undefined;
+  return after?.kind === "file" && stats !== undefined && linksOf(stats) === after.links;
+}
+
+function clear(step: RestoreStep): void {
+  const { path, before, keptAs } = step;
+  if (keptAs) {
+    // With a link, the path is never empty.
+    const isLinked = !isRemovedFirst(step) && attempt(() => linkSync(path, keptAs) ?? true);
+    if (!isLinked) renameSync(path, keptAs);
+  } else if (before?.kind === "folder") rmdirSync(path);
+  else rmSync(path);
+}
+
+function make(step: RestoreStep, contents: Contents): void {
+  const { path, after } = step;
+  if (!isDirect(path)) throw Object.assign(new Error("a link is in the way"), { code: "ELOOP" });
+  if (after?.kind !== "file") {
+    mkdirSync(after?.kind === "folder" ? path : dirname(path), { recursive: true });
+    if (after?.kind === "link") symlinkSync(after.target, path);
+    return;
+  }
+  if (hasSameBytes(step)) return chmodSync(path, after.mode);
+  const bytes = contents.get(after);
+  if (!bytes) throw new Error("its copy could not be read");
+  if (hasItsOwnLinks(step)) writeAtomically(path, bytes, after.mode);
+  else writeUnlinked(path, bytes, after.mode);
+}
+
+async function carryOut(plan: RestorePlan, contents: Contents, pace: Pace): Promise<Restored> {
+  const report: Restored = { changes: [], left: [...plan.left] };
+  const dropped = new Set<RestoreStep>();
+  const begun = new Set<RestoreStep>();
+  const leave = (step: RestoreStep, why: string): void => {
+    report.left.push({ path: step.path, why });
+    dropped.add(step);
+  };
+  const each = async (steps: readonly RestoreStep[], work: (step: RestoreStep) => void): Promise<void> => {
+    for (const step of steps.filter((candidate) => !dropped.has(candidate))) {
+      if (pace.isDue) await pace.pause();
+      // The user may save a file while a long undo runs.
+      const now = begun.has(step) || step.before?.kind === "folder" ? step.before : currentVersion(step);
+      const isDone = now !== step.before && now?.kind === "file" && sameVersion(now, step.after);
+      try {
+        if (sameVersion(now, step.before)) work(step);
+        else if (!isDone && now?.kind !== "folder") leave(step, WHY.changed);
+        begun.add(step);
+      } catch (error) {
+        const isInTheWay = IN_THE_WAY.has(codeOf(error) ?? "");
+        leave(step, isInTheWay ? WHY.inTheWay : messageOf(error));
+        if (!isInTheWay) report.failure = "Some files could not be written";
+      }
+    }
+  };
+
+  const steps = plan.changes;
+  for (const { path } of steps) if (isDirect(path)) attempt(() => rmSync(temporaryFor(path), { force: true }));
+  const isCleared = (step: RestoreStep): boolean => Boolean(step.keptAs) || isRemovedFirst(step);
+  // What is only removed goes last where it can, so that a file that was moved is always somewhere in the tree.
+  const replaced = steps.filter((step) => step.after && isCleared(step));
+  const inTheWay = new Set(replaced.map(({ path }) => path));
+  const lowerCase = new Set(steps.flatMap(({ path, after }) => (after ? path.toLowerCase() : [])));
+  for (const { path, after } of steps)
+    if (!after && (inTheWay.has(dirname(path)) || lowerCase.has(path.toLowerCase()))) inTheWay.add(path);
+  const isLinked = ({ before }: RestoreStep): boolean => before?.kind === "file" && before.links !== undefined;
+  const sharesWrite = ({ after }: RestoreStep): boolean => after?.kind === "file" && after.links !== undefined;
+  const made = steps.filter(({ after }) => after);
+  const waitsForLinks = (step: RestoreStep): boolean => isLinked(step) && sharesWrite(step);
+  const madeFirst = made.filter((step) => !waitsForLinks(step));
+  const removed = steps.filter(({ path, after }) => !after && !inTheWay.has(path)).reverse();
+  try {
+    await each(steps.filter(({ path }) => inTheWay.has(path)).reverse(), clear);
+    await each(madeFirst, (step) => make(step, contents));
+    if (!report.failure) await each(removed, clear);
+    // Only now do these have as many names as they had.
+    if (!report.failure) await each(made.filter(waitsForLinks), (step) => make(step, contents));
+    await each(made.filter(({ after }) => after?.kind === "folder").reverse(), ({ path, after }) => {
+      if (after?.kind === "folder") chmodSync(path, after.mode);
+    });
+  } catch {
+    report.failure = "It was stopped";
+  }
+  report.changes = steps.filter((step) => begun.has(step) && !dropped.has(step));
+  return report;
+}
+
+export async function restore(wanted: Wanted, { contents, announce, signal }: RestoreSetup): Promise<Restored> {
+  const pace = new Pace(signal);
+  const closedModes = openFolders(wanted);
+  let report: Restored;
+  try {
+    const plan = await planRestore(wanted, contents, pace);
+    for (const step of plan.changes) {
+      if (pace.isDue) await pace.pause();
+      keepReplaced(step, contents);
+    }
+    announce(plan.changes);
+    report = await carryOut(plan, contents, pace);
+  } catch (error) {
+    const failure = signal?.aborted
+      ? "It was stopped"
+      : `No copy could be kept of what would be replaced (${messageOf(error)})`;
+    report = { changes: [], left: [], failure };
+  }
+  // Opening a folder may by itself have given it the mode that was wanted.
+  for (const change of wanted.changes) {
+    const mode = closedModes.get(change.path);
+    if (mode === undefined || report.failure) continue;
+    const step = report.changes.find(({ path }) => path === change.path);
+    const before = { kind: "folder" as const, mode };
+    if (step) step.before = before;
+    else if (sameVersion(currentVersion(change), change.after)) report.changes.push({ ...change, before });
+    else continue;
+    closedModes.delete(change.path);
+  }
+  for (const [path, mode] of [...closedModes].reverse())
+    if (lstatOf(path)?.isDirectory()) attempt(() => chmodSync(path, mode));
+  return report;
+}

@@ -1,0 +1,206 @@
+// A copy of the tree as Kerf last saw it. What a turn changed is copied out of it, so it is only a cache, except while
+// a command's changes are still unrecorded: then it holds the only copy of what the command destroyed.
+import { randomBytes } from "node:crypto";
+import fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { hashOf } from "../workspace/files.ts";
+import { attempt, namesIn, statOf } from "../workspace/paths.ts";
+import { isAlive, ownIdentity } from "../workspace/process-identity.ts";
+import type { Pace } from "./pace.ts";
+import { hashIn, type Version } from "./version.ts";
+
+export interface Known {
+  version: NonNullable<Version>;
+  /** If these are unchanged, so is the file. `changedMs` is 0 for a file that was read too soon after a change to tell. */
+  changedMs: number;
+  inode: number;
+  /** Where a file's bytes are. */
+  pack?: string;
+  offset?: number;
+  /** The last scan that met it. Not stored. */
+  seen?: number;
+}
+
+/** Format 1 kept one snapshot for all Kerfs, in a folder of this name beside the turns. */
+export const FORMAT_1_SNAPSHOT = "baseline";
+const INDEX = "index.jsonl";
+const MOST_PACKS = 32;
+/** Waste that is not worth copying files again for. */
+const SPARE = { bytes: 4 * 1024 ** 2, lines: 1000 };
+
+const snapshotsFolder = (store: string): string => join(store, "snapshots");
+const folderOf = (store: string, name: string): string =>
+  name === FORMAT_1_SNAPSHOT ? join(store, name) : join(snapshotsFolder(store), basename(name));
+const copiedBytes = ({ version, pack }: Known): number => (pack && version.kind === "file" ? version.size : 0);
+const lineOf = (path: string, known?: Known): string =>
+  JSON.stringify(known ? [path, { ...known, seen: undefined }] : [path]);
+
+/** A snapshot's name is its time, a random part and its owner. Newest first. */
+const snapshotNames = (store: string): string[] => namesIn(snapshotsFolder(store)).sort().reverse();
+
+/** The snapshots that this process has open. */
+const inUse = new Set<string>();
+
+/** Removes all that no live Kerf and no unfinished turn needs, except the newest, which the next Kerf starts from. */
+export function pruneSnapshots(store: string, needed: () => ReadonlySet<string>): void {
+  const unused = snapshotNames(store)
+    .slice(1)
+    .filter((name) => {
+      const owner = name.split("@")[1] ?? "";
+      return owner === ownIdentity() ? !inUse.has(name) : !isAlive(owner);
+    });
+  // Asked only now, since an owner may have started a command just before it died.
+  const kept = needed();
+  for (const name of [...unused, FORMAT_1_SNAPSHOT])
+    if (!kept.has(name)) attempt(() => fs.rmSync(folderOf(store, name), { recursive: true, force: true }));
+}
+
+/**
+ * An index whose later lines win, and packs of bytes. Both only grow, and have one writer. A new snapshot starts from
+ * another, whose packs it shares through hard links.
+ */
+export class Snapshot {
+  readonly known = new Map<string, Known>();
+  readonly name: string;
+  /** The size of the files that have a copy. */
+  liveBytes = 0;
+  /** The size of the pack that this snapshot writes to. */
+  addedBytes = 0;
+  readonly #folder: string;
+  readonly #pack: string;
+  readonly #packFiles = new Map<string, number>();
+  /** What the index still lacks: text taken over from another, then lines. */
+  #inherited = "";
+  #lines: string[] = [];
+
+  private constructor(folder: string) {
+    this.name = basename(folder);
+    this.#folder = folder;
+    this.#pack = `${randomBytes(4).toString("hex")}.pack`;
+  }
+
+  /** A snapshot to write to, which starts from the newest. */
+  static async create(store: string, pace: Pace): Promise<Snapshot> {
+    const name = `${Date.now()}-${randomBytes(4).toString("hex")}@${ownIdentity()}`;
+    const snapshot = new Snapshot(join(snapshotsFolder(store), name));
+    const indexes = snapshotNames(store).map((earlier) => join(snapshotsFolder(store), earlier, INDEX));
+    const source = indexes.find((index) => statOf(index));
+    if (source) await snapshot.#inherit(source, pace);
+    inUse.add(name);
+    return snapshot;
+  }
+
+  /** The snapshot that an unfinished turn names, to be read only. Undefined if it is gone. */
+  static async open(store: string, name: string, pace: Pace): Promise<Snapshot | undefined> {
+    const folder = folderOf(store, name);
+    const text = attempt(() => fs.readFileSync(join(folder, INDEX), "utf8"));
+    if (text === undefined) return undefined;
+    const snapshot = new Snapshot(folder);
+    await snapshot.#load(text, pace);
+    return snapshot;
+  }
+
+  set(path: string, known: Known): void {
+    this.#remember(path, known);
+    this.#lines.push(lineOf(path, known));
+  }
+
+  delete(path: string): void {
+    this.#remember(path, undefined);
+    this.#lines.push(lineOf(path));
+  }
+
+  /** Stores bytes, and says where. Throws if the disk refuses. */
+  copy(bytes: Buffer): Pick<Known, "pack" | "offset"> {
+    let file = this.#packFiles.get(this.#pack);
+    if (file === undefined) {
+      fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      file = fs.openSync(join(this.#folder, this.#pack), "w+", 0o600);
+      this.#packFiles.set(this.#pack, file);
+    }
+    const offset = this.addedBytes;
+    try {
+      for (let at = 0; at < bytes.length;) at += fs.writeSync(file, bytes, at, bytes.length - at, offset + at);
+    } catch (error) {
+      // Gives the last of the disk back, for the turn's record.
+      attempt(() => fs.ftruncateSync(file, offset));
+      throw error;
+    }
+    this.addedBytes += bytes.length;
+    return { pack: this.#pack, offset };
+  }
+
+  /** Undefined if the copy is missing or damaged. */
+  bytesOf({ version, pack, offset = 0 }: Known): Buffer | undefined {
+    if (version.kind !== "file" || !pack) return undefined;
+    const file = this.#packFiles.get(pack) ?? attempt(() => fs.openSync(join(this.#folder, basename(pack)), "r"));
+    if (file === undefined) return undefined;
+    this.#packFiles.set(pack, file);
+    const bytes = Buffer.allocUnsafe(version.size);
+    const isWhole = fs.readSync(file, bytes, 0, bytes.length, offset) === bytes.length;
+    return isWhole && hashOf(bytes) === version.hash ? bytes : undefined;
+  }
+
+  /** Returns the write that brings the stored index up to this moment. Until then it describes the tree as it was. */
+  saveLater(): () => void {
+    const text = this.#inherited + this.#lines.map((line) => `\n${line}`).join("");
+    const index = join(this.#folder, INDEX);
+    this.#inherited = "";
+    this.#lines = [];
+    return () => {
+      if (!text) return;
+      fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      fs.appendFileSync(index, `\n${text}`, { mode: 0o600 });
+    };
+  }
+
+  close(): void {
+    for (const file of this.#packFiles.values()) fs.closeSync(file);
+    this.#packFiles.clear();
+    inUse.delete(this.name);
+  }
+
+  #remember(path: string, known: Known | undefined): void {
+    const was = this.known.get(path);
+    this.liveBytes += (known ? copiedBytes(known) : 0) - (was ? copiedBytes(was) : 0);
+    if (known) this.known.set(path, known);
+    else this.known.delete(path);
+  }
+
+  async #load(text: string, pace: Pace): Promise<number> {
+    const lines = text.split("\n").filter(Boolean);
+    for (const line of lines) {
+      if (pace.isDue) await pace.pause();
+      try {
+        const [path, known] = JSON.parse(line) as [string, Known?];
+        this.#remember(path, known);
+      } catch {
+        // A line that was torn. If the write was tried again, the whole line follows.
+      }
+    }
+    return lines.length;
+  }
+
+  /** Takes over the packs that are mostly in use. The files of the others are read again, which is all the tidying there is. */
+  async #inherit(index: string, pace: Pace): Promise<void> {
+    const text = attempt(() => fs.readFileSync(index, "utf8")) ?? "";
+    const lineCount = await this.#load(text, pace);
+    const used = new Map<string, number>();
+    for (const known of this.known.values())
+      if (known.pack) used.set(known.pack, (used.get(known.pack) ?? 0) + copiedBytes(known));
+    const shared = new Set<string>();
+    attempt(() => fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 }));
+    for (const [pack, bytes] of [...used].sort((a, b) => b[1] - a[1]).slice(0, MOST_PACKS)) {
+      const source = join(dirname(index), basename(pack));
+      if ((statOf(source)?.size ?? Infinity) > 2 * bytes + SPARE.bytes) continue;
+      attempt(() => {
+        fs.linkSync(source, join(this.#folder, basename(pack)));
+        shared.add(pack);
+      });
+    }
+    for (const [path, { version, pack = "" }] of this.known)
+      if (version.kind === "file" && !(hashIn(version) && shared.has(pack))) this.delete(path);
+    if (lineCount <= 2 * this.known.size + SPARE.lines) this.#inherited = text;
+    else this.#lines = [...this.known].map(([path, known]) => lineOf(path, known));
+  }
+}

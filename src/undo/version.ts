@@ -1,0 +1,122 @@
+// What is at a path, and how that changed. These shapes are stored: add optional fields, change none.
+import { readFileSync, readlinkSync, type Stats } from "node:fs";
+import { hashOf } from "../workspace/files.ts";
+import { attempt, lstatOf } from "../workspace/paths.ts";
+
+export interface FileVersion {
+  kind: "file";
+  mode: number;
+  size: number;
+  /** Absent for a file that was too large or unreadable. `stamp` then stands for its bytes. */
+  hash?: string;
+  stamp?: string;
+  /** For a file with several names: which file it is, and how many it has. */
+  links?: string;
+}
+
+/** Null is nothing. */
+export type Version = FileVersion | { kind: "link"; target: string } | { kind: "folder"; mode: number } | null;
+
+/** Why a change may not be the turn's: another Kerf ran a command too, only a job ran, or Kerf was no longer watching. */
+export type Doubt = "other_kerf" | "job" | "late";
+
+export interface Change {
+  path: string;
+  before: Version;
+  after: Version;
+  /** No file tool made it, so the user may have saved it while a command ran. */
+  seenByScan?: boolean;
+  /** `after` was moved in from a place that is not covered, so it may be the only copy. */
+  movedIn?: boolean;
+  /** The hash that `after` had when it came to this path, which tells what it was moved or copied from. */
+  origin?: string;
+  doubt?: Doubt;
+}
+
+export const LIMITS = {
+  /** The largest file whose changes by a command are covered. */
+  fileBytes: 20 * 1024 ** 2,
+  /** The most entries that are scanned, and the most bytes that are copied. */
+  entries: 300_000,
+  treeBytes: 2 * 1024 ** 3,
+  /** Looking at this many entries takes a few milliseconds, so a smaller tree is not watched. */
+  unwatchedEntries: 1000,
+  /** What is kept of past turns, for each workspace. */
+  turns: 200,
+  historyBytes: 1024 ** 3,
+};
+
+/** How far a file's times can lag behind the clock. */
+export const CLOCK_TICK_MS = 10;
+
+export function sameVersion(a: Version, b: Version): boolean {
+  if (a?.kind === "file" && b?.kind === "file") return a.mode === b.mode && a.hash === b.hash && a.stamp === b.stamp;
+  if (a?.kind === "link" && b?.kind === "link") return a.target === b.target;
+  if (a?.kind === "folder" && b?.kind === "folder") return a.mode === b.mode;
+  return a === b;
+}
+
+export const hashIn = (version: Version): string | undefined => (version?.kind === "file" ? version.hash : undefined);
+
+/** For what a write meant to make, whose mode is not known beforehand. */
+export function sameApartFromMode(a: Version, b: Version): boolean {
+  return sameVersion(a && b && "mode" in a && "mode" in b ? { ...a, mode: b.mode } : a, b);
+}
+
+export const linksOf = ({ ino, birthtimeMs, nlink }: Stats): string | undefined =>
+  nlink > 1 ? `${ino} ${birthtimeMs} ${nlink}` : undefined;
+
+/** Without `bytes`, a file gets a stamp in place of a hash. */
+export function makeVersion(path: string, stats: Stats, bytes?: Buffer): NonNullable<Version> {
+  const mode = stats.mode & 0o7777;
+  if (stats.isDirectory()) return { kind: "folder", mode };
+  if (stats.isSymbolicLink()) return { kind: "link", target: attempt(() => readlinkSync(path)) ?? "" };
+  const links = linksOf(stats);
+  if (bytes) return { kind: "file", mode, size: bytes.length, hash: hashOf(bytes), links };
+  return { kind: "file", mode, size: stats.size, stamp: `${stats.size} ${stats.mtimeMs}`, links };
+}
+
+/** What is at `path` now, with its bytes if it is a readable file of at most `mostBytes`. */
+export function readVersion(path: string, mostBytes = Infinity): { version: Version; bytes?: Buffer } {
+  const stats = lstatOf(path);
+  if (!stats) return { version: null };
+  const bytes = stats.isFile() && stats.size <= mostBytes ? attempt(() => readFileSync(path)) : undefined;
+  return { version: makeVersion(path, stats, bytes), bytes };
+}
+
+export const reversed = (change: Change): Change => ({ ...change, before: change.after, after: change.before });
+
+export const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
+
+/** Two changes to one path as one, or undefined if someone else changed it in between. */
+export function joined(first: Change, second: Change): Change | undefined {
+  if (!sameVersion(first.after, second.before)) return undefined;
+  return {
+    ...second,
+    before: first.before,
+    seenByScan: first.seenByScan || second.seenByScan || undefined,
+    movedIn: second.after ? (second.movedIn ?? first.movedIn) : undefined,
+    origin: second.after ? (second.origin ?? first.origin ?? hashIn(first.after)) : undefined,
+  };
+}
+
+/** What a series of changes comes to. Where someone else changed a path between two of them, it starts from their version. */
+export class NetChanges {
+  readonly certain = new Map<string, Change>();
+  /** These follow the path's certain change, if it has one. */
+  readonly doubtful = new Map<string, Change>();
+
+  constructor(changes: readonly Change[] = []) {
+    for (const change of changes) this.add(change);
+  }
+
+  add(change: Change): void {
+    if (!change.doubt) this.doubtful.delete(change.path);
+    const known = change.doubt ? this.doubtful : this.certain;
+    const earlier = known.get(change.path);
+    if (earlier && sameVersion(earlier.after, change.after)) return;
+    const net = (earlier && joined(earlier, change)) ?? change;
+    if (sameVersion(net.before, net.after)) known.delete(change.path);
+    else known.set(change.path, net);
+  }
+}

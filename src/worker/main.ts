@@ -1,0 +1,36 @@
+// The worker process. It has no environment, and ends when Kerf does.
+import { messageOf } from "../base/text.ts";
+import { textOfHtml } from "../workspace/html-text.ts";
+import { applyHunk } from "../workspace/patch/apply.ts";
+import { pagesOfPdf } from "../workspace/pdf-pages.ts";
+import { replaceText, withEndingsOf } from "../workspace/replace.ts";
+import { definitionsOfFiles, definitionsOfText } from "../syntax/symbols/extract.ts";
+import { rankDefinitions } from "../syntax/symbols/references.ts";
+import { suspectedErrors } from "../syntax/suspects.ts";
+
+const tasks = {
+  definitionsOfText,
+  definitionsOfFiles,
+  rankDefinitions,
+  suspectedErrors,
+  pagesOfPdf,
+  textOfHtml,
+  replaceText: (input: Parameters<typeof replaceText>) => replaceText(...input),
+  withEndingsOf: (input: Parameters<typeof withEndingsOf>) => withEndingsOf(...input),
+  applyHunk: (input: Parameters<typeof applyHunk>) => applyHunk(...input),
+};
+
+export type Tasks = typeof tasks;
+type Request = { task: keyof Tasks; input: never };
+export type Reply = { value: unknown } | { error: string };
+
+async function replyTo({ task, input }: Request): Promise<Reply> {
+  try {
+    return { value: await tasks[task](input) };
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}
+
+process.on("message", (request: Request) => void replyTo(request).then((reply) => process.send?.(reply)));
+process.on("disconnect", () => process.exit());
