@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { shortened } from "../../src/agent/assemble.ts";
+import { shortened } from "../../src/core/tool.ts";
 import { parseWrittenCalls, withWrittenCalls } from "../../src/providers/written-calls.ts";
 import { call } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
