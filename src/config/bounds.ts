@@ -5,7 +5,7 @@ import type { Bounds } from "../permissions/decide.ts";
 import { parseRule, type Rule } from "../permissions/rules.ts";
 import { controlsOf, findRepository, WORKTREES } from "../workspace/git.ts";
 import { attempt, isWithin, realPath } from "../workspace/paths.ts";
-import { credentialPaths } from "../shell/confinement.ts";
+import { credentialPaths } from "./private-files.ts";
 import { claudeHome, claudeStatePath, type Environment } from "./environment.ts";
 import { hookScripts } from "./hook-scripts.ts";
 import { type Project, realFolder } from "./project.ts";

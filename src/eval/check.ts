@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Environment } from "../config/environment.ts";
 import { readConfigText } from "../workspace/files.ts";
 import { outermost, shellQuote, smallText } from "../workspace/paths.ts";
-import { credentialPaths } from "../shell/confinement.ts";
+import { credentialPaths } from "../config/private-files.ts";
 import type { TrialInput, Attempt } from "./agent.ts";
 import { runToEnd } from "./processes.ts";
 import type { ExpectedAnswer } from "./suite.ts";
