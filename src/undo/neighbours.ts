@@ -85,7 +85,9 @@ export class Neighbours {
     );
     for (const { changes, time, isPending, neighbour } of records.sort((a, b) => a.time - b.time)) {
       const isLanding = isPending && time > sinceMs - SLOWEST_WRITE_MS;
-      if (time < sinceMs && !isLanding) continue;
+      // A session's turns follow one another, even within a millisecond.
+      const isOver = time < sinceMs || (time === sinceMs && neighbour.turn.session === own.session);
+      if (isOver && !isLanding) continue;
       for (const change of changes)
         this.#claims.set(change.path, [...(this.#claims.get(change.path) ?? []), { change, time, neighbour }]);
     }
@@ -108,7 +110,9 @@ export class Neighbours {
     const during = certain.slice(certain.findLastIndex(({ after }) => sameVersion(after, sighting.before)) + 1);
     const first = during[0];
     const last = during.at(-1);
-    const endsAsTheirs = certain.slice(-2).some(({ after }) => sameApartFromMode(after, sighting.after));
+    // An announced write can only guess its mode, but where nothing else changed, the mode is all there is to go by.
+    const isSame = sameApartFromMode(sighting.before, sighting.after) ? sameVersion : sameApartFromMode;
+    const endsAsTheirs = certain.slice(-2).some(({ after }) => isSame(after, sighting.after));
     if (endsAsTheirs) {
       const wasChangedFirst = first && !first.seenByScan && !sameVersion(first.before, sighting.before);
       return wasChangedFirst ? this.#judged({ ...sighting, after: first.before, now: undefined }, all) : undefined;

@@ -114,7 +114,6 @@ export class NetChanges {
     if (!change.doubt) this.doubtful.delete(change.path);
     const known = change.doubt ? this.doubtful : this.certain;
     const earlier = known.get(change.path);
-    if (earlier && sameVersion(earlier.after, change.after)) return;
     const net = (earlier && joined(earlier, change)) ?? change;
     if (sameVersion(net.before, net.after)) known.delete(change.path);
     else known.set(change.path, net);
