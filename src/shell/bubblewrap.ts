@@ -10,6 +10,22 @@ const CONTROL = "/run/kerf";
 const REPLACED = ["/tmp", "/run"];
 const isReplaced = (path: string): boolean => REPLACED.some((folder) => isWithin(folder, path));
 
+/** What root needs to work on another user's files, as in a container. None of them lifts a mount. */
+const OWNERS_POWERS = ["CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN"];
+const CAP_SYS_ADMIN = 21n;
+
+/** Whether this process may make namespaces without a user namespace. Root in a container may not. */
+export function isSystemAdmin(): boolean {
+  const status = attempt(() => readFileSync("/proc/self/status", "utf8")) ?? "";
+  return ((BigInt(`0x${/^CapEff:\s*(\w+)/m.exec(status)?.[1] ?? 0}`) >> CAP_SYS_ADMIN) & 1n) === 1n;
+}
+
+function privilegeFlags(): string[] {
+  if (process.getuid?.() !== 0) return [];
+  const powers = OWNERS_POWERS.flatMap((name) => ["--cap-add", name]);
+  return isSystemAdmin() ? powers : ["--unshare-user", ...powers];
+}
+
 /** The host's listening Unix sockets that a command could otherwise see. A read-only mount doesn't stop a connection. */
 export function hostSockets({ folders, hidden }: Confinement): string[] {
   const table = attempt(() => readFileSync("/proc/net/unix", "utf8")) ?? "";
@@ -35,12 +51,15 @@ function neededPaths(env: NodeJS.ProcessEnv): string[] {
   );
 }
 
-export function bubblewrap(
-  program: string,
-  confinement: Confinement,
-  sockets: string[],
-  place: { control: string; temp: string; env: NodeJS.ProcessEnv },
-): Enclosure {
+interface LinuxPlace {
+  control: string;
+  temp: string;
+  env: NodeJS.ProcessEnv;
+  /** The words that enter the session's network. Without them, a sandbox with no network makes a loopback of its own. */
+  entry?: string[];
+}
+
+export function bubblewrap(program: string, confinement: Confinement, sockets: string[], place: LinuxPlace): Enclosure {
   const bind = (flag: string) => (path: string) => ({ path, args: [flag, path, path] });
   const emptied: string[] = [];
   const mask = (path: string) => {
@@ -64,28 +83,21 @@ export function bubblewrap(
       args: ["--overlay-src", folder, "--overlay", upper, work, folder],
     })),
     ...confinement.caches.filter(isDirect).map(bind("--bind-try")),
-    ...confinement.pinned.filter((path) => !closed(path) && !overlay).map(bind("--bind")),
-    ...confinement.frozen.filter((path) => !closed(path)).map(bind("--ro-bind")),
+    ...confinement.pinned.filter((path) => !closed(path) && !overlay).map(bind("--bind-try")),
+    ...confinement.frozen.filter((path) => !closed(path)).map(bind("--ro-bind-try")),
     ...confinement.readable
-      .filter((path) => closed(path) || !open.some((folder) => isWithin(folder, path)))
-      .map(bind("--ro-bind")),
+      .filter((path) => closed(path) || (isReplaced(path) && !open.some((folder) => isWithin(folder, path))))
+      .map(bind("--ro-bind-try")),
     ...[...confinement.hidden, ...sockets].map(mask),
   ];
   // A mount covers what was mounted below it before, so outer paths go first. What a rule denies covers everything.
   mounts.sort((a, b) => a.path.length - b.path.length).push(...denied.map(mask));
   const covered = (path: string): boolean => denied.some((other) => other !== path && isWithin(other, path));
   const prefix = [
-    [
-      program,
-      "--die-with-parent",
-      "--new-session",
-      "--cap-drop",
-      "ALL",
-      "--unshare-pid",
-      "--unshare-ipc",
-      "--unshare-uts",
-    ],
-    confinement.network ? [] : ["--unshare-net"],
+    place.entry ?? [],
+    [program, "--die-with-parent", "--new-session", "--cap-drop", "ALL", ...privilegeFlags()],
+    ["--unshare-pid", "--unshare-ipc", "--unshare-uts"],
+    confinement.network || place.entry ? [] : ["--unshare-net"],
     ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--ro-bind", place.control, CONTROL],
     ...mounts.map(({ args }) => args),
     ...emptied.filter((path) => !covered(path)).map((path) => ["--remount-ro", path]),
@@ -96,6 +108,6 @@ export function bubblewrap(
     control: CONTROL,
     env: { TMPDIR: "/tmp" },
     endsItsProcesses: true,
-    hasOwnLoopback: !confinement.network,
+    loopback: confinement.network ? undefined : place.entry ? "session" : place.control,
   };
 }

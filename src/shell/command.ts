@@ -1,8 +1,9 @@
 import type { Capture } from "./capture.ts";
 import type { Channel } from "./channel.ts";
-import { signalMarked } from "./strays.ts";
+import { markedProcesses, signalMarked } from "./strays.ts";
 
-const DRAIN_MS = 100;
+const DRAIN_MS = 150;
+const SLOW_DRAIN_MS = 2000;
 const START_MS = 2000;
 /** Short enough to fit the margin that a time limit keeps. */
 const GRACE_MS = 200;
@@ -99,9 +100,13 @@ export class Command {
     }
   }
 
-  /** After the shell's exit, a short wait for the rest of its output. A child may keep the pipe open for good. */
+  /** After the shell's exit, a short wait for its last output and its helpers. A child may stay for good. */
   async drain(): Promise<void> {
-    await within(DRAIN_MS, this.#outputClosed.opened);
+    const over = this.#lingers ? this.ended : this.#outputClosed.opened;
+    if ((await within(DRAIN_MS, over)) || !this.#exited.isOpen) return;
+    // With nothing of the command's left, the machine is only slow.
+    const isLeft = process.platform === "linux" ? markedProcesses(this.#mark).length > 0 : this.#lingers;
+    if (!isLeft) await within(SLOW_DRAIN_MS, over);
   }
 
   /** TERM, then KILL, to everything that it started. */

@@ -7,6 +7,8 @@ import { attempt, isWithin, lstatOf, realPath, statOf } from "../workspace/paths
 export interface Access {
   write: boolean;
   network: boolean;
+  /** Files and folders that must stay as they are, since undo has no copy of them. */
+  kept?: readonly string[];
   /** Writes to `folder` go to `upper`, whose files it shows over its own. No other folder of the project is writable. */
   overlay?: { folder: string; upper: string; work: string };
 }
@@ -51,6 +53,25 @@ function gitFolders(folder: string): string[] {
   return [folder, ...inner.flatMap(below)];
 }
 
+/** Root reads past permissions, so what is private in its own home is hidden in the others too. */
+function hiddenInOtherHomes({ home, hidden, folders }: SandboxPaths): string[] {
+  const homes = process.getuid?.() === 0 ? children("/home") : [];
+  const names = hidden.filter((path) => isWithin(home, path)).map((path) => path.slice(home.length));
+  return homes
+    .flatMap((other) => names.map((name) => other + name))
+    .filter((path) => !folders.some((folder) => isWithin(path, folder)));
+}
+
+const MOST_SIBLINGS = 20;
+
+/** Each path takes a mount, so a crowd of them, as in a folder of skills, is opened by its folder. */
+function gatherSiblings(paths: readonly string[], hidden: readonly string[]): string[] {
+  const byFolder = new Map<string, string[]>();
+  for (const path of paths) if (!byFolder.get(dirname(path))?.push(path)) byFolder.set(dirname(path), [path]);
+  const showsMore = (folder: string): boolean => [...hidden, "/tmp"].some((closed) => isWithin(folder, closed));
+  return [...byFolder].flatMap(([folder, own]) => (own.length > MOST_SIBLINGS && !showsMore(folder) ? folder : own));
+}
+
 export async function planConfinement(paths: SandboxPaths, access: Access, caches: string[]): Promise<Confinement> {
   const repositories = paths.folders.flatMap((folder) => findRepository(folder) ?? []);
   // A repository that spans the home folder holds far more than this project.
@@ -60,7 +81,8 @@ export async function planConfinement(paths: SandboxPaths, access: Access, cache
   // Only what exists can be mounted.
   for (const folder of access.write ? commonDirs : [])
     if (!lstatOf(join(folder, "hooks"))) attempt(() => mkdirSync(join(folder, "hooks")));
-  for (const folder of paths.readable)
+  const readable = gatherSiblings(paths.readable, paths.hidden);
+  for (const folder of readable)
     if (!statOf(folder)) attempt(() => mkdirSync(folder, { recursive: true, mode: 0o700 }));
 
   const folders = existing([...paths.folders, ...commonDirs]);
@@ -79,6 +101,7 @@ export async function planConfinement(paths: SandboxPaths, access: Access, cache
     ...own.map(({ top }) => join(top, ".git")).filter((path) => lstatOf(path)?.isFile()),
     ...paths.folders.flatMap((folder) => settings.map((name) => join(folder, name))),
     ...denied.write,
+    ...(access.kept ?? []),
   ]).filter((path) => folders.some((folder) => isWithin(folder, path)));
   const holders = frozen
     .map(dirname)
@@ -89,8 +112,8 @@ export async function planConfinement(paths: SandboxPaths, access: Access, cache
     caches,
     pinned: access.write ? [...new Set(holders)] : [],
     frozen: access.write ? frozen : [],
-    hidden: existing(paths.hidden),
-    readable: existing(paths.readable),
+    hidden: existing([...paths.hidden, ...hiddenInOtherHomes(paths)]),
+    readable: existing(readable),
     denied: existing(denied.read),
   };
 }

@@ -42,7 +42,7 @@ function listeners(pid: number | undefined): Map<number, string> {
 }
 
 export class PortForwarder {
-  readonly #runner: Runner;
+  readonly runner: Runner;
   readonly #notify: (message: string) => void;
   readonly #servers = new Map<number, Server>();
   readonly #sockets = new Set<Socket>();
@@ -53,7 +53,7 @@ export class PortForwarder {
   #relay?: Promise<Command | undefined>;
 
   constructor(runner: Runner, notify: (message: string) => void) {
-    this.#runner = runner;
+    this.runner = runner;
     this.#notify = notify;
     this.#timer = setInterval(() => this.#sync(), POLL_MS).unref();
   }
@@ -66,7 +66,7 @@ export class PortForwarder {
   }
 
   #sync(): void {
-    const open = listeners(this.#runner.pid);
+    const open = listeners(this.runner.pid);
     for (const [port, server] of this.#servers) {
       if (open.has(port)) continue;
       server.close();
@@ -89,7 +89,7 @@ export class PortForwarder {
   }
 
   async #startRelay(): Promise<Command> {
-    const { control, enclosure } = this.#runner.setup;
+    const { control, enclosure } = this.runner.setup;
     this.#gate = createServer({ allowHalfOpen: true }, (spare) => {
       this.#spares.push(this.#track(spare));
       this.#pair();
@@ -99,7 +99,7 @@ export class PortForwarder {
       .listen(join(control, "ports"))
       .unref();
     const words = [process.execPath, "-e", RELAY, `${enclosure?.control}/ports`];
-    return this.#runner.start(`NODE_OPTIONS= exec ${words.map(shellQuote).join(" ")}`, new Capture("", Infinity));
+    return this.runner.start(`NODE_OPTIONS= exec ${words.map(shellQuote).join(" ")}`, new Capture("", Infinity));
   }
 
   #pair(): void {

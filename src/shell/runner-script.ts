@@ -13,11 +13,17 @@ export const CHANNEL_FDS = Array.from({ length: 24 }, (_, at) => 4 + at);
  * Each command gets its own process group, and its watcher stays as long as the group does. When Kerf goes, even by
  * SIGKILL, the input closes and every watcher ends its group. A watcher that polls also reports each round, and stops
  * once nobody reads that, so it can't outlast Kerf even if the runner was killed. Job control is on at each `&`:
- * without it the child ignores SIGINT and SIGQUIT, which bash 3.2 can't undo.
+ * without it the child ignores SIGINT and SIGQUIT, which bash 3.2 can't undo. A group of zombies counts as gone, since
+ * a container's first process may never reap them.
  */
 export const RUNNER_SCRIPT = String.raw`
 kerf_bash=$1 kerf_cat=$2 kerf_control=$3 kerf_mark=$4 kerf_root=$5
 leave_channels() { exec ${CHANNEL_FDS.map((fd) => `${fd}>&-`).join(" ")}; }
+lives() {
+  kill -0 -- "-$1" || return
+  [ -e /proc/self/stat ] || return 0
+  command -p grep -qsE "\) [^Z] [0-9]+ $1 " /proc/[0-9]*/stat || [ $? != 1 ]
+}
 watch() {
   leave_channels
   IFS= read -r -d '' kerf_text || exit
@@ -33,9 +39,11 @@ watch() {
   status=$?
   if kill -0 -- "-$group"; then echo "$1 lingers 1"; fi
   echo "$1 exited $status"
-  while kill -0 -- "-$group"; do
+  pause=0.02
+  while lives "$group"; do
     echo "$1 waits 1" || { kill -KILL -- "-$group"; exit; }
-    command -p sleep 0.2 & wait $! || sleep 0.2
+    command -p sleep $pause & wait $! || sleep $pause
+    case $pause in 0.02) pause=0.05 ;; *) pause=0.2 ;; esac
   done
   echo "$1 gone 1"
 }
@@ -55,4 +63,13 @@ while read -r kerf_verb kerf_id kerf_argument; do
     signal) kill "-$kerf_argument" -- "-$kerf_id" ;;
   esac
 done
+`;
+
+/**
+ * Loaded by each Node program that a command starts. Node queues what a full pipe does not take, and `process.exit`
+ * drops the queue. This makes it wait, as it does at a terminal. The pipes that Node gives its own children are sockets,
+ * and stay as they are.
+ */
+export const NODE_PRELOAD = `for (const [fd, name] of [[1, "stdout"], [2, "stderr"]])
+  try { if (require("fs").fstatSync(fd).isFIFO()) process[name]._handle.setBlocking(true); } catch (_) {}
 `;

@@ -5,8 +5,8 @@ import type { Duplex } from "node:stream";
 import type { Capture } from "./capture.ts";
 import { Channel } from "./channel.ts";
 import { Command, latch, within } from "./command.ts";
-import { CHANNEL_FDS, RUNNER_SCRIPT } from "./runner-script.ts";
-import { signalMarked } from "./strays.ts";
+import { CHANNEL_FDS, NODE_PRELOAD, RUNNER_SCRIPT } from "./runner-script.ts";
+import { markedProcesses, signalMarked } from "./strays.ts";
 
 /** How to enter a sandbox. */
 export interface Enclosure {
@@ -17,8 +17,8 @@ export interface Enclosure {
   env: NodeJS.ProcessEnv;
   /** Every process in it ends when it does. */
   endsItsProcesses?: boolean;
-  /** Its loopback is not the host's. */
-  hasOwnLoopback?: boolean;
+  /** Names its loopback, where that is not the host's. Sandboxes may share one. */
+  loopback?: string;
 }
 
 export interface RunnerSetup {
@@ -37,6 +37,9 @@ interface WaitingChannel {
 }
 
 const START_MS = 10_000;
+
+/** Some programs split NODE_OPTIONS at spaces and keep the quotes, so only a value that needs them gets them. */
+const nodeOptionValue = (text: string): string => (/[\s"\\]/.test(text) ? JSON.stringify(text) : text);
 
 /** One long-lived process that starts commands, so that they share a sandbox and none pays for its start. */
 export class Runner {
@@ -58,7 +61,9 @@ export class Runner {
     this.setup = setup;
     this.#mark = `${process.pid}-${Date.now().toString(36)}-${basename(control)}`;
     writeFileSync(join(control, "runner"), RUNNER_SCRIPT);
+    writeFileSync(join(control, "whole-output.cjs"), NODE_PRELOAD);
     const inside = enclosure?.control ?? control;
+    const preload = `--require ${nodeOptionValue(`${inside}/whole-output.cjs`)}`;
     // -p keeps the runner from reading BASH_ENV. Commands still do.
     const [program, ...args] = [
       ...(enclosure?.prefix ?? []),
@@ -73,7 +78,7 @@ export class Runner {
     ];
     this.#child = spawn(program, args, {
       cwd: "/",
-      env: { ...env, ...enclosure?.env },
+      env: { ...env, ...enclosure?.env, NODE_OPTIONS: `${env.NODE_OPTIONS ?? ""} ${preload}`.trim() },
       detached: true,
       // The script keeps descriptor 3 for its reports.
       stdio: ["pipe", "pipe", "pipe", "ignore", ...CHANNEL_FDS.map(() => "pipe" as const)],
@@ -99,8 +104,10 @@ export class Runner {
     return !this.#gone.isOpen;
   }
 
+  /** A command runs, or a daemon that one has left behind. */
   get busy(): boolean {
-    return [...this.#commands.values()].some(({ running }) => running);
+    if ([...this.#commands.values()].some(({ running }) => running)) return true;
+    return this.#used && markedProcesses(`${this.#mark}.`).length > 0;
   }
 
   /** It is alive, and can start one more command. */

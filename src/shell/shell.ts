@@ -7,7 +7,8 @@ import { bubblewrap, hostSockets } from "./bubblewrap.ts";
 import { packageCaches } from "./caches.ts";
 import type { Capture } from "./capture.ts";
 import type { Command } from "./command.ts";
-import { type Access, planConfinement, type SandboxPaths } from "./confinement.ts";
+import { type Access, type Confinement, planConfinement, type SandboxPaths } from "./confinement.ts";
+import { Loopback } from "./loopback.ts";
 import { PortForwarder } from "./ports.ts";
 import { type Enclosure, Runner } from "./runner.ts";
 import { explainProbe, findSandbox } from "./sandbox-program.ts";
@@ -31,10 +32,9 @@ const UNATTENDED = {
 };
 
 interface SandboxPlan {
-  /** What it enforces, and the sockets and caches that there are now. Two plans are compared by these. */
+  /** What it enforces. Two plans are compared by this. */
   guards: string;
-  extras: string;
-  enclose(control: string): Enclosure;
+  enclose(control: string, entry?: string[]): Enclosure;
 }
 
 interface Slot {
@@ -42,6 +42,21 @@ interface Slot {
   /** Absent for the runner that is outside any sandbox. */
   plan?: SandboxPlan;
 }
+
+/** A sandbox that opens and closes nothing. Where this one starts, the machine is not at fault. */
+const BARE: Confinement = {
+  write: false,
+  network: false,
+  folders: [],
+  caches: [],
+  pinned: [],
+  frozen: [],
+  hidden: [],
+  readable: [],
+  denied: [],
+};
+
+const MOST_STARTS = 4;
 
 const slotKey = (access: Access | undefined): string =>
   access ? `${access.write} ${access.network} ${access.overlay?.upper}` : "host";
@@ -59,11 +74,11 @@ export class Shell {
   readonly #runners = new Set<Runner>();
   readonly #programs = new Set<ChildProcessWithoutNullStreams>();
   readonly #homes = new WeakMap<Command, Runner>();
-  readonly #forwarders = new Map<Runner, PortForwarder>();
+  readonly #forwarders = new Map<string, PortForwarder>();
   readonly #cachesFor: (command: string) => string[];
   #launched = 0;
   #scratch?: string;
-
+  #loopback?: Loopback;
   #probe?: Promise<string | undefined>;
   #probeFailed = false;
   #hasRipgrep?: Promise<void>;
@@ -126,14 +141,14 @@ export class Shell {
     }
   }
 
-  /** Starts a sandbox and tests it, once. Resolves to why there is none, with the fix, or to undefined. */
+  /**
+   * Starts a sandbox and tests it, once. Resolves to why this machine has none, with the fix, or to undefined. What is
+   * wrong only with this session's sandbox does not count: its commands fail with the cause, and none runs unconfined.
+   */
   sandboxProblem(access: Access = { write: false, network: false }): Promise<string | undefined> {
     this.#probe ??= this.#runnerFor(access).then(
       () => undefined,
-      (error: Error) => {
-        this.#probeFailed = true;
-        return error.message;
-      },
+      () => this.#findMachineProblem(),
     );
     return this.#probe;
   }
@@ -165,8 +180,11 @@ export class Shell {
     const id = String(this.jobs.size + 1);
     this.jobs.set(id, command);
     const runner = this.#homes.get(command);
-    if (runner?.setup.enclosure?.hasOwnLoopback && !this.#forwarders.has(runner))
-      this.#forwarders.set(runner, new PortForwarder(runner, this.#notify));
+    const loopback = runner?.setup.enclosure?.loopback;
+    if (runner && loopback && !this.#forwarders.get(loopback)?.runner.alive) {
+      this.#forwarders.get(loopback)?.close();
+      this.#forwarders.set(loopback, new PortForwarder(runner, this.#notify));
+    }
     return id;
   }
 
@@ -178,14 +196,32 @@ export class Shell {
     await this.#probe;
     for (const { pid } of this.#programs) if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
     await Promise.all([...this.#runners].map((runner) => this.#retire(runner)));
+    this.#loopback?.close();
     const scratch = this.#scratch;
     if (scratch) attempt(() => rmSync(scratch, { recursive: true, force: true }));
   }
 
   async #retire(runner: Runner): Promise<void> {
-    this.#forwarders.get(runner)?.close();
+    this.#forwarderIn(runner)?.close();
     await runner.close();
     this.#runners.delete(runner);
+  }
+
+  #forwarderIn(runner: Runner): PortForwarder | undefined {
+    return [...this.#forwarders.values()].find((forwarder) => forwarder.runner === runner);
+  }
+
+  async #findMachineProblem(): Promise<string | undefined> {
+    const sandbox = this.#sandbox;
+    const problem =
+      "problem" in sandbox
+        ? sandbox.problem
+        : await this.#launch(this.#planFor(BARE)).then(
+            (runner) => this.#retire(runner).then(() => undefined),
+            ({ cause }: Error) => explainProbe(String(cause), sandbox.program),
+          );
+    this.#probeFailed = problem !== undefined;
+    return problem;
   }
 
   get #scratchFolder(): string {
@@ -201,23 +237,40 @@ export class Shell {
 
   /** The sandbox that this command would get now. Throws where there is none. */
   async #planSandbox(access: Access, command: string): Promise<SandboxPlan> {
-    const sandbox = this.#sandbox;
-    if ("problem" in sandbox) throw new Error(sandbox.problem);
-    const caches = access.write ? this.#cachesFor(command) : [];
-    const confinement = await planConfinement(this.#paths, access, caches);
+    if ("problem" in this.#sandbox) throw new Error(this.#sandbox.problem);
+    return this.#planFor(await planConfinement(this.#paths, access, access.write ? this.#cachesFor(command) : []));
+  }
+
+  #planFor(confinement: Confinement): SandboxPlan {
+    const program = "program" in this.#sandbox ? this.#sandbox.program : "";
     const sockets = process.platform === "linux" ? hostSockets(confinement) : [];
     // A file that is replaced from outside loses its mount, so guards are told apart by inode.
-    const inodes = [...confinement.frozen, ...confinement.denied, ...confinement.hidden].map(
+    const inodes = [...confinement.frozen, ...confinement.denied, ...confinement.hidden, ...sockets].map(
       (path) => lstatOf(path)?.ino,
     );
     return {
-      guards: JSON.stringify([{ ...confinement, caches: [] }, inodes]),
-      extras: [...sockets, ...caches].join(),
-      enclose: (control) =>
+      guards: JSON.stringify([confinement, sockets, inodes]),
+      enclose: (control, entry) =>
         process.platform === "darwin"
-          ? seatbelt(sandbox.program, confinement, { control, temp: this.tempFolder, sharedTemps: sharedTemps() })
-          : bubblewrap(sandbox.program, confinement, sockets, { control, temp: this.tempFolder, env: this.#env }),
+          ? seatbelt(program, confinement, { control, temp: this.tempFolder, sharedTemps: sharedTemps() })
+          : bubblewrap(program, confinement, sockets, { control, temp: this.tempFolder, env: this.#env, entry }),
     };
+  }
+
+  #program(name: string): string {
+    return systemProgram(name, this.#env.PATH, this.#paths.folders);
+  }
+
+  /** How a sandbox with this access enters the session's loopback, if it does. */
+  async #enterLoopback({ network, overlay }: Access): Promise<string[] | undefined> {
+    const sandbox = this.#sandbox;
+    if (network || overlay || process.platform !== "linux" || "problem" in sandbox) return undefined;
+    this.#loopback ??= new Loopback({
+      bwrap: sandbox.program,
+      nsenter: this.#program("nsenter"),
+      bash: this.#program("bash"),
+    });
+    return this.#loopback.entry;
   }
 
   /** Kerf's own `rg` comes last on the path, so the user's wins. */
@@ -231,32 +284,35 @@ export class Shell {
     const key = slotKey(access);
     const plan = access && (await this.#planSandbox(access, command));
     const slot = this.#slots.get(key);
-    if (slot?.runner.hasRoom) {
-      const { runner, plan: built } = slot;
-      // A new sandbox has a new loopback, so a running server's sandbox is kept unless a guard has changed.
-      if (built?.guards === plan?.guards && (built?.extras === plan?.extras || runner.busy)) return runner;
-      if (!runner.busy) await this.#retire(runner);
-    }
-    const runner = await this.#launch(plan);
-    this.#slots.set(key, { runner, plan });
-    return runner;
+    if (slot?.runner.hasRoom && slot.plan?.guards === plan?.guards) return slot.runner;
+    if (slot && !slot.runner.busy && !this.#forwarderIn(slot.runner)) await this.#retire(slot.runner);
+    const next = access && plan ? await this.#launchSandbox(plan, access, command) : { runner: await this.#launch() };
+    this.#slots.set(key, next);
+    return next.runner;
   }
 
-  async #launch(plan: SandboxPlan | undefined): Promise<Runner> {
-    const { root, folders } = this.#paths;
+  /** A failed start is planned anew, since a path may have gone meanwhile. The last try has a loopback of its own. */
+  async #launchSandbox(first: SandboxPlan, access: Access, command: string): Promise<Slot> {
+    let plan = first;
+    for (let tries = 1; tries < MOST_STARTS; tries++) {
+      const runner = await this.#launch(plan, await this.#enterLoopback(access)).catch(() => undefined);
+      if (runner) return { runner, plan };
+      const failed = plan;
+      plan = await this.#planSandbox(access, command);
+      if (plan.guards === failed.guards) break;
+    }
+    return { runner: await this.#launch(plan), plan };
+  }
+
+  async #launch(plan?: SandboxPlan, entry?: string[]): Promise<Runner> {
     const control = this.#newControlFolder();
-    const enclosure = plan?.enclose(control);
-    const programs = {
-      bash: systemProgram("bash", this.#env.PATH, folders),
-      cat: systemProgram("cat", this.#env.PATH, folders),
-    };
-    const runner = new Runner({ root, env: this.#env, control, programs, enclosure });
+    const enclosure = plan?.enclose(control, entry);
+    const programs = { bash: this.#program("bash"), cat: this.#program("cat") };
+    const runner = new Runner({ root: this.#paths.root, env: this.#env, control, programs, enclosure });
     this.#runners.add(runner);
     const complaint = await runner.probe();
     if (complaint === undefined) return runner;
     await this.#retire(runner);
-    throw new Error(
-      enclosure ? explainProbe(complaint, enclosure.prefix[0]) : `bash could not be started: ${complaint}`,
-    );
+    throw new Error(`${enclosure ? "The sandbox" : "bash"} could not be started: ${complaint}`, { cause: complaint });
   }
 }

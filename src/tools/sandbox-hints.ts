@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import type { Access } from "../shell/confinement.ts";
 
 const NO_NETWORK =
@@ -45,6 +46,8 @@ export function findHint(
   if (offline && !access.network)
     return 'The sandbox has no network. If the command needs it, run it again with access: "network", which needs approval.';
   if (!blocked) return undefined;
+  if (access.kept?.some((path) => complaints.includes(basename(path))))
+    return 'Undo has no copy of that, so the sandbox keeps it as it is. If it must change, run the command again with access: "unsandboxed", which needs approval.';
   if (NEW_WORKTREE.test(command))
     return "The sandbox can't write outside the project. Git may have made the branch before it failed: use that for a worktree under /tmp, or delete it. For a whole session in a worktree, the user can start Kerf with --worktree NAME.";
   return `The sandbox may have blocked this: it can't write outside the project or to git's config and hooks, and it hides credentials. If that is needed, run it again with access: "unsandboxed", which needs approval.`;

@@ -16,15 +16,15 @@ import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 
 const SANDBOX = { write: true, network: false };
 
-function openShell(access) {
+function openShell(access, choosePaths = () => ({})) {
   const w = workspace();
   const denied = async () => ({ read: [], write: [] });
   const paths = { root: w.root, folders: [w.root], home: w.home, hidden: [], readable: [], denied };
-  const shell = new Shell(paths, w.env, () => {});
+  const shell = new Shell({ ...paths, ...choosePaths(w) }, w.env, () => {});
   onTestFinished(() => shell.close());
-  const start = (text) => shell.start(text, access, new Capture("", Infinity));
-  async function run(text) {
-    const command = await start(text);
+  const start = (text, own = access) => shell.start(text, own, new Capture("", Infinity));
+  async function run(text, own) {
+    const command = await start(text, own);
     await command.ended;
     const { head, skipped, tail } = command.output.peek();
     return { text: String(head), bytes: head.length + skipped + tail.length, exitCode: command.exitCode };
@@ -51,6 +51,16 @@ describe.each([["outside", undefined], ...(hasSandbox() ? [["inside", SANDBOX]] 
       expect((await run("dd if=/dev/zero bs=3000000 count=1 2>/dev/null")).bytes).toBe(3_000_000);
       expect((await run(`printf %s '${"é\u0001\u007f".repeat(25_000)}'`)).bytes).toBe(100_000);
     });
+
+    test.each(["log", "error"])(
+      "a Node program that exits right after a long console.%s loses none of it",
+      async (method) => {
+        const program = `node -e 'console.${method}("x".repeat(2e6)); process.exit(1)'`;
+        const { run } = openShell(access);
+        expect((await run(program)).bytes).toBe(2_000_001);
+        expect(Number((await run(`${program} 2>&1 | wc -c`)).text)).toBe(2_000_001);
+      },
+    );
 
     test.each(["INT", "QUIT"])("SIG%s is not ignored", async (signal) => {
       const { text } = await openShell(access).run(`trap 'echo caught' ${signal}; kill -${signal} $$`);
@@ -101,6 +111,47 @@ describe.runIf(hasSandbox())("inside the sandbox", () => {
     await run("touch go");
     await eventually(() => w.exists("done"));
     expect((await run("echo back")).text).toBe("back\n");
+  });
+
+  test("a server and a daemon outlast a change in what is closed, and the change holds", async () => {
+    const { start, run, w } = openShell(SANDBOX);
+    w.write("kept", "old");
+    await run("setsid sh -c 'until [ -e go ]; do sleep 0.05; done; touch daemon' >/dev/null 2>&1 & sleep 0.1");
+    const guarded = { ...SANDBOX, kept: [w.path("kept")] };
+    await start(`node -e 'net.createServer((s) => s.end("UP")).listen(4100, () => fs.mkdirSync("up"))'`, guarded);
+    await eventually(() => w.exists("up"));
+    await run("echo new > kept; touch go", guarded);
+    await eventually(() => w.exists("daemon"));
+    const { text } = await run("cat < /dev/tcp/localhost/4100");
+    expect({ text, kept: w.text("kept") }).toEqual({ text: "UP", kept: "old" });
+  });
+
+  test("thousands of readable folders in a hidden one are shown, and nothing else of it", async () => {
+    const { run } = openShell(SANDBOX, (w) => {
+      const readable = Array.from({ length: 3500 }, (_, at) => `${w.kerfHome}/skills/${at}`);
+      for (const folder of readable) fs.mkdirSync(folder, { recursive: true });
+      fs.writeFileSync(`${w.kerfHome}/keys.json`, "");
+      return { hidden: [w.kerfHome], readable };
+    });
+    expect((await run("ls ~/.kerf; ls ~/.kerf/skills | wc -l")).text).toBe("skills\n3500\n");
+  });
+
+  test("a sandbox that can't be built fails its commands, and does not count as a machine without one", async () => {
+    const denied = () => Promise.reject(new Error("too many files"));
+    const { shell, run } = openShell(SANDBOX, () => ({ denied }));
+    expect(await shell.sandboxProblem(SANDBOX)).toBeUndefined();
+    await expect(run("true")).rejects.toThrow("too many files");
+  });
+
+  test.runIf(process.getuid() === 0)("root works on another user's files, and only in the project", async () => {
+    const { run, w } = openShell(SANDBOX);
+    w.sh("echo old > a; chown -R 1234:1234 ..; chmod 755 ..");
+    await run("mkdir made; echo new > a; chmod +x a; touch ../out; mount -o remount,rw / && touch ../out");
+    expect({ made: w.exists("made"), a: w.text("a"), out: w.exists("../out") }).toEqual({
+      made: true,
+      a: "new\n",
+      out: false,
+    });
   });
 
   test("a program of its own is confined, shares /tmp, and ends with the shell", async () => {
