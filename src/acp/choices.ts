@@ -1,6 +1,6 @@
 // What the editor's pickers offer: the mode, the model and its effort.
 import type { SessionConfigOption, SessionConfigSelectOption, SessionModeState } from "@agentclientprotocol/sdk";
-import { effortsOf, MODE_NOTES, modeOf, USUAL_EFFORT } from "../agent/controls.ts";
+import { effortsOf, MODE_NOTES, modeOf, USUAL_EFFORT } from "../agent/hosting/controls.ts";
 import type { Session } from "../agent/session.ts";
 import { describeModel, type ReachableModel } from "../models/reachable.ts";
 

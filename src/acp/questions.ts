@@ -1,7 +1,7 @@
 // Approvals and plans, as the protocol's requests for permission. Anything but a chosen yes is a no.
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Approval, ApprovalAnswer } from "../agent/approvals.ts";
-import { modesAfterPlan } from "../agent/controls.ts";
+import { modesAfterPlan } from "../agent/hosting/controls.ts";
 import { visible } from "../base/text.ts";
 import type { Mode, Plan } from "../core/entries.ts";
 import { renderPlan } from "../core/render.ts";

@@ -8,7 +8,7 @@ import {
   ndJsonStream,
   PROTOCOL_VERSION,
 } from "@agentclientprotocol/sdk";
-import { effortNamed, setMode } from "../agent/controls.ts";
+import { effortNamed, setMode } from "../agent/hosting/controls.ts";
 import type { SessionOptions } from "../agent/options.ts";
 import { UsageError } from "../base/errors.ts";
 import { aborted } from "../base/signals.ts";

@@ -1,18 +1,14 @@
 // One open session, and its host. It does what the editor sends, one thing at a time.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentContext, ContentBlock, InitializeRequest, PromptResponse } from "@agentclientprotocol/sdk";
-import { isCostKnown, modeOf, windowTokens } from "../agent/controls.ts";
+import { contextTokens, isCostKnown, modeOf, windowTokens } from "../agent/hosting/controls.ts";
 import type { SessionHost, SessionOptions } from "../agent/options.ts";
-import type { GivenPrompt } from "../agent/prompts.ts";
-import { Session } from "../agent/session.ts";
-import { runOnTheSide } from "../agent/side-session.ts";
+import { Sessions } from "../agent/hosting/sessions.ts";
+import type { Session } from "../agent/session.ts";
 import { orAfter } from "../base/signals.ts";
 import { messageOf } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
-import type { EntryOf } from "../core/entries.ts";
-import { requestSize } from "../core/request.ts";
 import { type ReachableModel, reachableModels } from "../models/reachable.ts";
-import type { Profile } from "../profiles/profile.ts";
 import { readEntries } from "../store/read-log.ts";
 import { listChoices } from "./choices.ts";
 import { availableCommands, runPrompt } from "./commands.ts";
@@ -37,10 +33,9 @@ export interface ThreadHost extends Pick<SessionHost, "warn" | "status"> {
 }
 
 export class Thread implements ThreadView {
-  session!: Session;
   editor!: Editor;
   readonly transcript = new Transcript((update) => this.editor.send(update));
-  readonly options: SessionOptions;
+  readonly sessions: Sessions;
   readonly #around: ThreadHost;
   /** Aborts all that the editor has sent so far. */
   #cancelled = new AbortController();
@@ -62,7 +57,11 @@ export class Thread implements ThreadView {
 
   private constructor(around: ThreadHost, options: SessionOptions) {
     this.#around = around;
-    this.options = options;
+    this.sessions = new Sessions(around.env, options, this.#host(), (session) => this.#watch(session));
+  }
+
+  get session(): Session {
+    return this.sessions.active;
   }
 
   get showsForms(): boolean {
@@ -123,7 +122,7 @@ export class Thread implements ThreadView {
   /** Tells the editor of a mode, a model or commands that it does not know yet. */
   async announce(): Promise<void> {
     this.announceChoices();
-    const commands = await availableCommands(this.session).catch((error: unknown) => this.warn(messageOf(error)));
+    const commands = await availableCommands(this).catch((error: unknown) => this.warn(messageOf(error)));
     if (!commands || JSON.stringify(commands) === this.#told.commands) return;
     this.#told.commands = JSON.stringify(commands);
     this.editor.send({ sessionUpdate: "available_commands_update", availableCommands: commands });
@@ -138,16 +137,6 @@ export class Thread implements ThreadView {
     this.#told = { ...this.#told, mode, model };
   }
 
-  runAside(profile: Profile, prompt: GivenPrompt, signal: AbortSignal): Promise<EntryOf<"stop">> {
-    const { session, options } = this;
-    return runOnTheSide(
-      { session, options, host: this.#host(), watch: (side) => this.#watch(side) },
-      profile,
-      prompt,
-      signal,
-    );
-  }
-
   /** Lets the turn end in order, so that the log is whole, and then ends every process of the session. */
   async close(): Promise<void> {
     this.#cancelled.abort();
@@ -156,11 +145,9 @@ export class Thread implements ThreadView {
   }
 
   async #open(): Promise<void> {
-    const { env, client } = this.#around;
-    const session = await Session.open(env, this.options, this.#host());
+    const { client } = this.#around;
+    const session = await this.sessions.open();
     const model = session.model.info.id;
-    this.session = session;
-    this.#watch(session);
     this.editor = new Editor(client, session.id, session.secrets, this.#around.introduction()?.clientInfo?.name);
     this.#told = { mode: modeOf(session), model, commands: "" };
     this.#models = (await reachableModels(session.configuration, orAfter(LONGEST_LISTING_MS, this.#signal))).models;
@@ -185,7 +172,7 @@ export class Thread implements ThreadView {
     if (!state.prefix) return;
     this.editor.send({
       sessionUpdate: "usage_update",
-      used: Math.round(requestSize(state).likely),
+      used: Math.round(contextTokens(state)),
       size: Math.round(windowTokens(this.session)),
       cost: isCostKnown(this.session) ? { amount: state.costUsd, currency: "USD" } : undefined,
     });

@@ -90,15 +90,21 @@ export function assembleAgent({ profile, context, extensions, window, mayUse, op
   const agent = isSubagent ? profile.agentFor(context) : withSystemText(profile.agentFor(context), options);
   const asking = askUser && profile.extensible && !isSubagent ? [askUserTool(askUser)] : [];
   const added = profile.extensible ? extensions.flatMap((extension) => extension.tools?.() ?? []) : [];
-  const byName = new Map([...agent.tools, ...asking, ...added].map((tool) => [tool.name, tool]));
+  const own = (profile.extensible && options.tools) || [];
+  const byName = new Map([...agent.tools, ...asking, ...added, ...own].map((tool) => [tool.name, tool]));
   const short = profile.shortens && context.traits.prompt === "short";
   const isOffered = (tool: Tool): boolean => (mayUse?.(tool) ?? true) && isAmong(tool, options);
   const usable = [...byName.values()].filter((tool) => (tool.madeOf ?? [tool]).every(isOffered));
   const replaced = new Set(usable.map(({ replaces }) => replaces));
   const tools = usable
-    .map((tool) => extended(replaced.has(tool.name) ? { ...tool, unlisted: true } : tool, extensions))
+    .map((tool) =>
+      extended(replaced.has(tool.name) && !own.includes(tool) ? { ...tool, unlisted: true } : tool, extensions),
+    )
     .map((tool) => (short ? shortened(tool) : tool));
   const usual = tools.filter(({ onDemand }) => !onDemand);
   const many = tools.filter(({ onDemand }) => onDemand);
-  return { ...agent, tools: [...usual, ...offer(many, context.workspace.scope, window)] };
+  const offered = offer(many, context.workspace.scope, window).filter(
+    ({ name }) => !own.some((tool) => tool.name === name),
+  );
+  return { ...agent, tools: [...usual, ...offered] };
 }

@@ -70,12 +70,12 @@ async function answerFormat({ options: { jsonSchema }, opened }: Loading): Promi
 
 /** Those that add tools or commands. */
 async function additions(loading: Loading): Promise<Extension[]> {
-  const { options, workspace, warnings } = loading;
+  const { workspace, warnings } = loading;
   // Their files are read anew for each prompt, so an edit needs no restart, and a warning must not repeat.
   const reading = { ...workspace.reading, warn: warnings.once };
   const kinds = new AgentKinds(reading, workspace.scope);
   return [
-    { tools: () => [...(options.tools ?? []), taskTool(kinds, loading)] },
+    { tools: () => [taskTool(kinds, loading)] },
     commandFiles(reading),
     skillFiles(reading, workspace),
     kinds,

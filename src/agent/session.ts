@@ -244,9 +244,9 @@ export class Session {
     return output;
   }
 
-  /** The user's own slash commands. `run` expands a prompt that starts with one. */
-  commands(): Promise<CustomCommand[]> {
-    return listCommands(this.#extensions);
+  /** The user's own slash commands. `run` expands a prompt that starts with one. A server that has `wanted` is waited for. */
+  commands(wanted?: string): Promise<CustomCommand[]> {
+    return listCommands(this.#extensions, wanted);
   }
 
   /** Whether there is a sandbox. It is probed once, with a warning if there is none, and not while nothing needs one. */

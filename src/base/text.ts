@@ -45,6 +45,11 @@ export const safeName = (name: string): string => (/[\x00-\x1f\x7f-\x9f]/.test(n
 export const count = (amount: number, noun: string, plural = `${noun}s`): string =>
   `${amount} ${amount === 1 ? noun : plural}`;
 
+export function thousands(amount: number): string {
+  if (amount < 1000) return String(Math.round(amount));
+  return amount < 1e6 ? `${Number((amount / 1000).toFixed(1))}k` : `${Number((amount / 1e6).toFixed(1))}M`;
+}
+
 export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 
 export const duration = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);

@@ -78,10 +78,10 @@ function adaptTool(tool: Tool): LoopTool {
   };
 }
 
-export function adaptTools(tools: readonly Tool[] = [], taken?: RegExp): LoopTool[] {
+export function adaptTools(tools: readonly Tool[] = []): LoopTool[] {
   const names = new Set<string>();
   for (const { name } of tools) {
-    if (names.has(name) || taken?.test(name)) throw new UsageError(`There is already a tool named ${name}.`);
+    if (names.has(name)) throw new UsageError(`There is already a tool named ${name}.`);
     names.add(name);
   }
   return tools.map(adaptTool);

@@ -54,10 +54,6 @@ export interface RunOptions extends CommonOptions {
   onWarning?: (message: string) => void;
 }
 
-/** This list never grows: a program's tool replaces any newer one of Kerf's with the same name. */
-const RESERVED_NAMES =
-  /^(read_file|list_dir|glob|grep|edit_file|write_file|bash|job|todo_write|submit_plan|web_fetch|task|skill|finish|mcp_(search|call|_.*))$/;
-
 const texts = z.array(text);
 const flag = z.boolean();
 const optionsSchema = only({
@@ -109,7 +105,7 @@ export async function run(prompt: string, options: RunOptions = {}): Promise<Res
       profile,
       once: true,
       model: typeof model === "object" ? adaptModel(model) : model,
-      tools: adaptTools(tools, RESERVED_NAMES),
+      tools: adaptTools(tools),
     },
     { ...host, warn, signal },
   );

@@ -3,11 +3,11 @@ import { UsageError } from "../base/errors.ts";
 import type { Model, ModelInfo, ModelTraits } from "../core/model.ts";
 import { listingOf } from "../providers/catalog.ts";
 import { isLoopback } from "../providers/endpoints.ts";
-import { PRESETS } from "../providers/presets.ts";
+import { presetOf, PRESETS } from "../providers/presets.ts";
 import { isNearby } from "../providers/server-window.ts";
 import { remoteModel } from "../providers/wire.ts";
 import { withWrittenCalls } from "../providers/written-calls.ts";
-import { resolveEndpoint, hasKey, presetFor, type Providers } from "./endpoint.ts";
+import { resolveEndpoint, hasKey, type Providers } from "./endpoint.ts";
 import {
   FREE,
   isOwnHardware,
@@ -58,7 +58,7 @@ export function modelName(providers: Providers, flag?: string, resumed?: string)
   const named = flag ?? (env.variables.KERF_MODEL || undefined) ?? resumed ?? settings.model;
   if (named !== undefined) return named;
   for (const provider of Object.keys(PRESETS)) {
-    const { defaultModel } = presetFor(provider, settings);
+    const { defaultModel } = presetOf(provider);
     if (defaultModel && hasKey(provider, providers)) return `${provider}/${defaultModel}`;
   }
   throw new NoModelError(
@@ -109,7 +109,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
   const { env, settings } = choice;
   const endpoint = resolveEndpoint(provider, choice, id);
   const listing = listingOf(provider, id);
-  const isLocal = isOwnHardware(provider, endpoint, settings);
+  const isLocal = isOwnHardware(provider, endpoint);
   const { pricing, price } = findPricing(provider, priceIn(own) ?? listing.price, isLocal);
   const timeoutMs =
     (settings.timeoutSeconds ?? SILENCE_SECONDS[isLoopback(endpoint.baseUrl) || isLocal ? "local" : "hosted"]) * 1000;
@@ -118,7 +118,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
   const given = choice.window ?? own.window;
   const isOllama = provider === "ollama";
   const { window, parameters } =
-    presetFor(provider, settings).selfHosted || (listing.window === undefined && isNearby(endpoint.baseUrl))
+    presetOf(provider).selfHosted || (listing.window === undefined && isNearby(endpoint.baseUrl))
       ? await servedModel({ endpoint, model: id, transport, isOllama, status, signal }, given, warn)
       : { window: given };
   const info: ModelInfo = {

@@ -4,7 +4,7 @@ import type { Environment } from "../config/environment.ts";
 import { childEnvironment, keyFrom, VARIABLE_REFERENCE } from "../config/keys.ts";
 import type { Settings } from "../config/settings/load.ts";
 import type { Endpoint, ServiceHabits, Wire } from "../providers/endpoints.ts";
-import { type Preset, presetOf, PRESETS } from "../providers/presets.ts";
+import { presetOf, PRESETS } from "../providers/presets.ts";
 import { keySource } from "./key-command.ts";
 
 export class NoKeyError extends UsageError {}
@@ -30,16 +30,9 @@ export function unknownProvider(provider: string, settings: Settings): UsageErro
 export const ownEndpoint = (provider: string, settings: Settings): OwnEndpoint | undefined =>
   Object.hasOwn(settings.endpoints, provider) ? settings.endpoints[provider] : undefined;
 
-/** The preset, unless settings give its name to an address of the user's own. Then only its key's name is left. */
-export function presetFor(provider: string, settings: Settings): Partial<Preset> {
-  const preset = presetOf(provider);
-  if (!preset?.yieldsName || !ownEndpoint(provider, settings)?.baseUrl) return preset ?? {};
-  return { keyVariables: preset.keyVariables, keyOptional: true };
-}
-
 const keyVariablesOf = (provider: string, settings: Settings): string[] => {
   const named = ownEndpoint(provider, settings)?.keyVariable;
-  return named ? [named] : (presetFor(provider, settings).keyVariables ?? []);
+  return named ? [named] : (presetOf(provider).keyVariables ?? []);
 };
 
 export const hasKey = (provider: string, { env, settings }: Providers): boolean =>
@@ -59,23 +52,25 @@ function findCredentials(provider: string, providers: Providers): Pick<Endpoint,
   const variables = keyVariablesOf(provider, settings);
   const keyVariable = variables.find((variable) => keyFrom(env, variable)) ?? variables[0];
   const key = keyVariable && keyFrom(env, keyVariable);
-  if (keyVariable && !key && (own?.keyVariable || !presetFor(provider, settings).keyOptional))
+  if (keyVariable && !key && (own?.keyVariable || !(own?.baseUrl || presetOf(provider).keyOptional)))
     throw new NoKeyError(`${provider}/ needs a key. Set ${keyVariable}.`);
   if (key && /[^!-~]/.test(key)) throw new UsageError(`${keyVariable} has a space or a character that no key has.`);
   return { key, keyVariable };
 }
 
 function findAddress(provider: string, wire: Wire, { env, settings }: Providers): string {
-  const { urlVariable, baseUrl, exampleUrl, complete } = presetFor(provider, settings);
+  const { urlVariable, baseUrl, exampleUrl, complete } = presetOf(provider);
   const setting = `endpoints.${provider}.baseUrl`;
   const given = urlVariable && env.variables[urlVariable]?.trim();
-  const address = given || ownEndpoint(provider, settings)?.baseUrl || baseUrl?.(env.variables);
+  const own = ownEndpoint(provider, settings)?.baseUrl;
+  const address = given || own || baseUrl?.(env.variables);
   if (!address)
     throw new UsageError(
       `${provider}/ needs its server's address. Set ${urlVariable ? `${urlVariable}, such as ${exampleUrl}` : setting}.`,
     );
   try {
-    const whole = complete?.(address, wire) ?? address;
+    const isAsWritten = address === own && /\/\/[^/]+\/./.test(address);
+    const whole = isAsWritten ? address : (complete?.(address, wire) ?? address);
     if (/^https?:$/.test(new URL(whole).protocol)) return whole;
   } catch {
     // It gets the same message as an address of another scheme.
@@ -91,7 +86,7 @@ function buildHeaders(provider: string, { env, settings }: Providers): Record<st
       throw new UsageError(`${source} has a character that no header may have.`);
     headers.set(name.toLowerCase(), value);
   };
-  for (const [name, variable] of Object.entries(presetFor(provider, settings).headerVariables ?? {})) {
+  for (const [name, variable] of Object.entries(presetOf(provider).headerVariables ?? {})) {
     const value = env.variables[variable]?.trim();
     if (value) add(name, value, variable);
   }
@@ -112,10 +107,7 @@ export function resolveEndpoint(provider: string, providers: Providers, model = 
   const { settings } = providers;
   if (!providerNames(settings).includes(provider)) throw unknownProvider(provider, settings);
   const own = ownEndpoint(provider, settings) ?? {};
-  const { wireOf, traits, keyHeader, signsCalls, routes, searches, hasNoList, ...preset } = presetFor(
-    provider,
-    settings,
-  );
+  const { wireOf, traits, keyHeader, signsCalls, routes, searches, hasNoList, ...preset } = presetOf(provider);
   const wire = own.wire ?? wireOf?.(model) ?? preset.wire ?? "chat";
   const habits: ServiceHabits = {
     wire,

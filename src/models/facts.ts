@@ -4,7 +4,7 @@ import type { ModelInfo, ModelTraits, Price, SearchTerms } from "../core/model.t
 import type { WireTraits } from "../core/wire-traits.ts";
 import { dearestPrice, type Listing, reasonsByDefault, thinksAdaptively } from "../providers/catalog.ts";
 import { type Endpoint, isLoopback } from "../providers/endpoints.ts";
-import { presetFor } from "./endpoint.ts";
+import { presetOf } from "../providers/presets.ts";
 
 export type ModelSettings = Settings["models"][string];
 
@@ -29,8 +29,8 @@ export function priceIn({ price }: ModelSettings): Price | undefined {
 }
 
 /** A hosted provider at a loopback address is behind a gateway, and still charges. */
-export function isOwnHardware(provider: string, { baseUrl }: Endpoint, settings: Settings): boolean {
-  const { selfHosted, keyOptional = false, keyVariables } = presetFor(provider, settings);
+export function isOwnHardware(provider: string, { baseUrl }: Endpoint): boolean {
+  const { selfHosted, keyOptional = false, keyVariables } = presetOf(provider);
   return selfHosted ?? ((keyOptional || !keyVariables) && isLoopback(baseUrl));
 }
 

@@ -5,8 +5,9 @@ import { listingOf, loadTable } from "../providers/catalog.ts";
 import { listModels } from "../providers/model-list.ts";
 import type { Price } from "../core/model.ts";
 import { findPrograms, statOf } from "../workspace/paths.ts";
-import { resolveEndpoint, hasKey, ownEndpoint, presetFor, providerNames, type Providers } from "./endpoint.ts";
+import { resolveEndpoint, hasKey, ownEndpoint, providerNames, type Providers } from "./endpoint.ts";
 import { isOwnHardware, priceIn, usualWindow } from "./facts.ts";
+import { presetOf } from "../providers/presets.ts";
 
 export interface ReachableModel {
   /** PROVIDER/ID. */
@@ -30,7 +31,7 @@ const LIST_MS = 5000;
 /** A server that needs no key is asked only where there is a sign of it. */
 function isSetUp(provider: string, providers: Providers): boolean {
   const { env, settings } = providers;
-  const { keyOptional, urlVariable = "", program } = presetFor(provider, settings);
+  const { keyOptional, urlVariable = "", program } = presetOf(provider);
   if (hasKey(provider, providers) && !keyOptional) return true;
   if (ownEndpoint(provider, settings)) return true;
   if (!keyOptional) return false;
@@ -63,7 +64,7 @@ async function fetchModels(provider: string, providers: Providers, signal?: Abor
   // Ollama lists a model under its tag, and takes it without.
   const isServed = (id: string): boolean => !served || served.has(id) || served.has(`${id}:latest`);
   const ids = new Set([...(served?.keys() ?? []), ...listed, ...named.filter((id) => !served?.has(`${id}:latest`))]);
-  const isLocal = isOwnHardware(provider, endpoint, settings);
+  const isLocal = isOwnHardware(provider, endpoint);
   const models = [...ids].sort(newestFirst).map((id): ReachableModel => {
     const name = `${provider}/${id}`;
     const own = settings.models[name] ?? {};

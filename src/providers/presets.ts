@@ -22,8 +22,6 @@ export interface Preset extends ServiceHabits {
   selfHosted?: boolean;
   /** Its command, by which Kerf can tell that it is installed. */
   program?: string;
-  /** Settings may already give this name to an endpoint of the user's, which then keeps its own address and wire. */
-  yieldsName?: boolean;
 }
 
 /** OLLAMA_HOST may lack its scheme and port, and never has the path. */
@@ -88,7 +86,6 @@ export const PRESETS: Record<string, Preset> = {
     keyVariables: ["MISTRAL_API_KEY"],
     defaultModel: "mistral-medium-latest",
     traits: { roles: "alternating", call_ids: "short", reasoning: "never", omit: ["stream_options"] },
-    yieldsName: true,
   },
   groq: {
     wire: "chat",
@@ -97,7 +94,6 @@ export const PRESETS: Record<string, Preset> = {
     urlVariable: "GROQ_BASE_URL",
     keyVariables: ["GROQ_API_KEY"],
     defaultModel: "openai/gpt-oss-120b",
-    yieldsName: true,
   },
   bedrock: {
     wire: "messages",
@@ -111,7 +107,6 @@ export const PRESETS: Record<string, Preset> = {
     keyHeader: "authorization",
     defaultModel: "anthropic.claude-sonnet-5-5",
     hasNoList: true,
-    yieldsName: true,
   },
   azure: {
     wire: "responses",
@@ -120,7 +115,6 @@ export const PRESETS: Record<string, Preset> = {
     exampleUrl: "https://RESOURCE.openai.azure.com",
     keyVariables: ["AZURE_OPENAI_API_KEY"],
     hasNoList: true,
-    yieldsName: true,
   },
   foundry: {
     wire: "messages",
@@ -132,7 +126,6 @@ export const PRESETS: Record<string, Preset> = {
     keyHeader: "x-api-key",
     defaultModel: "claude-sonnet-5-5",
     hasNoList: true,
-    yieldsName: true,
   },
   ollama: {
     wire: "chat",
@@ -153,7 +146,6 @@ export const PRESETS: Record<string, Preset> = {
     keyOptional: true,
     selfHosted: true,
     program: "lms",
-    yieldsName: true,
   },
   compat: {
     wire: "chat",
@@ -164,5 +156,6 @@ export const PRESETS: Record<string, Preset> = {
   },
 };
 
-export const presetOf = (provider: string): Preset | undefined =>
-  Object.hasOwn(PRESETS, provider) ? PRESETS[provider] : undefined;
+/** Empty for a provider that only settings name. */
+export const presetOf = (provider: string): Partial<Preset> =>
+  (Object.hasOwn(PRESETS, provider) && PRESETS[provider]) || {};

@@ -7,24 +7,34 @@ import type { GivenPrompt } from "../agent/prompts.ts";
 import { searchPaths } from "./path-search.ts";
 import { messageOf } from "../base/text.ts";
 import { outputRows, tailRows } from "./calls.ts";
-import { COMMANDS, commandOf, cycleMode, runCommand } from "./commands.ts";
-import type { CommandSummary } from "./completion.ts";
-import type { ChatView } from "./conversation.ts";
 import { Picker } from "./dialogs.ts";
 import { editOutside } from "./outside-editor.ts";
 import { PastedImages } from "./pasted-images.ts";
 import { approve, askUser, reviewPlan } from "./questions.ts";
-import { type SessionPlace, Sessions } from "./sessions.ts";
 import { activityRows, statusRows } from "./status.ts";
-import { type Paint, paragraphs, red, unpainted, yellow } from "./style.ts";
 import type { Controls, Surface } from "./surface.ts";
 import { promptRows, Transcript } from "./transcript.ts";
+import type { ChoiceList, Shown } from "../agent/commands/host.ts";
+import type { ListedCommand } from "../agent/commands/index.ts";
+import { modeOf, setMode, type ShownMode } from "../agent/hosting/controls.ts";
+import { Sessions } from "../agent/hosting/sessions.ts";
+import type { EntryOf } from "../core/entries.ts";
+import { Checklist } from "./checklist.ts";
+import { clipboardPlaceOf } from "./clipboard.ts";
+import { commandOf } from "./completion.ts";
+import type { ChatView, SessionPlace } from "./conversation.ts";
+import { makeChoiceDialog, shownRows } from "./shown.ts";
+import { clean, dim, paragraphs, red, unpainted, yellow } from "./style.ts";
 
 /** Work that ignores its signal can't keep the user from leaving. */
 const LONGEST_GOODBYE_MS = 5000;
 const PROBE_DELAY_MS = 60;
 const TICK_MS = { busy: 100, jobs: 1000 };
+/** Full access is never a stop on the way: it has to be asked for by name. */
+const MODE_CYCLE: ShownMode[] = ["workspace-write", "plan", "read-only", "ask"];
+const TONES = { plain: unpainted, quiet: dim, warning: yellow, error: red };
 
+const slashCommands = () => import("./commands.ts");
 const isMessage = (text: string): boolean => !text.startsWith("!") && !commandOf(text);
 
 export class Chat implements Controls, ChatView {
@@ -51,31 +61,44 @@ export class Chat implements Controls, ChatView {
     this.ended = new Promise((resolve) => (this.#end = resolve));
     this.surface = surfaceFor(this);
     this.transcript = new Transcript(this.surface);
-    this.sessions = new Sessions(place, this.#host(), (session) => this.#watch(session));
+    this.sessions = new Sessions(place.env, place.options, this.#host(), (session) => this.#watch(session));
   }
 
   get busy(): boolean {
     return this.#task !== undefined;
   }
 
-  say(text: string, paint: Paint = unpainted): void {
-    this.transcript.block(paragraphs(text, this.surface.width, paint));
+  say(text: string, tone: keyof typeof TONES = "plain"): void {
+    this.transcript.block(paragraphs(text, this.surface.width, TONES[tone]));
+  }
+
+  show(shown: Shown): void {
+    this.transcript.block(shownRows(shown, this.surface.width));
+    if (shown.kind === "address") this.transcript.phase = "Waiting for the sign-in";
+  }
+
+  choose(list: ChoiceList, signal: AbortSignal): Promise<string | undefined> {
+    return this.surface.ask(makeChoiceDialog(list), signal);
+  }
+
+  confirm(title: string, rows: string[], legend: string, stop: AbortSignal): Promise<ReadonlySet<number> | undefined> {
+    return this.surface.ask(new Checklist(clean(title), rows.map(clean), legend), stop);
+  }
+
+  promptOf(text: string): GivenPrompt {
+    return { text, images: this.#images.in(text) };
   }
 
   submit(text: string): void {
     if (this.#leaving) return;
-    const command = commandOf(text);
-    if (this.#task && this.sessions.current && command && COMMANDS[command.name]?.anyTime) {
-      void this.#reporting(runCommand(this, text, this.#task.controller.signal));
-      return;
-    }
     this.#queue.push(text);
+    if (this.#task && this.sessions.current && commandOf(text)) void this.#reporting(this.#jumpQueue(text));
     this.#forward();
     this.#next();
   }
 
   /** Makes `work` the one thing in progress. Esc aborts its signal. */
-  start(work: (signal: AbortSignal) => Promise<void>): void {
+  start(work: (signal: AbortSignal) => Promise<unknown>): void {
     const controller = new AbortController();
     const done = this.#reporting(Promise.resolve(controller.signal).then(work)).then(() => {
       this.#task = undefined;
@@ -93,11 +116,11 @@ export class Chat implements Controls, ChatView {
   }
 
   /** One turn. A prompt that can't be sent goes back to the draft. */
-  async send(text: string, signal: AbortSignal): Promise<void> {
+  async send(text: string, signal: AbortSignal): Promise<EntryOf<"stop">> {
     try {
       this.#inbox = this.sessions.active.inbox;
       this.#forward();
-      await this.sessions.active.run(this.#promptOf(text), signal);
+      return await this.sessions.active.run(this.promptOf(text), signal);
     } catch (error) {
       this.surface.restoreDraft(text);
       throw error;
@@ -121,7 +144,9 @@ export class Chat implements Controls, ChatView {
   }
 
   cycleMode(): void {
-    if (this.sessions.current) cycleMode(this);
+    const { current } = this.sessions;
+    if (current) setMode(current, MODE_CYCLE[(MODE_CYCLE.indexOf(modeOf(current)) + 1) % MODE_CYCLE.length] ?? "ask");
+    this.probe();
   }
 
   /** Probes the sandbox in a moment: starting it would hold up the first frame. */
@@ -152,7 +177,7 @@ export class Chat implements Controls, ChatView {
   }
 
   pasteImage(): Promise<string> {
-    return this.#images.paste(this.sessions.clipboardPlace);
+    return this.#images.paste(clipboardPlaceOf(this.sessions.active));
   }
 
   moveToBackground(): boolean {
@@ -161,15 +186,8 @@ export class Chat implements Controls, ChatView {
     return moves.length > 0;
   }
 
-  async commands(): Promise<CommandSummary[]> {
-    const own = Object.entries(COMMANDS).map(([name, { description, argument }]) => ({
-      name,
-      description,
-      argumentHint: argument,
-    }));
-    const custom = (await this.sessions.current?.commands()) ?? [];
-    const added = custom.filter(({ name }) => !Object.hasOwn(COMMANDS, name) || COMMANDS[name]?.givesWay);
-    return [...own.filter(({ name }) => !added.some((other) => other.name === name)), ...added];
+  async commands(): Promise<ListedCommand[]> {
+    return (await slashCommands()).listCommands(this);
   }
 
   async paths(query: string, signal: AbortSignal): Promise<string[]> {
@@ -195,8 +213,13 @@ export class Chat implements Controls, ChatView {
     return statusRows(this.sessions, width);
   }
 
-  #promptOf(text: string): GivenPrompt {
-    return { text, images: this.#images.in(text) };
+  /** Runs a queued command now, if it need not wait for the work in progress. */
+  async #jumpQueue(text: string): Promise<void> {
+    const { runCommand, runsAnyTime } = await slashCommands();
+    if (!(await runsAnyTime(this, text)) || !this.#task || !this.#queue.includes(text)) return;
+    this.#queue.splice(this.#queue.lastIndexOf(text), 1);
+    this.#forward();
+    await runCommand(this, text, this.#task.controller.signal);
   }
 
   #leave(outcome: () => number | Promise<number>): void {
@@ -211,9 +234,10 @@ export class Chat implements Controls, ChatView {
   #next(): void {
     const text = this.busy || this.#leaving ? undefined : this.#queue.shift();
     if (text === undefined) return this.surface.refresh();
-    this.start((signal) => {
+    this.start(async (signal) => {
       if (isMessage(text)) return this.send(text, signal);
-      return text.startsWith("!") ? this.#shell(text.slice(1).trim(), signal) : runCommand(this, text, signal);
+      if (text.startsWith("!")) return this.#shell(text.slice(1).trim(), signal);
+      return (await slashCommands()).runCommand(this, text, signal);
     });
   }
 
@@ -225,8 +249,8 @@ export class Chat implements Controls, ChatView {
     this.surface.print(outputRows(output, this.surface.width));
   }
 
-  async #reporting(work: Promise<void>): Promise<void> {
-    await work.catch((error: unknown) => this.say(messageOf(error), red));
+  async #reporting(work: Promise<unknown>): Promise<void> {
+    await work.catch((error: unknown) => this.say(messageOf(error), "error"));
     this.surface.refresh();
   }
 
@@ -235,7 +259,7 @@ export class Chat implements Controls, ChatView {
     try {
       update();
     } catch (error) {
-      this.say(`Kerf could not show this: ${messageOf(error)}`, red);
+      this.say(`Kerf could not show this: ${messageOf(error)}`, "error");
     }
     this.surface.refresh();
   }
@@ -251,7 +275,7 @@ export class Chat implements Controls, ChatView {
   /** A command, and all behind it, waits for the end of the turn. */
   #forward(): void {
     while (this.#inbox && this.#queue[0] !== undefined && isMessage(this.#queue[0]))
-      this.#inbox.push(this.#promptOf(this.#queue.shift() as string));
+      this.#inbox.push(this.promptOf(this.#queue.shift() as string));
   }
 
   #watch(session: Session): void {
@@ -262,7 +286,7 @@ export class Chat implements Controls, ChatView {
   #host(): SessionHost {
     const signal = (): AbortSignal | undefined => this.#task?.controller.signal;
     return {
-      warn: (message) => this.say(message, yellow),
+      warn: (message) => this.say(message, "warning"),
       status: (text) => {
         this.#setUp = text;
       },

@@ -2,6 +2,8 @@
 import { spawn } from "node:child_process";
 import { buffer } from "node:stream/consumers";
 import { findPrograms, isWithin } from "../workspace/paths.ts";
+import type { Session } from "../agent/session.ts";
+import { childEnvironment } from "../config/keys.ts";
 
 export interface ClipboardPlace {
   /** They hold no key. */
@@ -9,6 +11,11 @@ export interface ClipboardPlace {
   /** A program in one of these could have been put there by a sandboxed command. */
   writable: readonly string[];
 }
+
+export const clipboardPlaceOf = ({ configuration: { env, settings }, bounds }: Session): ClipboardPlace => ({
+  variables: childEnvironment(env, { ...settings, env: {} }),
+  writable: bounds.writable,
+});
 
 interface ClipboardProgram {
   argv: [string, ...string[]];

@@ -2,16 +2,17 @@
 import type { AutocompleteItem, AutocompleteProvider } from "@earendil-works/pi-tui";
 import { oneLine } from "../base/text.ts";
 import { clean } from "./style.ts";
-
-export interface CommandSummary {
-  name: string;
-  description: string;
-  argumentHint?: string;
-}
+import type { ListedCommand } from "../agent/commands/index.ts";
 
 export interface Completions {
-  commands(): Promise<CommandSummary[]>;
+  commands(): Promise<ListedCommand[]>;
   paths(query: string, signal: AbortSignal): Promise<string[]>;
+}
+
+/** Undefined for a message, also one that starts with a path such as /etc/hosts. */
+export function commandOf(text: string): { name: string; argument: string } | undefined {
+  const [, name, argument = ""] = /^\/([\p{L}\p{N}_:-]+)(?:\s+(.*))?$/su.exec(text) ?? [];
+  return name ? { name: name === "quit" ? "exit" : name, argument: argument.trim() } : undefined;
 }
 
 function wordAt(lines: string[], line: number, column: number): string | undefined {

@@ -211,7 +211,7 @@ export class LiveSurface implements Surface {
     const isIdle = !this.#controls.busy && this.#prompt.isEmpty;
     const isSecond = again && performance.now() - this.#idleEscapeAt < SECOND_ESCAPE_MS;
     this.#idleEscapeAt = isIdle && !isSecond ? performance.now() : -Infinity;
-    if (isIdle && isSecond) this.#controls.submit("/rewind");
+    if (isIdle && isSecond) this.#controls.submit("/kerf:rewind");
     else this.#controls.interrupt();
   }
 

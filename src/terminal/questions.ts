@@ -3,7 +3,7 @@ import type { PlanAnswer } from "../tools/submit-plan.ts";
 import type { Mode, Plan } from "../core/entries.ts";
 import { renderPlan } from "../core/render.ts";
 import type { Approval, ApprovalAnswer } from "../agent/approvals.ts";
-import { modesAfterPlan } from "../agent/controls.ts";
+import { modesAfterPlan } from "../agent/hosting/controls.ts";
 import type { UserQuestion } from "../tools/ask-user.ts";
 import { oneLine } from "../base/text.ts";
 import { shownPath } from "../workspace/paths.ts";
@@ -87,7 +87,7 @@ export async function approve(chat: ChatView, question: Approval, signal: AbortS
     if (chosen !== "say") return chosen;
     const feedback = await chat.surface.ask(new TextQuestion("What should the model do instead?"), signal);
     if (feedback === undefined) continue;
-    chat.say(`  You said: ${feedback || "no"}`, dim);
+    chat.say(`  You said: ${feedback || "no"}`, "quiet");
     return { allowed: false, feedback: feedback || undefined };
   }
 }
@@ -104,7 +104,7 @@ async function answerQuestions(
     const answer = await chat.surface.ask(new TextQuestion(title), signal);
     if (answer === undefined) return;
     answers[at] = answer;
-    if (answer) chat.say(`  ${oneLine(question, LONGEST_TITLE)}\n  You said: ${answer}`, dim);
+    if (answer) chat.say(`  ${oneLine(question, LONGEST_TITLE)}\n  You said: ${answer}`, "quiet");
   }
 }
 
@@ -136,7 +136,7 @@ export async function reviewPlan(chat: ChatView, plan: Plan, signal: AbortSignal
     const typed = await chat.surface.ask(new TextQuestion("What should change?"), signal);
     const feedback = typed === "" && answers.some(Boolean) ? "Work in the answers." : typed;
     if (!feedback) continue;
-    chat.say(`  You said: ${feedback}`, dim);
+    chat.say(`  You said: ${feedback}`, "quiet");
     return { verdict: "revise", feedback, answers };
   }
 }

@@ -40,7 +40,7 @@ export async function runTerminal(env: Environment, options: SessionOptions, ope
     return await chat.ended;
   } finally {
     if (sessions.current && sessions.current.state.seq >= 0)
-      chat.say(`Go on with: kerf --resume ${sessions.current.id.slice(0, 8)}`, dim);
+      chat.say(`Go on with: kerf --resume ${sessions.current.id.slice(0, 8)}`, "quiet");
     await Promise.all([surface.close(), sessions.close()]);
   }
 }

@@ -12,9 +12,9 @@ import { attempt } from "../workspace/paths.ts";
 import type { ChatView } from "./conversation.ts";
 import { type Choice, Menu, Picker, TextQuestion } from "./dialogs.ts";
 import { readPrompts } from "./earlier-prompts.ts";
-import { LOCAL_MODEL, useModel } from "./models.ts";
+import { LOCAL_MODEL, useModel } from "../agent/commands/choices.ts";
 import { askForTrust } from "./trust.ts";
-import { clean, dim, table } from "./style.ts";
+import { clean, table } from "./style.ts";
 
 const RECAP = { turns: 3, entries: 150 };
 
@@ -34,7 +34,7 @@ export function recap(chat: ChatView, session: Session): void {
   const hidden = entries.slice(0, from).some(({ event }) => event === "user");
   chat.say(
     `Resumed ${session.id.slice(0, 8)}.${hidden ? " These are its latest turns; /trace has them all." : ""}`,
-    dim,
+    "quiet",
   );
   const first = entries.findIndex(({ event }, at) => at >= from && (event === "run" || event === "request"));
   for (const entry of first < 0 ? [] : entries.slice(first)) chat.transcript.entry(entry, session);
@@ -63,7 +63,6 @@ async function pickSession(chat: ChatView, signal: AbortSignal): Promise<string 
 export async function resume(chat: ChatView, named: string, signal: AbortSignal): Promise<void> {
   const reference = named || (await pickSession(chat, signal));
   if (reference) recap(chat, await chat.sessions.open({ resume: reference }));
-  chat.probe();
 }
 
 export async function login(chat: ChatView, signal: AbortSignal): Promise<void> {
@@ -102,6 +101,7 @@ async function firstRun(chat: ChatView, signal: AbortSignal): Promise<void> {
   const chosen = await chat.surface.ask(new Menu("How do you want to start?", choices, { interrupts: true }), signal);
   if (chosen === "key") await login(chat, signal);
   if (chosen === "local") await useModel(chat, LOCAL_MODEL);
+  chat.probe();
 }
 
 /** Opens the session that the command line asks for. Anything wrong with it but a missing model ends Kerf. */

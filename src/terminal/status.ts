@@ -1,15 +1,13 @@
 // The rows above the draft: the spinner, the todos, the queue and the status line.
 import { basename } from "node:path";
 import { visibleWidth } from "@earendil-works/pi-tui";
-import { isCostKnown, windowTokens } from "../agent/controls.ts";
+import { contextTokens, isCostKnown, windowTokens } from "../agent/hosting/controls.ts";
 import type { Session } from "../agent/session.ts";
 import type { Todo } from "../core/entries.ts";
-import { requestSize } from "../core/request.ts";
-import type { State } from "../core/state.ts";
 import { count, dollars, oneLine } from "../base/text.ts";
 import { branchOf, findRepository } from "../workspace/git.ts";
 import { todoRow } from "./calls.ts";
-import type { Sessions } from "./sessions.ts";
+import type { Sessions } from "../agent/hosting/sessions.ts";
 import { blue, clean, cyan, dim, fit, green, magenta, red, yellow } from "./style.ts";
 
 export interface Work {
@@ -59,19 +57,8 @@ export function activityRows(work: Work | undefined, todos: readonly Todo[], que
   return rows.length > 0 ? ["", ...rows] : [];
 }
 
-const sizes = new WeakMap<State, { seq: number; tokens: number }>();
-
-/** Measured once for each entry of the log, not for each frame. */
-export function contextTokens(state: State): number {
-  const known = sizes.get(state);
-  if (known?.seq === state.seq) return known.tokens;
-  const tokens = state.prefix ? requestSize(state).likely : 0;
-  sizes.set(state, { seq: state.seq, tokens });
-  return tokens;
-}
-
-export function costWords({ spentUsd, limitUsd }: Sessions, session: Session): string {
-  if (limitUsd !== undefined) return `${dollars(spentUsd)} of ${dollars(limitUsd)}`;
+function costWords({ budget: { limits, spend } }: Sessions, session: Session): string {
+  if (limits.usd !== undefined) return `${dollars(spend.cost_usd)} of ${dollars(limits.usd)}`;
   return isCostKnown(session) ? dollars(session.state.costUsd) : "cost unknown";
 }
 
@@ -93,7 +80,7 @@ const roomOf = (parts: Part[]): number => parts.reduce((sum, [, room]) => sum + 
 /** Ever shorter forms of the status. */
 function forms(sessions: Sessions, session: Session): Part[][] {
   const { mode, planning } = session.mode;
-  const { limitUsd } = sessions;
+  const limitUsd = sessions.budget.limits.usd;
   const id = clean(session.model.info.id);
   const model = part(dim(id));
   const shortModel = part(dim(id.replace(/^.*\/(claude-)?/, "")));

@@ -98,8 +98,3 @@ export function table(pairs: readonly (readonly [string, string])[], width: numb
       : [...wrap(paint(left), width, "  "), ...wrap(right, width, " ".repeat(hasRoom ? column : 4))];
   });
 }
-
-export function thousands(amount: number): string {
-  if (amount < 1000) return String(Math.round(amount));
-  return amount < 1e6 ? `${Number((amount / 1000).toFixed(1))}k` : `${Number((amount / 1e6).toFixed(1))}M`;
-}

@@ -6,10 +6,10 @@ import { callsOf, textOf } from "../core/messages.ts";
 import type { Session } from "../agent/session.ts";
 import { type CallLabel, describeSubject } from "../core/render.ts";
 import type { Delta } from "../core/model.ts";
-import { clip, count, oneLine } from "../base/text.ts";
+import { clip, count, oneLine, thousands } from "../base/text.ts";
 import { labelOf, resultRows, runningRows, todoRow, unfoldedRows } from "./calls.ts";
 import { MarkdownStream, renderMarkdown } from "./markdown.ts";
-import { bold, clean, cyan, dim, fit, green, italic, paragraphs, red, thousands, wrap, yellow } from "./style.ts";
+import { bold, clean, cyan, dim, fit, green, italic, paragraphs, red, wrap, yellow } from "./style.ts";
 
 export interface Page {
   readonly width: number;

@@ -75,7 +75,7 @@ async function review(chat: ChatView, atStart: boolean, signal: AbortSignal): Pr
   const answered = (grant: ProjectGrant): ProjectGrant =>
     asked.includes(grant) ? { ...grant, standing: trusted.includes(grant) ? "trusted" : "declined" } : grant;
   await saveTrust(project, settings.grants.map(answered));
-  chat.say(`You trust ${trusted.length} of ${asked.length}. /trust changes that.`, dim);
+  chat.say(`You trust ${trusted.length} of ${asked.length}. /trust changes that.`, "quiet");
   return asked.some((grant) => trusted.includes(grant) !== (grant.standing === "trusted"));
 }
 
@@ -87,6 +87,5 @@ export async function changeTrust(chat: ChatView, signal: AbortSignal): Promise<
   if (!(await review(chat, false, signal)) || !chat.sessions.current) return;
   const hadJobs = [...chat.sessions.current.jobs.values()].some(({ running }) => running);
   await chat.sessions.reopen();
-  if (hadJobs) chat.say("The session was opened anew, which ended its background jobs.", dim);
-  chat.probe();
+  if (hadJobs) chat.say("The session was opened anew, which ended its background jobs.", "quiet");
 }

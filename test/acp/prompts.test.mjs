@@ -65,7 +65,7 @@ test("commands are announced after the session's id, again when they change, and
   await editor.prompt(sessionId, "/greet Ada");
   expect(editor.requests[0].raw).toContain("Greet Ada warmly");
   expect(names()[1]).toContain("later");
-  await expect(editor.prompt(sessionId, "/gret")).rejects.toThrow("Did you mean: /greet");
+  await expect(editor.prompt(sessionId, "/gret")).rejects.toThrow("Did you mean /greet?");
   await expect(editor.prompt(sessionId, "/udno")).rejects.toThrow("Did you mean /undo?");
   await expect(editor.prompt(sessionId, "/chek npm test")).rejects.toThrow("Did you mean /check?");
   await editor.prompt(sessionId, "/app holds the code");
@@ -108,8 +108,11 @@ test("the other commands do what they do in the terminal", async () => {
   };
   await expect(say("/compact")).rejects.toThrow("nothing to compact");
   await say("start it");
-  expect(await say("/jobs")).toContain("1  running  sleep 60");
-  expect(await say("/jobs kill 1")).toContain("1  ended");
+  expect(await say("/jobs")).toMatch(/1 {2}running.*sleep 60/);
+  expect(await say("/jobs kill 1")).toContain("Stopped job 1.");
+  expect(await say("/jobs")).toMatch(/1 {2}(ended|stopped)/);
+  expect(await say("/context")).toContain("tool definitions");
+  expect(await say("/status")).toMatch(/mode +danger-full-access/);
   expect(await say("/ask what is it?")).toMatch(/SIDE-ANSWER[^]*a\.txt:1/);
   expect(await say("/compact")).toContain("Compacted");
   expect(editor.requests.at(-1).raw).not.toContain("SIDE-ANSWER");
@@ -160,4 +163,6 @@ test("/review reviews the uncommitted change, unless the user has a command of t
   await editor.prompt(sessionId, "/review");
   expect(editor.requests.at(-1).raw).toContain("MY-OWN-REVIEW");
   expect(editor.requests.at(-1).raw).not.toContain("CHANGED-LINE");
+  await editor.prompt(sessionId, "/kerf:review");
+  expect(editor.requests.at(-1).raw).toContain("CHANGED-LINE");
 });

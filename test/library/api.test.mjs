@@ -163,15 +163,11 @@ describe("run alone", () => {
     expect(await send({ deny: ["send"], approve: () => true })).toContain("deny rule");
   });
 
-  test("refuses an own tool with the name of a built-in one, unless the program may have had it first", async () => {
-    const model = modelOf([]);
-    await inWorkspace("Go.", { model });
-    expect(model.requests[0].tools.length).toBeGreaterThan(9);
-    for (const { name } of model.requests[0].tools.filter((tool) => tool.name !== "symbols"))
-      await expect(inWorkspace("Go.", { model, tools: [toolOf(name, never)] }), name).rejects.toThrow("already a tool");
-    const caller = modelOf([use("symbols")]);
-    await inWorkspace("Go.", { model: caller, tools: [toolOf("symbols", () => "own", { readOnly: true })] });
-    expect(caller.results()).toEqual(["own"]);
+  test.each(["bash", "task", "symbols"])("a program's tool named %s takes the built-in one's place", async (name) => {
+    const model = modelOf([use(name)]);
+    await inWorkspace("Go.", { model, tools: [toolOf(name, () => "own", { readOnly: true })] });
+    expect(model.results()).toEqual(["own"]);
+    expect(model.requests[0].tools.filter((tool) => tool.name === name)).toHaveLength(1);
   });
 
   test("asks a program about each change of a patch, in the fields that it knows", async () => {

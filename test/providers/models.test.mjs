@@ -194,9 +194,16 @@ describe("a preset", () => {
     expect(results[0]).not.toContain("the-key");
   });
 
-  test("gives way to an endpoint of the user's that has its name", () => {
-    const providers = providersWith({}, { endpoints: { azure: { baseUrl: "https://gateway.example/v1" } } });
-    expect(resolveEndpoint("azure", providers)).toMatchObject({ baseUrl: "https://gateway.example/v1", wire: "chat" });
+  test.each([
+    { name: "azure", own: { baseUrl: "https://gateway.example/v1", wire: "chat" }, found: {} },
+    { name: "groq", own: { baseUrl: "https://gateway.example/v1" }, found: { wire: "chat" } },
+    { name: "anthropic", own: { baseUrl: "https://gateway.example/claude" }, found: { wire: "messages" } },
+    { name: "lmstudio", own: { baseUrl: "http://box:1234" }, found: { baseUrl: "http://box:1234/v1" } },
+  ])("takes what settings say of $name, and needs no key at the user's own address", ({ name, own, found }) => {
+    expect(resolveEndpoint(name, providersWith({}, { endpoints: { [name]: own } }))).toMatchObject({
+      ...own,
+      ...found,
+    });
   });
 
   test.each([

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { bash, call, edit, read, write } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
-import { ESCAPE, FULL, openTerminal, test } from "./terminal.mjs";
+import { ESCAPE, FULL, held, openTerminal, test } from "./terminal.mjs";
 
 const shows = async (t, command, wanted) => {
   await t.enter(command);
@@ -138,6 +138,19 @@ test("the user's own commands are listed, completed and expanded", async () => {
   t.send("\t");
   await t.turn("a.txt");
   expect(t.requests[0].raw).toContain("Review a.txt closely.");
+});
+
+test("a command of the user's takes the name of any of Kerf's, which stays within reach", async () => {
+  const reply = held("Done.");
+  const t = await openTerminal(workspace({ ".kerf/commands/cost.md": "Estimate the cloud bill." }), [reply]);
+  await shows(t, "/help", /\/kerf:cost +Show dollars/);
+  await t.enter("Work.");
+  await t.enter("/cost");
+  await t.enter("/kerf:cost");
+  await t.sees("Finished turns");
+  expect(t.screen()).toContain("queued: /cost");
+  reply.release();
+  await t.until(() => t.requests[1]?.raw.includes("Estimate the cloud bill."));
 });
 
 const NO_KEYS = { ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", KERF_MODEL: "" };

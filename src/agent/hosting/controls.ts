@@ -1,10 +1,10 @@
-// A session's mode, effort, check and figures, as a host shows them to the user and takes them by name.
-import { UsageError } from "../base/errors.ts";
-import { type Mode, MODES } from "../core/entries.ts";
-import { type Effort, EFFORTS } from "../core/model.ts";
-import { wireTraitsOf } from "../core/request.ts";
-import type { SessionOptions } from "./options.ts";
-import type { Session } from "./session.ts";
+// A session's mode, effort and figures, as a host shows them to the user and takes them by name.
+import { UsageError } from "../../base/errors.ts";
+import { type Mode, MODES } from "../../core/entries.ts";
+import { type Effort, EFFORTS } from "../../core/model.ts";
+import { requestSize, wireTraitsOf } from "../../core/request.ts";
+import type { State } from "../../core/state.ts";
+import type { Session } from "../session.ts";
 
 /** To the user, planning is one more mode. */
 export type ShownMode = Mode | "plan";
@@ -47,10 +47,15 @@ export function effortNamed(name: string): Effort | undefined {
   throw new UsageError(`The efforts are ${EFFORTS.join(", ")} and ${USUAL_EFFORT}; not "${name}".`);
 }
 
-/** `off` ends the checking. */
-export function setCheck(session: Session, { attempts, strict }: SessionOptions, command: string): void {
-  if (command === "off" && attempts) throw new UsageError("--attempts needs a check to judge each attempt by.");
-  session.check = command === "off" ? undefined : { command, strict: strict ?? session.check?.strict };
+const sizes = new WeakMap<State, { seq: number; tokens: number }>();
+
+/** Measured once for each entry of the log, not for each frame. */
+export function contextTokens(state: State): number {
+  const known = sizes.get(state);
+  if (known?.seq === state.seq) return known.tokens;
+  const tokens = state.prefix ? requestSize(state).likely : 0;
+  sizes.set(state, { seq: state.seq, tokens });
+  return tokens;
 }
 
 export const isCostKnown = ({ model, state }: Session): boolean => model.info.price !== undefined || state.costUsd > 0;

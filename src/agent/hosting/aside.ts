@@ -1,16 +1,16 @@
 // A question on the side. It runs on a copy of the session's state, so nothing of it reaches the log or a later request.
-import { systemClock } from "../base/clock.ts";
-import { collectSecrets } from "../config/keys.ts";
-import { Budget } from "../core/budget.ts";
-import { unansweredCalls } from "../core/conversation.ts";
-import type { EntryOf } from "../core/entries.ts";
-import { Log } from "../core/log.ts";
-import { runAgent } from "../core/run-agent.ts";
-import { type Agent, doneWithoutCall } from "../core/run.ts";
-import type { State } from "../core/state.ts";
-import type { ToolOutput } from "../core/tool.ts";
-import { headerOf } from "../store/open-session.ts";
-import type { Session } from "./session.ts";
+import { systemClock } from "../../base/clock.ts";
+import { collectSecrets } from "../../config/keys.ts";
+import { Budget } from "../../core/budget.ts";
+import { unansweredCalls } from "../../core/conversation.ts";
+import type { EntryOf } from "../../core/entries.ts";
+import { Log } from "../../core/log.ts";
+import { runAgent } from "../../core/run-agent.ts";
+import { type Agent, doneWithoutCall } from "../../core/run.ts";
+import type { State } from "../../core/state.ts";
+import type { ToolOutput } from "../../core/tool.ts";
+import { headerOf } from "../../store/open-session.ts";
+import type { Session } from "../session.ts";
 
 const NO_TOOLS = "No tool runs for this question. Answer in words, from what you already know.";
 const OUTPUT_TOKENS = 4000;
