@@ -1,7 +1,17 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { constants } from "./scripts/constants.mjs";
 
 export default defineConfig({
   define: constants,
-  test: { include: ["test/**/*.test.mjs"], testTimeout: 60_000, hookTimeout: 120_000, maxWorkers: 3 },
+  test: {
+    include: ["test/**/*.test.mjs"],
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
+    // Tests wait for processes as much as they compute.
+    maxWorkers: availableParallelism() + 3,
+    // So that each worker loads Kerf once.
+    isolate: false,
+    restoreMocks: true,
+  },
 });

@@ -69,10 +69,10 @@ function buildPart(modules, part) {
   const wanted = [...modules.values()].flatMap((module) => (module.part === part ? [] : module.imports));
   const lent = new Set(wanted.map(({ path }) => path).filter((path) => modules.get(path).part === part));
   const loaders = [...lent].map((path) => `"${path}": () => require("lent:${path}")`);
-  const start = modules.get(ENTRY).part === part ? `require("./${ENTRY}");` : "";
+  const entry = modules.get(ENTRY).part === part ? `Object.assign(exports, require("./${ENTRY}"));` : "";
   return build({
     ...common,
-    stdin: { contents: `exports.lent = { ${loaders.join(", ")} }; ${start}`, resolveDir: top },
+    stdin: { contents: `exports.lent = { ${loaders.join(", ")} }; ${entry}`, resolveDir: top },
     outdir: undefined,
     outfile: join(common.outdir, `${part}.cjs`),
     banner: { js: '"use strict";' },

@@ -18,7 +18,7 @@ test("a session loads only the parts that it needs, and a quick command leaves t
   await run(KERF, ["--help"], project.root, project.env);
   expect(cached()).toEqual(["later"]);
   fs.rmSync(project.kerfHome, { recursive: true });
-  await project.run(["done"]);
+  await run(KERF, ["-p", "Go."], project.root, (await project.serve(["done"])).env);
   expect(cached()).toEqual(["anthropic", "main"]);
 });
 

@@ -73,4 +73,4 @@ function load(specifier: string): unknown {
   return module.exports;
 }
 
-load("./main.cjs");
+void (load("./main.cjs") as typeof import("./main.ts")).start();

@@ -44,14 +44,8 @@ async function dispatch(argv: string[]): Promise<number> {
   return (await import("./worktree.ts")).inWorktree(run, invocation, env);
 }
 
-async function main(argv: string[]): Promise<number> {
-  // A reader that has gone, such as `head`, is no failure of ours.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-  process.on("uncaughtException", (error) => {
-    if (process.listenerCount("uncaughtException") > 1) return; // The terminal has a screen to restore first.
-    warn(`This is a bug in Kerf: ${messageOf(error)}. The session is saved, and --continue resumes it.`);
-    process.exit(1);
-  });
+/** Resolves to the exit code. */
+export async function runCommandLine(argv: string[]): Promise<number> {
   try {
     return await dispatch(argv);
   } catch (error) {
@@ -66,7 +60,16 @@ async function main(argv: string[]): Promise<number> {
 
 const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write("", resolve));
 
-void main(process.argv.slice(2)).then(async (code) => {
+/** Runs the command line as the whole of this process. */
+export async function start(): Promise<never> {
+  // A reader that has gone, such as `head`, is no failure of ours.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  process.on("uncaughtException", (error) => {
+    if (process.listenerCount("uncaughtException") > 1) return; // The terminal has a screen to restore first.
+    warn(`This is a bug in Kerf: ${messageOf(error)}. The session is saved, and --continue resumes it.`);
+    process.exit(1);
+  });
+  const code = await runCommandLine(process.argv.slice(2));
   await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
   process.exit(code);
-});
+}

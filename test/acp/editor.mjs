@@ -30,6 +30,7 @@ export const choosing = (kind) => (question) => selected(question.options.find((
 /** Starts Kerf in the home folder, as editors start it anywhere. Set `answer` or `fillIn` to reply otherwise. */
 export async function startEditor(w, script = [], { flags = [], env, capabilities = {}, clientInfo, ...serving } = {}) {
   const server = await w.serve(script, serving);
+  w.shareCodeCache();
   const child = spawn(process.execPath, [KERF, "acp", ...flags], { cwd: w.home, env: { ...server.env, ...env } });
   const exited = once(child, "close").then(([code]) => code);
   const editor = { child, exited, requests: server.requests, lines: [], updates: [], questions: [], stderr: "" };

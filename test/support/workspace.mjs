@@ -6,9 +6,11 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
+import { canRunInProcess, runInProcess } from "./in-process.mjs";
 import { startServer } from "./server.mjs";
 
 export const KERF = fileURLToPath(new URL("../../dist/kerf.cjs", import.meta.url));
+const CODE_CACHE = fileURLToPath(new URL("../../node_modules/.cache/kerf-tests", import.meta.url));
 export const MODELS = { messages: "anthropic/claude-sonnet-4-6", responses: "openai/gpt-5.5", chat: "compat/scripted" };
 
 /** Whether something that tests need is here. If not they skip and say why, except where KERF_TEST_ALL forbids it. */
@@ -94,6 +96,14 @@ export function workspace(files = {}) {
     sh: (command, cwd = root) => execFileSync("bash", ["-c", command], { cwd, env, encoding: "utf8", stdio: "pipe" }),
     commit: () => here.sh("git init -qb main && git add -A && git commit -qm start --allow-empty"),
 
+    /** Lets a new process start as quickly as it does for a user who has run Kerf before. */
+    shareCodeCache() {
+      const link = join(home, ".kerf/cache/code");
+      if (fs.existsSync(link)) return;
+      for (const folder of [dirname(link), CODE_CACHE]) fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      fs.symlinkSync(CODE_CACHE, link);
+    },
+
     /** Starts the scripted server, and gives the environment that points Kerf at it. */
     async serve(script, { wire = "messages", routes } = {}) {
       const server = await startServer(script, routes);
@@ -107,22 +117,30 @@ export function workspace(files = {}) {
       return { ...server, env: { ...env, ...keys, ...urls, KERF_MODEL: MODELS[wire] } };
     },
 
-    /** Runs `kerf ...args`. `meanwhile(child, server)` runs beside it, and `stdin: "open"` leaves the pipe to it. */
-    async kerf(args, script = [], { env: more, cwd = root, stdin, meanwhile, ...serving } = {}) {
+    /**
+     * Runs `kerf ...args`, in this process unless the test needs one of its own: `spawned` asks for that,
+     * `meanwhile(child, server)` runs beside it, and `stdin: "open"` leaves the pipe to it.
+     */
+    async kerf(args, script = [], { env: more, cwd = root, stdin, meanwhile, spawned, ...serving } = {}) {
       const server = await here.serve(script, serving);
       const variables = { ...server.env, ...(typeof more === "function" ? more(server) : more) };
-      const child = spawn(process.execPath, [KERF, ...args], {
-        cwd,
-        env: variables,
-        stdio: [stdin === undefined ? "ignore" : "pipe", "pipe", "pipe"],
-      });
-      cleanups.push(() => child.kill("SIGKILL"));
       const run = { stdout: "", stderr: "", requests: server.requests };
-      for (const name of ["stdout", "stderr"])
-        child[name].setEncoding("utf8").on("data", (text) => (run[name] += text));
-      child.stdin?.on("error", () => {});
-      if (stdin !== "open") child.stdin?.end(stdin);
-      [[run.code]] = await Promise.all([once(child, "close"), meanwhile?.(child, server)]);
+      if (!spawned && !meanwhile && stdin !== "open" && canRunInProcess(args)) {
+        Object.assign(run, await runInProcess(args, { cwd, env: variables, stdin }));
+      } else {
+        here.shareCodeCache();
+        const child = spawn(process.execPath, [KERF, ...args], {
+          cwd,
+          env: variables,
+          stdio: [stdin === undefined ? "ignore" : "pipe", "pipe", "pipe"],
+        });
+        cleanups.push(() => child.kill("SIGKILL"));
+        for (const name of ["stdout", "stderr"])
+          child[name].setEncoding("utf8").on("data", (text) => (run[name] += text));
+        child.stdin?.on("error", () => {});
+        if (stdin !== "open") child.stdin?.end(stdin);
+        [[run.code]] = await Promise.all([once(child, "close"), meanwhile?.(child, server)]);
+      }
       server.close();
       expect(server.requests.flatMap(({ problem }) => problem ?? [])).toEqual([]);
       return { ...run, results: server.requests.at(-1)?.results ?? [] };

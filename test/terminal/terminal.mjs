@@ -27,6 +27,7 @@ export function held(reply) {
 export async function openTerminal(w, script = [], options = {}) {
   const { flags = [], env, shell = (kerf) => `exec ${kerf}`, ready = IDLE, wire, ...size } = options;
   const server = await w.serve(script, { wire });
+  w.shareCodeCache();
   const kerf = quoted([process.execPath, KERF, ...flags]);
   const pty = openPty(shell(kerf), { cwd: w.root, env: { ...server.env, ...env }, ...size });
   onTestFinished(async () => {
