@@ -14,7 +14,7 @@ import { sideFolder } from "../store/sessions.ts";
 import { sandboxTemp } from "../tools/sandbox-temp.ts";
 import type { Scope } from "../tools/scope.ts";
 import type { Workspace } from "../tools/workspace.ts";
-import { attempt } from "../workspace/paths.ts";
+import { attempt, namesIn } from "../workspace/paths.ts";
 import { Shell } from "../shell/shell.ts";
 import { Recorder } from "../undo/recorder.ts";
 import { instructionNote } from "./notes.ts";
@@ -88,11 +88,14 @@ export function openWorkspace(
       warn,
     },
   );
+  const clearing =
+    namesIn(join(env.kerfHome, "forks")).length > 0 &&
+    import("../fork/folders.ts").then(({ removeStrayForks }) => removeStrayForks(env.kerfHome));
   async function close(): Promise<void> {
-    await shell.close();
+    await Promise.all([shell.close(), clearing]);
     recorder.close();
     // The sandbox needed these to exist. They go if nothing was saved in them.
     for (const folder of [outputFolder, sideFolder(logPath)]) attempt(() => rmdirSync(folder));
   }
-  return { scope, bounds, shell, recorder, env: childEnv, outputFolder, reading, close };
+  return { scope, bounds, shell, recorder, env: childEnv, outputFolder, kerfHome: env.kerfHome, reading, close };
 }

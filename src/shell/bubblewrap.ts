@@ -57,6 +57,8 @@ interface LinuxPlace {
   env: NodeJS.ProcessEnv;
   /** The words that enter the session's network. Without them, a sandbox with no network makes a loopback of its own. */
   entry?: string[];
+  /** The words that then enter a fork's mounts. */
+  forkEntry?: string[];
 }
 
 export function bubblewrap(program: string, confinement: Confinement, sockets: string[], place: LinuxPlace): Enclosure {
@@ -70,20 +72,14 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
   const open = [...confinement.folders, ...confinement.caches];
   const denied = outermost(confinement.denied);
   const closed = (path: string): boolean => [...confinement.hidden, ...denied].some((folder) => isWithin(folder, path));
-  const { overlay } = confinement;
-  const isDirect = (path: string): boolean => !overlay || !isWithin(overlay.folder, path);
   const mounts = [
     { path: "/tmp", args: ["--bind", place.temp, "/tmp"] },
     ...neededPaths(place.env)
       .filter((path) => !open.some((folder) => isWithin(folder, path)))
       .map(bind("--ro-bind")),
-    ...confinement.folders.filter(isDirect).map(bind(confinement.write && !overlay ? "--bind" : "--ro-bind")),
-    ...(overlay ? [overlay] : []).map(({ folder, upper, work }) => ({
-      path: folder,
-      args: ["--overlay-src", folder, "--overlay", upper, work, folder],
-    })),
-    ...confinement.caches.filter(isDirect).map(bind("--bind-try")),
-    ...confinement.pinned.filter((path) => !closed(path) && !overlay).map(bind("--bind-try")),
+    ...confinement.folders.map(bind(confinement.write ? "--bind" : "--ro-bind")),
+    ...confinement.caches.map(bind("--bind-try")),
+    ...confinement.pinned.filter((path) => !closed(path)).map(bind("--bind-try")),
     ...confinement.frozen.filter((path) => !closed(path)).map(bind("--ro-bind-try")),
     ...confinement.readable
       .filter((path) => closed(path) || (isReplaced(path) && !open.some((folder) => isWithin(folder, path))))
@@ -95,6 +91,7 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
   const covered = (path: string): boolean => denied.some((other) => other !== path && isWithin(other, path));
   const prefix = [
     place.entry ?? [],
+    place.forkEntry ?? [],
     [program, "--die-with-parent", "--new-session", "--cap-drop", "ALL", ...privilegeFlags()],
     ["--unshare-pid", "--unshare-ipc", "--unshare-uts"],
     confinement.network || place.entry ? [] : ["--unshare-net"],

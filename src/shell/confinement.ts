@@ -9,8 +9,6 @@ export interface Access {
   network: boolean;
   /** Files and folders that must stay as they are, since undo has no copy of them. */
   kept?: readonly string[];
-  /** Writes to `folder` go to `upper`, whose files it shows over its own. No other folder of the project is writable. */
-  overlay?: { folder: string; upper: string; work: string };
 }
 
 export interface SandboxPaths {

@@ -28,6 +28,8 @@ export interface RunnerSetup {
   control: string;
   programs: { bash: string; cat: string };
   enclosure?: Enclosure;
+  /** The words before the runner's own where there is no enclosure. */
+  entry?: string[];
 }
 
 /** A channel at whose other end a watcher waits for the command with this id. */
@@ -66,7 +68,7 @@ export class Runner {
     const preload = `--require ${nodeOptionValue(`${inside}/whole-output.cjs`)}`;
     // -p keeps the runner from reading BASH_ENV. Commands still do.
     const [program, ...args] = [
-      ...(enclosure?.prefix ?? []),
+      ...(enclosure?.prefix ?? setup.entry ?? []),
       programs.bash,
       "-p",
       `${inside}/runner`,

@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { attempt, lstatOf, systemProgram } from "../workspace/paths.ts";
@@ -9,6 +9,7 @@ import type { Capture } from "./capture.ts";
 import type { Command } from "./command.ts";
 import { type Access, type Confinement, planConfinement, type SandboxPaths } from "./confinement.ts";
 import { Loopback } from "./loopback.ts";
+import type { Mount, Mounts } from "./mounts.ts";
 import { PortForwarder } from "./ports.ts";
 import { type Enclosure, Runner } from "./runner.ts";
 import { explainProbe, findSandbox } from "./sandbox-program.ts";
@@ -30,6 +31,18 @@ const UNATTENDED = {
   PYTHONUNBUFFERED: "1",
   TERM: "dumb",
 };
+
+/** What a fork's shell is made from. */
+export interface ShellSetup {
+  paths: SandboxPaths;
+  env: NodeJS.ProcessEnv;
+  /** Where its temporary files go. */
+  scratch?: string;
+  /** Its commands reach the servers of the shell that it comes from. */
+  sharesLoopback?: boolean;
+  /** Changes each command's text before it runs. */
+  rewrite?(text: string): string;
+}
 
 interface SandboxPlan {
   /** What it enforces. Two plans are compared by this. */
@@ -58,8 +71,7 @@ const BARE: Confinement = {
 
 const MOST_STARTS = 4;
 
-const slotKey = (access: Access | undefined): string =>
-  access ? `${access.write} ${access.network} ${access.overlay?.upper}` : "host";
+const slotKey = (access: Access | undefined): string => (access ? `${access.write} ${access.network}` : "host");
 
 /** A session's commands and background jobs. Sandboxes start on first use and last until `close`. */
 export class Shell {
@@ -79,6 +91,8 @@ export class Shell {
   #launched = 0;
   #scratch?: string;
   #loopback?: Loopback;
+  #origin?: ShellSetup & { parent: Shell };
+  #mounts?: Mounts;
   #probe?: Promise<string | undefined>;
   #probeFailed = false;
   #hasRipgrep?: Promise<void>;
@@ -113,32 +127,33 @@ export class Shell {
     return access && process.platform === "linux" ? "/tmp" : this.tempFolder;
   }
 
-  /**
-   * Gives `use` the access to a sandbox in which `folder` shows what `fill` has written over it, and keeps no write.
-   * Resolves to nothing where there is no such thing: it takes Linux and bubblewrap 0.11.
-   */
-  async withOverlay<Value>(
-    folder: string,
-    access: Access,
-    { fill, use }: { fill(upper: string): void; use(access: Access): Promise<Value> },
-  ): Promise<Value | undefined> {
-    if (process.platform !== "linux") return undefined;
-    const layers = mkdtempSync(join(this.#scratchFolder, "overlay"));
-    const overlay = { folder, upper: join(layers, "upper"), work: join(layers, "work") };
-    try {
-      for (const layer of [overlay.upper, overlay.work]) mkdirSync(layer);
-      fill(overlay.upper);
-      const runner = await this.#runnerFor({ ...access, overlay }).catch(() => undefined);
-      return runner && (await use({ ...access, overlay }));
-    } finally {
-      const key = slotKey({ ...access, overlay });
-      const latest = this.#slots.get(key)?.runner;
-      this.#slots.delete(key);
-      if (latest) await this.#retire(latest);
-      // The kernel leaves this folder closed to all.
-      attempt(() => chmodSync(join(overlay.work, "work"), 0o700));
-      attempt(() => rmSync(layers, { recursive: true, force: true }));
-    }
+  get setup(): ShellSetup {
+    return { paths: this.#paths, env: this.#env };
+  }
+
+  /** A shell for a fork. Its servers' ports are not forwarded, since several forks may use the same one. */
+  derive(setup: ShellSetup): Shell {
+    const shell = new Shell(setup.paths, setup.env, this.#notify);
+    shell.#origin = { ...setup, parent: this };
+    return shell;
+  }
+
+  /** As far as is known yet. */
+  get canMount(): boolean {
+    return process.platform === "linux" && !this.lacksSandbox;
+  }
+
+  /** Gives every command these mounts. Call it before the first. Resolves to nothing if the system refuses. */
+  async mount(wanted: readonly Mount[]): Promise<Mounts | undefined> {
+    const outer = await this.#enterLoopback({ write: true, network: false });
+    if (!outer || "problem" in this.#sandbox) return undefined;
+    const { Mounts } = await import("./mounts.ts");
+    const [nsenter, bash, mount] = [this.#program("nsenter"), this.#program("bash"), this.#program("mount")];
+    this.#mounts = await Mounts.make(wanted, outer, { bwrap: this.#sandbox.program, nsenter, bash, mount });
+    const trial = this.#mounts && (await this.#launch(this.#planFor(BARE), outer).catch(() => undefined));
+    if (trial) return this.#retire(trial).then(() => this.#mounts);
+    this.#mounts?.close();
+    return (this.#mounts = undefined);
   }
 
   /**
@@ -158,7 +173,7 @@ export class Shell {
     let runner = await this.#runnerFor(access, text);
     // Commands that start together may have taken its last channel meanwhile.
     while (runner.alive && !runner.hasRoom) runner = await this.#runnerFor(access, text);
-    const command = runner.start(text, output, prelude);
+    const command = runner.start(this.#origin?.rewrite?.(text) ?? text, output, prelude);
     this.#homes.set(command, runner);
     return command;
   }
@@ -181,7 +196,7 @@ export class Shell {
     this.jobs.set(id, command);
     const runner = this.#homes.get(command);
     const loopback = runner?.setup.enclosure?.loopback;
-    if (runner && loopback && !this.#forwarders.get(loopback)?.runner.alive) {
+    if (runner && loopback && !this.#origin && !this.#forwarders.get(loopback)?.runner.alive) {
       this.#forwarders.get(loopback)?.close();
       this.#forwarders.set(loopback, new PortForwarder(runner, this.#notify));
     }
@@ -196,6 +211,7 @@ export class Shell {
     await this.#probe;
     for (const { pid } of this.#programs) if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
     await Promise.all([...this.#runners].map((runner) => this.#retire(runner)));
+    this.#mounts?.close();
     this.#loopback?.close();
     const scratch = this.#scratch;
     if (scratch) attempt(() => rmSync(scratch, { recursive: true, force: true }));
@@ -225,7 +241,7 @@ export class Shell {
   }
 
   get #scratchFolder(): string {
-    this.#scratch ??= realpathSync(mkdtempSync(join(tmpdir(), SCRATCH_PREFIX)));
+    this.#scratch ??= realpathSync(mkdtempSync(join(this.#origin?.scratch ?? tmpdir(), SCRATCH_PREFIX)));
     return this.#scratch;
   }
 
@@ -253,7 +269,13 @@ export class Shell {
       enclose: (control, entry) =>
         process.platform === "darwin"
           ? seatbelt(program, confinement, { control, temp: this.tempFolder, sharedTemps: sharedTemps() })
-          : bubblewrap(program, confinement, sockets, { control, temp: this.tempFolder, env: this.#env, entry }),
+          : bubblewrap(program, confinement, sockets, {
+              control,
+              temp: this.tempFolder,
+              env: this.#env,
+              entry,
+              forkEntry: this.#mounts?.entry,
+            }),
     };
   }
 
@@ -262,9 +284,10 @@ export class Shell {
   }
 
   /** How a sandbox with this access enters the session's loopback, if it does. */
-  async #enterLoopback({ network, overlay }: Access): Promise<string[] | undefined> {
+  async #enterLoopback(access: Access): Promise<string[] | undefined> {
+    if (this.#origin?.sharesLoopback) return this.#origin.parent.#enterLoopback(access);
     const sandbox = this.#sandbox;
-    if (network || overlay || process.platform !== "linux" || "problem" in sandbox) return undefined;
+    if (access.network || process.platform !== "linux" || "problem" in sandbox) return undefined;
     this.#loopback ??= new Loopback({
       bwrap: sandbox.program,
       nsenter: this.#program("nsenter"),
@@ -308,7 +331,14 @@ export class Shell {
     const control = this.#newControlFolder();
     const enclosure = plan?.enclose(control, entry);
     const programs = { bash: this.#program("bash"), cat: this.#program("cat") };
-    const runner = new Runner({ root: this.#paths.root, env: this.#env, control, programs, enclosure });
+    const runner = new Runner({
+      root: this.#paths.root,
+      env: this.#env,
+      control,
+      programs,
+      enclosure,
+      entry: this.#mounts?.entry,
+    });
     this.#runners.add(runner);
     const complaint = await runner.probe();
     if (complaint === undefined) return runner;

@@ -13,4 +13,6 @@ export interface Workspace {
   env: NodeJS.ProcessEnv;
   /** Where long output is saved. */
   outputFolder: string;
+  /** Kerf's own folder, which holds the forks. */
+  kerfHome: string;
 }

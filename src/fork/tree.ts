@@ -1,0 +1,16 @@
+import type { Shell } from "../shell/shell.ts";
+
+/** One way to hold a fork's files. Every path is named as in the original. */
+export interface ForkTree {
+  /** An overlay and a bound copy stand at the original's own path. A moved copy has a path of its own. */
+  kind: "overlay" | "bound" | "moved";
+  shell: Shell;
+  /** Put before a path, it gives where Kerf finds that path of the fork. */
+  prefix(): string;
+  /** What is in a folder that may differ from when the fork was made, or may hold something that does. */
+  touchedIn(folder: string): string[];
+  /** Whether the path is a link that stands for the original's own file or folder. */
+  isShared?(path: string): boolean;
+  /** Gives the fork its own copy of what is shared at this path or above it. */
+  unshare?(path: string): Promise<void>;
+}
