@@ -35,7 +35,8 @@ export function sumChanges(
       if (turn.undonePaths.has(path) && !withUndone) continue;
       const earlier = net.get(path);
       if (earlier && !sameVersion(earlier.after, change.before)) mixed.add(path);
-      net.set(path, { path, before: earlier ? earlier.before : change.before, after: change.after });
+      const ignored = earlier?.ignored ?? change.ignored;
+      net.set(path, { ...change, before: earlier ? earlier.before : change.before, ignored });
     }
   return { changes: [...net.values()].filter(({ before, after }) => !sameVersion(before, after)), mixed };
 }

@@ -98,17 +98,17 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
   return { output: `${output}${output && "\n"}[${remarks.join(" ")}]`, printed, isError: !exited, data };
 }
 
-/** Runs a command, with undo's snapshots around it if it can write. */
+/** Runs a command, with undo's snapshots around it if it can write. The sandbox keeps what undo has no copy of. */
 export async function runCommand(workspace: Workspace, request: CommandRequest): Promise<ToolOutput> {
   const { recorder, shell, scope } = workspace;
   if (request.access?.write === false) return execute(workspace, request);
   const { value, changes } = await recorder.aroundCommand(
     request.signal,
     () => shell.hasRunningJobs,
-    async (): Promise<ToolOutput> =>
+    async (kept): Promise<ToolOutput> =>
       request.signal.aborted
         ? { output: "Not run: the run was stopped first.", isError: true }
-        : execute(workspace, request),
+        : execute(workspace, { ...request, access: request.access && { ...request.access, kept } }),
     request.command,
   );
   if (changes.length === 0) return value;

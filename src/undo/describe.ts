@@ -19,7 +19,7 @@ const MOST_AFTER_STOP = { files: 300, bytes: 64 * 1024, ms: 50 };
 /** A folder is not listed, so to a list it is as good as nothing. */
 export const withoutFolder = (version: Version): Version => (version?.kind === "folder" ? null : version);
 
-/** Changed files and links by path, with a diff for those that are text. Folders are left out. */
+/** Changed files and links by path, with a diff for those that are text and not ignored. Folders are left out. */
 export async function describeChanges(
   changes: readonly Change[],
   root: string,
@@ -40,7 +40,7 @@ export async function describeChanges(
     const after = withoutFolder(change.after);
     if (!before && !after) continue;
     const path = relative(root, change.path);
-    const isDiffed = performance.now() - startedAt < most().ms && described.length < most().files;
+    const isDiffed = !change.ignored && performance.now() - startedAt < most().ms && described.length < most().files;
     const old = isDiffed ? await textOf(before) : undefined;
     const fresh = isDiffed ? await textOf(after) : undefined;
     const isText = (!before || old !== undefined) && (!after || fresh !== undefined);

@@ -22,7 +22,7 @@ export interface ScanFindings {
 /** Of the files as a command left them, this much is stored for diffs. Undo does not need them: it saves what it replaces. */
 const MOST_RESULT_BYTES = 128 * 1024 ** 2;
 
-/** Whether the turn made the file, be it in an ignored place. */
+/** Whether the turn made the file, be it in a place that is not covered. */
 function wasBornIn({ commands }: Turn, bornMs: number, jobSinceMs: number): boolean {
   return (
     bornMs >= jobSinceMs ||
@@ -66,6 +66,14 @@ export function asSeenBesideJobs(sighting: Sighting, turn: Turn): Sighting {
   return isNew ? sighting : { ...sighting, doubt: "job" };
 }
 
+/** `committed` has the files of commits that the user made during a command, each with the time of the commit. */
+export function asSeenBesideCommits(sighting: Sighting, committed?: ReadonlyMap<string, number>): Sighting {
+  const committedMs = committed?.get(sighting.path);
+  if (committedMs === undefined) return sighting;
+  const isChangedSince = sighting.after?.kind === "file" && sighting.changedMs > committedMs;
+  return isChangedSince ? sighting : { ...sighting, doubt: "committed" };
+}
+
 /** The turn's part of what a scan saw. The writes that store its copies are queued. */
 export function changesFrom(sightings: readonly Sighting[], findings: ScanFindings): Change[] {
   if (sightings.length === 0) return [];
@@ -76,6 +84,8 @@ export function changesFrom(sightings: readonly Sighting[], findings: ScanFindin
   const store = (path: string, version: Version, known: Known | undefined, optional: boolean): void => {
     const hash = hashIn(version);
     if (!hash) return;
+    const whole = known && hashIn(known.version) === hash && snapshot.wholeCopyOf(known);
+    if (whole) return queue.add(() => contents.share(hash, whole), { optional });
     const source = (): Buffer | undefined => {
       const copy = known && hashIn(known.version) === hash ? snapshot.bytesOf(known) : neighbours.bytesOf(version);
       const onDisk = copy ? undefined : readVersion(path, LIMITS.fileBytes).bytes;
@@ -85,11 +95,12 @@ export function changesFrom(sightings: readonly Sighting[], findings: ScanFindin
   };
   for (const { path, before, was } of own) store(path, before, was, false);
   let resultBytes = 0;
-  for (const { path, after, now, doubt } of own) {
-    resultBytes += after?.kind === "file" && after.hash ? after.size : 0;
-    if (resultBytes <= MOST_RESULT_BYTES && !doubt) store(path, after, now, true);
+  for (const { path, after, now, doubt, ignored } of own) {
+    if (after?.kind !== "file" || after.size > LIMITS.fileBytes || doubt || ignored) continue;
+    resultBytes += after.size;
+    if (resultBytes <= MOST_RESULT_BYTES) store(path, after, now, true);
   }
-  return own.map(({ path, before, after, movedIn, origin, doubt }) => ({
+  return own.map(({ path, before, after, movedIn, origin, doubt, ignored }) => ({
     path,
     before,
     after,
@@ -97,5 +108,6 @@ export function changesFrom(sightings: readonly Sighting[], findings: ScanFindin
     movedIn,
     origin,
     doubt,
+    ignored,
   }));
 }

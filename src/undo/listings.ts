@@ -4,18 +4,28 @@ import { basename, dirname } from "node:path";
 import { isTemporary } from "../workspace/atomic-write.ts";
 import { type IgnoreRules, inheritedRules, isIgnored, withRules } from "../workspace/ignore-rules.ts";
 import { attempt, lstatOf } from "../workspace/paths.ts";
+import { rebuiltTest, type RebuiltTest } from "./rebuilt.ts";
 import type { Cover } from "./store.ts";
+import { LIMITS } from "./version.ts";
 
 interface FolderListing {
   changedMs: number;
   rules: IgnoreRules;
+  /** It is ignored, and no repository of its own. */
+  isIgnored: boolean;
   /** Each entry's path, and whether it is covered. */
   entries: Map<string, boolean>;
 }
 
+interface ListingSources {
+  /** The text of a folder's ignore file. */
+  ignoreFileIn(folder: string): string | undefined;
+  holdsTracked(folder: string): boolean;
+}
+
 const MOST_REPOSITORIES = 50;
 const COARSE_CLOCK_MS = 2100;
-const FINE_CLOCK_MS = 25;
+export const FINE_CLOCK_MS = 25;
 
 /** A change within the same tick of the file system's clock would go unseen, so such a time proves nothing. */
 export function trustedTime({ ctimeMs }: Stats): number {
@@ -27,16 +37,22 @@ export class Listings {
   readonly repositories = new Set<string>();
   /** Folders that can't be read, and names that are not UTF-8. */
   readonly unreadable = new Set<string>();
+  /** The covered paths that git ignores, or that lie in an ignored folder. */
+  readonly ignored = new Set<string>();
+  /** Ignored folders that are left out because they hold too many files. */
+  readonly crowded = new Set<string>();
   readonly #byFolder = new Map<string, FolderListing>();
   readonly #roots: readonly string[];
   readonly #skipped: ReadonlySet<string>;
-  readonly #ignoreFileIn: (folder: string) => string | undefined;
+  readonly #sources: ListingSources;
+  readonly #isRebuilt: RebuiltTest;
 
-  constructor({ folders, excluded }: Cover, ignoreFileIn: (folder: string) => string | undefined) {
+  constructor({ folders, excluded, rebuilt }: Cover, sources: ListingSources) {
     this.#roots = folders;
     // A folder inside another is walked by itself, since the outer one may ignore it.
     this.#skipped = new Set([...excluded, ...folders]);
-    this.#ignoreFileIn = ignoreFileIn;
+    this.#sources = sources;
+    this.#isRebuilt = rebuiltTest(folders[0] ?? "/", rebuilt);
   }
 
   get folders(): string[] {
@@ -68,7 +84,7 @@ export class Listings {
       return false;
     }
     if (basename(path) === ".git") this.#addRepository(dirname(path));
-    const isCovered = listing.entries.get(path) ?? this.#isCovered(listing.rules, path, stats.isDirectory());
+    const isCovered = listing.entries.get(path) ?? this.#admit(listing, path, stats.isDirectory());
     listing.entries.set(path, isCovered);
     return isCovered;
   }
@@ -94,28 +110,59 @@ export class Listings {
     const isRepository = found?.some(({ name }) => name === ".git") ?? false;
     if (isRepository) this.#addRepository(folder);
     const rules = earlier?.rules ?? this.#rulesFor(folder, isRepository);
+    const listing = { changedMs, rules, isIgnored: this.ignored.has(folder) && !isRepository };
     if (!found) {
       this.unreadable.add(folder);
-      return { changedMs: 0, rules, entries: earlier?.entries ?? new Map() };
+      return { ...listing, changedMs: 0, entries: earlier?.entries ?? new Map() };
     }
     this.unreadable.delete(folder);
     const entries = new Map<string, boolean>();
     for (const entry of found) {
       const path = `${folder === "/" ? "" : folder}/${entry.name}`;
       if (entry.name.includes("\ufffd") && !lstatOf(path)) this.unreadable.add(path);
-      else entries.set(path, earlier?.entries.get(path) ?? this.#isCovered(rules, path, entry.isDirectory()));
+      else entries.set(path, earlier?.entries.get(path) ?? this.#admit(listing, path, entry.isDirectory()));
     }
-    return { changedMs, rules, entries };
+    return { ...listing, entries };
   }
 
   #rulesFor(folder: string, isRepository: boolean): IgnoreRules {
     const startsAfresh = isRepository || this.#roots.includes(folder);
     const outer = startsAfresh ? inheritedRules(folder) : (this.#byFolder.get(dirname(folder))?.rules ?? []);
-    return withRules(outer, folder, this.#ignoreFileIn(folder));
+    return withRules(outer, folder, this.#sources.ignoreFileIn(folder));
   }
 
-  #isCovered(rules: IgnoreRules, path: string, isFolder: boolean): boolean {
-    return !this.#skipped.has(path) && !isTemporary(path) && !isIgnored(rules, path, isFolder);
+  /** Decides whether an entry of a folder is covered, and notes what kind it is. */
+  #admit(parent: Omit<FolderListing, "entries">, path: string, isFolder: boolean): boolean {
+    if (this.#skipped.has(path) || isTemporary(path)) return false;
+    const isBelowIgnored = this.ignored.has(dirname(path));
+    const isIgnoredHere = parent.isIgnored || isIgnored(parent.rules, path, isFolder);
+    this.ignored.delete(path);
+    this.crowded.delete(path);
+    const facts = {
+      isFolder,
+      isIgnored: isIgnoredHere && !this.#sources.holdsTracked(path),
+      isInIgnored: parent.isIgnored,
+    };
+    if (this.#isRebuilt(path, facts)) return false;
+    if (!isIgnoredHere && !isBelowIgnored) return true;
+    if (isFolder && !isBelowIgnored && this.#isCrowded(path)) this.crowded.add(path);
+    else this.ignored.add(path);
+    return this.ignored.has(path);
+  }
+
+  /** Counting names is far quicker than finding out halfway through the copying. */
+  #isCrowded(top: string): boolean {
+    const pending = [top];
+    let count = 0;
+    for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
+      const at = folder;
+      const found = attempt(() => readdirSync(at, { withFileTypes: true })) ?? [];
+      count += found.length;
+      if (count > LIMITS.ignoredEntries) return true;
+      for (const path of found.filter((entry) => entry.isDirectory()).map(({ name }) => `${at}/${name}`))
+        if (!this.#isRebuilt(path, { isFolder: true, isIgnored: true, isInIgnored: true })) pending.push(path);
+    }
+    return false;
   }
 
   #addRepository(folder: string): void {

@@ -7,7 +7,7 @@ import { isWithin } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { withoutFolder } from "./describe.ts";
 import type { Left } from "./plan.ts";
-import { byPath, type Change, type Version } from "./version.ts";
+import { byPath, type Change, LIMITS, type Version } from "./version.ts";
 
 /** A file as git sees it. */
 interface Blob {
@@ -109,15 +109,22 @@ function blobOf(version: Version, contents: Contents): Blob | null | undefined {
   return bytes && { mode: version.mode & 0o100 ? "100755" : "100644", bytes };
 }
 
+function whyLeftOut({ path, before, after, ignored, seenByScan }: Change, top: string): string | undefined {
+  if (!isWithin(top, path)) return `it is outside ${top}`;
+  if (ignored) return "git ignores it";
+  const isLarge = [before, after].some((version) => version?.kind === "file" && version.size > LIMITS.fileBytes);
+  return isLarge && seenByScan ? "it is too large for a patch" : undefined;
+}
+
 /** Each file's part of the patch, named from `top`, or why it has none. */
 export function* writePatch(changes: readonly Change[], top: string, contents: Contents): Generator<Buffer | Left> {
   for (const change of changes.toSorted(byPath)) {
     const { path } = change;
     if (!withoutFolder(change.before) && !withoutFolder(change.after)) continue;
-    const before = blobOf(change.before, contents);
-    const after = blobOf(change.after, contents);
-    if (!isWithin(top, path)) yield { path, why: `it is outside ${top}` };
-    else if (before === undefined || after === undefined) yield { path, why: "there is no copy of it" };
+    const why = whyLeftOut(change, top);
+    const before = why ? undefined : blobOf(change.before, contents);
+    const after = why ? undefined : blobOf(change.after, contents);
+    if (before === undefined || after === undefined) yield { path, why: why ?? "there is no copy of it" };
     else
       yield Buffer.from(
         formatRows(relative(top, path), before, after)

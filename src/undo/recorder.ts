@@ -12,10 +12,10 @@ import { prune } from "./prune.ts";
 import { findOutcome, recoverTurns } from "./recovery.ts";
 import type { RolledBack } from "./roll-back.ts";
 import type { UndoPlace } from "./store.ts";
-import { TreeWatch } from "./tree-watch.ts";
+import { KEPT_FROM_HARM, TreeWatch } from "./tree-watch.ts";
 import { TurnWriter } from "./turn-writer.ts";
 import { type Moment, sessionOf, turnsOfSessions } from "./turn.ts";
-import { type Change, hashIn, NetChanges, readVersion, sameVersion, type Version } from "./version.ts";
+import { type Change, hashedVersion, hashIn, NetChanges, readVersion, sameVersion, type Version } from "./version.ts";
 
 /** The session whose turns are recorded. */
 export interface RecordedSession {
@@ -86,29 +86,30 @@ export class Recorder {
     this.#change(path, undefined, () => rmSync(path));
   }
 
-  /** Covers these files from the next command on, even if they are ignored. */
+  /** Covers these files from the next command on, even in a folder that a tool rebuilds. */
   cover(paths: Iterable<string>): void {
     for (const path of paths) this.#named.add(path);
   }
 
   /**
    * Snapshots the tree around a command. `jobsRun` tells whether any background job is still running. The command's
-   * text helps to tell its changes from those of another Kerf's command that runs at the same time.
+   * text helps to tell its changes from those of another Kerf's command that runs at the same time. `run` is given the
+   * files and folders that undo has no copy of, which the command must be kept from changing.
    */
   async aroundCommand<Value>(
     signal: AbortSignal,
     jobsRun: () => boolean,
-    run: () => Promise<Value>,
+    run: (uncopied: readonly string[]) => Promise<Value>,
     command = "",
   ): Promise<{ value: Value; changes: Change[] }> {
     const writer = this.#current();
     const history = this.#history;
-    const isCovered = await this.#oneAtATime(async () => {
+    const { isCovered, uncopied } = await this.#oneAtATime(async () => {
       const covers = await this.#beforeCommand(writer, command, signal);
       if (writer === this.#writer) await history?.beforeCommand(signal);
       return covers;
     });
-    const outcome = run();
+    const outcome = run(uncopied);
     await outcome.catch(() => {});
     if (writer === this.#writer) history?.afterCommand(jobsRun());
     const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];
@@ -123,6 +124,11 @@ export class Recorder {
   /** What changed during the turn, but may be the work of another Kerf or of the user. */
   get doubtfulChanges(): Change[] {
     return [...(this.#writer?.turn.net.doubtful.values() ?? [])];
+  }
+
+  /** The tops of the repositories that the last scan found in the tree. */
+  get repositories(): Iterable<string> {
+    return this.#tree.repositories;
   }
 
   /** Whether some of the running turn's changes may be unknown. */
@@ -142,7 +148,7 @@ export class Recorder {
     const turns = [...stored.filter((turn) => turn.path !== running?.path).reverse(), ...(running ? [running] : [])];
     const changes = turns.flatMap((turn) => (turn.undonePaths.has(path) ? [] : (turn.net.certain.get(path) ?? [])));
     const change = new NetChanges(changes).certain.get(path);
-    return change && sameVersion(change.after, readVersion(path).version) ? change : undefined;
+    return change && sameVersion(change.after, hashedVersion(path)) ? change : undefined;
   }
 
   mark(): TurnPoint {
@@ -252,29 +258,35 @@ export class Recorder {
     }
   }
 
-  /** Returns whether the command is covered. */
-  async #beforeCommand(writer: TurnWriter, command: string, signal: AbortSignal): Promise<boolean> {
-    if (this.#tooLarge || signal.aborted || writer !== this.#writer) return false;
+  async #beforeCommand(
+    writer: TurnWriter,
+    command: string,
+    signal: AbortSignal,
+  ): Promise<{ isCovered: boolean; uncopied: readonly string[] }> {
+    const uncovered = { isCovered: false, uncopied: this.#place.folders };
+    if (this.#tooLarge || signal.aborted || writer !== this.#writer) return uncovered;
+    let uncopied: string[];
     try {
       await this.#history?.follow(this.#place.folders, signal);
-      await this.#tree.beforeCommand(writer, signal);
+      uncopied = await this.#tree.beforeCommand(writer, signal);
       await this.#history?.follow(this.#tree.repositories, signal);
       await writer.save(signal);
     } catch (error) {
-      if (signal.aborted) return false;
+      if (signal.aborted) return uncovered;
       if (error instanceof RangeError) this.#tooLarge = error.message;
       const gap = `Undo can't cover what commands change, nor can the receipt list it: ${messageOf(error)}.`;
-      this.#warnOnce(gap);
+      this.#warnOnce(`${gap} ${KEPT_FROM_HARM}`);
       writer.add({ gap });
       writer.saveNow();
-      return false;
+      return uncovered;
     }
     writer.add({ running: head(command, MOST_STORED.command), ...this.#now() });
     const problem = writer.saveNow();
-    if (problem) this.#warnOnce(`Undo can't cover what commands change until it can write again: ${problem}.`);
+    if (problem)
+      this.#warnOnce(`Undo can't cover what commands change until it can write again: ${problem}. ${KEPT_FROM_HARM}`);
     this.#runningCommands++;
     writer.setBusy(true);
-    return true;
+    return { isCovered: true, uncopied: problem ? this.#place.folders : uncopied };
   }
 
   async #afterCommand(writer: TurnWriter, jobsRun: boolean, signal: AbortSignal): Promise<Change[]> {

@@ -12,7 +12,7 @@ import { Scanner, type Sighting } from "./scanner.ts";
 import { FORMAT_1_SNAPSHOT, Snapshot } from "./snapshot.ts";
 import { Lease, type UndoStore } from "./store.ts";
 import { FORMAT, Turn, turnPaths } from "./turn.ts";
-import { type Change, CLOCK_TICK_MS, readVersion, sameApartFromMode, sameVersion } from "./version.ts";
+import { type Change, CLOCK_TICK_MS, hashedVersion, sameApartFromMode, sameVersion } from "./version.ts";
 import { WriteQueue } from "./write-queue.ts";
 
 export const OVERFLOW_GAP = "Undo can't cover all the files that a command created: there are too many.";
@@ -21,7 +21,7 @@ const LOST_GAP = "Some of this turn's changes may be missing from its record, wh
 /** What came of writes that Kerf had announced. */
 export function findOutcome(announced: readonly Change[]): Change[] {
   return announced.flatMap((change) => {
-    const { version } = readVersion(change.path);
+    const version = hashedVersion(change.path);
     if (sameVersion(version, change.before)) return [];
     const isAsMeant = sameApartFromMode(change.after, version);
     // One kind of thing is removed before another is made in its place.
@@ -63,8 +63,9 @@ async function recordCommands(place: UndoStore, turn: Turn, lease: Lease, signal
     };
     // A snapshot of format 1 was shared, and may be older than the command.
     const isOlder = ({ changedMs }: Sighting): boolean => !turn.cover && changedMs < sinceMs - CLOCK_TICK_MS;
+    const wasNotCovered = ({ ignored, was }: Sighting): boolean => !turn.cover?.rebuilt && ignored === true && !was;
     const sightings = (await scanner.scan({ signal }))
-      .filter((sighting) => !isRecorded(sighting) && !isOlder(sighting))
+      .filter((sighting) => !isRecorded(sighting) && !isOlder(sighting) && !wasNotCovered(sighting))
       .map((sighting) => (commandSinceMs === undefined ? asSeenBesideJobs(sighting, turn) : sighting))
       .map((sighting): Sighting => (sighting.changedMs > aliveUntilMs ? { ...sighting, doubt: "late" } : sighting));
     const queue = new WriteQueue();

@@ -1,14 +1,15 @@
 // Brings a snapshot up to date with the tree, and says what differs.
-import { lstatSync, readFileSync, type Stats, statfsSync } from "node:fs";
+import { lstatSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { messageOf } from "../base/text.ts";
 import { attempt, codeOf, isWithin, lstatOf, realPath, smallText } from "../workspace/paths.ts";
-import { Listings, trustedTime } from "./listings.ts";
+import { Copier } from "./copier.ts";
+import { Listings } from "./listings.ts";
 import { Pace } from "./pace.ts";
+import { findServers, type Servers } from "./servers.ts";
 import type { Known, Snapshot } from "./snapshot.ts";
 import type { Cover } from "./store.ts";
 import { TrackedFiles } from "./tracked.ts";
-import { type Change, hashIn, LIMITS, sameVersion, makeVersion } from "./version.ts";
+import { type Change, LIMITS, makeVersion, sameVersion } from "./version.ts";
 import { Watcher } from "./watcher.ts";
 
 export interface Sighting extends Change {
@@ -25,6 +26,8 @@ interface ScanOptions {
   beforeCommand?: boolean;
   /** Look at everything, whatever the watcher says. */
   thorough?: boolean;
+  /** Told how many bytes are about to be read. */
+  beforeReading?(bytes: number): void;
   signal?: AbortSignal;
 }
 
@@ -57,17 +60,16 @@ function lastChangeAbove(path: string): number {
 export class Scanner {
   readonly snapshot: Snapshot;
   readonly listings: Listings;
-  /** Files that have no copy: very large or unreadable ones, and those that there was no room for. */
+  readonly copier: Copier;
+  /** Files that have no copy: unreadable ones, and those that there was no room for. */
   readonly uncopied = new Set<string>();
-  /** What the disk said when it refused a copy in the latest scan. */
-  copyFailure?: string;
   /** The latest scan left out new folders, since the tree has outgrown the limit. */
   hasOverflowed = false;
   readonly #setup: ScannerSetup;
   readonly #tracked: TrackedFiles;
-  /** Covered even if they are ignored. */
+  /** Covered wherever they are, and not counted as ignored. */
   readonly #named = new Set<string>();
-  /** What no event can be expected for, and so is looked at in every scan: ignored files, and those with other names. */
+  /** What no event can be expected for, and so is looked at in every scan: named files, and those with other names. */
   readonly #unwatched = new Set<string>();
   #watcher?: Watcher;
   #sightings: Sighting[] = [];
@@ -76,13 +78,16 @@ export class Scanner {
   #needsFullScan = true;
   #rulesAreNew = true;
   #rulesHaveChanged = false;
-  #roomBytes = Infinity;
 
   constructor(snapshot: Snapshot, setup: ScannerSetup) {
     this.snapshot = snapshot;
     this.#setup = setup;
     this.#tracked = new TrackedFiles(setup, setup.env ?? {});
-    this.listings = new Listings(setup, setup.ignoreFileIn ?? ((folder) => smallText(join(folder, ".gitignore"))));
+    this.copier = new Copier(snapshot, setup.store);
+    this.listings = new Listings(setup, {
+      ignoreFileIn: setup.ignoreFileIn ?? ((folder) => smallText(join(folder, ".gitignore"))),
+      holdsTracked: (folder) => this.#tracked.holders.has(folder),
+    });
   }
 
   /** Whether a change that raises no event, such as a write through a memory map, may have gone unseen. */
@@ -90,7 +95,7 @@ export class Scanner {
     return this.#watcher?.isWorking ?? false;
   }
 
-  /** Covers a file from the next command on, even if it is ignored. */
+  /** Covers a file from the next command on, even in a folder that a tool rebuilds. */
   name(path: string): void {
     this.#named.add(path);
   }
@@ -114,8 +119,9 @@ export class Scanner {
   /** Brings one path up to date at once, and returns how it differed from what the snapshot had. */
   refresh(path: string): Sighting[] {
     const others = this.#sightings.splice(0);
-    this.#roomBytes = Infinity;
-    this.#update(path, probe(path), false);
+    const stats = probe(path);
+    if (stats) this.#update(path, stats, this.copier.readNow(path, stats), false);
+    else if (stats === null) this.#remove(path);
     const own = [...others.filter((sighting) => sighting.path === path), ...this.#sightings];
     this.#sightings = others.filter((sighting) => sighting.path !== path);
     return own;
@@ -126,7 +132,8 @@ export class Scanner {
     this.snapshot.close();
   }
 
-  async #pass({ beforeCommand = false, thorough = false }: ScanOptions, pace: Pace): Promise<void> {
+  async #pass(options: ScanOptions, pace: Pace): Promise<void> {
+    const { beforeCommand = false, thorough = false } = options;
     const { known } = this.snapshot;
     const isWorthWatching = known.size > LIMITS.unwatchedEntries && (beforeCommand || this.#scan > 0);
     if (!this.#watcher && isWorthWatching && process.platform === "linux") {
@@ -144,10 +151,12 @@ export class Scanner {
     const tops = changed && this.#outermost(changed);
     const expected = tops?.flatMap((path) => [...this.listings.subtree(path)]);
     const starts = tops?.filter((path) => this.listings.update(path)) ?? [...this.#setup.folders];
-    await this.#walk(starts, { beforeCommand, thorough }, pace);
+    // Git is asked again after the walk, about the repositories that it found.
+    if (beforeCommand && !changed) await this.#nameTracked(pace.signal);
+    await this.#walk(starts, options, pace);
     if (beforeCommand) await this.#nameTracked(pace.signal);
     await this.#lookUp([...(expected ?? known.keys()), ...this.#unwatched], beforeCommand, pace);
-    await this.#readStale(beforeCommand, pace);
+    await this.#readStale(options, pace);
     this.#needsFullScan = this.hasOverflowed;
     if (this.#rulesAreNew) this.#rulesHaveChanged = false;
     this.#rulesAreNew = false;
@@ -184,7 +193,8 @@ export class Scanner {
       if (pace.isDue) await pace.pause();
       const stats = probe(path);
       if (!stats) continue;
-      entries++;
+      // Each ignored folder has a limit of its own.
+      if (!this.listings.ignored.has(path)) entries++;
       const isOverLimit = entries > LIMITS.entries;
       if (isOverLimit && beforeCommand)
         throw new RangeError(`the folder has over ${LIMITS.entries} files that are not ignored`);
@@ -192,7 +202,8 @@ export class Scanner {
         this.hasOverflowed = true;
         continue;
       }
-      this.#meet(path, stats, thorough);
+      this.#meet(path, stats, thorough && beforeCommand);
+      if (beforeCommand) this.#renewIgnored(path);
       if (!stats.isDirectory()) continue;
       this.#watcher?.add(path, stats.dev);
       for (const child of this.listings.list(path, stats)) pending.push(child);
@@ -204,8 +215,15 @@ export class Scanner {
     if (was) was.seen = this.#scan;
     if (stats.nlink > 1 && stats.isFile()) this.#unwatched.add(path);
     const isUnchanged = was?.changedMs === stats.ctimeMs && was.inode === stats.ino;
-    if (!isUnchanged || (retriesCopies && hashIn(was.version) && !was.pack))
+    if (!isUnchanged || (retriesCopies && stats.isFile() && !was.pack))
       this.#stale.set(path, stats.isFile() ? stats.size : 0);
+  }
+
+  /** The rules may have changed while the file has not. */
+  #renewIgnored(path: string): void {
+    const was = this.snapshot.known.get(path);
+    const ignored = (this.listings.ignored.has(path) && !this.#named.has(path)) || undefined;
+    if (was && was.ignored !== ignored) this.snapshot.set(path, { ...was, ignored });
   }
 
   async #nameTracked(signal?: AbortSignal): Promise<void> {
@@ -230,7 +248,7 @@ export class Scanner {
       const stats = found && !isDirect(dirname(path)) ? null : found;
       const isUnlisted = stats ?? !this.#setup.folders.some((folder) => isWithin(folder, path));
       if (beforeCommand && this.#rulesAreNew && isUnlisted && !this.#named.has(path)) this.#forget(path);
-      else if (stats === null) this.#update(path, null, false);
+      else if (stats === null) this.#remove(path);
       else {
         this.#unwatched.add(path);
         if (stats) this.#meet(path, stats);
@@ -239,70 +257,57 @@ export class Scanner {
   }
 
   /** Small files come first, so that it is the largest that go without a copy if not all fit. */
-  async #readStale(beforeCommand: boolean, pace: Pace): Promise<void> {
-    this.copyFailure = undefined;
+  async #readStale({ beforeCommand = false, thorough, beforeReading }: ScanOptions, pace: Pace): Promise<void> {
+    this.copier.failure = undefined;
     if (this.#stale.size === 0) return;
-    const disk = attempt(() => statfsSync(this.#setup.store));
-    // The other half is for the turn's record, and for the user.
-    this.#roomBytes = disk ? (disk.bavail * disk.bsize) / 2 : Infinity;
-    let readBytes = 0;
-    const keptBytes = this.snapshot.liveBytes;
-    for (const [path, size] of [...this.#stale].sort((a, b) => a[1] - b[1])) {
+    this.copier.measureRoom();
+    const stale = [...this.#stale].sort((a, b) => a[1] - b[1]);
+    beforeReading?.(stale.reduce((sum, [path, size]) => sum + (this.copier.fits(path, size) ? size : 0), 0));
+    let servers: Servers | undefined;
+    for (const [path] of stale) {
       if (pace.isDue) await pace.pause();
-      const was = this.snapshot.known.get(path)?.version;
-      const formerSize = was?.kind === "file" && was.hash ? was.size : 0;
-      const growth = size > LIMITS.fileBytes ? 0 : size - formerSize;
-      const fits = keptBytes + readBytes + growth <= LIMITS.treeBytes;
-      if (fits) readBytes += growth;
+      const was = this.snapshot.known.get(path);
+      const stats = probe(path);
+      if (stats === null) this.#remove(path);
+      if (!stats) continue;
+      const isLarge = stats.isFile() && stats.size > LIMITS.fileBytes;
+      // A large file that a server keeps writing is copied once a turn, not around each command.
+      const mayWait = isLarge && was?.inode === stats.ino && !(beforeCommand && thorough);
+      if (mayWait && (servers ??= findServers(this.#setup.folders)).openFiles.has(path)) continue;
+      const now = isLarge ? await this.copier.readLarge(path, stats, pace) : this.copier.read(path, stats);
       const isNewlyCovered = beforeCommand && !was && (this.#rulesAreNew || this.#named.has(path));
-      this.#update(path, probe(path), isNewlyCovered, fits);
+      const hasOnlyGainedCopy = was !== undefined && sameVersion(was.version, makeVersion(path, stats));
+      this.#update(path, stats, now, isNewlyCovered || (stats.isFile() && hasOnlyGainedCopy));
     }
     this.#stale = new Map();
   }
 
-  #update(path: string, stats: Stats | null | undefined, isNewlyCovered: boolean, fits = true): void {
+  /** `isSilent` says that the difference is no change of the file's. */
+  #update(path: string, stats: Stats, read: Known, isSilent: boolean): void {
     const was = this.snapshot.known.get(path);
-    if (stats === undefined || (!stats && !was)) return;
-    const now = stats ? this.#read(path, stats, was, fits) : undefined;
-    if (now) this.snapshot.set(path, now);
-    else this.#forget(path);
-    if (was?.version.kind === "folder" && now?.version.kind !== "folder") this.#unlist(path);
-    const before = was?.version ?? null;
-    const after = now?.version ?? null;
+    const isIgnored = !this.#named.has(path) && (was ? was.ignored : this.listings.ignored.has(path));
+    const now = { ...read, ignored: isIgnored || undefined, seen: this.#scan };
+    this.snapshot.set(path, now);
+    if (stats.isFile() && !now.pack) this.uncopied.add(path);
+    else this.uncopied.delete(path);
+    const times = { changedMs: stats.ctimeMs, bornMs: stats.birthtimeMs || stats.mtimeMs };
+    this.#compare({ path, before: was?.version ?? null, after: now.version, was, now, ...times }, isSilent);
+  }
+
+  #remove(path: string): void {
+    const was = this.snapshot.known.get(path);
+    if (!was) return;
+    this.#forget(path);
+    this.#compare({ path, before: was.version, after: null, was, changedMs: lastChangeAbove(path) }, false);
+  }
+
+  #compare(sighting: Sighting, isSilent: boolean): void {
+    const { path, before, after, was, now } = sighting;
+    if (before?.kind === "folder" && after?.kind !== "folder") this.#unlist(path);
     if (sameVersion(before, after)) return;
     if (path.endsWith("/.gitignore")) this.#rulesHaveChanged = true;
-    if (isNewlyCovered) return;
-    const changedMs = stats ? stats.ctimeMs : lastChangeAbove(path);
-    const bornMs = stats ? stats.birthtimeMs || stats.mtimeMs : undefined;
-    this.#sightings.push({ path, before, after, was, now, changedMs, bornMs });
-  }
-
-  #read(path: string, stats: Stats, was: Known | undefined, fits: boolean): Known {
-    const stamped = makeVersion(path, stats);
-    const known: Known = { version: stamped, changedMs: trustedTime(stats), inode: stats.ino, seen: this.#scan };
-    if (!stats.isFile()) return known;
-    // A file that has only a stamp keeps it while it fits, or it would seem to have changed.
-    const isReadable = fits && stats.size <= LIMITS.fileBytes && !sameVersion(was?.version ?? null, stamped);
-    const bytes = isReadable ? attempt(() => readFileSync(path)) : undefined;
-    if (bytes) {
-      known.version = makeVersion(path, stats, bytes);
-      const hasCopy = was?.pack && hashIn(was.version) === hashIn(known.version);
-      Object.assign(known, hasCopy ? { pack: was.pack, offset: was.offset } : this.#copy(bytes));
-    }
-    if (known.pack) this.uncopied.delete(path);
-    else this.uncopied.add(path);
-    return known;
-  }
-
-  #copy(bytes: Buffer): Pick<Known, "pack" | "offset"> {
-    if (bytes.length > this.#roomBytes) return {};
-    try {
-      this.#roomBytes -= bytes.length;
-      return this.snapshot.copy(bytes);
-    } catch (error) {
-      this.copyFailure = messageOf(error);
-      return {};
-    }
+    if (!isSilent)
+      this.#sightings.push({ ...sighting, ignored: this.#named.has(path) ? undefined : (now ?? was)?.ignored });
   }
 
   #forget(path: string): void {

@@ -17,6 +17,7 @@ export interface Known {
   /** Where a file's bytes are. */
   pack?: string;
   offset?: number;
+  ignored?: true;
   /** The last scan that met it. Not stored. */
   seen?: number;
 }
@@ -25,6 +26,8 @@ export interface Known {
 export const FORMAT_1_SNAPSHOT = "baseline";
 const INDEX = "index.jsonl";
 const MOST_PACKS = 32;
+/** A large file has a pack to itself, so that it can be a reflink, and be shared with the history by a link. */
+const WHOLE = ".whole";
 /** Waste that is not worth copying files again for. */
 const SPARE = { bytes: 4 * 1024 ** 2, lines: 1000 };
 
@@ -72,6 +75,8 @@ export class Snapshot {
   /** What the index still lacks: text taken over from another, then lines. */
   #inherited = "";
   #lines: string[] = [];
+  /** The packs of large files that have changed or gone. */
+  #outdated: string[] = [];
 
   private constructor(folder: string) {
     this.name = basename(folder);
@@ -130,6 +135,25 @@ export class Snapshot {
     return { pack: this.#pack, offset };
   }
 
+  /** The path for a new copy of a large file. Its name is the file's `pack`. */
+  placeForWhole(): string {
+    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    return join(this.#folder, randomBytes(6).toString("hex") + WHOLE);
+  }
+
+  /** The path of a large file's copy. */
+  wholeCopyOf({ pack }: Known): string | undefined {
+    return pack?.endsWith(WHOLE) ? join(this.#folder, basename(pack)) : undefined;
+  }
+
+  /** Returns the write that removes the copies of large files that are outdated by now. */
+  tidyLater(): () => void {
+    const outdated = this.#outdated.splice(0);
+    return () => {
+      for (const path of outdated) attempt(() => fs.rmSync(path, { force: true }));
+    };
+  }
+
   /** Undefined if the copy is missing or damaged. */
   bytesOf({ version, pack, offset = 0 }: Known): Buffer | undefined {
     if (version.kind !== "file" || !pack) return undefined;
@@ -163,6 +187,8 @@ export class Snapshot {
   #remember(path: string, known: Known | undefined): void {
     const was = this.known.get(path);
     this.liveBytes += (known ? copiedBytes(known) : 0) - (was ? copiedBytes(was) : 0);
+    const outdated = was && was.pack !== known?.pack && this.wholeCopyOf(was);
+    if (outdated) this.#outdated.push(outdated);
     if (known) this.known.set(path, known);
     else this.known.delete(path);
   }
@@ -190,7 +216,9 @@ export class Snapshot {
       if (known.pack) used.set(known.pack, (used.get(known.pack) ?? 0) + copiedBytes(known));
     const shared = new Set<string>();
     attempt(() => fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 }));
-    for (const [pack, bytes] of [...used].sort((a, b) => b[1] - a[1]).slice(0, MOST_PACKS)) {
+    let packsLeft = MOST_PACKS;
+    for (const [pack, bytes] of [...used].sort((a, b) => b[1] - a[1])) {
+      if (!pack.endsWith(WHOLE) && packsLeft-- <= 0) continue;
       const source = join(dirname(index), basename(pack));
       if ((statOf(source)?.size ?? Infinity) > 2 * bytes + SPARE.bytes) continue;
       attempt(() => {

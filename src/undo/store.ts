@@ -17,6 +17,8 @@ export interface Cover {
   folders: readonly string[];
   /** Never snapshotted: Kerf's own home, and credentials. */
   excluded: readonly string[];
+  /** The setting of that name. Absent in the turns of a release that covered no ignored files. */
+  rebuilt?: readonly string[];
 }
 
 export interface UndoPlace extends UndoStore, Cover {

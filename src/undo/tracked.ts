@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { findRepository, trackedButIgnored } from "../workspace/git.ts";
 import { ALWAYS_IGNORED } from "../workspace/ignore-rules.ts";
 import { isWithin, statOf } from "../workspace/paths.ts";
@@ -6,6 +6,8 @@ import type { Cover } from "./store.ts";
 
 /** Git never ignores a file that it tracks, so undo doesn't either. */
 export class TrackedFiles {
+  /** The folders above the files that have been listed. */
+  readonly holders = new Set<string>();
   readonly #cover: Cover;
   readonly #env: NodeJS.ProcessEnv;
   /** The state of each folder's index when git was last asked. */
@@ -36,6 +38,9 @@ export class TrackedFiles {
     }
     const isCovered = (path: string): boolean =>
       writable.some((folder) => isWithin(folder, path)) && !excluded.some((folder) => isWithin(folder, path));
-    return lists.flat().filter(isCovered);
+    const listed = lists.flat().filter(isCovered);
+    for (const path of listed)
+      for (let folder = dirname(path); !this.holders.has(folder); folder = dirname(folder)) this.holders.add(folder);
+    return listed;
   }
 }

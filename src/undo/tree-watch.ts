@@ -1,10 +1,12 @@
 // Follows the tree around a session's commands, and enters what they change in the running turn.
-import { formatBytes } from "../workspace/paths.ts";
+import { dirname } from "node:path";
+import { formatBytes, lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
-import { asSeenBesideJobs, changesFrom } from "./findings.ts";
+import { asSeenBesideCommits, asSeenBesideJobs, changesFrom } from "./findings.ts";
 import { Pace } from "./pace.ts";
 import { OVERFLOW_GAP, snapshotsInNeed } from "./recovery.ts";
 import { Scanner, type Sighting } from "./scanner.ts";
+import { ServerWatch } from "./servers.ts";
 import { pruneSnapshots, Snapshot } from "./snapshot.ts";
 import type { UndoPlace } from "./store.ts";
 import type { TurnWriter } from "./turn-writer.ts";
@@ -12,13 +14,31 @@ import type { Moment, Turn } from "./turn.ts";
 import { type Change, CLOCK_TICK_MS, LIMITS } from "./version.ts";
 import { DOUBTS, namesInBrief } from "./wording.ts";
 
+export const KEPT_FROM_HARM = "What it has no copy of is read-only in the sandbox.";
+
 interface WatchOptions {
   place: UndoPlace;
   contents: Contents;
-  /** Files that are covered even if they are ignored. */
+  /** Files that are covered even in a folder that a tool rebuilds. */
   named: ReadonlySet<string>;
   now(): Moment;
   warn(message: string): void;
+}
+
+/** A first copy of this size takes long enough to need a word. */
+const SLOW_COPY_BYTES = 512 * 1024 ** 2;
+/** Each takes a mount in the sandbox. */
+const MOST_UNCOPIED_NAMED = 100;
+
+/** The paths themselves if they are few, and else the folders that hold them. */
+function fewPaths(paths: readonly string[], roots: readonly string[]): string[] {
+  let few = [...paths];
+  while (few.length > Math.max(MOST_UNCOPIED_NAMED, roots.length)) {
+    const depths = few.map((path) => (roots.includes(path) ? 0 : path.split("/").length));
+    const deepest = depths.reduce((a, b) => Math.max(a, b));
+    few = [...new Set(few.map((path, at) => (depths[at] === deepest ? dirname(path) : path)))];
+  }
+  return few;
 }
 
 /** A change in place that raised no event, made while one of the turn's commands ran. */
@@ -33,12 +53,14 @@ function wasMissed({ was, now, changedMs }: Sighting, { commands }: Turn): boole
 /** Its methods that scan must not overlap. They throw once their signal aborts, and the next call goes on from there. */
 export class TreeWatch {
   readonly #setup: WatchOptions;
+  readonly #servers: ServerWatch;
   #scanner?: Scanner;
   /** When the last finished scan began. */
   #scannedMs = 0;
 
   constructor(setup: WatchOptions) {
     this.#setup = setup;
+    this.#servers = new ServerWatch(setup.place);
   }
 
   /** The folders in which the last scan found a `.git`. */
@@ -46,33 +68,49 @@ export class TreeWatch {
     return this.#scanner?.listings.repositories ?? [];
   }
 
-  /** Snapshots the tree, and says what a command's changes to it would lack. Throws a RangeError if it is too large. */
-  async beforeCommand(writer: TurnWriter, signal: AbortSignal): Promise<void> {
+  /** Snapshots the tree, and returns the files and folders that it has no copy of. Throws a RangeError if it is too large. */
+  async beforeCommand(writer: TurnWriter, signal: AbortSignal): Promise<string[]> {
     const { place, named, warn } = this.#setup;
     const { turn } = writer;
     const isFirst = turn.commands.length === 0;
     const scanner = await this.#open(writer, signal);
     for (const path of named) scanner.name(path);
     const startedMs = Date.now();
-    const sightings = await scanner.scan({ beforeCommand: true, thorough: isFirst, signal });
+    const beforeReading = (bytes: number): void => {
+      if (isFirst && bytes > SLOW_COPY_BYTES)
+        warn(`Undo is copying ${formatBytes(bytes)}, once. The "rebuilt" setting leaves out what can be made again.`);
+    };
+    const sightings = await scanner
+      .scan({ beforeCommand: true, thorough: isFirst, beforeReading, signal })
+      .catch((error: unknown) => {
+        // The next Kerf goes on from the copies that were made.
+        if (isFirst) writer.queue.add(scanner.snapshot.saveLater());
+        throw error;
+      });
     this.#record(writer, scanner, sightings, { jobsRun: turn.jobsSinceMs !== undefined });
+    writer.queue.add(scanner.snapshot.tidyLater());
     this.#scannedMs = startedMs;
     const { name: snapshot } = scanner.snapshot;
-    if (turn.cover?.snapshot !== snapshot)
-      writer.add({ cover: { folders: place.folders, excluded: place.excluded, snapshot } });
+    const { folders, excluded, rebuilt = [] } = place;
+    if (turn.cover?.snapshot !== snapshot) writer.add({ cover: { folders, excluded, rebuilt, snapshot } });
 
-    const uncovered = [...scanner.uncopied, ...scanner.listings.unreadable];
-    if (scanner.copyFailure) warn(`Undo can't cover what commands change: ${scanner.copyFailure}.`);
-    else if (uncovered.length > 0)
+    const { unreadable, crowded } = scanner.listings;
+    if (unreadable.size > 0)
       warn(
-        `Undo can't cover a command's changes to files that are over ${formatBytes(LIMITS.fileBytes)}, that there is no room to copy, that can't be read, or that are not named in UTF-8, such as ${namesInBrief(uncovered.toSorted().slice(0, 3), place.root)}.`,
+        `Undo can't cover what can't be listed or is not named in UTF-8, such as ${namesInBrief([...unreadable].sort(), place.root)}.`,
       );
+    // What the turn itself made is its own to change or remove.
+    const isOlder = (path: string): boolean => (lstatOf(path)?.birthtimeMs ?? Infinity) < turn.beganMs;
+    const uncopied = fewPaths([...scanner.uncopied, ...crowded].filter(isOlder), folders).sort();
+    const why = scanner.copier.failure ?? "there is no room, there are too many files, or they can't be read";
+    if (uncopied.length > 0) warn(`Undo can't cover ${namesInBrief(uncopied, place.root)}: ${why}. ${KEPT_FROM_HARM}`);
+    return uncopied;
   }
 
   /** Records what has changed since the last scan. With `settles`, no command is running any more. */
   async afterCommand(
     writer: TurnWriter,
-    state: { settles: boolean; jobsRun: boolean },
+    state: { settles: boolean; jobsRun: boolean; committed?: ReadonlyMap<string, number> },
     signal: AbortSignal,
   ): Promise<Change[]> {
     const scanner = this.#scanner;
@@ -87,7 +125,9 @@ export class TreeWatch {
         writer,
         `Undo can't tell what a command changed in ${namesInBrief(closed, this.#setup.place.root)}, which Kerf can't read.`,
       );
-    const changes = this.#record(writer, scanner, sightings, state);
+    const judged = sightings.map((sighting) => asSeenBesideCommits(sighting, state.committed));
+    const changes = this.#record(writer, scanner, judged, state);
+    writer.queue.add(scanner.snapshot.tidyLater());
     this.#scannedMs = startedMs;
     return changes;
   }
@@ -148,6 +188,7 @@ export class TreeWatch {
   ): Change[] {
     const { turn } = writer;
     if (turn.runningCommands.length > 0) return this.#enter(writer, scanner, sightings, state);
+    if (turn.jobsSinceMs === undefined) this.#servers.noteWrittenMeanwhile(sightings, turn);
     const besideJobs = turn.jobsSinceMs === undefined ? [] : sightings;
     const own = besideJobs.map((sighting) => asSeenBesideJobs(sighting, turn));
     return this.#enter(writer, scanner, own, state);
@@ -156,13 +197,14 @@ export class TreeWatch {
   /** The order is the point: copies, then the journal, and only then the index, which until then says what was there before. */
   #enter(
     writer: TurnWriter,
-    { snapshot }: Scanner,
+    { snapshot, listings }: Scanner,
     sightings: Sighting[],
     { settles = false, jobsRun }: { settles?: boolean; jobsRun: boolean },
   ): Change[] {
     const { place, contents, now, warn } = this.#setup;
     const { turn, queue } = writer;
-    const changes = changesFrom(sightings, { place, turn, snapshot, contents, queue, sinceMs: this.#scannedMs });
+    const judged = this.#servers.withDoubts(sightings, turn, listings.ignored);
+    const changes = changesFrom(judged, { place, turn, snapshot, contents, queue, sinceMs: this.#scannedMs });
     if (changes.length > 0 || settles || jobsRun !== (turn.jobsSinceMs !== undefined))
       writer.add({ changes, scanned: true, settles: settles || undefined, jobsRun: jobsRun || undefined, ...now() });
     queue.add(snapshot.saveLater());

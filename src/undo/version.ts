@@ -2,12 +2,13 @@
 import { readFileSync, readlinkSync, type Stats } from "node:fs";
 import { hashOf } from "../workspace/files.ts";
 import { attempt, lstatOf } from "../workspace/paths.ts";
+import { type Digest, digestNow } from "./stream.ts";
 
 export interface FileVersion {
   kind: "file";
   mode: number;
   size: number;
-  /** Absent for a file that was too large or unreadable. `stamp` then stands for its bytes. */
+  /** Absent for a file that was unreadable, or that there was no room for. `stamp` then stands for its bytes. */
   hash?: string;
   stamp?: string;
   /** For a file with several names: which file it is, and how many it has. */
@@ -17,8 +18,8 @@ export interface FileVersion {
 /** Null is nothing. */
 export type Version = FileVersion | { kind: "link"; target: string } | { kind: "folder"; mode: number } | null;
 
-/** Why a change may not be the turn's: another Kerf ran a command too, only a job ran, or Kerf was no longer watching. */
-export type Doubt = "other_kerf" | "job" | "late";
+/** Why a change may not be the turn's. `DOUBTS` puts each in words. */
+export type Doubt = "other_kerf" | "job" | "late" | "server" | "committed";
 
 export interface Change {
   path: string;
@@ -31,18 +32,23 @@ export interface Change {
   /** The hash that `after` had when it came to this path, which tells what it was moved or copied from. */
   origin?: string;
   doubt?: Doubt;
+  /** A command changed a file that git ignores. It is named and undone, but its text is not shown and not judged. */
+  ignored?: true;
 }
 
 export const LIMITS = {
-  /** The largest file whose changes by a command are covered. */
+  /** The largest file that is read into memory. A larger one is streamed. */
   fileBytes: 20 * 1024 ** 2,
-  /** The most entries that are scanned, and the most bytes that are copied. */
+  /** The most entries that are scanned: of those that are not ignored, and in each ignored folder. */
   entries: 300_000,
-  treeBytes: 2 * 1024 ** 3,
+  ignoredEntries: 100_000,
+  /** The most bytes of a tree that are copied. */
+  treeBytes: 8 * 1024 ** 3,
   /** Looking at this many entries takes a few milliseconds, so a smaller tree is not watched. */
   unwatchedEntries: 1000,
-  /** What is kept of past turns, for each workspace. */
+  /** What is kept of past turns, for each workspace. The recent ones are kept whatever their size. */
   turns: 200,
+  recentTurns: 10,
   historyBytes: 1024 ** 3,
 };
 
@@ -66,13 +72,14 @@ export function sameApartFromMode(a: Version, b: Version): boolean {
 export const linksOf = ({ ino, birthtimeMs, nlink }: Stats): string | undefined =>
   nlink > 1 ? `${ino} ${birthtimeMs} ${nlink}` : undefined;
 
-/** Without `bytes`, a file gets a stamp in place of a hash. */
-export function makeVersion(path: string, stats: Stats, bytes?: Buffer): NonNullable<Version> {
+/** Without its bytes or their digest, a file gets a stamp in place of a hash. */
+export function makeVersion(path: string, stats: Stats, read?: Buffer | Digest): NonNullable<Version> {
   const mode = stats.mode & 0o7777;
   if (stats.isDirectory()) return { kind: "folder", mode };
   if (stats.isSymbolicLink()) return { kind: "link", target: attempt(() => readlinkSync(path)) ?? "" };
   const links = linksOf(stats);
-  if (bytes) return { kind: "file", mode, size: bytes.length, hash: hashOf(bytes), links };
+  const digest = Buffer.isBuffer(read) ? { size: read.length, hash: hashOf(read) } : read;
+  if (digest) return { kind: "file", mode, ...digest, links };
   return { kind: "file", mode, size: stats.size, stamp: `${stats.size} ${stats.mtimeMs}`, links };
 }
 
@@ -82,6 +89,12 @@ export function readVersion(path: string, mostBytes = Infinity): { version: Vers
   if (!stats) return { version: null };
   const bytes = stats.isFile() && stats.size <= mostBytes ? attempt(() => readFileSync(path)) : undefined;
   return { version: makeVersion(path, stats, bytes), bytes };
+}
+
+/** What is at `path` now. A file of any size is hashed, and none is held in memory. */
+export function hashedVersion(path: string): Version {
+  const stats = lstatOf(path);
+  return stats ? makeVersion(path, stats, stats.isFile() ? attempt(() => digestNow(path)) : undefined) : null;
 }
 
 export const reversed = (change: Change): Change => ({ ...change, before: change.after, after: change.before });

@@ -205,8 +205,8 @@ export class Judge implements Extension {
   }
 }
 
-/** One change for each path. What a background job changed counts, and what another Kerf may have does not. */
+/** One change for each path. What a background job changed counts, unlike ignored files and what may be another's. */
 function ownChanges(recorded: readonly Change[]): Change[] {
-  const own = recorded.filter(({ doubt }) => !doubt || doubt === "job");
+  const own = recorded.filter(({ doubt, ignored }) => !ignored && (!doubt || doubt === "job"));
   return [...new NetChanges(own.map((change) => ({ ...change, doubt: undefined }))).certain.values()];
 }

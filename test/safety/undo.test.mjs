@@ -137,9 +137,9 @@ test("what the user saves while only a job runs is theirs", async () => {
   expect([result.receipt.files_changed, stderr]).toEqual([["made"], expect.stringMatching(/may be your work: mine/)]);
 });
 
-test("an ignored file that was moved is not deleted, and one that a tool wrote stays covered", async () => {
-  const w = workspace({ ".gitignore": "/data\n.env\n", data: "only copy\n", ".env": "1\n" });
-  await w.run([read(".env"), edit(".env", "1", "2"), bash("mv data moved; echo 3 >> .env")], { flags });
+test("a file that was moved out of build output is not deleted, and an ignored one that a tool wrote stays covered", async () => {
+  const w = workspace({ ".gitignore": "/dist\n.env\n", "dist/data": "only copy\n", ".env": "1\n" });
+  await w.run([read(".env"), edit(".env", "1", "2"), bash("mv dist/data moved; echo 3 >> .env")], { flags });
   expect((await w.kerf(["undo"])).stdout).toContain("left alone moved");
   expect(w.sh("cat moved .env")).toBe("only copy\n1\n");
 });
@@ -192,15 +192,12 @@ test.each([
   expect(state()).toBe(before);
 });
 
-test("from the home folder, snapshots leave out Kerf's own files and very large ones, and say so first", async () => {
+test("from the home folder, snapshots leave out Kerf's own files and credentials", async () => {
   const w = workspace({ "../home/note": "1\n", "../home/.ssh/id": "SECRET" });
-  w.sh("git init -q; truncate -s 1G big", w.home);
-  const { log } = await w.run([bash("echo 2 > note; echo >> big")], { flags, cwd: w.home });
-  expect(log.findIndex(({ text }) => /can't cover.*big/.test(text))).toBeLessThan(
-    log.findIndex(({ event }) => event === "result"),
-  );
-  expect(w.sh("grep -rlE 'SECRET|\"event\"' .kerf/workspaces; du -sm .kerf/workspaces | cut -f1", w.home)).toBe("1\n");
-  expect((await w.kerf(["undo"], [], { cwd: w.home })).stdout).toMatch(/restored +note\n +left alone big: too large/);
+  w.sh("git init -q", w.home);
+  await w.run([bash("echo 2 > note")], { flags, cwd: w.home });
+  expect(w.sh("grep -rlE 'SECRET|\"event\"' .kerf/workspaces || true", w.home)).toBe("");
+  expect((await w.kerf(["undo"], [], { cwd: w.home })).stdout).toMatch(/restored +note\n/);
 });
 
 test("a snapshot that fails is reported before the change", async () => {
