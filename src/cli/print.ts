@@ -78,7 +78,7 @@ async function setUp(
     throw new UsageError("With --input-format stream-json, prompts come on standard input. Give none beside it.");
   const seconds = options.limits?.seconds;
   const leftMs = Math.max(0, Math.floor((seconds ?? Infinity) * 1000 * SET_UP_SHARE - performance.now()));
-  const signal = leftMs < 2 ** 31 ? orAfter(leftMs, interrupt) : interrupt;
+  const signal = orAfter(leftMs, interrupt);
   let wasSlow = false;
   const status = (line: string): void => {
     wasSlow = true;

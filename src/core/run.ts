@@ -6,6 +6,7 @@ import type { Journal } from "./log.ts";
 import { type CallBlock, callsOf } from "./messages.ts";
 import type { Delta, Effort, Model } from "./model.ts";
 import type { Effect, PermissionRequest, Preview, Tool } from "./tool.ts";
+import { LONGEST_TIMER_MS } from "../base/signals.ts";
 
 /** The gate's answer. */
 export interface Permission {
@@ -100,8 +101,6 @@ export interface Run {
   /** `asked` is present in a run for a summary that the user asked for. */
   compaction: CompactionSettings & { asked?: { focus?: string } };
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Gives `work` a signal that aborts on an interrupt or at `deadline`. */
 export async function until<Value>(

@@ -6,6 +6,7 @@ import type { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
 import { sum } from "../base/sum.ts";
 import { PlainHeaders } from "./plain-headers.ts";
+import { LONGEST_TIMER_MS } from "../base/signals.ts";
 
 export interface ProxySettings {
   httpProxy?: string;
@@ -54,7 +55,6 @@ interface RawResponse {
 export const newExchange = (): Exchange => ({ sent: false, stalled: false, finished: false });
 
 const NEVER_CONNECTED = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|CONNECT_TIMEOUT|CERT|Proxy response/;
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long a finished stream gets to end by itself, which keeps its connection for the next call. */
 const LINGER_MS = 200;
 const LONGEST_ERROR_BYTES = 64_000;

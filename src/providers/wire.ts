@@ -2,7 +2,8 @@ import { messageOf } from "../base/text.ts";
 import type { Model, ModelCall, ModelFailure, ModelInfo, ModelReply, ModelRequest, Usage } from "../core/model.ts";
 import { type Endpoint, buildHeaders } from "./endpoints.ts";
 import { classify, errorInBody } from "./failures.ts";
-import { type Exchange, LONGEST_TIMER_MS, newExchange, sdkFetch, type Transport } from "../net/http.ts";
+import { type Exchange, newExchange, sdkFetch, type Transport } from "../net/http.ts";
+import { LONGEST_TIMER_MS } from "../base/signals.ts";
 
 export interface Connection {
   endpoint: Endpoint;

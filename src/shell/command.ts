@@ -1,6 +1,7 @@
 import type { Capture } from "./capture.ts";
 import type { Channel } from "./channel.ts";
 import { markedProcesses, signalMarked } from "./strays.ts";
+import { LONGEST_TIMER_MS } from "../base/signals.ts";
 
 const DRAIN_MS = 150;
 const SLOW_DRAIN_MS = 2000;
@@ -17,7 +18,7 @@ export function within(ms: number, event: Promise<unknown>, signal?: AbortSignal
       resolve(came);
     };
     const giveUp = (): void => settle(false);
-    const timer = setTimeout(giveUp, signal?.aborted ? 0 : Math.min(ms, 2 ** 31 - 1));
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : Math.min(ms, LONGEST_TIMER_MS));
     signal?.addEventListener("abort", giveUp);
     void event.then(() => settle(true));
   });

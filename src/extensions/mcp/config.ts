@@ -6,6 +6,7 @@ import type { Environment } from "../../config/environment.ts";
 import { serverFlaw } from "../../config/settings/programs.ts";
 import { whyForbidden } from "../../config/settings/server-policy.ts";
 import { placeVariables, type Source, type Sourced } from "../../config/source.ts";
+import { LONGEST_TIMER_MS } from "../../base/signals.ts";
 
 export interface ServerConfig extends McpServer {
   name: string;
@@ -56,7 +57,7 @@ async function serversInFlags(
 /** Milliseconds, as in Claude Code. Other programs count seconds, which is what a number under 1,000 must mean. */
 export function millisecondsIn(value: string | number | undefined): number | undefined {
   const amount = Number(value);
-  return amount > 0 ? Math.min(amount < 1000 ? amount * 1000 : amount, 2 ** 31 - 1) : undefined;
+  return amount > 0 ? Math.min(amount < 1000 ? amount * 1000 : amount, LONGEST_TIMER_MS) : undefined;
 }
 
 /** Fills in `${VAR}` from the environment less its keys, and notes those that are not set. */
