@@ -36,6 +36,7 @@ export const LIBRARIES = {
 /** Libraries that the start imports and does not call. Each is loaded at the first call of one of these functions. */
 const DEFERRED = {
   unbash: ["parse", "forEachChild"],
+  marked: ["lexer", "walkTokens"],
   diff: ["diffArrays", "parsePatch", "structuredPatch"],
 };
 

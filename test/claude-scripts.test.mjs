@@ -179,6 +179,14 @@ describe("--input-format stream-json", () => {
     expect([run.code, run.requests.length]).toEqual([2, 1]);
   });
 
+  test("only a newline ends a message, and one that is too long is refused", async () => {
+    const run = await workspace().kerf(args, ["One."], { stdin: line("a\u2028b") + "x".repeat(65 * 1024 * 1024) });
+    expect(resultsIn(run.stdout).map(({ result }) => result)).toEqual([
+      "One.",
+      expect.stringMatching(/Line 2 .* 64 MB/),
+    ]);
+  });
+
   test("a signal ends the wait for the next message", async () => {
     const run = await workspace().kerf(args, [], {
       stdin: "open",

@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
-import { bash, call, read, together, write } from "./support/server.mjs";
+import { readEnvironment } from "../src/config/environment.ts";
+import { defaultSettings } from "../src/config/settings/load.ts";
+import { chooseModel } from "../src/models/choose.ts";
+import { bash, call, read, together, write, startServer } from "./support/server.mjs";
 import { workspace } from "./support/workspace.mjs";
 
 test("the last call is kept for a wrap-up, whose calls don't run", async () => {
@@ -56,6 +59,20 @@ test.each([
     expect.stringMatching(message),
     code === 0 ? 1 : 0,
   ]);
+});
+
+test.each([
+  { model: "claude-sonnet-4-6", outcome: "$3" },
+  { model: "anthropic/claude-sonnet-4.6", key: "k", outcome: "$3" },
+  { model: "claude-next-9", outcome: "unknown" },
+  { model: "team-default", key: "k", outcome: "unknown" },
+  { model: "gpt-oss-20b", outcome: "$0" },
+  { model: "devstral-small-2507", outcome: "$0" },
+])("$model at a loopback address, with the key $key, costs $outcome", async ({ model, key, outcome }) => {
+  const { url } = await startServer([]);
+  const env = readEnvironment({ ...workspace().env, KERF_BASE_URL: `${url}/v1`, KERF_API_KEY: key });
+  const { price } = (await chooseModel(`compat/${model}`, { env, settings: defaultSettings(), warn() {} })).model.info;
+  expect(price ? `$${price.input}` : "unknown").toBe(outcome);
 });
 
 test("an unpriced model's cost shows as unknown", async () => {

@@ -80,7 +80,7 @@ export class Session {
     const configuration = await loadConfiguration(env, options);
     const { project } = configuration;
     const bounds = computeBounds(configuration, options, profile.confined);
-    (await startingNotices(configuration)).forEach(warn);
+    startingNotices(configuration).forEach(warn);
     const opened = openLog(env, project.root, profile.name, options, warn);
     try {
       const session = new Session(configuration, { ...settled(options, configuration), profile }, host, bounds, opened);
@@ -211,7 +211,7 @@ export class Session {
       signal: host.signal,
       onKey: (key: string) => this.#opened.log.conceal([key]),
     };
-    const chosen = typeof wanted === "string" ? await chooseModel(wanted, choice) : suppliedModel(wanted);
+    const chosen = typeof wanted === "string" ? await chooseModel(wanted, choice) : suppliedModel(wanted, choice);
     const former = this.#terms as RunSettings | undefined;
     this.#terms = settleRunSettings(this.profile, this.#options, settings, chosen);
     this.#opened.log.conceal(collectSecrets(env, settings));

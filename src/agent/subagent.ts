@@ -12,6 +12,7 @@ import { runAgent } from "../core/run-agent.ts";
 import type { Agent, Run } from "../core/run.ts";
 import type { Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import type { ChosenModel } from "../models/choose.ts";
+import type { Bounds } from "../permissions/decide.ts";
 import type { Profile } from "../profiles/profile.ts";
 import { changeRow, citationRow, outcomeLine } from "../report/receipt.ts";
 import { createLog, headerOf, type OpenLog } from "../store/open-session.ts";
@@ -51,6 +52,7 @@ export interface Assignment {
   calls?: number;
   /** It runs in the session's mode, or in this one if that is narrower. */
   widestMode?: Mode;
+  listed?: Bounds["listed"];
 }
 
 const MOST_ROWS = 40;
@@ -127,7 +129,7 @@ export async function runSubagent(
       extensions: [...extensions, { notes: () => [childMode(parent, assignment)] }],
       host: { clock: host.clock, approve: host.approve },
       budget: new Budget({ calls }, host.clock.now(), context.budget),
-      gate: gateOf({ ...workspace.bounds, confined: profile.confined }, log.state),
+      gate: gateOf({ ...workspace.bounds, confined: profile.confined, listed: assignment.listed }, log.state),
       signal: context.signal,
       settle: async (ending) => ({ ...ending, changes: onlyReads ? [] : await changesSince(workspace, earlier) }),
     });

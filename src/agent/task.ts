@@ -2,7 +2,14 @@
 import * as z from "zod/mini";
 import type { Agent } from "../core/run.ts";
 import type { Tool } from "../core/tool.ts";
-import { type AgentKind, type AgentKinds, mayUse, toolProblems, widestModeOf } from "../extensions/agents.ts";
+import {
+  type AgentKind,
+  type AgentKinds,
+  mayUse,
+  parseListedTools,
+  toolProblems,
+  widestModeOf,
+} from "../extensions/agents.ts";
 import { warnOfUnsupported } from "../extensions/definitions.ts";
 import type { ChosenModel } from "../models/choose.ts";
 import { defineTool, described, filledText } from "../tools/define.ts";
@@ -31,7 +38,8 @@ function makeAssignment(prompt: string, kind: AgentKind, parent: ParentSession, 
   const turns = Number(definition?.fields.get("maxturns"));
   const calls = turns >= 1 ? Math.floor(turns) : profile.subagentCalls;
   const widestMode = definition && widestModeOf(definition);
-  return { prompt, name, profile, agent, model: chosen?.model, onlyReads: onlyReads(agent), calls, widestMode };
+  const listed = definition && parseListedTools(definition, agent.tools, parent.workspace.scope);
+  return { prompt, name, profile, agent, model: chosen?.model, onlyReads: onlyReads(agent), calls, widestMode, listed };
 }
 
 export function taskTool(kinds: AgentKinds, parent: ParentSession): Tool {

@@ -1,5 +1,5 @@
 // `--input-format stream-json`: each line of standard input is a user's message, in Claude Code's shape.
-import { createInterface } from "node:readline";
+import { addAbortSignal } from "node:stream";
 import * as z from "zod/mini";
 import type { GivenPrompt } from "../agent/prompts.ts";
 import { UsageError } from "../base/errors.ts";
@@ -8,6 +8,9 @@ import type { ImageBlock } from "../core/messages.ts";
 import { asImage } from "../workspace/images.ts";
 
 const SHAPE = '{"type":"user","message":{"role":"user","content":"Say hello"}}';
+
+/** Room for the largest prompt, and for images in base64. */
+const MOST_LINE_MB = 64;
 
 const block = z.union([
   z.object({ type: z.literal("text"), text: z.string() }),
@@ -44,23 +47,39 @@ async function parsePrompt(value: unknown): Promise<GivenPrompt> {
   return { text, images, piped: text };
 }
 
+/** Only a newline ends a line: JSON may hold U+2028 as it is, and readline splits there. */
+async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  let pieces: Buffer[] = [];
+  let size = 0;
+  for await (let chunk of input) {
+    for (;;) {
+      const end = chunk.indexOf("\n");
+      pieces.push(end < 0 ? chunk : chunk.subarray(0, end));
+      size += end < 0 ? chunk.length : end;
+      if (size > MOST_LINE_MB * 1024 * 1024) throw new Error(`It is over the limit of ${MOST_LINE_MB} MB.`);
+      if (end < 0) break;
+      yield Buffer.concat(pieces).toString();
+      pieces = [];
+      size = 0;
+      chunk = chunk.subarray(end + 1);
+    }
+  }
+  yield Buffer.concat(pieces).toString();
+}
+
 /** Each prompt as it arrives, until the input ends or the signal aborts. Throws a UsageError at a wrong line. */
 export async function* streamedPrompts(signal: AbortSignal): AsyncGenerator<GivenPrompt> {
-  if (signal.aborted) return;
-  let number = 0;
-  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity, signal })) {
-    number++;
-    if (signal.aborted) return;
-    if (!line.trim()) continue;
-    let prompt: GivenPrompt;
-    try {
-      const value: unknown = JSON.parse(line.trim());
-      if (isRecord(value) && value.type === "keep_alive") continue;
-      prompt = await parsePrompt(value);
-    } catch (error) {
-      const cause = error instanceof SyntaxError ? `It is not JSON. A message looks like ${SHAPE}.` : messageOf(error);
-      throw new UsageError(`Line ${number} of standard input: ${cause}`);
+  let number = 1;
+  try {
+    for await (const line of readLines(addAbortSignal(signal, process.stdin))) {
+      if (signal.aborted) return;
+      const value: unknown = line.trim() ? JSON.parse(line.trim()) : { type: "keep_alive" };
+      if (!isRecord(value) || value.type !== "keep_alive") yield await parsePrompt(value);
+      number++;
     }
-    yield prompt;
+  } catch (error) {
+    if (signal.aborted) return;
+    const cause = error instanceof SyntaxError ? `It is not JSON. A message looks like ${SHAPE}.` : messageOf(error);
+    throw new UsageError(`Line ${number} of standard input: ${cause}`);
   }
 }

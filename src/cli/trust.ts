@@ -6,12 +6,14 @@ import { inWords } from "../config/settings/grants.ts";
 import { saveTrust } from "../config/settings/trust.ts";
 import { shownPath } from "../workspace/paths.ts";
 import type { Invocation } from "./arguments.ts";
-import { print } from "./output.ts";
+import { print, warn } from "./output.ts";
 
 export async function trust({ flags }: Invocation, env: Environment): Promise<number> {
   const { project, settings } = await loadConfiguration(env, { root: flags.root, trust: true });
   const { root } = settingsOwner(project);
   const { grants } = settings;
+  for (const { path, name, kind, why } of settings.passedOver.filter((item) => item.kind && item.matters))
+    warn(`${shownPath(root, path)}: the ${name} ${kind} can't be used: ${why}.`);
   if (grants.length === 0) {
     print(`${root} has no settings that need trust.`);
     return 0;

@@ -1,7 +1,6 @@
 // What is said of the set-up at each start: mistakes, and one row each for what waits and what was passed over.
 import { count, oneLine } from "../base/text.ts";
 import type { Configuration } from "./bounds.ts";
-import { shadowedInstructions } from "./instructions.ts";
 import type { Grant } from "./settings/grants.ts";
 import type { PassedOver } from "./source.ts";
 
@@ -22,14 +21,10 @@ function namesOf(items: readonly PassedOver[]): string[] {
   });
 }
 
-export async function findPassedOver({ project, settings }: Configuration): Promise<PassedOver[]> {
-  return [...settings.passedOver, ...(await shadowedInstructions(project))];
-}
-
-export async function startingNotices(configuration: Configuration): Promise<string[]> {
-  const { warnings, grants } = configuration.settings;
+export function startingNotices(configuration: Configuration): string[] {
+  const { warnings, grants, passedOver } = configuration.settings;
   const waiting = grants.filter(({ standing }) => standing === "new");
-  const missed = namesOf((await findPassedOver(configuration)).filter(({ matters }) => matters));
+  const missed = namesOf(passedOver.filter(({ matters }) => matters));
   return [
     ...warnings,
     ...(waiting.length > 0 ? [`Not in force until \`kerf trust\`, or with --trust: ${tally(waiting)}.`] : []),

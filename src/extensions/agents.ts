@@ -5,6 +5,7 @@ import type { Mode } from "../core/entries.ts";
 import type { Extension } from "../core/extension.ts";
 import type { Note } from "../core/notes.ts";
 import { namesOf, type Tool } from "../core/tool.ts";
+import { type Anchors, parseRule, type Rule } from "../permissions/rules.ts";
 import { coding } from "../profiles/coding.ts";
 import type { Profile } from "../profiles/profile.ts";
 import { research } from "../profiles/research.ts";
@@ -83,6 +84,15 @@ export function mayUse({ definition }: AgentKind, tool: Tool): boolean {
   return !PARENTS_ONLY.has(tool.name) && lists(allowed) && !lists(withheld);
 }
 
+/** The header's `tools` as rules for the gate, one for each tool that an entry gives. */
+export function parseListedTools({ fields }: Definition, given: readonly Tool[], anchors: Anchors): Rule[] {
+  return listIn(fields.get("tools") ?? "").flatMap((entry) => {
+    const pattern = entry.replace(/^[^(]*/, "");
+    const tools = given.flatMap((tool) => tool.madeOf ?? [tool]).filter((tool) => covers(entry, tool));
+    return tools.map(({ name }) => ({ ...parseRule(name + pattern, anchors), text: entry }));
+  });
+}
+
 const isGuarded = (fields: Definition["fields"]): boolean => fields.get("hooks")?.includes("PreToolUse") ?? false;
 
 /** A header can narrow the session's mode, never widen it. Kerf runs no header's hooks, so it asks in a guard's place. */
@@ -97,13 +107,8 @@ export function widestModeOf({ fields }: Definition): Mode | undefined {
 export function toolProblems({ path, fields }: Definition, given: readonly Tool[]): string[] {
   const entries = listIn(fields.get("tools") ?? "");
   const missing = entries.filter((entry) => !given.some((tool) => covers(entry, tool)));
-  const narrowed = entries.filter((entry) => entry.includes("(") && !missing.includes(entry));
   const problems: string[] = [];
   if (missing.length > 0) problems.push(`${path}: this subagent has no ${missing.join(", ")} here.`);
-  if (narrowed.length > 0)
-    problems.push(
-      `${path}: Kerf does not support patterns in tools. ${narrowed.join(", ")} gives the whole tool, under the session's rules.`,
-    );
   if (isGuarded(fields)) problems.push(`${path}: in place of its PreToolUse hook, this subagent asks before changes.`);
   return problems;
 }

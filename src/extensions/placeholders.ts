@@ -1,7 +1,7 @@
 // `$ARGUMENTS`, `$1` and their relatives in a command or a skill, and its inline commands.
 import { placeVariables } from "../config/source.ts";
-import { shellQuote } from "../workspace/paths.ts";
 import type { Definition } from "./definitions.ts";
+import { type CommandArgument, insertArguments, markerFor } from "./inline-command.ts";
 
 const PLACEHOLDER =
   /(\\?)\$(?:ARGUMENTS(?:\[(\d+)\])?(?!\w)|(\d)(?!\d|[.,]\d)|\{(CLAUDE_(?:SKILL_DIR|PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA))\})/g;
@@ -16,15 +16,6 @@ export interface Filled {
   pieces: { text: string; isCommand: boolean }[];
   /** The arguments, where the body has no place for some of them. */
   leftOver: string;
-}
-
-/** The quote mark that is open at the end of a piece of shell. */
-const openQuote = (shell: string): string | undefined =>
-  /["']/.exec(shell.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"|(["']).*/gs, "$1"))?.[0];
-
-function quoted(value: string, words: readonly string[], before: string): string {
-  const quote = openQuote(before);
-  return quote ? quote + shellQuote(value) + quote : words.map(shellQuote).join(" ");
 }
 
 function splitPieces(body: string): { text: string; start: number; isCommand: boolean }[] {
@@ -67,21 +58,23 @@ export function fillIn({ kind, body, description, folder, source }: Definition, 
   const unplaced = new Set(words.keys());
 
   const filled = pieces.map((piece) => {
-    const write = (value: string, own: readonly string[], at: number): string =>
-      piece.isCommand ? quoted(value, own, piece.text.slice(0, at)) : value;
+    const values: CommandArgument[] = [];
+    const write = (text: string, own: readonly string[]): string =>
+      piece.isCommand ? markerFor(values.push({ text, words: own }) - 1) : text;
     function replace(whole: string, escape: string, index?: string, digit?: string, place?: string, at = 0): string {
       if (digit && isScript(piece, at)) return whole;
       if (escape) return piece.isCommand ? whole : whole.slice(1);
       if (!place && !index && !digit) {
         unplaced.clear();
-        return write(given, words, at);
+        return write(given, words);
       }
       const position = index ? Number(index) : Number(digit) - (saysZero ? 0 : 1);
       const value = place ? places[place] : words[position];
       unplaced.delete(position);
-      return value === undefined ? whole : write(value, [value], at);
+      return value === undefined ? whole : write(value, [value]);
     }
-    return { text: piece.text.replace(PLACEHOLDER, replace), isCommand: piece.isCommand };
+    const text = piece.text.replace(PLACEHOLDER, replace);
+    return { text: values.length > 0 ? insertArguments(text, values) : text, isCommand: piece.isCommand };
   });
   return { pieces: filled, leftOver: unplaced.size > 0 ? `\n\nArguments: ${given}` : "" };
 }

@@ -5,7 +5,7 @@ import { claudeHome } from "../config/environment.ts";
 import { projectScope, type ReadingScope, topOf } from "../config/instructions.ts";
 import { markdownFiles } from "../config/markdown-files.ts";
 import { parseRule } from "../permissions/rules.ts";
-import { firstInstructions, type Instructions } from "../workspace/instructions.ts";
+import { loadInstructions, type Instructions } from "../workspace/instructions.ts";
 import { splitFrontMatter } from "./front-matter.ts";
 
 export interface RuleFile extends Instructions {
@@ -40,7 +40,7 @@ export async function findRules(reading: ReadingScope): Promise<RuleFile[]> {
   for (const { folder, base, scope } of confined ? shared : [own, ...shared])
     for (const path of markdownFiles(folder)) {
       try {
-        const [found] = await firstInstructions([path], scope);
+        const [found] = await loadInstructions([path], scope);
         const { fields, body } = await splitFrontMatter(found?.text ?? "");
         const globs = globsIn(fields.get("paths"));
         const matchers = globs.map((glob) => parseRule(`Read(${glob})`, { root: base, home: env.home }).matches);

@@ -7,6 +7,7 @@ import { presetOf, PRESETS } from "../providers/presets.ts";
 import { isNearby } from "../providers/server-window.ts";
 import { remoteModel } from "../providers/wire.ts";
 import { withWrittenCalls } from "../providers/written-calls.ts";
+import { isAvailable, requireAvailable } from "./available.ts";
 import { resolveEndpoint, hasKey, type Providers } from "./endpoint.ts";
 import {
   FREE,
@@ -23,7 +24,7 @@ import {
 } from "./facts.ts";
 import { autoOffer } from "./local-choice.ts";
 import { servedModel } from "./local-server.ts";
-import { asksForWholeWindow, qualifiedName } from "./names.ts";
+import { asksForWholeWindow, idIn, qualifiedName } from "./names.ts";
 import { shared } from "./shared.ts";
 
 /** By name, whoever serves it. */
@@ -59,8 +60,16 @@ export function modelName(providers: Providers, flag?: string, resumed?: string)
   if (named !== undefined) return named;
   for (const provider of Object.keys(PRESETS)) {
     const { defaultModel } = presetOf(provider);
-    if (defaultModel && hasKey(provider, providers)) return `${provider}/${defaultModel}`;
+    if (!defaultModel || !hasKey(provider, providers)) continue;
+    const ids = [
+      defaultModel,
+      ...(settings.availableModels?.names ?? []).flatMap((name) => idIn(provider, name) ?? []),
+    ];
+    const available = ids.map((id) => `${provider}/${id}`).find((model) => isAvailable(model, settings));
+    if (available) return available;
   }
+  // The name that is tried gets the message that fits it: that it needs a key, or is not allowed.
+  if (settings.availableModels) return settings.availableModels.names[0] ?? "local/auto";
   throw new NoModelError(
     `There is no model to use. Set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a model with --model. This needs no key, and ${autoOffer(env).note}:\n  kerf --model local/auto -p "your task"`,
   );
@@ -81,8 +90,14 @@ function withTraits(
 }
 
 /** A model that a program supplies. */
-export const suppliedModel = (model: Model): ChosenModel =>
-  withTraits(model, {}, { isLocal: false, pricing: model.info.price ? "listed" : "unknown", takesEffort: false });
+export function suppliedModel(model: Model, { settings }: Providers): ChosenModel {
+  requireAvailable(model.info.id, settings);
+  return withTraits(
+    model,
+    {},
+    { isLocal: false, pricing: model.info.price ? "listed" : "unknown", takesEffort: false },
+  );
+}
 
 async function embedded(id: string, own: ModelSettings, choice: ModelChoice): Promise<ChosenModel> {
   const wanted = choice.window ?? own.window;
@@ -109,8 +124,8 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
   const { env, settings } = choice;
   const endpoint = resolveEndpoint(provider, choice, id);
   const listing = listingOf(provider, id);
-  const isLocal = isOwnHardware(provider, endpoint);
-  const { pricing, price } = findPricing(provider, priceIn(own) ?? listing.price, isLocal);
+  const isLocal = isOwnHardware(provider, id, endpoint);
+  const { pricing, price } = findPricing(provider, id, endpoint, settings);
   const timeoutMs =
     (settings.timeoutSeconds ?? SILENCE_SECONDS[isLoopback(endpoint.baseUrl) || isLocal ? "local" : "hosted"]) * 1000;
   const transport = { proxy: env.proxy, timeoutMs };
@@ -139,6 +154,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
 
 export async function chooseModel(name: string, choice: ModelChoice): Promise<ChosenModel> {
   const { provider, id } = await qualifiedName(name, choice, choice.signal);
+  requireAvailable(`${provider}/${id}`, choice.settings);
   const whole = asksForWholeWindow(name) ? { window: listingOf(provider, id).window } : {};
   const own = { ...whole, ...choice.settings.models[`${provider}/${id}`] };
   return provider === "local" ? embedded(id, own, choice) : served(provider, id, own, choice);

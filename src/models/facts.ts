@@ -2,9 +2,17 @@
 import type { Settings } from "../config/settings/load.ts";
 import type { ModelInfo, ModelTraits, Price, SearchTerms } from "../core/model.ts";
 import type { WireTraits } from "../core/wire-traits.ts";
-import { dearestPrice, type Listing, reasonsByDefault, thinksAdaptively } from "../providers/catalog.ts";
+import {
+  dearestPrice,
+  type Listing,
+  listingOf,
+  loadTable,
+  reasonsByDefault,
+  thinksAdaptively,
+} from "../providers/catalog.ts";
 import { type Endpoint, isLoopback } from "../providers/endpoints.ts";
 import { presetOf } from "../providers/presets.ts";
+import { findMaker, plainId } from "./spelling.ts";
 
 export type ModelSettings = Settings["models"][string];
 
@@ -28,22 +36,35 @@ export function priceIn({ price }: ModelSettings): Price | undefined {
   return { input, output, cache_read: cacheRead, cache_write: cacheWrite };
 }
 
-/** A hosted provider at a loopback address is behind a gateway, and still charges. */
-export function isOwnHardware(provider: string, { baseUrl }: Endpoint): boolean {
+/** A hosted provider or a hosted model at a loopback address is behind a gateway. */
+export function isOwnHardware(provider: string, id: string, { baseUrl }: Endpoint): boolean {
   const { selfHosted, keyOptional = false, keyVariables } = presetOf(provider);
-  return selfHosted ?? ((keyOptional || !keyVariables) && isLoopback(baseUrl));
+  return selfHosted ?? ((keyOptional || !keyVariables) && isLoopback(baseUrl) && !findMaker(id)?.closedWeights);
 }
 
+/** A gateway is taken to charge what the model's maker does. */
+function findMakersPrice(id: string): Price | undefined {
+  const provider = findMaker(id)?.provider;
+  if (!provider) return undefined;
+  const listed = Object.keys(loadTable(provider)).find((other) => plainId(other) === plainId(id));
+  return listingOf(provider, listed ?? plainId(id)).price;
+}
+
+/** A server on this machine that takes a key may be a gateway, so it is not taken to be free. */
 export function findPricing(
   provider: string,
-  known: Price | undefined,
-  isLocal: boolean,
+  id: string,
+  endpoint: Endpoint,
+  settings: Settings,
 ): { pricing: ModelTraits["pricing"]; price?: Price } {
+  const known = priceIn(settings.models[`${provider}/${id}`] ?? {}) ?? listingOf(provider, id).price;
   if (known) return { pricing: "listed", price: known };
-  if (isLocal) return { pricing: "free", price: FREE };
-  return HAS_DEAREST_RATE.has(provider)
-    ? { pricing: "dearest", price: dearestPrice(provider) }
-    : { pricing: "unknown" };
+  const { selfHosted, defaultModel } = presetOf(provider);
+  const takesKey = endpoint.key || endpoint.keySource || Object.keys(endpoint.headers ?? {}).length > 0;
+  if (selfHosted || (!takesKey && isOwnHardware(provider, id, endpoint))) return { pricing: "free", price: FREE };
+  if (HAS_DEAREST_RATE.has(provider)) return { pricing: "dearest", price: dearestPrice(provider) };
+  const price = defaultModel ? undefined : findMakersPrice(id);
+  return price ? { pricing: "listed", price } : { pricing: "unknown" };
 }
 
 export function outputCaps(

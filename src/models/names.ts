@@ -5,20 +5,9 @@ import { listingOf, loadTable } from "../providers/catalog.ts";
 import { PRESETS } from "../providers/presets.ts";
 import { providerNames, type Providers, unknownProvider } from "./endpoint.ts";
 import { namedModels, providersSetUp, reachableModels } from "./reachable.ts";
+import { FAMILY, findMaker, plainId, WHOLE_WINDOW, withoutProvider } from "./spelling.ts";
 
-/** Claude as people say it: `opus`, `Opus 5.5`, `sonnet-4-6`. */
-const FAMILY = /^(sonnet|opus|haiku|fable)(?:[ -]?(\d[\d.-]*))?$/i;
-/** Who makes a model that is newer than the catalogue. */
-const MAKERS: [RegExp, string][] = [
-  [/^claude-/, "anthropic"],
-  [/^(gpt-(?!oss)|o\d)/, "openai"],
-  [/^gemini-/, "gemini"],
-  [/^deepseek-/, "deepseek"],
-  [/^(mi(ni)?stral|codestral|devstral|magistral)-/, "mistral"],
-];
 const MOST_TYPOS = 3;
-/** As in Claude Code, `sonnet[1m]` is `sonnet` with all of its window. */
-const WHOLE_WINDOW = /^([^/]+)\[1m\]$/i;
 /** Names that Claude Code takes for something other than one model. */
 const NEAREST = new Map([
   ["opusplan", "Plan with opus, then change with /model sonnet."],
@@ -26,15 +15,6 @@ const NEAREST = new Map([
 ]);
 
 export const asksForWholeWindow = (name: string): boolean => WHOLE_WINDOW.test(name);
-
-const withoutProvider = (full: string): string => full.slice(full.indexOf("/") + 1);
-
-/** One spelling for an id that a reseller gives a maker's prefix, or dots for dashes, and that Ollama gives a tag. */
-const plainId = (id: string): string =>
-  id
-    .toLowerCase()
-    .replace(/^.*\/|^[a-z]+\.(?=[a-z])|:latest$/g, "")
-    .replaceAll(".", "-");
 
 /** A name with a slash is spelt out, or a mistyped provider would be taken for a maker's prefix. */
 const isSameId = (id: string, name: string): boolean =>
@@ -92,8 +72,8 @@ async function fullName(name: string, providers: Providers, signal?: AbortSignal
   const reachable = models.map((model) => model.name);
   const served = reachable.find((full) => withoutProvider(full) === name) ?? reachable.find(isCalled);
   if (served) return served;
-  const maker = MAKERS.find(([pattern, provider]) => pattern.test(name) && among.includes(provider))?.[1];
-  if (maker) return `${maker}/${name}`;
+  const maker = findMaker(name)?.provider;
+  if (maker && among.includes(maker) && !name.includes("/")) return `${maker}/${name}`;
   if (!name.includes("/")) throw unknownModel(name, reachable, problems);
   throw unknownProvider(name.slice(0, name.indexOf("/")), providers.settings);
 }

@@ -3,18 +3,19 @@ import { join } from "node:path";
 import { messageOf } from "../base/text.ts";
 import { listingOf, loadTable } from "../providers/catalog.ts";
 import { listModels } from "../providers/model-list.ts";
+import { presetOf } from "../providers/presets.ts";
 import type { Price } from "../core/model.ts";
 import { findPrograms, statOf } from "../workspace/paths.ts";
+import { isAvailable } from "./available.ts";
 import { resolveEndpoint, hasKey, ownEndpoint, providerNames, type Providers } from "./endpoint.ts";
-import { isOwnHardware, priceIn, usualWindow } from "./facts.ts";
-import { presetOf } from "../providers/presets.ts";
+import { findPricing, usualWindow } from "./facts.ts";
 
 export interface ReachableModel {
   /** PROVIDER/ID. */
   name: string;
   price?: Price;
   window?: number;
-  /** It runs on the user's own hardware. */
+  /** It runs on the user's own hardware, at no charge. */
   isLocal: boolean;
   /** The endpoint gave a list, and this model was not in it. */
   missing: boolean;
@@ -64,15 +65,16 @@ async function fetchModels(provider: string, providers: Providers, signal?: Abor
   // Ollama lists a model under its tag, and takes it without.
   const isServed = (id: string): boolean => !served || served.has(id) || served.has(`${id}:latest`);
   const ids = new Set([...(served?.keys() ?? []), ...listed, ...named.filter((id) => !served?.has(`${id}:latest`))]);
-  const isLocal = isOwnHardware(provider, endpoint);
-  const models = [...ids].sort(newestFirst).map((id): ReachableModel => {
+  const available = [...ids].filter((id) => isAvailable(`${provider}/${id}`, settings));
+  const models = available.sort(newestFirst).map((id): ReachableModel => {
     const name = `${provider}/${id}`;
     const own = settings.models[name] ?? {};
     const listing = listingOf(provider, id);
     const told = served?.get(id);
-    const price = priceIn(own) ?? listing.price ?? told?.price;
+    const found = findPricing(provider, id, endpoint, settings);
+    const price = found.pricing === "listed" ? found.price : told?.price;
     const window = own.window ?? usualWindow(listing) ?? told?.window;
-    return { name, price, window, isLocal, missing: !isServed(id) };
+    return { name, price, window, isLocal: found.pricing === "free", missing: !isServed(id) };
   });
   return { models, problems: list && list.outcome !== "listed" ? [`${provider}/: ${list.problem}`] : [] };
 }

@@ -1,9 +1,9 @@
 // Permission is one pure function of effects, mode and rules.
 import type { Mode } from "../core/entries.ts";
-import { findRule, findToolRule, type Rule, ruleForCommand, ruleForPath, type Rules } from "./rules.ts";
+import { coversName, findRule, findToolRule, type Rule, ruleForCommand, ruleForPath, type Rules } from "./rules.ts";
 import type { Permission } from "../core/run.ts";
 import { WORKTREES } from "../workspace/git.ts";
-import { isWithin } from "../workspace/paths.ts";
+import { isWithin, shellQuote } from "../workspace/paths.ts";
 import type { CommandEffect, CommandPart, Effect, PermissionRequest, UseEffect } from "../core/tool.ts";
 
 /** Who may touch what, in any mode. */
@@ -21,6 +21,8 @@ export interface Bounds {
   /** What is outside `readable` and `writable` is refused, not asked about. */
   confined: boolean;
   allowNetwork: boolean;
+  /** A subagent's tools, as its header lists them. What a tool's patterns leave out is refused, in any mode. */
+  listed?: readonly Rule[];
 }
 
 export interface Policy extends Bounds {
@@ -46,7 +48,7 @@ const asked = (rule: Rule): Permission => ({
 });
 
 function ask(why: string, rules: string[], mode: Mode = "danger-full-access"): Permission {
-  const flags = rules.map((rule) => `--allow '${rule}'`).join(" ");
+  const flags = rules.map((rule) => `--allow ${shellQuote(rule)}`).join(" ");
   return { decision: "ask", why, rules, remedy: `${flags && `${flags} or `}--permission-mode ${mode} would allow it.` };
 }
 
@@ -113,6 +115,11 @@ function judgeWrite(policy: Policy, path: string, named: string, temporary = fal
 /** These need no rule of their own beside a part that has one. */
 const HARMLESS = /^(cd|true|false|:|pwd)( |$)/;
 
+function partsNeedingRules(parts: CommandPart[]): CommandPart[] {
+  const telling = parts.filter(({ text, onlyFilters }) => !onlyFilters && !HARMLESS.test(text));
+  return telling.length > 0 ? telling : parts;
+}
+
 /** Allows the command if a rule of `family` covers each of `parts`, and asks about the others. */
 function judgeParts(
   policy: Policy,
@@ -128,12 +135,11 @@ function judgeParts(
   // Only a rule that spells out the discarding form covers it: `git *` and `git reset *` don't.
   const covers = (rule: Rule, part: CommandPart): boolean =>
     !part.discards || rule.exact || /^git (\S+ \S|clean|restore)/.test(rule.stem ?? "");
-  const telling = parts.filter(({ text, onlyFilters }) => !onlyFilters && !HARMLESS.test(text));
   const isAllowed = (part: CommandPart): boolean => {
     const fitting = allowing.filter((rule) => covers(rule, part));
     return findRule(fitting, family, [part.text]) !== undefined;
   };
-  const open = (telling.length > 0 ? telling : parts).filter((part) => !isAllowed(part));
+  const open = partsNeedingRules(parts).filter((part) => !isAllowed(part));
   if (open.length === 0) return allow(`${family} rules allow each part`);
   const rules = new Set(open.map(({ text, discards }) => ruleForCommand(family, text, discards !== undefined)));
   const which = open.length < effect.parts.length ? ` (${open.map(({ text }) => text).join("; ")})` : "";
@@ -236,10 +242,42 @@ function judge(policy: Policy, effect: Effect): (Permission | undefined)[] {
   }
 }
 
+function isListed(listed: readonly Rule[], effect: Effect): boolean {
+  const fits = (names: string[], subjects: string[]): boolean =>
+    findToolRule(listed, names, subjects) !== undefined ||
+    !listed.some(({ family }) => names.some((name) => coversName(family, name)));
+  switch (effect.kind) {
+    case "read":
+      return fits(["Read"], [effect.path]);
+    case "write":
+      return fits(["Edit"], [effect.path]);
+    case "fetch":
+      return fits(["WebFetch"], [effect.host]);
+    case "use":
+      return !effect.subjects || fits(effect.names, effect.subjects);
+    case "search":
+      return true;
+    case "command":
+      return (
+        fits(["Bash"], []) ||
+        (effect.parsed &&
+          partsNeedingRules(effect.parts).every(({ text }) => fits(["Bash"], [text])) &&
+          effect.writes.every((path) => findRule(listed, "Edit", [path])))
+      );
+  }
+}
+
+function judgeListing({ listed }: Policy, effects: readonly Effect[]): Permission | undefined {
+  if (!listed || effects.every((effect) => isListed(listed, effect))) return undefined;
+  const patterns = new Set(listed.filter(({ matches }) => matches).map(({ text }) => text));
+  return deny(`this subagent keeps to ${[...patterns].join(", ")}`, "Only a change to its tools would allow it.");
+}
+
 /** Deny beats ask beats allow, over all of an action's effects. */
 export function decide(policy: Policy, { effects, advice }: PermissionRequest): Permission {
   const decisions = [
     advice?.decision === "allow" ? undefined : advice,
+    judgeListing(policy, effects),
     ...effects.flatMap((effect) => judge(policy, effect)),
   ].filter((decision): decision is Permission => decision !== undefined);
 

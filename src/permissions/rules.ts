@@ -151,7 +151,7 @@ export const findRule = (rules: readonly Rule[], family: string, subjects: reado
     (rule) => rule.family === family && (!rule.matches || subjects.some((subject) => rule.matches?.(subject))),
   );
 
-const coversName = (family: string, name: string): boolean =>
+export const coversName = (family: string, name: string): boolean =>
   family === familyOf(name) ||
   (family.startsWith("mcp__") && (name.startsWith(`${family}__`) || wildcard(family)(name)));
 

@@ -1,8 +1,10 @@
 // A conversation as Markdown, for people: the prompts, the replies, a row for each call, and each turn's receipt.
+import { lexer, type MarkedToken, walkTokens } from "marked";
 import { oneLine, plain } from "../base/text.ts";
 import type { Entry } from "../core/entries.ts";
 import { callsOf, textOf } from "../core/messages.ts";
 import { describeSubject } from "../core/render.ts";
+import { attempt } from "../workspace/paths.ts";
 import { outcomeLine, receiptLines } from "./receipt.ts";
 
 /** More backticks than any run of them in the text, so that it can't end its own span or fence. */
@@ -11,12 +13,39 @@ function ticksFor(text: string, least: number): string {
   return "`".repeat(Math.max(least, longest + 1));
 }
 
-const fenced = (text: string, language = ""): string =>
-  `${ticksFor(text, 3)}${language}\n${text}\n${ticksFor(text, 3)}`;
+function fenced(given: string, language = ""): string {
+  const text = plain(given);
+  return `${ticksFor(text, 3)}${language}\n${text}\n${ticksFor(text, 3)}`;
+}
 
 function code(text: string): string {
   const ticks = ticksFor(text, 1);
   return text && (ticks === "`" ? `\`${text}\`` : `${ticks} ${text} ${ticks}`);
+}
+
+/** The parser's time grows faster than the text on some inputs. */
+const LONGEST_PARSED = 20_000;
+
+/** Whether a viewer would run or load nothing of it, and would start afresh after it. */
+function isInert(markdown: string): boolean {
+  const tokens = lexer(`${markdown}\n\n# end`);
+  let inert = tokens.at(-1)?.type === "heading";
+  void walkTokens(tokens, (found) => {
+    const token = found as MarkedToken;
+    const hasOddScheme = "href" in token && !/^(https?:|mailto:|[^:&]*$|[^:&]*[./#])/i.test(token.href);
+    inert &&= token.type !== "html" && token.type !== "image" && !hasOddScheme;
+  });
+  return inert;
+}
+
+/** Markdown keeps its form, with tags and images as text. What can't be made safe so is shown in a fence. */
+function contained(given: string): string {
+  const text = plain(given);
+  if (text.length > LONGEST_PARSED) return fenced(text);
+  const escaped = text.replace(/(`+|~~~+)[^]*?\1|<(?=[a-z/!?])(?!https?:)|!\[/gi, (found) =>
+    found === "<" ? "&lt;" : found === "![" ? "!\\[" : found,
+  );
+  return attempt(() => isInert(escaped)) ? escaped : fenced(text);
 }
 
 export function conversationMarkdown(title: string, entries: readonly Entry[]): string {
@@ -24,19 +53,24 @@ export function conversationMarkdown(title: string, entries: readonly Entry[]): 
   function partsOf(entry: Entry): (string | undefined)[] {
     switch (entry.event) {
       case "user":
-        return ["## User", entry.typed ?? entry.text, ...(entry.images ?? []).map(() => "*(an image)*"), "## Kerf"];
+        return [
+          "## User",
+          contained(entry.typed ?? entry.text),
+          ...(entry.images ?? []).map(() => "*(an image)*"),
+          "## Kerf",
+        ];
       case "reply":
         for (const { id, input } of callsOf(entry.blocks)) inputs.set(id, input);
-        return entry.purpose === "summary" ? [] : [textOf(entry.blocks)];
+        return entry.purpose === "summary" ? [] : [contained(textOf(entry.blocks))];
       case "result": {
         const { tool, call_id, is_error, output, data = {} } = entry;
         const input = inputs.get(call_id);
         if (!input) return [];
-        if (data.answer) return [String(input.question), `*The user answers:* ${data.answer}`];
+        if (data.answer) return [String(input.question), `*The user answers:* ${data.answer}`].map(contained);
         const exit = data.command?.exit_code ?? undefined;
         const outcome = is_error ? `: ${code(oneLine(output, 200))}` : exit === undefined ? "" : `: exit ${exit}`;
         return [
-          `- ${tool} ${code(oneLine(describeSubject(input), 400))}${outcome}`,
+          contained(`- ${tool} ${code(oneLine(describeSubject(input), 400))}${outcome}`),
           data.diff && fenced(data.diff, "diff"),
         ];
       }
@@ -44,12 +78,12 @@ export function conversationMarkdown(title: string, entries: readonly Entry[]): 
         return ["*(The conversation was compacted here.)*"];
       case "stop": {
         const receipt = receiptLines(entry).join("\n");
-        return [outcomeLine(entry), receipt && fenced(receipt)];
+        return [contained(outcomeLine(entry) ?? ""), receipt && fenced(receipt)];
       }
       default:
         return [];
     }
   }
-  const parts = [`# ${title}`, ...entries.flatMap(partsOf)].filter((part) => part?.trim());
-  return `${plain(parts.join("\n\n"))}\n`;
+  const parts = [contained(`# ${title}`), ...entries.flatMap(partsOf)];
+  return `${parts.filter((part) => part?.trim()).join("\n\n")}\n`;
 }

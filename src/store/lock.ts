@@ -29,8 +29,12 @@ export function tryLock(path: string): (() => void) | number {
   }
 }
 
-export async function withLock<Value>(path: string, work: () => Value | Promise<Value>): Promise<Value> {
-  for (let waited = 0; waited < 10_000; waited += 20) {
+export async function withLock<Value>(
+  path: string,
+  work: () => Value | Promise<Value>,
+  mostMs = 10_000,
+): Promise<Value> {
+  for (let waited = 0; waited < mostMs; waited += 20) {
     const release = tryLock(path);
     if (typeof release === "function") {
       try {
@@ -41,5 +45,5 @@ export async function withLock<Value>(path: string, work: () => Value | Promise<
     }
     await new Promise((resolve) => setTimeout(resolve, 20));
   }
-  throw new Error(`Another Kerf has held ${path} for 10 s.`);
+  throw new Error(`Another Kerf has held ${path} for ${mostMs / 1000} s.`);
 }

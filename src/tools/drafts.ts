@@ -45,7 +45,7 @@ async function openExisting(place: ResolvedPath, { files, seenLines }: State): P
   const known = files.get(path);
   if (!known && !seenLines.has(path)) throw unread(place);
   if (isReadOnly(path)) throw new Error(`${shown} is marked read-only, so it was not changed.`);
-  const decoded = await decode(bytes);
+  const decoded = await decode(bytes, path);
   if (!decoded) throw new Error(`${shown} is a binary file, so it was not changed. A command can move or remove it.`);
   const hash = hashOf(bytes);
   if (!known) return { decoded, hash, seen: "lines" };

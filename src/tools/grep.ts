@@ -92,8 +92,8 @@ async function likeliestFirst(search: Search, paths: string[]): Promise<string[]
   const encodings = new Set<string>();
   for (const path of paths.filter((_path, at) => at % Math.ceil(paths.length / 5) === 0)) {
     const bytes = (statOf(path)?.size ?? 0) <= RECODING.bytes && attempt(() => readFileSync(path));
-    const decoded = bytes ? await decode(bytes) : undefined;
-    if (decoded?.guessed) encodings.add(decoded.encoding);
+    const decoded = bytes ? await decode(bytes, path) : undefined;
+    if (decoded && !/^utf/i.test(decoded.encoding)) encodings.add(decoded.encoding);
   }
   const listing = { ...search, request: { ...search.request, output_mode: "files_with_matches" as const } };
   for (const encoding of encodings) {
@@ -126,7 +126,7 @@ async function recodedText({ path: named, signal }: Search, path: string): Promi
   if (!bytes) return undefined;
   const endsLinesInCr = bytes.includes("\r") && !bytes.includes("\n");
   if (isUtf8(bytes) && !bytes.includes(0) && !endsLinesInCr) return undefined;
-  const text = (await decode(bytes))?.text;
+  const text = (await decode(bytes, path))?.text;
   return endsLinesInCr ? text?.replaceAll("\r", "\n") : text;
 }
 

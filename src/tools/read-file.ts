@@ -45,14 +45,14 @@ async function scanWhole({ path, shown }: ResolvedPath, window: LineWindow, sign
     window.add(await textOfPdf(bytes, shown, signal));
     return { hash, isText: true };
   }
-  const decoded = await decode(bytes);
+  const decoded = await decode(bytes, path);
   if (decoded) window.add(decoded.text);
   return { hash, isText: decoded !== undefined, format: decoded };
 }
 
 async function scanInPieces({ path }: ResolvedPath, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
   const hash = newHash();
-  const stream = new TextStream();
+  const stream = new TextStream(path);
   let isText = true;
   for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES }) as AsyncIterable<Buffer>) {
     if (signal.aborted) throw new Error("The read was stopped.");

@@ -1,6 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { decode } from "./encoding.ts";
+import { lineAt } from "./lines.ts";
 import { attempt, formatBytes, statOf } from "./paths.ts";
 
 export const newHash = (): Hash => createHash("sha256");
@@ -26,12 +27,22 @@ export const readBytes = (path: string, name: string, limit: number, advice = ""
 
 export const MOST_CONFIG_BYTES = 2 * 1024 * 1024;
 
-/** A settings or instruction file, however it was saved, with `\n` line ends. Undefined if it is not there. */
-export async function readConfigText(path: string): Promise<string | undefined> {
+/**
+ * A settings or instruction file, however it was saved, with `\n` line ends. Undefined if it is not there.
+ * `onUncertain` hears if some of its characters may have been misread.
+ */
+export async function readConfigText(
+  path: string,
+  onUncertain?: (message: string) => void,
+): Promise<string | undefined> {
   const bytes = readBytes(path, path, MOST_CONFIG_BYTES);
   if (!bytes) return undefined;
-  const decoded = await decode(bytes);
+  const decoded = await decode(bytes, path);
   if (!decoded) throw new Error(`${path}:1: this is not a text file.`);
+  if (decoded.uncertain) {
+    const line = lineAt(decoded.text, decoded.text.search(/\P{ASCII}/u));
+    onUncertain?.(`${path}:${line}: this is not UTF-8, and its encoding is uncertain. Save the file as UTF-8.`);
+  }
   return decoded.text.replace(/^\ufeff+/, "").replace(/\r+\n|\r/g, "\n");
 }
 
@@ -39,5 +50,5 @@ export async function readConfigText(path: string): Promise<string | undefined> 
 export async function readSource(path: string, limit: number): Promise<string | undefined> {
   const stats = statOf(path);
   const bytes = stats?.isFile() && stats.size <= limit ? attempt(() => readFileSync(path)) : undefined;
-  return bytes && (await decode(bytes))?.text;
+  return bytes && (await decode(bytes, path))?.text;
 }

@@ -16,6 +16,7 @@ export interface InstructionScope {
   warn(message: string): void;
 }
 
+const NAMES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 const MOST_IMPORT_DEPTH = 5;
 
 /** Indented lines are code unless they go on with a paragraph or a list. */
@@ -55,7 +56,7 @@ async function load(
   };
   if (!scope.mayRead(real))
     return skip(`${path} was not loaded as instructions: it is outside the project, or a rule denies it.`);
-  const text = await readConfigText(real).catch((error: Error) =>
+  const text = await readConfigText(real, scope.warn).catch((error: Error) =>
     skip(`Instructions were not loaded: ${error.message}`),
   );
   if (text === undefined) return undefined;
@@ -67,11 +68,18 @@ async function load(
   return whole;
 }
 
-/** The first of `paths` that exists, unless it is empty. */
-export async function firstInstructions(paths: readonly string[], scope: InstructionScope): Promise<Instructions[]> {
-  const path = paths.find((candidate) => statOf(candidate)?.isFile());
-  const text = path && (await load(path, scope, new Set(), 0));
-  return path && text ? [{ path, text }] : [];
+/** Each of `paths` that says something new: not one that another imports, links to or repeats. */
+export async function loadInstructions(paths: readonly string[], scope: InstructionScope): Promise<Instructions[]> {
+  const seen = new Set<string>();
+  const found: Instructions[] = [];
+  for (const path of paths) {
+    const text = await load(path, scope, seen, 0);
+    // Whole lines are compared, since a sentence can be part of one that says the opposite.
+    const news = text?.replace(/^@[./]*(AGENTS|CLAUDE)\.md[ \t]*$/m, "").trim();
+    if (text && news && !found.some((earlier) => `\n${earlier.text}\n`.includes(`\n${news}\n`)))
+      found.push({ path, text });
+  }
+  return found;
 }
 
 /** The instructions of each `wanted` folder from `top` down to `bottom`. */
@@ -83,9 +91,6 @@ export async function instructionsBetween(
 ): Promise<Instructions[]> {
   if (!isWithin(top, bottom) || !wanted(bottom)) return [];
   const above = bottom === top ? [] : await instructionsBetween(top, dirname(bottom), scope, wanted);
-  const shared = await firstInstructions(
-    ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].map((name) => join(bottom, name)),
-    scope,
-  );
-  return [...above, ...shared, ...(await firstInstructions([join(bottom, "CLAUDE.local.md")], scope))];
+  const paths = NAMES.map((name) => join(bottom, name));
+  return [...above, ...(await loadInstructions(paths, scope))];
 }

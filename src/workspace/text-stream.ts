@@ -23,6 +23,11 @@ export class TextStream {
   format?: Pick<Decoded, "encoding" | "guessed">;
   #decoder?: Decoder;
   #started = false;
+  readonly #path: string;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
 
   /** The text of the next chunk. Undefined if the first shows that the file is not text. */
   async add(chunk: Buffer): Promise<string | undefined> {
@@ -30,7 +35,7 @@ export class TextStream {
     this.#started = true;
     const mayBeWideOrBinary = isFirst && chunk.includes(0);
     if (!this.#decoder && (mayBeWideOrBinary || !isAscii(chunk))) {
-      const decoded = await decode(wholeCharacters(chunk));
+      const decoded = await decode(wholeCharacters(chunk), this.#path);
       if (!decoded && isFirst) return undefined;
       this.format = decoded && { encoding: decoded.encoding, guessed: decoded.guessed };
       this.#decoder = decoded && (await openDecoder(decoded));

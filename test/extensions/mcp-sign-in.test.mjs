@@ -65,3 +65,15 @@ test("credentials of format 1 still hold, and damaged ones count as none", async
   fs.writeFileSync(file, "{");
   expect(await w.run([])).toMatchObject({ code: 0, stderr: expect.stringContaining("kerf mcp login") });
 });
+
+test("two sessions that find the token expired renew it once", async () => {
+  const { server, w, login } = await setUp();
+  await login();
+  server.valid.clear();
+  server.renewalMs = 500;
+  const runs = await Promise.all([1, 2].map(() => w.run([double], { flags: ALLOWED })));
+  expect({ results: runs.flatMap(({ results }) => results), renewals: server.renewals }).toEqual({
+    results: ["42", "42"],
+    renewals: 1,
+  });
+});

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { answer } from "./mcp-server.mjs";
 
@@ -10,7 +11,16 @@ import { answer } from "./mcp-server.mjs";
 export const BROWSER = `${process.execPath} -e fetch(process.argv[1])`;
 
 export async function protectedServer() {
-  const state = { valid: new Set(), issued: 0, registered: 0, refuses: false, needsScope: "", scope: "" };
+  const state = {
+    valid: new Set(),
+    issued: 0,
+    renewals: 0,
+    renewalMs: 0,
+    registered: 0,
+    refuses: false,
+    needsScope: "",
+    scope: "",
+  };
   const server = createServer(async (request, response) => {
     const { pathname, searchParams: query } = new URL(request.url, base);
     const body = await text(request);
@@ -37,6 +47,8 @@ export async function protectedServer() {
     }
     if (pathname === "/token") {
       const form = new URLSearchParams(body);
+      if (form.has("refresh_token")) state.renewals++;
+      await setTimeout(state.renewalMs);
       const proof = createHash("sha256")
         .update(form.get("code_verifier") ?? "")
         .digest("base64url");

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { loadConfiguration } from "../../src/config/configuration.ts";
 import { readEnvironment } from "../../src/config/environment.ts";
-import { startingNotices } from "../../src/config/notices.ts";
+import { startingInstructions } from "../../src/config/instructions.ts";
 import { hashOf } from "../../src/workspace/files.ts";
 import { bash, read, write } from "../support/server.mjs";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
@@ -135,15 +135,32 @@ test("a gateway in the user's env gets the requests, and an untrusted project's 
 });
 
 test.each([
-  ["Be brief.", true],
-  ["@AGENTS.md\nBe brief.", true],
-  ["@AGENTS.md\n", false],
-  ["Use tabs.\r\n", false],
-])("a CLAUDE.md of %j beside an AGENTS.md is named: %s", async (text, isNamed) => {
-  const notices = await startingNotices(
-    await configurationOf(workspace({ "AGENTS.md": "Use tabs.\n", "CLAUDE.md": text })),
-  );
-  expect(notices).toEqual(isNamed ? [expect.stringContaining("CLAUDE.md")] : []);
+  { claude: "Be brief.", loaded: ["Use tabs.", "Be brief."] },
+  { claude: "@AGENTS.md\nBe brief.", loaded: ["Use tabs.", "@AGENTS.md\nBe brief."] },
+  { claude: "@AGENTS.md\n", loaded: ["Use tabs."] },
+  { claude: "Use tabs.\r\n", loaded: ["Use tabs."] },
+  { agents: "Don't: Use tabs.", claude: "Use tabs.", loaded: ["Don't: Use tabs.", "Use tabs."] },
+  { agents: "", claude: "Be brief.", loaded: ["Be brief."] },
+  { agents: "@CLAUDE.md", claude: "Be brief.", loaded: ["@CLAUDE.md\n\nContents of CLAUDE.md:\nBe brief."] },
+])("a CLAUDE.md of $claude beside an AGENTS.md is loaded once, if it adds anything", async (row) => {
+  const { agents = "Use tabs.\n", claude, loaded } = row;
+  const configuration = await configurationOf(workspace({ "AGENTS.md": agents, "CLAUDE.md": claude }));
+  const found = await startingInstructions({ ...configuration, mayList: () => true, warn() {} });
+  expect(found.map(({ text }) => text)).toEqual(loaded);
+});
+
+test.each([
+  { value: null, cause: "must be text, a number, true or false" },
+  { value: { a: 1 }, cause: "must be text, a number, true or false" },
+  { value: "a\0b", cause: "must not hold a NUL character" },
+])("a variable of $value is refused by name", async ({ value, cause }) => {
+  const w = workspace({ ".claude/settings.json": JSON.stringify({ env: { TEAM: value } }) });
+  await expect(configurationOf(w)).rejects.toThrow(`settings.json:1: env.TEAM ${cause}`);
+});
+
+test("kerf trust names a server that it can't use", async () => {
+  const w = workspace({ ".mcp.json": JSON.stringify({ mcpServers: { db: { command: "db", timeout: "5000" } } }) });
+  expect((await w.kerf(["trust"])).stderr).toContain("mcpServers.db.timeout must be of type number");
 });
 
 test("what Claude Code's sandbox denies is denied, with no trust", async () => {

@@ -17,7 +17,6 @@ const SAVED_AS = {
   "a mark and CRLF": (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`,
   "UTF-16LE": (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le"),
   "UTF-16BE": (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
-  "Windows-1252": (text) => Buffer.from(text, "latin1"),
 };
 const SETTINGS = '{\n  // No café secrets\n  "permissions": { "deny": ["Read(café)",], /* so */ },\n}\n';
 
@@ -27,6 +26,14 @@ function place(w) {
   return { save: (...rules) => saveRules(env, project, rules), load: () => loadSettings(env, project) };
 }
 const texts = (rules) => rules.map(({ text }) => text);
+
+test("a few words in an old encoding stop settings, and get a warning in instructions", async () => {
+  const old = (text) => Buffer.from(text, "latin1");
+  const settings = await workspace({ ".kerf/settings.json": old(SETTINGS) }).run([]);
+  expect(settings).toMatchObject({ code: 2, stderr: expect.stringContaining("settings.json:2: this is not UTF-8") });
+  const instructions = await workspace({ "AGENTS.md": old("Use the café style.") }).run([]);
+  expect(instructions).toMatchObject({ code: 0, stderr: expect.stringContaining("AGENTS.md:1: this is not UTF-8") });
+});
 
 test.each(Object.keys(SAVED_AS))(
   "settings and instructions saved with %s read the same, and a saved rule keeps that form",
@@ -126,7 +133,7 @@ test("instructions come whole from the top down, with real imports only, and a s
     "../home/.kerf/AGENTS.md": "MINE",
     "../secret.md": "SECRET",
     "AGENTS.md": `> Use @scope/pkg and @param.\nSee @docs/style.md, not \`@docs/code.md\` or @../secret.md\n${"filler ".repeat(6000)}TOP-END`,
-    "CLAUDE.md": "SHADOWED",
+    "CLAUDE.md": "BESIDE",
     "docs/style.md": "IMPORTED @../AGENTS.md",
     "docs/code.md": "IN-CODE",
     "app/CLAUDE.md": "ROOT",
@@ -138,8 +145,8 @@ test("instructions come whole from the top down, with real imports only, and a s
   const { requests, stderr } = await w.run([read("deep/er/a"), read("deep/er/a", { limit: 1 })], {
     cwd: w.path("app"),
   });
-  expect(requests[0].raw).toMatch(/MINE.*> Use @scope\/pkg and @param.*TOP-END.*IMPORTED.*ROOT.*LOCAL/);
-  expect(requests[0].raw).not.toMatch(/SECRET|SHADOWED|IN-CODE|NESTED/);
+  expect(requests[0].raw).toMatch(/MINE.*> Use @scope\/pkg and @param.*TOP-END.*IMPORTED.*BESIDE.*ROOT.*LOCAL/);
+  expect(requests[0].raw).not.toMatch(/SECRET|IN-CODE|NESTED/);
   expect([requests[2].raw.match(/NESTED/g).length, stderr]).toEqual([
     1,
     expect.stringContaining("secret.md was not loaded"),

@@ -7,6 +7,8 @@ import { startingInstructions } from "../../src/config/instructions.ts";
 import { startingNotices } from "../../src/config/notices.ts";
 import { saveRules } from "../../src/config/settings/save-rules.ts";
 import { serverConfigs } from "../../src/extensions/mcp/config.ts";
+import { chooseModel, modelName, suppliedModel } from "../../src/models/choose.ts";
+import { reachableModels } from "../../src/models/reachable.ts";
 import { workspace } from "../support/workspace.mjs";
 
 const MANAGED = "../managed/managed-settings.json";
@@ -33,7 +35,7 @@ test("managed files need no trust, and win over the others and --settings", asyn
     {
       [MANAGED]: { env: { A: "base", B: "base" }, permissions: { disableBypassPermissionsMode: "disable" } },
       "../managed/managed-settings.d/20.json": { env: { B: "20" }, permissions: { deny: ["Bash(curl *)"] } },
-      "../managed/managed-settings.d/10.json": { env: { B: "10" }, availableModels: ["haiku"] },
+      "../managed/managed-settings.d/10.json": { env: { B: "10" }, forceLoginMethod: "console" },
       "../managed/managed-settings.d/.hidden.json": "{",
       "../managed/CLAUDE.md": "COMPANY",
     },
@@ -42,7 +44,7 @@ test("managed files need no trust, and win over the others and --settings", asyn
   expect(configuration.settings.env).toEqual({ A: "base", B: "20" });
   expect(textsOf(computeBounds(configuration, {}).rules.deny)).toEqual(["Bash(curl *)"]);
   expect(() => checkMode(configuration, "danger-full-access")).toThrow(/managed-settings.json forbids/);
-  expect(await startingNotices(configuration)).toEqual([expect.stringContaining("availableModels")]);
+  expect(startingNotices(configuration)).toEqual([expect.stringContaining("forceLoginMethod")]);
   const instructions = await startingInstructions({ ...configuration, mayList: () => true, warn() {} });
   expect(JSON.stringify(instructions)).toContain("COMPANY");
 });
@@ -107,4 +109,32 @@ test.each([
 ])("the lists of servers, case %#, leave $left", async ({ managed = {}, mine, theirs = {}, left }) => {
   const files = { [MANAGED]: managed, [MINE]: { mcpServers, ...mine }, [THEIRS]: theirs };
   expect(await serversOf(await configured(files))).toEqual(left);
+});
+
+async function limitedTo(availableModels) {
+  const configuration = await configured({ [MANAGED]: { availableModels }, [MINE]: { availableModels: ["opus"] } });
+  const variables = { ANTHROPIC_API_KEY: "k", ANTHROPIC_BASE_URL: "http://127.0.0.1:9", AWS_BEARER_TOKEN_BEDROCK: "k" };
+  return { ...configuration, env: { ...configuration.env, variables }, warn() {} };
+}
+
+test.each([
+  { list: ["haiku"], name: "anthropic/claude-haiku-4-5", allowed: true },
+  { list: ["haiku"], name: "opus", allowed: false },
+  { list: ["haiku"], name: "local/auto", allowed: false },
+  { list: ["Sonnet 4.6"], name: "bedrock/us.anthropic.claude-sonnet-4-6", allowed: true },
+  { list: ["claude-sonnet-4-6"], name: "sonnet", allowed: false },
+  { list: ["sonnet[1m]"], name: "sonnet", allowed: true },
+  { list: ["bedrock/*"], name: "anthropic/claude-haiku-4-5", allowed: false },
+  { list: [], name: "haiku", allowed: false },
+])("availableModels of $list allows $name: $allowed", async ({ list, name, allowed }) => {
+  const outcome = await chooseModel(name, await limitedTo(list)).then(() => "chosen", String);
+  expect(outcome).toMatch(allowed ? /^chosen$/ : /managed-settings.json does not allow/);
+});
+
+test("availableModels also decides the default, the lists, and a program's own model", async () => {
+  const choice = await limitedTo(["haiku"]);
+  expect(modelName(choice)).toMatch(/^anthropic\/claude-haiku/);
+  const { models } = await reachableModels(choice, AbortSignal.abort(), ["anthropic"]);
+  expect([...new Set(models.map(({ name }) => name.includes("haiku")))]).toEqual([true]);
+  expect(() => suppliedModel({ info: { id: "mine/big" } }, choice)).toThrow("does not allow mine/big");
 });

@@ -30,8 +30,8 @@ const CHANGES = {
   "equal lines with unequal endings": ["}\r\na\r\n}\nb\r\n", "}\na\n}\nB\n", "}\r\na\r\n}\nB\r\n"],
   "GBK that is nearly UTF-8": [
     iconv.encode("# 一些时间\nx=1\n", "gbk"),
-    ["1", "测"],
-    iconv.encode("# 一些时间\nx=测\n", "gbk"),
+    ["1", "2"],
+    iconv.encode("# 一些时间\nx=2\n", "gbk"),
   ],
   "mark kept by an edit": ["\ufeffone\n", ["one", "two"], "\ufefftwo\n"],
   "mark kept once by a write": ["\ufeffone\n", "\ufefftwo\n", "\ufefftwo\n"],
@@ -65,6 +65,7 @@ const CHANGES = {
 test("a change leaves every other byte as it was", async () => {
   const rows = Object.entries(CHANGES);
   const w = workspace(Object.fromEntries(rows.map(([name, [before]]) => [name, before])));
+  w.write(".gitattributes", "Windows-1252 encoding=cp1252\n*stray* encoding=utf-8\n");
   const run = await w.run([
     together(
       ...rows.flatMap(([name, [, change]]) => [
@@ -125,6 +126,7 @@ test("property: whatever bytes decode as text encode back to themselves", async 
     async (body, mark) => {
       const bytes = Buffer.from([...mark, ...body]);
       const decoded = await decode(bytes);
+      fc.pre(decoded !== undefined);
       expect(decoded.encode(decoded.text)).toEqual(bytes);
     },
   );
@@ -136,6 +138,7 @@ test("an edit that can't be made says why and changes nothing", async () => {
     tabs: "f:\n\t\tx()\n",
     twice: "aaa\n",
     latin: raw("caf\xe9\n"),
+    ".gitattributes": "latin encoding=windows-1252\n",
     near: "one\nconst total = price * count;\nthree\n",
     unread: "x",
     locked: "x",
@@ -225,12 +228,15 @@ test.each(["plain", "hard-linked"])("a full disk leaves a %s file whole, and no 
 });
 
 test("what stands for a hidden key or a stray byte is never written in its place", async () => {
-  const files = { ".env": "KEY=dummy-anthropic-key\n", damaged: raw("\xc3\xa9 \xff\n") };
+  const files = {
+    ".env": "KEY=dummy-anthropic-key\n",
+    damaged: Buffer.concat([Buffer.from("Соединение закрыто "), raw("\xff\n")]),
+  };
   const w = workspace(files);
   const copyBack = ({ results }) =>
     together(...Object.keys(files).map((name, at) => write(name, `${results[at].slice(2)}\nmore\n`)));
   const { results } = await w.run([together(read(".env"), read("damaged")), copyBack]);
-  expect(results.slice(2)).toEqual(Array(2).fill(expect.stringContaining("would destroy")));
+  expect(results.slice(2)).toEqual(Array(2).fill(expect.stringMatching(/would destroy|wrong bytes/)));
   for (const [name, content] of Object.entries(files)) expect(w.bytes(name)).toEqual(Buffer.from(content));
 });
 

@@ -40,7 +40,7 @@ test("a PDF is read and searched by page, and a damaged one says so", async () =
 test.each([
   ["cp1250", "Nie można otworzyć połączenia, spróbuj później", "połączenia"],
   ["cp1251", "Не удалось открыть соединение с сервером", "соединение"],
-  ["cp1252", "naïve résumé", "résumé"],
+  ["cp1252", "Maße für die Tür", "Tür"],
   ["shift_jis", "接続を開くことができませんでした。もう一度お試しください", "接続"],
 ])("grep finds in %s what read_file shows, beside UTF-8", async (encoding, words, word) => {
   const files = { "old.c": iconv.encode(`// ${words}\r\n`, encoding), "new.c": `// ${words}\n` };

@@ -1,6 +1,5 @@
 // What is loaded, from where, and what was passed over: for /status and its parts, and for `kerf doctor`.
 import { join } from "node:path";
-import { findPassedOver } from "../../config/notices.ts";
 import { isWithin } from "../../workspace/paths.ts";
 import { FileSurvey } from "./files.ts";
 import { pathFor, type InventoryRow, type Section, type InventorySubject } from "./rows.ts";
@@ -16,7 +15,7 @@ const filled = (sections: Record<string, InventoryRow[]>): Section[] =>
 export async function inventory(subject: InventorySubject): Promise<Section[]> {
   const { files, plugins, warnings } = subject.settings;
   const survey = new FileSurvey(subject);
-  const passedOver = await findPassedOver(subject);
+  const { passedOver } = subject.settings;
   const settingsFiles = files.filter((path) => !plugins.some(({ root }) => isWithin(root, path)));
   const loaded = {
     Settings:
@@ -34,11 +33,10 @@ export async function inventory(subject: InventorySubject): Promise<Section[]> {
   };
   warnings.forEach(survey.warn);
   const manifests = plugins.map(({ root }) => join(root, ".claude-plugin/plugin.json"));
-  const shadowed = passedOver.map(({ path }) => path).filter((path) => path.endsWith(".md"));
   return filled({
     ...loaded,
     [NOT_IN_FORCE]: [...untrustedRows(subject), ...passedOverRows(subject, passedOver), ...survey.problems],
-    "Other files": survey.otherRows([...files, ...manifests, ...shadowed]),
+    "Other files": survey.otherRows([...files, ...manifests]),
   });
 }
 

@@ -162,9 +162,11 @@ export function parseSettings(path: string, text: string, dialect: Dialect = {})
 
 /** Undefined if there is no such file. */
 export async function readSettingsFile(path: string, dialect?: Dialect): Promise<SettingsFile | undefined> {
-  const text = await readConfigText(path).catch((error: unknown) => {
-    throw new UsageError(messageOf(error));
-  });
+  const refuse = (problem: unknown): never => {
+    throw new UsageError(messageOf(problem));
+  };
+  // A deny rule that is misread would not hold.
+  const text = await readConfigText(path, refuse).catch(refuse);
   return text === undefined ? undefined : parseSettings(path, text, dialect);
 }
 

@@ -9,7 +9,7 @@ import { type Candidate, CLAUDE_KEYS, LOCKS, readAll, SERVERS_ONLY } from "./can
 import type { Dialect, SettingsFile } from "./file.ts";
 import { dropHooks, type Settings } from "./merge.ts";
 
-const MANAGED: Dialect = { foreign: true, only: [...CLAUDE_KEYS, ...LOCKS] };
+const MANAGED: Dialect = { foreign: true, only: [...CLAUDE_KEYS, ...LOCKS, "availableModels"] };
 const SERVERS_FILE = "managed-mcp.json";
 
 function dropIns(folder: string): string[] {
@@ -49,5 +49,8 @@ export function enforceLocks(settings: Settings, managed: readonly SettingsFile[
     const lists = managed.map(({ values }) => values.allowedMcpServers).filter((list) => list !== undefined);
     if (lists.length > 0) settings.allowedMcpServers = lists.flat();
   }
+  const limiting = managed.filter(({ values }) => values.availableModels);
+  const names = limiting.flatMap(({ values }) => values.availableModels ?? []);
+  if (limiting[0]) settings.availableModels = { names, path: limiting[0].path };
   settings.serversLockedBy = managed.find(({ path }) => path.endsWith(`/${SERVERS_FILE}`))?.path;
 }

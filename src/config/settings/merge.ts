@@ -41,6 +41,8 @@ export interface Settings
   /** The managed files that leave no allow rules, and no servers, but their own. */
   rulesLockedBy?: string;
   serversLockedBy?: string;
+  /** The only models that the organisation lets anyone use, and the managed file that says so. */
+  availableModels?: { names: string[]; path: string };
   rules: Rules;
   addedFolders: string[];
   compaction: CompactionSettings;

@@ -4,7 +4,13 @@ import { WIRES } from "../../providers/endpoints.ts";
 
 const positive = z.number().check(z.positive("must be over 0"));
 const rate = z.number().check(z.gte(0, "must be 0 or more"));
-const scalar = z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String));
+/** What becomes an argument, a variable or a header, none of which can hold a NUL. */
+const scalar = z.pipe(
+  z
+    .union([z.string(), z.number(), z.boolean()], "must be text, a number, true or false")
+    .check(z.refine((value) => !String(value).includes("\0"), "must not hold a NUL character")),
+  z.transform(String),
+);
 const texts = z.record(z.string(), scalar);
 
 const permissions = z.partial(
@@ -105,7 +111,7 @@ export const settingsSchema = z.partial(
     allowNetwork: z.boolean(),
     check: z.string(),
     testPaths: z.array(z.string()),
-    env: z.record(z.string(), z.coerce.string()),
+    env: texts,
     endpoints: z.record(z.string(), endpoint),
     models: z.record(z.string(), model),
     timeoutSeconds: positive,
@@ -123,6 +129,7 @@ export const settingsSchema = z.partial(
     disabledMcpjsonServers: z.array(z.string()),
     allowedMcpServers: z.array(serverPattern),
     deniedMcpServers: z.array(serverPattern),
+    availableModels: z.array(z.string()),
     allowManagedHooksOnly: z.boolean(),
     allowManagedPermissionRulesOnly: z.boolean(),
     allowManagedMcpServersOnly: z.boolean(),

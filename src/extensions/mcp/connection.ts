@@ -18,8 +18,8 @@ import { aborted } from "../../base/signals.ts";
 import { messageOf, oneLine } from "../../base/text.ts";
 import { within } from "../../shell/command.ts";
 import type { ServerConfig } from "./config.ts";
-import { savedCredentials } from "./credentials.ts";
-import { sessionProvider, takesSignIn } from "./oauth-provider.ts";
+import { savedCredentials, type SharedCredentialStore } from "./credentials.ts";
+import { noteWantedScope, sessionProvider, takesSignIn } from "./oauth-provider.ts";
 import {
   listPrompts,
   listResources,
@@ -58,6 +58,7 @@ export class McpConnection {
   problem?: string;
   readonly #surroundings: TransportContext;
   readonly #warn: (message: string) => void;
+  readonly #credentials: SharedCredentialStore;
   #client?: Promise<Client>;
   #transport?: Transport;
   #closed = false;
@@ -66,6 +67,7 @@ export class McpConnection {
     this.config = config;
     this.#surroundings = surroundings;
     this.#warn = warn;
+    this.#credentials = savedCredentials(surroundings.kerfHome, config.url ?? "");
   }
 
   get hasResources(): boolean {
@@ -81,6 +83,7 @@ export class McpConnection {
       await Promise.all([this.#listTools(client), this.#listPrompts(client), this.#listResources(client)]);
       this.state = "ready";
     } catch (error) {
+      this.#noteScope(error);
       this.problem = this.#explain(error);
       this.state = needsSignIn(this.config, error) ? "needs sign-in" : "failed";
       if (!this.#closed && this.state === "failed")
@@ -143,8 +146,7 @@ export class McpConnection {
   async #connect(mode: "legacy" | "auto"): Promise<Client> {
     await this.#transport?.close();
     if (this.#closed) throw new Error("the session has ended");
-    const { kerfHome, conceal } = this.#surroundings;
-    const provider = sessionProvider(this.config, savedCredentials(kerfHome, this.config.url ?? ""), conceal);
+    const provider = sessionProvider(this.config, this.#credentials, this.#surroundings.conceal);
     const transport = makeTransport(this.config, this.#surroundings, provider);
     this.#transport = transport;
     const client = new Client({ name: "kerf", version: KERF_VERSION }, { versionNegotiation: { mode }, logger: {} });
@@ -186,6 +188,7 @@ export class McpConnection {
         );
       if (error instanceof ProtocolError)
         throw new Error(`MCP server ${server} answered with an error: ${oneLine(error.message, 2000)}`);
+      this.#noteScope(error);
       const cause = this.#explain(error);
       await this.#transport?.close();
       if (needsSignIn(this.config, error)) {
@@ -210,6 +213,11 @@ export class McpConnection {
   async #listResources(client: Client): Promise<void> {
     if (client.getServerCapabilities()?.resources)
       this.resources = await listResources(client, START_MS).catch(() => []);
+  }
+
+  #noteScope(error: unknown): void {
+    if (error instanceof InsufficientScopeError && needsSignIn(this.config, error))
+      noteWantedScope(this.#credentials, error.requiredScope);
   }
 
   #explain(error: unknown): string {

@@ -6,6 +6,7 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
+import { withLock } from "../../store/lock.ts";
 import { writeAtomically } from "../../workspace/atomic-write.ts";
 import { hashOf } from "../../workspace/files.ts";
 import { smallText } from "../../workspace/paths.ts";
@@ -23,7 +24,13 @@ export interface CredentialStore {
   update(changes: Credentials): void;
 }
 
+export interface SharedCredentialStore extends CredentialStore {
+  /** Runs `work` while no other call or process does. */
+  exclusively(work: () => Promise<void>): Promise<void>;
+}
+
 const FORMAT = 1;
+const RENEWAL_MS = 60_000;
 
 const pathOf = (kerfHome: string, url: string): string => join(kerfHome, "mcp", `${hashOf(url)}.json`);
 
@@ -31,7 +38,7 @@ export const forgetCredentials = (kerfHome: string, url: string): void =>
   rmSync(pathOf(kerfHome, url), { force: true });
 
 /** It reads the file each time, since another Kerf may have renewed the tokens. A damaged one counts as none. */
-export function savedCredentials(kerfHome: string, url: string): CredentialStore {
+export function savedCredentials(kerfHome: string, url: string): SharedCredentialStore {
   const path = pathOf(kerfHome, url);
   function read(): Credentials {
     try {
@@ -43,6 +50,7 @@ export function savedCredentials(kerfHome: string, url: string): CredentialStore
   }
   return {
     read,
+    exclusively: (work) => withLock(`${path}.lock`, work, RENEWAL_MS),
     update(changes) {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       writeAtomically(path, Buffer.from(`${JSON.stringify({ format: FORMAT, ...read(), ...changes })}\n`), 0o600);

@@ -1,8 +1,14 @@
 // Kerf's side of the client library's OAuth flow.
 import { randomUUID } from "node:crypto";
-import type { OAuthClientProvider } from "@modelcontextprotocol/client";
+import {
+  auth,
+  type AuthProvider,
+  extractWWWAuthenticateParams,
+  type OAuthClientProvider,
+  UnauthorizedError,
+} from "@modelcontextprotocol/client";
 import type { ServerConfig } from "./config.ts";
-import type { CredentialStore } from "./credentials.ts";
+import type { CredentialStore, SharedCredentialStore } from "./credentials.ts";
 
 export interface Flow {
   store: CredentialStore;
@@ -60,14 +66,40 @@ export function oauthProvider({ oauth = {} }: ServerConfig, flow: Flow): OAuthCl
   };
 }
 
+/** The Authorization header of the request that each response answers. */
+export const sentAuthorization = new WeakMap<Response, string | undefined>();
+
 /** For a session: it uses and renews saved tokens. Only the user starts a sign-in, so without any there is none. */
 export function sessionProvider(
   config: ServerConfig,
-  store: CredentialStore,
+  store: SharedCredentialStore,
   onSecrets: Flow["onSecrets"],
-): OAuthClientProvider | undefined {
+): AuthProvider | undefined {
   if (!takesSignIn(config) || !store.read().tokens) return undefined;
-  const onRedirect = (address: URL): void =>
-    store.update({ wantedScope: address.searchParams.get("scope") ?? undefined });
-  return oauthProvider(config, { store, redirectUrl: "http://localhost/callback", onRedirect, onSecrets });
+  const provider = oauthProvider(config, {
+    store,
+    redirectUrl: "http://localhost/callback",
+    onRedirect() {},
+    onSecrets,
+  });
+  const token = async (): Promise<string | undefined> => (await provider.tokens())?.access_token;
+  return {
+    token,
+    // A refresh token may work only once, and a second try with it signs the user out.
+    onUnauthorized: ({ response, serverUrl, fetchFn }) =>
+      store.exclusively(async () => {
+        const saved = await token();
+        if (!saved) throw new UnauthorizedError();
+        if (sentAuthorization.get(response) !== `Bearer ${saved}`) return;
+        const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(response);
+        if ((await auth(provider, { serverUrl, resourceMetadataUrl, scope, fetchFn })) !== "AUTHORIZED")
+          throw new UnauthorizedError();
+      }),
+  };
+}
+
+/** The next sign-in asks for this scope, beside those that the tokens have. */
+export function noteWantedScope(store: CredentialStore, scope: string | undefined): void {
+  const scopes = `${store.read().tokens?.scope ?? ""} ${scope ?? ""}`.match(/\S+/g) ?? [];
+  store.update({ wantedScope: [...new Set(scopes)].join(" ") || undefined });
 }

@@ -3,6 +3,7 @@
 import { resolve } from "node:path";
 import { Readable } from "node:stream";
 import {
+  type AuthProvider,
   type FetchLike,
   type JSONRPCMessage,
   type OAuthClientProvider,
@@ -17,6 +18,7 @@ import { type ProxySettings, sendFollowing } from "../../net/http.ts";
 import { within } from "../../shell/command.ts";
 import { type Program, sourceProgram } from "../program.ts";
 import type { ServerConfig } from "./config.ts";
+import { sentAuthorization } from "./oauth-provider.ts";
 
 export interface TransportContext {
   /** Holds no provider key. */
@@ -113,14 +115,16 @@ export const fetchThrough =
     const stream = Readable.from(response.body, { objectMode: false });
     stream.on("close", () => response.discard());
     stream.on("error", ({ name }) => method === "POST" && name !== "AbortError" && !signal?.aborted && onBroken());
-    return new Response(Readable.toWeb(stream) as ReadableStream, init);
+    const answer = new Response(Readable.toWeb(stream) as ReadableStream, init);
+    sentAuthorization.set(answer, request.headers.authorization);
+    return answer;
   };
 
 /** Throws for settings that describe no server. */
 export function makeTransport(
   config: ServerConfig,
   { env, proxy }: TransportContext,
-  authProvider?: OAuthClientProvider,
+  authProvider?: AuthProvider | OAuthClientProvider,
 ): Transport {
   const { source, cwd = "." } = config;
   const { command, args = [], url = "", headers, type = url ? "http" : "stdio" } = config;

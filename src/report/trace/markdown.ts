@@ -1,5 +1,5 @@
 // A model's answer as HTML. The parser gives only tokens: every element is made here, and all else stays text.
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type Content, el, tag } from "./markup.ts";
 
 /** The parser's time grows faster than the text on some inputs. */
@@ -71,7 +71,7 @@ function one(token: MarkedToken): Content {
 
 export function markdown(text: string): Content {
   try {
-    return text.length > LONGEST ? el("p", text) : all(Lexer.lex(text));
+    return text.length > LONGEST ? el("p", text) : all(lexer(text));
   } catch (error) {
     // Thousands of nested quotes or lists.
     if (error instanceof RangeError) return el("p", text);
