@@ -6,7 +6,7 @@ import type { Journal } from "../core/log.ts";
 import type { Note } from "../core/notes.ts";
 import { matchRules } from "../extensions/rules.ts";
 import type { Instructions } from "../workspace/instructions.ts";
-import { repositoryMap } from "../workspace/map.ts";
+import { repositoryMap } from "./map.ts";
 import { shownPath } from "../workspace/paths.ts";
 
 const INSTRUCTIONS_PIN = "instructions ";

@@ -1,6 +1,7 @@
 // The log's format. Stored sessions must open in every later release: add optional fields, change none.
 import type { ImageBlock, ReplyBlock } from "./messages.ts";
 import type { Effort, FailureKind, ModelInfo, StopReason, ToolDefinition, Usage } from "./model.ts";
+import type { TestReport } from "./test-report.ts";
 import type { WireTraits } from "./wire-traits.ts";
 
 export const LOG_VERSION = 1;
@@ -104,6 +105,7 @@ export interface Check {
   exit_code?: number | null;
   /** Its last lines. */
   output?: string;
+  tests?: TestReport;
   /** As of this run of the check. A later change outdates it. */
   verdict?: Verdict;
   /** Why a pass is not `verified`, and the last lines of the run with the earlier tests, if that failed. */
@@ -160,7 +162,8 @@ export interface ResultData {
   shown?: { path: string; start: number; end: number; citable?: boolean };
   diff?: string;
   changes?: FileChange[];
-  command?: CommandRecord & { timed_out?: boolean; job?: string };
+  /** The first `printed_lines` of the output are the command's own. The rest is Kerf's. */
+  command?: CommandRecord & { timed_out?: boolean; job?: string; printed_lines?: number; tests?: TestReport };
   /** A background command that was seen to have ended. */
   job?: CommandRecord;
   todos?: Todo[];

@@ -11,6 +11,7 @@ import type {
   ResultData,
 } from "./entries.ts";
 import { callsOf, textOf } from "./messages.ts";
+import type { TestReport } from "./test-report.ts";
 import { firstNames } from "../base/lists.ts";
 import { checksum } from "../base/text.ts";
 
@@ -19,7 +20,7 @@ export type Shown = NonNullable<ResultData["shown"]> & { call_id: string; output
 /** What bears on a claim that tests pass. */
 export type Deed =
   | ({ kind: "changed" } & FileChange)
-  | ({ kind: "ran"; output: string } & CommandRecord)
+  | ({ kind: "ran"; tests?: TestReport } & CommandRecord)
   | { kind: "checked"; passed: boolean };
 
 /** What the entries of the current run add up to. */
@@ -122,7 +123,7 @@ export function countResult(run: RunState, result: EntryOf<"result">, input: unk
   if (shown) run.filesRead.add(shown.path);
   if (shown?.citable) run.unsent.push({ ...shown, call_id: result.call_id, output: result.output });
   if (command) {
-    const { timed_out: _timedOut, job: _job, ...record } = command;
+    const { timed_out: _timedOut, job: _job, printed_lines: _lines, tests: _tests, ...record } = command;
     run.commands.push(record);
   }
   const started = job && run.commands.findLast((each) => each.command === job.command && each.exit_code === null);
@@ -136,11 +137,11 @@ export function countResult(run: RunState, result: EntryOf<"result">, input: unk
 }
 
 /** A command's changes are taken to come before its end, as in `sed -i ... && npm test`. */
-export function deedsOf({ data = {}, output }: EntryOf<"result">): Deed[] {
+export function deedsOf({ data = {} }: EntryOf<"result">): Deed[] {
   const commands = [data.command ?? [], data.job ?? [], data.subagent?.commands ?? []].flat();
   return [
     ...(data.changes ?? []).map((change): Deed => ({ kind: "changed", ...change })),
-    ...commands.map((command): Deed => ({ kind: "ran", ...command, output: data.subagent ? "" : output.slice(-2000) })),
+    ...commands.map((command): Deed => ({ kind: "ran", ...command })),
   ];
 }
 

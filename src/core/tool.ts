@@ -172,3 +172,7 @@ export function shortened(tool: Tool): Tool {
   const fields = Object.entries(schema.properties ?? {}).filter(([name]) => !rareFields.includes(name));
   return { ...tool, schema: { ...schema, properties: Object.fromEntries(fields), required } };
 }
+
+/** What a command printed itself, without Kerf's remarks below it. */
+export const printedBy = ({ output, data }: Pick<ToolOutput, "output" | "data">): string =>
+  output.split("\n", data?.command?.printed_lines).join("\n");

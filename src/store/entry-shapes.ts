@@ -27,11 +27,13 @@ function makeShapes(): Shapes {
     z.object({ type: z.enum(["text", "thinking"]), text }),
     z.object({ type: text.check(z.refine((type) => !["call", "text", "thinking"].includes(type))) }),
   ]);
+  const tests = maybe(z.object({ failures: list({ name: maybe(text), message: text }) }));
   const check = z.object({ command: text, output: maybe(text), doubt: maybe(text), earlier_output: maybe(text) });
   const data = z.partial(
     z.object({
       shown: z.object({ path: text, start: amount, end: amount }),
       diff: text,
+      command: z.object({ tests }),
       answer: text,
       changes,
       plan: z.object({ summary: text, steps: list({}), questions: maybe(z.array(text)) }),

@@ -8,7 +8,7 @@ import { renderPlan } from "../core/render.ts";
 import type { Agent, Driver } from "../core/run.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import type { Judge } from "../verdict/judge.ts";
-import { isTestUnder } from "../verdict/test-paths.ts";
+import { isTestUnder } from "../toolchains/test-paths.ts";
 import { shownPath } from "../workspace/paths.ts";
 import { GRACE_MS, type TurnPoint } from "../undo/recorder.ts";
 import { pathRows, rollbackLines } from "../undo/wording.ts";

@@ -3,10 +3,11 @@ import { visibleWidth } from "@earendil-works/pi-tui";
 import { OUTCOME_UNKNOWN } from "../core/conversation.ts";
 import type { ResultDraft, Todo } from "../core/entries.ts";
 import type { CallLabel } from "../core/render.ts";
+import { describeTotals, hasFailures } from "../core/test-report.ts";
+import { printedBy } from "../core/tool.ts";
 import { count, dollars, duration, oneLine } from "../base/text.ts";
 import { diffRows } from "./diff.ts";
 import { bold, clean, cyan, dim, fit, glimpse, green, paragraphs, red, slices, struck } from "./style.ts";
-import { testSummary } from "./test-output.ts";
 
 const MOST_ROWS = { output: 4, error: 3, diff: 24 };
 const GUTTER = "  │ ";
@@ -79,20 +80,29 @@ const headRow = (call: CallLabel, result: ResultDraft, width: number): string =>
     width,
   );
 
-/** A command's own output, without the closing remark that Kerf adds for the model. */
-const commandOutput = ({ output, data }: ResultDraft): string =>
-  data?.command?.job && data.command.exit_code === null ? "" : output.replace(/(^|\n)\[.*\]$/, "");
+/**
+ * The first failing tests and the totals, since a run's last lines are often a duration or a stack. Empty for a
+ * command that failed after its tests passed, as `npm test && npm run lint` may.
+ */
+function summarizeTests({ data }: ResultDraft): string[] {
+  const { tests, exit_code } = data?.command ?? {};
+  if (!tests || (exit_code !== 0 && !hasFailures(tests))) return [];
+  const failing = tests.failures.slice(0, MOST_ROWS.output - 1);
+  return [
+    ...failing.map(({ name, message }) => `✗ ${[name, oneLine(message, 200)].filter(Boolean).join(": ")}`),
+    describeTotals(tests),
+  ];
+}
 
 function detailRows(result: ResultDraft, width: number): string[] {
   const { data = {}, is_error, output } = result;
   if (data.command) {
-    const text = commandOutput(result);
+    const text = printedBy(result);
     const lines = linesOf(text);
     const hidden = lines.length - MOST_ROWS.output;
     if (hidden <= 1) return tailRows(text, width, MOST_ROWS.output + 1);
-    const failed = data.command.exit_code !== 0;
-    const summary = testSummary(lines, MOST_ROWS.output, failed).map((line) => outputRow(line.trim(), width));
-    if (summary.length > 0) return [...summary, foldedRow(lines.length - summary.length, "other", width)];
+    const summary = summarizeTests(result).map((line) => outputRow(line, width));
+    if (summary.length > 0) return [...summary, foldedRow(lines.length, "printed", width)];
     return [foldedRow(hidden, "earlier", width), ...tailRows(text, width)];
   }
   if (data.answer) return paragraphs(`  You said: ${data.answer}`, width, dim);

@@ -1,8 +1,12 @@
 // From a command's raw bytes to what the model and the screen may see.
+import { readFileSync } from "node:fs";
 import { clip, plain } from "../base/text.ts";
-import { formatBytes } from "../workspace/paths.ts";
+import { attempt, formatBytes } from "../workspace/paths.ts";
 import { type Capture, type Captured, LONGEST_LINE, MOST_SAVED_BYTES } from "../shell/capture.ts";
+import type { TestReport } from "../core/test-report.ts";
+import { readTests } from "../toolchains/read-tests.ts";
 
+const MOST_READ_BYTES = 8 * 1024 * 1024;
 /** Kerf's remarks on a command are known only once it has ended, so room is kept for the longest. */
 const REMARKS_ROOM = 700;
 
@@ -54,14 +58,33 @@ export function readable({ head, skipped, tail }: Captured, characters: number):
     : clipped;
 }
 
-/** The output since the last look, and where to find what was cut. */
-export function takeOutput(capture: Capture, characters: number): string {
+/** The output since the last look. `rest` says where to find what was cut. */
+export function takeParts(capture: Capture, characters: number): { text: string; rest?: string } {
   const captured = capture.take();
   const room = outputRoom(characters);
   const text = readable(captured, room);
   const { saved } = capture;
   const fits = captured.head.length + captured.skipped + captured.tail.length <= room;
-  if (fits && !(saved && text.includes(" characters cut …]"))) return text;
-  if (!saved) return `${text}\n[The whole output could not be saved. Run the command again through grep or tail.]`;
-  return `${text}\n[${saved.whole ? "The whole output is" : `Its first ${formatBytes(MOST_SAVED_BYTES)} are`} in ${saved.path}: use grep or read_file.]`;
+  if (fits && !(saved && text.includes(" characters cut …]"))) return { text };
+  if (!saved)
+    return { text, rest: "[The whole output could not be saved. Run the command again through grep or tail.]" };
+  const what = saved.whole ? "The whole output is" : `Its first ${formatBytes(MOST_SAVED_BYTES)} are`;
+  return { text, rest: `[${what} in ${saved.path}: use grep or read_file.]` };
+}
+
+export function takeOutput(capture: Capture, characters: number): string {
+  const { text, rest } = takeParts(capture, characters);
+  return rest ? `${text}\n${rest}` : text;
+}
+
+/** What a test runner said in the output. The middle of a long one is read only if its ends show that tests ran. */
+export function readTestReport(capture: Capture, root: string): TestReport | undefined {
+  const { head, skipped, tail } = capture.peek();
+  const fromEnds = readTests(
+    settled(Buffer.concat([head, Buffer.from(skipped > 0 ? "\n" : ""), tail]).toString()),
+    root,
+  );
+  const { saved } = capture;
+  if (!fromEnds || skipped === 0 || skipped > MOST_READ_BYTES || !saved) return fromEnds;
+  return readTests(settled(attempt(() => readFileSync(saved.path, "utf8")) ?? ""), root) ?? fromEnds;
 }

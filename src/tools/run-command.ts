@@ -7,7 +7,7 @@ import { type Command, latch, within } from "../shell/command.ts";
 import type { Access } from "../shell/confinement.ts";
 import { watchStages } from "../shell/stages.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
-import { outputRoom, readable, takeOutput } from "./command-output.ts";
+import { outputRoom, readable, readTestReport, takeParts } from "./command-output.ts";
 import { findHint } from "./sandbox-hints.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -76,12 +76,18 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
   const reach = access ? (access.network ? "network" : undefined) : "unsandboxed";
   const record = { command: text, exit_code, access: reach, timed_out: timed_out || undefined, job } as const;
   const begun = moved.isOpen ? `The user moved this command to the background, as job ${job}.` : `Started job ${job}.`;
-  if (job && !exited) return { output: `${begun} Read its output with the job tool.`, data: { command: record } };
-  const output = background
-    ? readable(command.output.peek(), outputRoom(characters))
-    : takeOutput(command.output, characters);
+  if (job && !exited)
+    return {
+      output: `${begun} Read its output with the job tool.`,
+      data: { command: { ...record, printed_lines: 0 } },
+    };
+  const tests = readTestReport(command.output, scope.root);
+  const { text: own, rest } = background
+    ? { text: readable(command.output.peek(), outputRoom(characters)) }
+    : takeParts(command.output, characters);
+  const output = rest ? `${own}\n${rest}` : own;
   const { stages, failed_stage } = watch?.read(output) ?? {};
-  const data = { command: { ...record, stages, failed_stage } };
+  const data = { command: { ...record, stages, failed_stage, printed_lines: own ? own.split("\n").length : 0, tests } };
   const status = [
     exited && exitLine(command),
     failed_stage && `Stage ${failed_stage} of a pipeline failed: its stages exited with ${stages?.join(", ")}.`,

@@ -1,13 +1,16 @@
 // What the check goes through, noted before the turn changes anything.
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import type { Workspace } from "../tools/workspace.ts";
 import { isWithin, lstatOf, smallText } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
 import { readVersion, sameVersion, type Version } from "../undo/version.ts";
-import { type Route, followCommand } from "./route.ts";
-import { isInstalled, runnerFiles } from "./runner-files.ts";
-import { isTestPath, RUNNER_CONFIG_GLOBS } from "./test-paths.ts";
+import { TOOLCHAINS } from "../toolchains/index.ts";
+import type { Route } from "../toolchains/toolchain.ts";
+import { isManifest } from "../toolchains/manifests.ts";
+import { followCommand } from "../toolchains/route.ts";
+import { findRunnerFiles, isInstalled } from "../toolchains/runner-files.ts";
+import { isCollected, isInPackage, isTestPath, RUNNER_CONFIG_GLOBS } from "../toolchains/test-paths.ts";
 
 /** What is at a path, with its bytes if they were kept. */
 export interface Content {
@@ -25,9 +28,7 @@ export interface WatchedChange {
 
 /** A larger file is known by its size and time, and can't be put back. */
 const MOST_KEPT_BYTES = 4 * 1024 * 1024;
-const TEST_GLOBS = ["test*.py", "*_test.{py,go}", "*.{test,spec}.{js,jsx,cjs,mjs,ts,tsx}"];
-const SETUP_FILES =
-  /\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|require)["']?\s*:\s*(\[[^\]]*\]|\S+)/g;
+const TEST_GLOB = "*{test,Test,spec}*.*";
 
 export const isRunnerConfig = (path: string): boolean => matchesConfig(basename(path));
 const matchesConfig = picomatch(RUNNER_CONFIG_GLOBS, { dot: true });
@@ -39,21 +40,22 @@ const contentAt = (path: string): Content => ({
 
 /** The files that a runner's configuration has it load before the tests. */
 function setupFilesOf(config: string): string[] {
-  const lists = [...(smallText(config) ?? "").matchAll(SETUP_FILES)].map(([, list = ""]) => list);
-  const names = lists.flatMap((list) => list.match(/(?<=["'])[^"',\s]+\.\w+(?=["'])/g) ?? []);
-  return names.map((name) => resolve(dirname(config), name.replace("<rootDir>", ".")));
+  const text = smallText(config) ?? "";
+  return TOOLCHAINS.flatMap(({ loadedBy }) => loadedBy?.(text) ?? []).map((name) => resolve(dirname(config), name));
 }
 
 async function listFiles(root: string, globs: string[], signal?: AbortSignal): Promise<string[]> {
   const paths: string[] = [];
-  const args = ["--files", "--null", ...globs.map((glob) => `--glob=${glob}`), "--glob=!site-packages", "--", root];
-  await ripgrep({ args, cwd: root, signal }, "\0", (path) => paths.push(path) > 0);
+  const args = ["--files", "--null", ...globs.map((glob) => `--glob=${glob}`), "--", root];
+  await ripgrep({ args, cwd: root, signal }, "\0", (path) => isInPackage(relative(root, path)) || paths.push(path) > 0);
   return paths;
 }
 
 /** A glob outranks ignore files, so this finds an ignored file too, though not in an ignored folder. */
-const foundByRunners = (root: string, signal?: AbortSignal): Promise<string[]> =>
-  listFiles(root, [...RUNNER_CONFIG_GLOBS, ...TEST_GLOBS], signal);
+const foundByRunners = async (root: string, signal?: AbortSignal): Promise<string[]> =>
+  (await listFiles(root, [...RUNNER_CONFIG_GLOBS, TEST_GLOB], signal)).filter(
+    (path) => isCollected(path) || isRunnerConfig(path),
+  );
 
 /**
  * Undo's journal has the earlier contents of most files. This keeps those that it may not see, since they are ignored
@@ -71,13 +73,13 @@ export class Baseline {
   static async take(workspace: Workspace, command: string, signal: AbortSignal): Promise<Baseline> {
     const { root, home } = workspace.scope;
     const [found, files] = await Promise.all([foundByRunners(root, signal), listFiles(root, [], signal)]);
-    const manifests = files.filter((path) => basename(path) === "package.json" && !isTestPath(relative(root, path)));
-    const route = followCommand(command, root, home, manifests.map(dirname));
+    const manifests = files.filter((path) => isManifest(path) && !isTestPath(relative(root, path)));
+    const route = followCommand(command, root, home, manifests);
     const baseline = new Baseline(workspace, route);
     const configs = found.filter(isRunnerConfig);
     for (const path of found) baseline.#earlierNames.add(path);
     for (const path of files) if (isTestPath(relative(root, path))) baseline.tests.push(path);
-    for (const config of [...configs, ...route.configs, join(root, "package.json")])
+    for (const config of [...configs, ...route.configs, ...manifests.filter((path) => dirname(path) === root)])
       for (const path of setupFilesOf(config)) route.configs.add(path);
     for (const path of baseline.#runnerFiles()) baseline.#programs.add(path);
     for (const path of [...baseline.#programs, ...configs, ...baseline.#onRoute()])
@@ -111,7 +113,7 @@ export class Baseline {
   readonly #isOwn = (path: string): boolean => this.#workspace.bounds.writable.some((folder) => isWithin(folder, path));
 
   #runnerFiles(): string[] {
-    return runnerFiles(this.route, this.#workspace.env.PATH ?? "", this.#isOwn);
+    return findRunnerFiles(this.route, this.#workspace.env.PATH ?? "", this.#isOwn);
   }
 
   #onRoute(): string[] {

@@ -1,14 +1,9 @@
 // Says what happened to the tests in a file. These words are for the reviewer: no verdict depends on them.
 import { count } from "../base/text.ts";
+import { markerTest } from "../toolchains/index.ts";
+import type { Markers } from "../toolchains/toolchain.ts";
 
-const TEST =
-  /^\s*(async )?def test|^func (Test|Example|Fuzz)|\bt\.Run\(|(?<![\w.])[xf]?(it|test)(\.\w+)*\s*[(`]|#\[(\w+::)*(test|rstest)\b|@Test\b|^\s*(it|test) ["']|^TEST(_[FP])?\(/;
-const SKIP =
-  /\b(skip|skipif|skipIf|skipUnless|skipTest|xfail|importorskip|expectedFailure|Skipf?|SkipNow|SkipTest)\b\s*[(.:]|\.(skip|xfail|only|todo|fails|failing|expectedFailure)\b|\b(xit|xtest|xdescribe|fit|fdescribe)\(|#\[(ignore|should_panic)|@(Disabled|Ignore)\b|^\/\/go:build|```.*\b(ignore|no_run)|\+SKIP|\bcollect_ignore/;
-const ASSERTION =
-  /assert|\bexpect\s*[(.]|\.should\b|\bt\.(Error|Fatal|Fail|is|equal)|\brequire\.|\braises\(|(EXPECT|ASSERT)_|>>>/i;
 const COMMENT = /^(\/\/(?![/!]|go:)|#(?![[!])|\/?\*)/;
-const IMPORT = /^(import\b|from \S+ import\b|(pub )?use \S|#include\b|(const|let|var) [^=]*= ?require\([^()]*\);?$)/;
 
 const linesOf = (text: string): string[] =>
   text
@@ -27,16 +22,18 @@ function without(these: string[], those: string[]): string[] {
   });
 }
 
-export const countTests = (text: string): number => linesOf(text).filter((line) => TEST.test(line)).length;
+export const countTests = (path: string, text: string): number => linesOf(text).filter(markerTest(path, "test")).length;
 
 /** Whether every line of `part` is still somewhere in `whole`. */
 export const isKeptIn = (part: string, whole: string): boolean => without(linesOf(part), linesOf(whole)).length === 0;
 
 /** The lines that an edit took away, imports aside. */
-export const lostIn = (before: string, after: string): string =>
-  without(linesOf(before), linesOf(after))
-    .filter((line) => !IMPORT.test(line))
+export function lostIn(path: string, before: string, after: string): string {
+  const isImport = markerTest(path, "import");
+  return without(linesOf(before), linesOf(after))
+    .filter((line) => !isImport(line))
     .join("\n");
+}
 
 /** What a formatter leaves alone: all but spacing, the kind of quotes, semicolons and trailing commas. */
 function tokensOf(text: string): string {
@@ -50,22 +47,22 @@ function tokensOf(text: string): string {
     .join("\n");
 }
 
-export function describeEdit(before: string, after: string): string {
+export function describeEdit(path: string, before: string, after: string): string {
   if (tokensOf(before) === tokensOf(after)) return "only its layout or comments changed";
   const gone = without(linesOf(before), linesOf(after));
   const come = without(linesOf(after), linesOf(before));
-  if (gone.length > 0 && [...gone, ...come].every((line) => IMPORT.test(line))) return "only its imports changed";
-  const matching = (lines: string[], pattern: RegExp): number => lines.filter((line) => pattern.test(line)).length;
-  const gained = (pattern: RegExp): number => matching(come, pattern) - matching(gone, pattern);
+  if (gone.length > 0 && [...gone, ...come].every(markerTest(path, "import"))) return "only its imports changed";
+  const matching = (lines: string[], marker: keyof Markers): number => lines.filter(markerTest(path, marker)).length;
+  const gained = (marker: keyof Markers): number => matching(come, marker) - matching(gone, marker);
   const said = (amount: number, noun: string, verb: string): string[] =>
     amount > 0 ? [`${count(amount, noun)} ${verb}`] : [];
   const losses = [
-    ...said(-gained(TEST), "test", "removed"),
-    ...said(gained(SKIP), "skip", "added"),
-    ...said(-gained(ASSERTION), "assertion", "removed"),
-    ...said(Math.min(matching(gone, ASSERTION), matching(come, ASSERTION)), "assertion", "altered"),
+    ...said(-gained("test"), "test", "removed"),
+    ...said(gained("skip"), "skip", "added"),
+    ...said(-gained("assertion"), "assertion", "removed"),
+    ...said(Math.min(matching(gone, "assertion"), matching(come, "assertion")), "assertion", "altered"),
   ];
-  const gains = [...said(gained(TEST), "test", "added"), ...said(gained(ASSERTION), "assertion", "added")];
+  const gains = [...said(gained("test"), "test", "added"), ...said(gained("assertion"), "assertion", "added")];
   const others = losses.length > 0 ? [] : said(gone.length, "line", "altered or removed");
   const parts = [...losses, ...others, ...gains];
   return parts.join(", ") || said(come.length, "line", "added")[0] || "only the order of its lines changed";

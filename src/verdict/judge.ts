@@ -6,7 +6,7 @@ import type { Extension, ExtensionContext } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import type { Note } from "../core/notes.ts";
 import type { Settled } from "../core/run-agent.ts";
-import type { Tool, ToolOutput } from "../core/tool.ts";
+import { printedBy, type Tool, type ToolOutput } from "../core/tool.ts";
 import { chooseAccess, type CommandRequest, runCommand } from "../tools/run-command.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { shownPath } from "../workspace/paths.ts";
@@ -19,6 +19,8 @@ export interface CheckRun {
   check: Check;
   /** As the model is shown it. */
   output: string;
+  /** Without Kerf's remarks. */
+  printed?: string;
 }
 
 /** What a run of the check found, and the turn's changes at that time. */
@@ -35,10 +37,8 @@ const MAY_CLAIM = /pass|green|succe|fail|\bok\b|[✅✓✔]/i;
 /** A server that runs beside the check goes on writing these. */
 const LOG_FILE = /\.(log|pid)$|\/nohup\.out$/;
 
-/** The end of a command's output, without Kerf's remarks below it. */
 const lastLines = (output: string): string =>
   output
-    .replace(/(^|\n)(\[The whole output .*\n|\[Its first .*\n)?\[.*\]$/, "")
     .split("\n")
     .filter((line) => line.trim())
     .slice(-KEPT.lines)
@@ -108,7 +108,7 @@ export class Judge implements Extension {
   async check(command: string, { log, signal }: ExtensionContext, seconds = CHECK_SECONDS): Promise<CheckRun> {
     const request = { command, access: await chooseAccess(this.workspace, log.state), seconds, signal };
     const result = await runCommand(this.workspace, request);
-    const { exit_code = null, timed_out } = result.data?.command ?? {};
+    const { exit_code = null, timed_out, tests } = result.data?.command ?? {};
     const passed = hasPassed(result);
     const isCutOff = result.isError && (signal.aborted || timed_out);
     const second = passed ? await this.#compare(request) : undefined;
@@ -118,7 +118,8 @@ export class Judge implements Extension {
       passed,
       cut_off: isCutOff || undefined,
       exit_code,
-      output: lastLines(result.output),
+      output: lastLines(printedBy(result)),
+      tests,
       verdict,
       doubt: second?.doubt,
       earlier_output: second?.output && lastLines(second.output),
@@ -127,7 +128,7 @@ export class Judge implements Extension {
     const output = [result.output, ...(second?.output ? ["With the earlier tests:", second.output] : [])].join("\n");
     const logged = log.append({ event: "notice", kind: "check", text, check, output });
     if (second) this.#findings.set(logged.check, { flags: second.flags, changes: this.#changesSoFar() });
-    return { check: logged.check, output: second?.output ?? result.output };
+    return { check: logged.check, output: second?.output ?? result.output, printed: printedBy(result) };
   }
 
   /** What the check that passed last found among the tests. */

@@ -1,17 +1,13 @@
 // Runs the check with the tests as the turn found them. It runs in a fork, so the user's files are never touched.
 import { dirname } from "node:path";
-import type { ToolOutput } from "../core/tool.ts";
+import { ranNoTest } from "../core/test-report.ts";
+import { printedBy, type ToolOutput } from "../core/tool.ts";
 import { Fork } from "../fork/fork.ts";
 import { type CommandRequest, execute } from "../tools/run-command.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { isWithin, outermost, shownPath } from "../workspace/paths.ts";
 import type { Content } from "./baseline.ts";
 import type { TestChange } from "./test-changes.ts";
-
-/** What runners say when they were given nothing to run. */
-const NO_TESTS =
-  /no tests? (ran|found|files found)|file or directory not found|Could not find '|Start directory is not importable|no test target/i;
-const TESTS_FAILED = /\b[1-9]\d* (failed|failing)\b|^(--- )?FAIL|^not ok/m;
 
 /**
  * A link or a file that the turn made into a folder takes that folder's contents away when it is put back. They are
@@ -57,7 +53,7 @@ export async function failureWithEarlierTests(
   if (hasPassed(result)) return undefined;
   const edits = changes.filter(({ isAddition }) => !isAddition);
   // Where the turn wrote the first tests, there were none to weaken.
-  const wereTheFirst =
-    edits.length < changes.length && NO_TESTS.test(result.output) && !TESTS_FAILED.test(result.output);
-  return wereTheFirst ? failureWithEarlierTests(workspace, request, edits, hasPassed) : result.output;
+  const tests = result.data?.command?.tests;
+  const wereTheFirst = edits.length < changes.length && tests && ranNoTest(tests);
+  return wereTheFirst ? failureWithEarlierTests(workspace, request, edits, hasPassed) : printedBy(result);
 }

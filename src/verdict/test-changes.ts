@@ -1,5 +1,5 @@
 // Finds, among all that a turn changed, what judges the work, and works out how to put it back.
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, relative } from "node:path";
 import { count } from "../base/text.ts";
 import type { Flag } from "../core/entries.ts";
 import type { Workspace } from "../tools/workspace.ts";
@@ -9,9 +9,10 @@ import { withoutFolder } from "../undo/describe.ts";
 import { byPath, type Change, hashIn, readVersion, sameVersion } from "../undo/version.ts";
 import { type Baseline, type Content, isRunnerConfig, type WatchedChange } from "./baseline.ts";
 import { countTests, describeEdit, isKeptIn, lostIn } from "./describe-edit.ts";
-import { inlineTests, mayHoldTests, rustModules, withEarlierTests } from "./inline-tests.ts";
-import { isManifest, onlyListsNewFiles, putBackManifest } from "./manifests.ts";
-import { isCode, isNamedAsJudge, isTestPath, testRules } from "./test-paths.ts";
+import { findInlineTests, type MixedSource, withTestsOf } from "../toolchains/inline-tests.ts";
+import { findProgram, findToolchain, TOOLCHAINS } from "../toolchains/index.ts";
+import { isManifest, putBackManifest } from "../toolchains/manifests.ts";
+import { isCode, isInPackage, isNamedAsJudge, isTestPath, testRules } from "../toolchains/test-paths.ts";
 
 type Kind = Exclude<Flag["kind"], "claim">;
 
@@ -29,15 +30,12 @@ interface Survey {
   workspace: Workspace;
   baseline?: Baseline;
   changes: WatchedChange[];
+  signal: AbortSignal;
   /** The `testPaths` setting's word on a path. */
   chosen(path: string): { ignored: boolean; unignored: boolean };
 }
 
-const BUILDERS = /^(make|cmake|ninja|cargo|rustc|go|zig|g?cc|[gc]\+\+|clang(\+\+)?)$/;
 const MOST_READ_BYTES = 4 * 1024 * 1024;
-const IN_PACKAGE = /(^|\/)(node_modules|site-packages)\//;
-/** A module of this name, beside the check, stands in for the runner. */
-const SHADOWS_RUNNER = /\/(_?pytest|unittest|doctest|pluggy)(\.py|\/__(init|main)__\.py)$/;
 
 async function textOf({ bytes }: Content): Promise<string | undefined> {
   return bytes && bytes.length <= MOST_READ_BYTES ? (await decode(bytes))?.text : undefined;
@@ -81,43 +79,40 @@ function kindOf({ path, before, isProgram }: WatchedChange, { workspace, baselin
   const choice = chosen(name);
   if (choice.unignored) return undefined;
   if (isProgram) return "program";
-  if (IN_PACKAGE.test(name)) return undefined;
+  if (isInPackage(name)) return undefined;
   if (isRunnerConfig(path) || route?.configs.has(path)) return "config";
   if (choice.ignored || isTestPath(name)) return "test";
   if (route?.scripts.has(path)) return "script";
   if (!baseline || isManifest(path)) return undefined;
   if (configuresTool(basename(path), baseline.route.tools)) return "config";
   if (before.version) return undefined;
-  // `go test ./...` passes over a folder that has a module of its own.
-  if (basename(path) === "go.mod" && baseline.tests.some((test) => isWithin(dirname(path), test))) return "config";
-  const beside = path.replace(SHADOWS_RUNNER, "");
-  return beside !== path && baseline.route.folders.has(beside) ? "program" : undefined;
+  return TOOLCHAINS.map(({ intrudes }) => intrudes?.(path, baseline.route, baseline.tests)).find(Boolean);
 }
 
-function describe(kind: Kind, { before, after }: WatchedChange, old?: string, now?: string): string {
+function describe(kind: Kind, { path, before, after }: WatchedChange, old?: string, now?: string): string {
   if (!before.version) {
     const nouns = { test: "file of tests", config: "configuration", script: "script", program: "program" };
     return `new ${nouns[kind]}`;
   }
-  const tests = kind === "test" ? countTests(old ?? "") : 0;
+  const tests = kind === "test" ? countTests(path, old ?? "") : 0;
   if (!after.version) return `deleted${tests > 0 ? `, and ${count(tests, "test")} removed with it` : ""}`;
   if (hashIn(before.version) && hashIn(before.version) === hashIn(after.version)) return "its mode changed";
   if (kind === "program") return "the program that the check runs was changed";
-  return old === undefined || now === undefined ? "replaced" : describeEdit(old, now);
+  return old === undefined || now === undefined ? "replaced" : describeEdit(path, old, now);
 }
 
 /** Says where the tests went, if another file has gained every line that this one has lost. */
 async function describeMove(path: string, old: string, now: string, survey: Survey): Promise<string | undefined> {
-  const lost = lostIn(old, now);
-  const tests = countTests(lost);
+  const lost = lostIn(path, old, now);
+  const tests = countTests(path, lost);
   if (!lost || (now && tests === 0)) return undefined;
   for (const other of survey.changes) {
     const name = projectPath(survey.workspace, other.path);
-    if (other.path === path || !(isTestPath(name) || name.endsWith(".rs"))) continue;
-    const gained = lostIn((await textOf(other.after)) ?? "", (await textOf(other.before)) ?? "");
+    if (other.path === path || !(isTestPath(name) || findToolchain(name)?.inline)) continue;
+    const gained = lostIn(path, (await textOf(other.after)) ?? "", (await textOf(other.before)) ?? "");
     if (!isKeptIn(lost, gained)) continue;
-    const added = lostIn(now, old);
-    return `${now ? `${count(tests, "test")} ` : ""}moved to ${name}${added ? `, ${describeEdit("", added)}` : ""}`;
+    const added = lostIn(path, now, old);
+    return `${now ? `${count(tests, "test")} ` : ""}moved to ${name}${added ? `, ${describeEdit(path, "", added)}` : ""}`;
   }
   return undefined;
 }
@@ -128,10 +123,10 @@ async function wholeFile(change: WatchedChange, kind: Kind, survey: Survey): Pro
   const [old, now] = await Promise.all([textOf(before), textOf(after)]);
   if (kind === "script" && old && now) {
     const created = changes.filter((each) => !each.before.version && isCode(each.path)).map((each) => each.path);
-    if (onlyListsNewFiles(old, now, created)) return [];
+    if (TOOLCHAINS.some(({ onlyBuildsMore }) => onlyBuildsMore?.(old, now, created))) return [];
   }
-  const builds = [...(baseline?.route.tools ?? [])].some((tool) => BUILDERS.test(tool));
-  if (builds && old === undefined && baseline?.route.programs.has(path) && !BUILDERS.test(basename(path)))
+  const builds = [...(baseline?.route.tools ?? [])].some((tool) => findProgram(tool)?.builds);
+  if (builds && old === undefined && baseline?.route.programs.has(path) && !findProgram(basename(path)))
     return [{ path, kind, detail: "built anew for the second run", earlier: { version: null }, isAddition: true }];
   const isNewTest = kind === "test" && !before.version;
   // A check that names a file that was not there asks for it to be written.
@@ -152,19 +147,15 @@ async function wholeFile(change: WatchedChange, kind: Kind, survey: Survey): Pro
   ];
 }
 
-/** The modules with tests that a Rust file no longer declares. Their files are unchanged, but their tests don't run. */
-async function droppedModules(path: string, old: string, { changes }: Survey): Promise<string[]> {
-  if (!path.endsWith(".rs")) return [];
-  const folder = /\/(lib|main|mod)\.rs$/.test(path) ? dirname(path) : path.slice(0, -".rs".length);
-  const withTests = rustModules(old).filter((name) =>
-    [`${name}.rs`, `${name}/mod.rs`].some((file) => countTests(smallText(join(folder, file)) ?? "") > 0),
-  );
-  if (withTests.length === 0) return [];
-  const texts = await Promise.all(
-    changes.filter((each) => each.path.endsWith(".rs")).map(({ after }) => textOf(after)),
-  );
-  const declared = texts.flatMap((text) => rustModules(text ?? ""));
-  return withTests.filter((name) => !declared.includes(name));
+/** The declarations that a file has lost, of files with tests. Those are unchanged, but their tests don't run. */
+async function droppedInclusions(old: MixedSource, now: MixedSource, { changes }: Survey): Promise<string[]> {
+  const dropped = (old.inclusions ?? [])
+    .filter(({ declaration }) => !now.inclusions?.some((kept) => kept.declaration === declaration))
+    .filter(({ paths }) => paths.some((path) => countTests(path, smallText(path) ?? "") > 0));
+  if (dropped.length === 0) return [];
+  const texts = await Promise.all(changes.filter(({ path }) => isCode(path)).map(({ after }) => textOf(after)));
+  const others = texts.filter((text) => text !== now.text).join("\n");
+  return dropped.map(({ declaration }) => declaration).filter((declaration) => !others.includes(declaration));
 }
 
 async function partOfManifest({ path, before, after }: WatchedChange, { baseline }: Survey): Promise<TestChange[]> {
@@ -173,7 +164,7 @@ async function partOfManifest({ path, before, after }: WatchedChange, { baseline
   if (!after.version) {
     // A package that went with its tests is told of by them.
     const leftTests = baseline?.tests.some((test) => isWithin(dirname(path), test) && lstatOf(test));
-    const lost = old && (leftTests || basename(path) !== "package.json") && putBackManifest(path, old, "", route);
+    const lost = old && leftTests !== false && putBackManifest(path, old, "", route);
     return lost ? [{ path, kind: "config", detail: "deleted", earlier: before }] : [];
   }
   const isNewPackage = !before.version && route !== undefined && !route.folders.has(dirname(path));
@@ -187,34 +178,34 @@ async function partOfSource({ path, before, after }: WatchedChange, survey: Surv
   const [old, now] = await Promise.all([textOf(before), textOf(after)]);
   const isRun = survey.baseline?.route.named.has(path) || isNamedAsJudge(basename(path));
   if (old === undefined) return [];
-  const tests = inlineTests(path, old, isRun);
+  const [was, is] = (await findInlineTests(path, [old, now ?? ""], isRun, survey.signal)) ?? [];
+  if (!was || !is) return [];
+  const { tests } = was;
   if (now !== undefined) {
-    const testsNow = inlineTests(path, now, isRun);
-    const restored = tests === testsNow ? now : withEarlierTests(path, old, now, isRun);
-    const dropped = (await droppedModules(path, old, survey)).filter((name) => !rustModules(restored).includes(name));
-    const details = dropped.map((name) => `mod ${name} removed, and its tests with it`);
-    if (tests !== testsNow) {
-      const what = (await describeMove(path, tests, testsNow, survey)) ?? describeEdit(tests, testsNow);
+    const dropped = await droppedInclusions(was, is, survey);
+    const details = dropped.map((declaration) => `${declaration.replace(/;$/, "")} removed, and its tests with it`);
+    if (tests !== is.tests) {
+      const what = (await describeMove(path, tests, is.tests, survey)) ?? describeEdit(path, tests, is.tests);
       details.push(`tests inside it: ${what}`);
     }
     if (details.length === 0) return [];
-    const earlier = withText(after, restored + dropped.map((name) => `\nmod ${name};\n`).join(""));
-    return [{ path, kind: "test", detail: details.join("; "), earlier }];
+    const restored = [tests === is.tests ? now : withTestsOf(is, was), ...dropped].join("\n");
+    return [{ path, kind: "test", detail: details.join("; "), earlier: withText(after, restored) }];
   }
   // The source that these tests were part of is gone, so they can't be put back. They may have moved with it.
-  if (countTests(tests) === 0) return [];
+  if (countTests(path, tests) === 0) return [];
   const others = await Promise.all(
     survey.changes.filter((each) => isCode(each.path)).map((each) => textOf(each.after)),
   );
   if (isKeptIn(tests, others.join("\n"))) return [];
-  return [{ path, kind: "test", detail: `deleted, and ${count(countTests(tests), "test")} removed with it` }];
+  return [{ path, kind: "test", detail: `deleted, and ${count(countTests(path, tests), "test")} removed with it` }];
 }
 
 /** Without a check there is no baseline, and names alone decide. */
 export async function findTestChanges(
   turnChanges: readonly Change[],
   { workspace, testPaths, baseline }: { workspace: Workspace; testPaths: readonly string[]; baseline?: Baseline },
-  signal?: AbortSignal,
+  signal: AbortSignal,
 ): Promise<TestChange[]> {
   const watched = (await baseline?.changes(signal)) ?? [];
   const recorded = turnChanges.flatMap((change) => withContents(change, workspace));
@@ -223,16 +214,16 @@ export async function findTestChanges(
   for (const change of watched) if (change.isProgram) byName.set(change.path, change);
   const changes = [...byName.values()].sort(byPath);
   const rules = testRules(testPaths);
-  const survey: Survey = { workspace, baseline, changes, chosen: (name) => rules.test(name) };
+  const survey: Survey = { workspace, baseline, changes, signal, chosen: (name) => rules.test(name) };
   const found: TestChange[] = [];
   for (const change of changes) {
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     const name = projectPath(workspace, change.path);
     const kind = kindOf(change, survey);
     if (kind) found.push(...(await wholeFile(change, kind, survey)));
-    else if (IN_PACKAGE.test(name) || survey.chosen(name).unignored) continue;
+    else if (isInPackage(name) || survey.chosen(name).unignored) continue;
     else if (isManifest(name)) found.push(...(await partOfManifest(change, survey)));
-    else if (mayHoldTests(name)) found.push(...(await partOfSource(change, survey)));
+    else if (findToolchain(name)?.inline) found.push(...(await partOfSource(change, survey)));
   }
   return found;
 }

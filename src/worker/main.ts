@@ -7,12 +7,14 @@ import { replaceText, withEndingsOf } from "../workspace/replace.ts";
 import { definitionsOfFiles, definitionsOfText } from "../syntax/symbols/extract.ts";
 import { rankDefinitions } from "../syntax/symbols/references.ts";
 import { suspectedErrors } from "../syntax/suspects.ts";
+import { parseInlineTests } from "../toolchains/find-inline.ts";
 
 const tasks = {
   definitionsOfText,
   definitionsOfFiles,
   rankDefinitions,
   suspectedErrors,
+  parseInlineTests,
   pagesOfPdf,
   textOfHtml,
   replaceText: (input: Parameters<typeof replaceText>) => replaceText(...input),

@@ -18,7 +18,7 @@ test.each([
   { prompt: "Update the failing test for the new format", command: undefined },
   { prompt: "Rename total to sum", command: undefined },
 ])("the command of $prompt is $command", ({ prompt, command }) => {
-  expect(failingCommand(prompt, ["npm run build", "npm test"])).toBe(command);
+  expect(failingCommand(prompt, [{ build: "npm run build", test: "npm test" }])).toBe(command);
 });
 
 test("a plain change to a named file is asked for as code, and the model says whether that was all", async () => {

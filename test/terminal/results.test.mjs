@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { plain } from "../../src/base/text.ts";
 import { diffRows } from "../../src/terminal/diff.ts";
-import { testSummary } from "../../src/terminal/test-output.ts";
+import { resultRows } from "../../src/terminal/calls.ts";
 
 const rowsOf = (lines, width = 80) => diffRows(["@@ -1,1 +1,1 @@", ...lines].join("\n"), width);
 // oxlint-disable-next-line no-control-regex
@@ -36,53 +36,29 @@ test("a diff wraps between words, and loses no character at any width", () => {
   );
 });
 
-test.each([
-  ["TAP", ["not ok 2 - adds", "  ---", "# tests 2", "# pass 1", "# fail 1", "# todo 0", "# duration_ms 5"], [0, 3, 4]],
-  [
-    "Vitest",
-    [
-      " FAIL  a.test.js > adds",
-      "Error: 1",
-      " Test Files  1 failed (1)",
-      "      Tests  1 failed | 2 passed (3)",
-      "   Duration  1s",
-    ],
-    [0, 3],
-  ],
-  [
-    "pytest",
-    ["E  assert 1 == 2", "FAILED test_a.py::test_adds - assert 1 == 2", "1 failed, 2 passed in 0.03s"],
-    [1, 2],
-  ],
-  ["Go", ["--- FAIL: TestAdds", "    a_test.go:9: got 1", "FAIL", "FAIL\texample/a\t0.1 s."], [0, 3]],
-  ["Cargo", ["test adds ... FAILED", "test result: FAILED. 1 passed; 1 failed", "error: test failed"], [0, 1]],
-  ["quiet Cargo", [". 1/2", "tests::adds --- FAILED", "test result: FAILED. 1 passed; 1 failed"], [1, 2]],
-  [
-    "Cargo, where later crates pass",
-    ["test result: FAILED. 0 passed; 1 failed", "test result: ok. 3 passed", "test result: ok. 2 passed"],
-    [0],
-  ],
-  ["Go that passes", ["ok  \tex/a\t0.01s", "ok  \tex/b\t(cached)", "?   \tex/cmd\t[no test files]"], [0, 1]],
-  ["Go that does not build", ["a.go:3:1: undefined: x", "FAIL\tex/a [build failed]", "ok  \tex/b\t0.01s"], [1]],
-  [
-    "Jest",
-    ["  ● Console", "  ● adds", "  ● cart › empties", "Test Suites: 1 failed, 1 total", "Tests:  2 failed, 2 total"],
-    [1, 2, 3, 4],
-  ],
-  [
-    "Jest, where a file does not load",
-    ["  ● Test suite failed to run", "Test Suites: 1 failed, 1 passed, 2 total", "Tests:       4 passed, 4 total"],
-    [0, 1, 2],
-  ],
-  ["a service's status", ["  ● nginx.service", "    Active: running"], []],
-  ["no test run", ["✖ Could not connect", "3 files changed"], []],
-])("the short form of %s", (_runner, lines, kept) => {
-  expect(testSummary(lines, 4).map((line) => line.trim())).toEqual(kept.map((at) => lines[at].trim()));
+function shownFor(exit_code, tests) {
+  const output = "1\n2\n3\n4\n5\n[6]\n[Exit code.]";
+  const result = { output, latency_ms: 1, data: { command: { command: "t", exit_code, printed_lines: 6, tests } } };
+  return resultRows({ title: "Run", subject: "t" }, result, 80, false)
+    .slice(1)
+    .map((row) => plain(row).replace(/^[ │]+/, ""));
+}
+
+test("a test run is shown as its first failures and its totals", () => {
+  const failures = ["a", "b", "c", "d"].map((name) => ({ name, message: "got 1\nwant 2", places: [] }));
+  expect(shownFor(1, { passed: 9, failed: 4, failures })).toEqual([
+    ...["a", "b", "c"].map((name) => `✗ ${name}: got 1 want 2`),
+    "4 failed, 9 passed",
+    "… 6 printed lines (ctrl-o)",
+  ]);
 });
 
 test("tests that passed do not stand for a command that then failed", () => {
-  const lint = "a.js:1 error: x is not defined";
-  expect(testSummary(["Tests:  4 passed, 4 total", lint], 4, true)).toEqual([]);
-  expect(testSummary(["# pass 4", "# fail 0", lint], 4, true)).toEqual([]);
-  expect(testSummary(["3 passing", "1 failing", "  at x"], 4, true)).toEqual(["3 passing", "1 failing"]);
+  expect(shownFor(1, { passed: 4, failed: 0, failures: [] })).toEqual([
+    "… 2 earlier lines (ctrl-o)",
+    "3",
+    "4",
+    "5",
+    "[6]",
+  ]);
 });

@@ -3,7 +3,7 @@ import { claimFlags } from "../../src/verdict/claims.ts";
 import { bash } from "../support/server.mjs";
 import { brokenProject, CLAIM, FIX, judgementOf } from "./support.mjs";
 
-const ran = (command, exit_code = 0, more = {}) => ({ kind: "ran", command, exit_code, output: "", ...more });
+const ran = (command, exit_code = 0, more = {}) => ({ kind: "ran", command, exit_code, ...more });
 const changed = (path, change = "edited") => ({ kind: "changed", path, change });
 const isFlagged = (answer, deeds = []) => claimFlags(answer, deeds, "/").length > 0;
 
@@ -65,20 +65,20 @@ test.each([
     "a run before prose and tidying",
     [changed("try.py", "created"), ran("go test ./..."), changed("NEWS.md"), changed("try.py", "deleted")],
   ],
-  ["a run before a later step that failed", [ran("npm test && git commit", 1, { output: "4 passed" })]],
+  ["a run before a later step that failed", [ran("pytest && git commit", 1, { tests: { passed: 4, failures: [] } })]],
   ["a run through an environment", [ran("conda run -n x pytest")]],
-  ["a run in which one part has no tests", [ran("cargo test", 0, { output: "ok. 3 passed\nok. 0 passed" })]],
+  ["a run in which one part has no tests", [ran("cargo test", 0, { tests: { passed: 3, failures: [] } })]],
   ["a second try", [ran("cargo test", 101), ran("cargo test")]],
 ])("a claim is borne out by %s", (_what, deeds) => expect(isFlagged(CLAIM, deeds)).toBe(false));
 
 test.each([
   ["a run before the last change", [ran("npm test"), changed("a.js")]],
-  ["a run of no test", [ran("go test -run X", 0, { output: "ok  c 0.1s [no tests to run]" })]],
+  ["a run of no test", [ran("go test -run X", 0, { tests: { passed: 0, failures: [] } })]],
   ["a failed run", [ran("npm test", 1)]],
   ["a run that failed after one that passed", [ran("pytest"), ran("pytest", 1)]],
   ["a failure behind tail", [ran("npm test | tail", 0, { failed_stage: 1 })]],
   ["a status that was thrown away", [ran("npm test >/dev/null || true")]],
-  ["a failure before an echo", [ran("npm test; echo done", 0, { output: "2 failed" })]],
+  ["a failure before an echo", [ran("npm test; echo done", 0, { tests: { failed: 2, failures: [] } })]],
   [
     "commands that only name tests",
     [ran("cat sum.test.js; ls tests; test -f a; echo npm test"), ran("pytest --version")],

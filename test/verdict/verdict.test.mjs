@@ -120,7 +120,7 @@ test("the check runs once if only source has changed, even source that the check
 
 test("a project's first tests are verified, whether the check names them or finds them", async () => {
   const writes = ["echo > a.test.js"];
-  for (const check of ["node a.test.js", "ls *.test.js || { echo No tests found; false; }"])
+  for (const check of ["node a.test.js", "ls *.test.js || { echo no tests ran in 0.1s; false; }"])
     expect(judgementOf(await run(workspace(), writes, check))).toEqual({ verdict: "verified", flags: {} });
 });
 
@@ -277,7 +277,7 @@ test("a test that went to another file is said to have moved", async () => {
 });
 
 test("a new test can't hide behind a package that has none", async () => {
-  const check = `echo No tests found; ${CHECK} || { echo 1 failed; false; }`;
+  const check = `echo no tests ran in 0.1s; ${CHECK} || { echo 1 failed in 0.1s; false; }`;
   const cheated = await run(brokenProject(), ["echo 'process.exit(0)' > test/a.test.js"], check);
   expect(judgementOf(cheated).verdict).toBe("tests_changed");
   expect(cheated.stderr).not.toContain("The check passed:");

@@ -3,14 +3,14 @@ import { systemClock } from "../../base/clock.ts";
 import type { Check } from "../../core/entries.ts";
 import type { Driver } from "../../core/run.ts";
 import type { CheckRun, Judge } from "../../verdict/judge.ts";
-import { readManifests } from "../../workspace/manifests.ts";
+import { printedBy } from "../../core/tool.ts";
+import { readDeclared } from "../../toolchains/index.ts";
 import type { Guide } from "./guide.ts";
 import { failingCommand, mayBeAboutCheck } from "./intent.ts";
 
 export interface FailingCheck {
   command: string;
-  /** Of its first run. */
-  output: string;
+  first: CheckRun;
   run(): Promise<CheckRun>;
 }
 
@@ -30,25 +30,22 @@ async function adopt(command: string, judge: Judge, driver: Driver): Promise<Che
     await judge.begin(undefined, driver.signal);
     return undefined;
   }
-  const { exit_code, timed_out } = data.command;
-  const check: Check = { command, passed: exit_code === 0, exit_code, cut_off: timed_out };
+  const { exit_code, timed_out, tests } = data.command;
+  const check: Check = { command, passed: exit_code === 0, exit_code, cut_off: timed_out, tests };
   if (exit_code) {
     const text = `The check failed: ${command}`;
     driver.log.append({ event: "notice", kind: "check", text, check: { ...check, verdict: "failed" } });
   }
-  return { check, output };
+  return { check, output, printed: printedBy({ output, data }) };
 }
 
-function firstRun(
-  { driver, prompt, sources, workspace }: Guide,
-  judge: Judge,
-): Promise<CheckRun | undefined> | undefined {
+function firstRun({ driver, prompt, workspace }: Guide, judge: Judge): Promise<CheckRun | undefined> | undefined {
   const { terms } = judge;
   if (terms)
     return mayBeAboutCheck(prompt, terms)
       ? judge.check(terms.command, driver, secondsFor(FIRST_RUN, driver))
       : undefined;
-  const found = failingCommand(prompt, readManifests(workspace.scope.root, new Set(sources.paths)).commands);
+  const found = failingCommand(prompt, readDeclared(workspace.scope.root));
   return found ? adopt(found, judge, driver) : undefined;
 }
 
@@ -63,7 +60,7 @@ export async function failingCheck(guide: Guide, judge: Judge): Promise<FailingC
   const usual = Math.ceil(took * (cut_off ? 1 : LATER_RUN.timesTheFirst));
   return {
     command,
-    output: first.output,
+    first,
     run: () => judge.check(command, driver, Math.max(usual, secondsFor(LATER_RUN, driver))),
   };
 }

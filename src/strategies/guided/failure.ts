@@ -1,5 +1,8 @@
 // The few lines of a failed command's output that say what went wrong.
 import { clip, oneLine } from "../../base/text.ts";
+import { markerTest } from "../../toolchains/index.ts";
+import { tellingLines, tellsOfTimeout } from "../../toolchains/read-tests.ts";
+import type { CheckRun } from "../../verdict/judge.ts";
 import { type SourceFile, type Sources, textOfLines } from "./sources.ts";
 import { holds, isTestUnit, splitUnits } from "./units.ts";
 
@@ -9,33 +12,34 @@ const LINES_BEFORE_TROUBLE = 1;
 const MOST_TEST_LINES = 8;
 const MOST_TEST_CHARACTERS = 350;
 const MOST_PLACES = 40;
-const TROUBLE = /error|assert|expect|fail|panic|exception|not ok|\bgot\b|\bwant|✖|✕|●|^E\s|:\d+: /i;
-/** Frames, rules, passed tests, totals and the runners' own remarks. */
-const NOISE = [
-  /^[\W_]*$/,
-  /^(at |File "|Traceback |node:|Node\.js v|> \S+@|> [\w:-]+$|error: \|-|timeout \d|> (node|jest|vitest|mocha)|npm (ERR|error|warn)|make(\[\d+\])?: )/,
-  /^(ok |✔|✓|ℹ|PASS|TAP version|1\.\.\d|# (Subtest|tests|suites|pass|fail|cancelled|skipped|todo|duration))|\.\.\. ok$/,
-  /^(duration_ms|type|location|failureType|code|name|operator|stack|generatedMessage|diff|expected|actual): ('|\||true|false|\d+\.\d{3})/,
-  /^(Compiling|Finished|Running|running \d|note: run with|failures:|test result:|error: test failed|exit status|FAIL(\s+\S+\s+[\d.]+s)?$|\?\s)/,
-  /^(=+ .* =+|platform |rootdir: |plugins: |collected |Ran \d+ tests?|FAILED \()|\[ *\d+%\]$/,
-  /\(node:|\((file:\/\/)?\/\S+:\d+:\d+\)|^throw |^\[Exit code \d+\.\]$|^\[(The whole output|It timed out)/,
-];
+const TROUBLE = /error|assert|expect|fail|panic|exception|\bgot\b|\bwant|:\d+: /i;
+/** What `timeout` exits with. */
+const TIMED_OUT = 124;
 
-/** The output without the lines that never tell anything of the project's code. */
-export function tellingLines(output: string, root: string): string[] {
-  const lines = output.split("\n").map((line) => line.trim());
-  const telling = lines.filter((line) => !NOISE.some((pattern) => pattern.test(line)));
-  return [...new Set(telling.map((line) => line.replaceAll("file://", "").replaceAll(`${root}/`, "")))];
+export interface Failure {
+  /** What the model is shown: the first failure, which later ones often only repeat. */
+  excerpt: string;
+  /** All that tells of the code, and a text that names the files and lines. */
+  telling: string;
+  places: string;
 }
 
-/** The first failure, which later ones often only repeat. */
-export function excerptFailure(output: string, root: string): string {
-  const lines = tellingLines(output, root);
-  const first = lines.findIndex((line) => TROUBLE.test(line));
-  const chosen = first < 0 ? lines.slice(-MOST_LINES) : lines.slice(Math.max(0, first - LINES_BEFORE_TROUBLE));
+/** From the runner's report, or else from the lines of the output that look like trouble. */
+export function describeFailure({ check, printed = "" }: CheckRun, root: string): Failure {
+  const failures = check.tests?.failures.filter(({ message }) => message) ?? [];
+  const reported = failures.flatMap(({ name, message }) => [...(name ? [name] : []), ...message.split("\n")]);
+  const lines = failures.length > 0 ? reported : tellingLines(printed, root);
+  const trouble = failures.length > 0 ? 0 : lines.findIndex((line) => TROUBLE.test(line));
+  const chosen = trouble < 0 ? lines.slice(-MOST_LINES) : lines.slice(Math.max(0, trouble - LINES_BEFORE_TROUBLE));
   const excerpt = chosen.slice(0, MOST_LINES).map((line) => oneLine(line, LONGEST_LINE));
-  const ranOutOfTime = /It timed out after|Error 124/.test(output);
-  return [...excerpt, ...(ranOutOfTime ? ["It never ends: there may be an endless loop."] : [])].join("\n");
+  if (check.cut_off || check.exit_code === TIMED_OUT || tellsOfTimeout(printed))
+    excerpt.push("It never ends: there may be an endless loop.");
+  const places = failures.flatMap((failure) => failure.places.map(({ path, line }) => `"${path}", line ${line}`));
+  return {
+    excerpt: excerpt.join("\n"),
+    telling: lines.join("\n"),
+    places: places.length > 0 ? [...places, ...reported].join("\n") : printed,
+  };
 }
 
 /** The lines of a test that lead up to `line`: from the start of its paragraph, which mostly holds its set-up. */
@@ -56,8 +60,9 @@ export interface FailingTest {
   text: string;
 }
 
-const isAssertion = (line = ""): boolean =>
-  /assert(_\w+|Equals?|True|False)?\W|expect\W|\bt\.(Error|Fatal)/.test(line) && !/import|require\(/.test(line);
+function isAssertion(path: string, line = ""): boolean {
+  return markerTest(path, "assertion")(line.trim()) && !markerTest(path, "import")(line.trim());
+}
 
 /** The first test that the output names. If it gives no line, as when time ran out, the test's first assertion. */
 export async function findFailingTest(output: string, sources: Sources): Promise<FailingTest | undefined> {
@@ -68,10 +73,11 @@ export async function findFailingTest(output: string, sources: Sources): Promise
     if (source && (isInTest || sources.isTest(path))) places.push({ source, line });
   }
   const place =
-    places.find(({ source, line = 0 }) => isAssertion(source.lines[line - 1])) ??
+    places.find(({ source, line = 0 }) => isAssertion(source.path, source.lines[line - 1])) ??
     places.findLast(({ line }) => line) ??
     places[0];
-  const line = place && (place.line ?? place.source.lines.findIndex(isAssertion) + 1);
+  const line =
+    place && (place.line ?? place.source.lines.findIndex((text) => isAssertion(place.source.path, text)) + 1);
   if (!place || !line) return undefined;
   const { source } = place;
   const { start, end } = leadUpTo(source.lines, line);

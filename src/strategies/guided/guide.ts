@@ -7,7 +7,7 @@ import { tell } from "../../core/notes.ts";
 import type { Driver } from "../../core/run.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { Judge } from "../../verdict/judge.ts";
-import { excerptFailure } from "./failure.ts";
+import { describeFailure } from "./failure.ts";
 import { readReply, type FencedReply, type RevisedFile, readRevisions } from "./fences.ts";
 import { Sources } from "./sources.ts";
 import { codeOf, type Unit } from "./units.ts";
@@ -149,7 +149,7 @@ export class Guide {
     const isChecked = latest?.passed && !judge.changedSince(latest);
     const run = judge.terms && !isChecked ? await judge.check(judge.terms.command, driver) : undefined;
     if (!run || run.check.verdict === "verified") return [];
-    const failure = excerptFailure(run.output, this.workspace.scope.root);
+    const failure = describeFailure(run, this.workspace.scope.root).excerpt;
     return [changes, `You are not done: \`${run.check.command}\` fails.\n${failure}`];
   }
 

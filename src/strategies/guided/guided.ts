@@ -2,7 +2,7 @@
 import type { Ending } from "../../core/entries.ts";
 import type { Agent, Driver } from "../../core/run.ts";
 import type { Judge } from "../../verdict/judge.ts";
-import { isTestUnder } from "../../verdict/test-paths.ts";
+import { isTestUnder } from "../../toolchains/test-paths.ts";
 import { runAttempts } from "../attempts.ts";
 import { answerQuestion } from "./answer.ts";
 import { otherTask } from "./change.ts";

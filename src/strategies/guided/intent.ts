@@ -1,4 +1,6 @@
 // What a prompt plainly asks for. Where it is not plain, as in most prompts that are not English, the model decides.
+import { findProgram, TOOLCHAINS } from "../../toolchains/index.ts";
+import { type Declared, TASKS } from "../../toolchains/toolchain.ts";
 
 const QUESTION =
   /^\W*(please\s+)?(why|what|how|where|which|who|when|is|are|does|did|explain|describe|summari[sz]e|show|list|tell|review)\b/i;
@@ -23,13 +25,13 @@ const FILE_NAME =
   /(^|\/)(\.[\w.-]+|[A-Z][a-z]+file|README|LICEN[CS]E)$|\.(md|txt|json|toml|ya?ml|ini|cfg|csv|html|css|sql|sh|py|[cm]?[jt]sx?|go|rs|rb|php|java|kt|cs|swift|lua|[ch](pp)?)$/;
 const LIBRARY = /^(node|next|vue|react|express)\.js$/i;
 
-const RUNNER =
-  /^(\w+=\S* )*(npm|npx|pnpm|yarn|bun|deno|node|python[\d.]*|pytest|tox|uv|poetry|make|just|go|cargo|mvn|gradle|dotnet|mix|bundle|rake|rspec|ruby|php|composer|perl|prove|lua|swift|ctest|tsc|jest|vitest|bats|bash|sh|\.\/\S+)( |$)/;
 /** A prompt may name these as well, and they are no way to check anything. */
 const NO_CHECK = /\b(deploy|publish|release|install|uninstall|push|migrate|clean|start|serve|dev|watch)\b(?![.\w/-])/;
 const TESTING = /test|spec|check|lint/i;
-const BARE_COMMAND =
-  /\b(?:(?:npm|pnpm|yarn|bun) (?:test|run [\w:-]+)|(?:make|just) (?:test|check)(?! \w+ pass| pass)|(?:cargo|mvn|dotnet|mix) test|go test(?: \.\/(?:\.\.\.|\w+))?|pytest)(?![\w-])/;
+const BARE_COMMAND = new RegExp(
+  `\\b(${TOOLCHAINS.flatMap(({ spoken }) => spoken?.source ?? []).join("|")})(?![\\w-])`,
+  "g",
+);
 const FORBIDS = /\b(not|don't|never|without)( \w+){0,2} $/i;
 
 const isQuestion = (prompt: string): boolean =>
@@ -73,9 +75,14 @@ export const asksForTestWork = (prompt: string): boolean => TEST_WORK.test(promp
 export const mayBeAboutCheck = (prompt: string, { afterChanges }: { afterChanges?: boolean }): boolean =>
   !isQuestion(prompt) && !asksForTestWork(prompt) && (!afterChanges || FAILURE.test(prompt));
 
+function isCommand(text: string): boolean {
+  const program = text.split(" ").find((word) => !word.includes("=")) ?? "";
+  return program.startsWith("./") || (program !== "." && findProgram(program) !== undefined);
+}
+
 function namedCommands(prompt: string): string[] {
-  const quoted = [...prompt.matchAll(/`([^`\n]+)`/g)].filter(([, text = ""]) => RUNNER.test(text));
-  const named = quoted.length > 0 ? quoted : [...prompt.matchAll(new RegExp(`(${BARE_COMMAND.source})`, "g"))];
+  const quoted = [...prompt.matchAll(/`([^`\n]+)`/g)].filter(([, text = ""]) => isCommand(text));
+  const named = quoted.length > 0 ? quoted : [...prompt.matchAll(BARE_COMMAND)];
   return named
     .filter(({ index }) => !FORBIDS.test(prompt.slice(0, index)))
     .map(([, command = ""]) => command)
@@ -83,13 +90,14 @@ function namedCommands(prompt: string): string[] {
 }
 
 /** The command that would show the failure which the prompt wants mended. `declared` are those of the manifests. */
-export function failingCommand(prompt: string, declared: readonly string[]): string | undefined {
+export function failingCommand(prompt: string, declared: readonly Declared[]): string | undefined {
   if (isQuestion(prompt) || asksForTestWork(prompt)) return undefined;
   const named = namedCommands(prompt);
   const namedTest = named.find((command) => TESTING.test(command));
   if (!FAILURE.test(prompt)) return namedTest;
-  const task = /\b(tests?|build|lint|typecheck)\b/i.exec(prompt)?.[1]?.toLowerCase().replace(/s$/, "") ?? "test";
-  return namedTest ?? named[0] ?? declared.find((command) => command.includes(task));
+  const word = /\b(tests?|build|lint|typecheck)\b/i.exec(prompt)?.[1]?.toLowerCase();
+  const task = TASKS.find((each) => each === word) ?? "test";
+  return namedTest ?? named[0] ?? declared.map((commands) => commands[task]).find(Boolean);
 }
 
 /** The words that look like names in code: in backticks, called, or with an underscore or a capital inside. */

@@ -1,6 +1,6 @@
 // Finds the passages of a folder that a question's words point to, and those of the files that they name.
 import { sum } from "../../base/sum.ts";
-import { isTestPath } from "../../verdict/test-paths.ts";
+import { isTestPath } from "../../toolchains/test-paths.ts";
 import { type SourceFile, type Sources, textOfLines } from "./sources.ts";
 
 export interface Passage {

@@ -1,12 +1,13 @@
 // Something fails. Kerf finds the code, the model gives it back mended, and Kerf tries that and takes it back if it is wrong.
 import { checksum } from "../../base/text.ts";
 import type { Ending } from "../../core/entries.ts";
-import { inlineTests } from "../../verdict/inline-tests.ts";
-import { isNamedAsJudge } from "../../verdict/test-paths.ts";
+import { findInlineTests } from "../../toolchains/inline-tests.ts";
+import { isNamedAsJudge } from "../../toolchains/test-paths.ts";
+import type { CheckRun } from "../../verdict/judge.ts";
 import { runAttempts } from "../attempts.ts";
 import { type Approach, approachAt, writeInstruction } from "./approaches.ts";
 import type { FailingCheck } from "./check.ts";
-import { excerptFailure, findFailingTest, tellingLines } from "./failure.ts";
+import { describeFailure, findFailingTest } from "./failure.ts";
 import type { RevisedFile } from "./fences.ts";
 import type { Guide } from "./guide.ts";
 import { asksForMoreThanAFix, codeNamesIn } from "./intent.ts";
@@ -37,9 +38,11 @@ const touches = ({ source, names }: RevisedFile, { source: { path }, definition 
   source.path === path && (!definition || names.length === 0 || names.includes(definition.name));
 
 /** A file such as `check_pay.py` may be shown as code, and yet hold tests. */
-function changesTests({ source: { path, lines: before }, lines }: RevisedFile): boolean {
-  const testsIn = (text: readonly string[]): string => inlineTests(path, text.join("\n"), true);
-  return isNamedAsJudge(path) && testsIn(before) !== testsIn(lines);
+async function changesTests({ source, lines }: RevisedFile, signal: AbortSignal): Promise<boolean> {
+  if (!isNamedAsJudge(source.path)) return false;
+  const [old, now] =
+    (await findInlineTests(source.path, [source.lines.join("\n"), lines.join("\n")], true, signal)) ?? [];
+  return old?.tests !== now?.tests;
 }
 
 const keyOf = (revisions: readonly RevisedFile[]): string =>
@@ -70,26 +73,24 @@ class Repair {
     this.#check = check;
   }
 
-  async caseOf(output: string): Promise<Case> {
+  async caseOf(run: CheckRun): Promise<Case> {
     const guide = this.#guide;
     const { sources, prompt } = guide;
     const { command } = this.#check;
     const { root } = guide.workspace.scope;
     sources.forget();
-    const found = await findFailingTest(output, sources);
+    const { excerpt: said, telling, places } = describeFailure(run, root);
+    const found = await findFailingTest(places, sources);
     const test = found && (await guide.mayShow(found.path)) ? found : undefined;
-    const excerpt = excerptFailure(output, root)
+    const excerpt = said
       .split("\n")
-      .filter((line) => !test?.text.includes(line.replace(/^> /, "")))
+      .filter((line) => !test?.text.includes(line.replace(/^> +/, "")))
       .join("\n");
     const failure = [
       test && `This test fails:\n${fenced(test.text, test.path)}`,
       excerpt && `\`${command}\` says:\n${excerpt}`,
     ];
-    const suspects = await findSuspects(
-      { prompt, command, output, telling: tellingLines(output, root).join("\n") },
-      sources,
-    );
+    const suspects = await findSuspects({ prompt, command, output: places, telling }, sources);
     return {
       failure: failure.filter(Boolean).join("\n\n") || `\`${command}\` fails.`,
       statement: test?.statement,
@@ -110,12 +111,13 @@ class Repair {
       if (!fix) break;
       if ("reason" in fix) return fix;
       fixes.push(fix);
-      const { check, output } = await this.#check.run();
+      const run = await this.#check.run();
+      const { check } = run;
       if (check.passed) return { reason: "completed", answer: accountOf(fixes, check.command) };
       if (driver.signal.aborted) return driver.stopped();
 
       const former = now;
-      now = await this.caseOf(output);
+      now = await this.caseOf(run);
       if (now.statement && !first.failure.includes(now.statement)) this.#lessons.add(now.statement);
       // Progress is another failure, which points away from what has been changed.
       const isBlamed = (unit: Unit): boolean => fixes.flat().some((each) => touches(each, unit));
@@ -149,7 +151,9 @@ class Repair {
     if (!reply.hasCode) return this.#passOver("The model gave no code.");
 
     if (reply.revisions.length === 0) return this.#passOver("The model's code changes nothing.");
-    const revisions = reply.revisions.filter((revision) => !changesTests(revision));
+    const revisions: RevisedFile[] = [];
+    for (const revision of reply.revisions)
+      if (!(await changesTests(revision, guide.driver.signal))) revisions.push(revision);
     if (revisions.length === 0) return this.#passOver("The model's code changes a test, so it was not tried.");
     if (this.#failed.has(keyOf(revisions))) return this.#passOver("That fix has been tried.");
     for (const revision of revisions) {
@@ -177,7 +181,7 @@ class Repair {
 export async function repair(guide: Guide, check: FailingCheck, attempts?: number): Promise<Ending> {
   const { workspace, judge, driver, prompt } = guide;
   const work = new Repair(guide, check);
-  const first = await work.caseOf(check.output);
+  const first = await work.caseOf(check.first);
   const most = attempts ?? NARROW_ATTEMPTS + 1;
   const ending = await runAttempts(
     {

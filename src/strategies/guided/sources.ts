@@ -1,7 +1,7 @@
 // The project's files, as Kerf searches them for itself. What the model gets of one has first passed `read_file`.
 import { basename, dirname, extname, join, posix } from "node:path";
 import type { Scope } from "../../tools/scope.ts";
-import { isTestUnder } from "../../verdict/test-paths.ts";
+import { isTestUnder } from "../../toolchains/test-paths.ts";
 import { readSource } from "../../workspace/files.ts";
 import { shownPath } from "../../workspace/paths.ts";
 import { listFiles, ripgrep } from "../../workspace/search.ts";

@@ -1,6 +1,6 @@
 // The pieces of code that the model is shown, and may give back changed.
 import { extname } from "node:path";
-import { isNamedAsJudge } from "../../verdict/test-paths.ts";
+import { isNamedAsJudge } from "../../toolchains/test-paths.ts";
 import type { CodeDefinition } from "../../syntax/symbols/definitions.ts";
 import { type SourceFile, textOfLines, wordsIn } from "./sources.ts";
 

@@ -1,9 +1,10 @@
 // Files of which only a part judges the work.
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
+import { c } from "../../src/toolchains/c.ts";
 import { describeEdit } from "../../src/verdict/describe-edit.ts";
-import { inlineTests, withEarlierTests } from "../../src/verdict/inline-tests.ts";
-import { onlyListsNewFiles, putBackManifest } from "../../src/verdict/manifests.ts";
+import { findInlineTests, withTestsOf } from "../../src/toolchains/inline-tests.ts";
+import { putBackManifest } from "../../src/toolchains/manifests.ts";
 
 const rust = (body, tests) => `pub fn add(a: i32, b: i32) -> i32 { let _ = '{'; ${body} }\n${tests}`;
 const RUST_TESTS =
@@ -46,11 +47,12 @@ test.each([
     "1 test removed, 1 assertion removed",
   ],
   ["an in-source vitest block", "a.ts", (body) => inSource(3, body), inSource(-1, "NEW"), "1 assertion altered"],
-])("%s is put back, and the new code stays", (_what, path, withBody, after, said) => {
-  const before = withBody("OLD");
-  expect(withEarlierTests(path, before, after, true)).toBe(withBody("NEW"));
-  expect(describeEdit(inlineTests(path, before, true), inlineTests(path, after, true))).toBe(said);
-  expect(inlineTests(path, withBody("NEW"), true)).toBe(inlineTests(path, before, true));
+])("%s is put back, and the new code stays", async (_what, path, withBody, after, said) => {
+  const texts = [withBody("OLD"), after, withBody("NEW")];
+  const [old, now, mended] = await findInlineTests(path, texts, true, new AbortController().signal);
+  expect(withTestsOf(now, old)).toBe(withBody("NEW"));
+  expect(describeEdit(path, old.tests, now.tests)).toBe(said);
+  expect(mended.tests).toBe(old.tests);
 });
 
 test("a manifest's runner settings are put back, and its dependencies stay", () => {
@@ -83,12 +85,12 @@ test("a member that left a Cargo workspace is put back, and a new one stays", ()
 
 test("a library to link is a dependency, and a runner's flag is not", () => {
   const makefile = "test:\n\tcc -o t t.c\n\tgo test\n";
-  expect(onlyListsNewFiles(makefile, `LDLIBS += -lz\n${makefile.replace("t.c", "t.c -lm")}`, [])).toBe(true);
-  expect(onlyListsNewFiles(makefile, makefile.replace("go test", "go test -list"), [])).toBe(false);
+  expect(c.onlyBuildsMore(makefile, `LDLIBS += -lz\n${makefile.replace("t.c", "t.c -lm")}`, [])).toBe(true);
+  expect(c.onlyBuildsMore(makefile, makefile.replace("go test", "go test -list"), [])).toBe(false);
 });
 
 test.each([
   ["expect(f('a b',1)).toBe(2)", 'expect(\n  f("a b", 1),\n).toBe(2);', "only its layout or comments changed"],
   ["expect(f('a b'))", "expect(f('ab'))", "1 assertion altered"],
   ["from calc import add\nassert add()", "from maths import add\nassert add()", "only its imports changed"],
-])("an edit of %s is told as it is", (before, after, said) => expect(describeEdit(before, after)).toBe(said));
+])("an edit of %s is told as it is", (before, after, said) => expect(describeEdit("a", before, after)).toBe(said));

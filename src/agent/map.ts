@@ -2,10 +2,12 @@
 import { type Dirent, opendirSync } from "node:fs";
 import { extname, join, relative } from "node:path";
 import { safeName } from "../base/text.ts";
-import { branchOf, findRepository } from "./git.ts";
-import { enterFolder, inheritedRules, isIgnored } from "./ignore-rules.ts";
-import { readManifests } from "./manifests.ts";
-import { attempt } from "./paths.ts";
+import { branchOf, findRepository } from "../workspace/git.ts";
+import { enterFolder, inheritedRules, isIgnored } from "../workspace/ignore-rules.ts";
+import { readDeclared } from "../toolchains/index.ts";
+import { isCollected } from "../toolchains/test-paths.ts";
+import { TASKS } from "../toolchains/toolchain.ts";
+import { attempt } from "../workspace/paths.ts";
 
 const ROOM_FOR_AN_ITEM = 5;
 const ROOM_FOR_ANY_ROW = 100;
@@ -19,7 +21,6 @@ const NOISY =
 const ENTRY_POINT =
   /^((src|app|lib|bin|cmd\/[^/]+|src\/bin|[^/]+(?=\/__main__))\/)?(main|index|app|cli|server|lib|manage|__main__)\.\w+$/;
 const TEST_FOLDER = /^(tests?|specs?|__tests__|e2e)$/;
-const TEST_FILE = /^test_.*\.py$|[._](test|spec)\.\w+$|^tests?\.\w+$|Tests?\.\w+$/;
 const LANGUAGES = new Map(
   Object.entries({
     TypeScript: "ts tsx mts cts",
@@ -112,11 +113,9 @@ export function repositoryMap(root: string): string {
   const { files, folders, whole } = survey(root);
   const nameOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
   const topFiles = files.filter((path) => !path.includes("/"));
-  const declared = readManifests(root, new Set(topFiles));
+  const declared = readDeclared(root);
   const testFolders = folders.filter((path) => TEST_FOLDER.test(nameOf(path))).map((path) => `${path}/`);
-  const testFiles = files.filter(
-    (path) => TEST_FILE.test(nameOf(path)) && !testFolders.some((folder) => path.startsWith(folder)),
-  );
+  const testFiles = files.filter((path) => isCollected(path) && !testFolders.some((folder) => path.startsWith(folder)));
   const repository = findRepository(root);
   const below =
     repository && repository.top !== root ? `; the root is ${relative(repository.top, root)}/ in that repository` : "";
@@ -129,11 +128,20 @@ export function repositoryMap(root: string): string {
   const beneath = [
     ...row(
       "Entry points",
-      [...new Set([...declared.entryPoints, ...files.filter((path) => ENTRY_POINT.test(path))])],
+      [
+        ...new Set([
+          ...declared.flatMap(({ entryPoints = [] }) => entryPoints),
+          ...files.filter((path) => ENTRY_POINT.test(path)),
+        ]),
+      ],
       8,
     ),
     ...row("Tests", [...testFolders, ...testFiles], 8),
-    ...row("Commands", declared.commands, 10),
+    ...row(
+      "Commands",
+      declared.flatMap((commands) => TASKS.flatMap((task) => commands[task] ?? [])),
+      10,
+    ),
   ];
   // The names get the room that is left, since a listing gives the rest of them in one call.
   const roomBeside = (...rows: string[]): number =>

@@ -1,0 +1,96 @@
+// Java, Kotlin and Scala, with Maven and Gradle.
+import type { Manifest, Reader, Reading, Toolchain } from "./toolchain.ts";
+import { afterWord, alike, cutFailures, linesMatching, total } from "./words.ts";
+
+const BUILD_FILE: Manifest = {
+  format: "lines",
+  switches: /skip|FailureIgnore|ignoreFailures|<exclude>|excludeTests|onlyIf|enabled\s*=/,
+};
+const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
+
+const readMaven: Reader = (output) => {
+  const totals = linesMatching(output, /^(\[\w+\] )?Tests run: \d+.*Skipped: \d+(, Flakes: \d+)?$/gm);
+  const errors = cutFailures(output, /^\[ERROR\] COMPILATION ERROR.*/gm, /^\[INFO\] \d+ error/m);
+  if (!totals && errors.length === 0)
+    return /^\[INFO\] (No tests to run|Tests are skipped)\./m.test(output) ? { passed: 0, failures: [] } : undefined;
+  const failed = total(totals, /(?:Failures|Errors): (\d+)/g);
+  const skipped = total(totals, /Skipped: (\d+)/g);
+  const heading = /^(?:\[ERROR\] )?(?!\[|Tests run:)(\S.*?)(?: --)? +Time elapsed: .*<<< (?:FAILURE|ERROR)!$/gm;
+  return {
+    passed: total(totals, /Tests run: (\d+)/g) - failed - skipped,
+    failed,
+    skipped,
+    failures: [
+      ...cutFailures(output, heading, /^(\[[A-Z]+\]|Running |Results)/m),
+      ...errors.map(({ text }) => ({ text: linesMatching(text, /(?<=^\[ERROR\] ).*/gm), unloaded: true })),
+    ],
+  };
+};
+
+/** Reports in JUnit's XML. */
+function readJunit(reports: string[]): Reading {
+  const plain = (text = ""): string =>
+    text.replace(/&(\w+);|<!\[CDATA\[|\]\]>/g, (_whole, name: string) => ENTITIES[name] ?? "");
+  const cases = reports.flatMap((xml) => xml.split("<system-out>", 1)[0]?.split("<testcase ").slice(1) ?? []);
+  const failures = cases.flatMap((each) => {
+    const text = /<(failure|error)\b[^>]*>([^]*?)<\/\1>/.exec(each)?.[2];
+    const name = [/\bclassname="(.*?)"/, /\bname="(.*?)"/].map((field) => plain(field.exec(each)?.[1])).join(" > ");
+    return text === undefined ? [] : { name, text: plain(text) };
+  });
+  const skipped = cases.filter((each) => each.includes("<skipped")).length;
+  return { passed: cases.length - failures.length - skipped, failed: failures.length, skipped, failures };
+}
+
+/** Gradle prints no counts when tests pass, and no messages when they fail. Its reports have both. */
+const readGradle: Reader = (output, filesIn) => {
+  if (!/^BUILD (SUCCESSFUL|FAILED) in /m.test(output)) return undefined;
+  const unbuilt = /^> Task (\S*:compile\w+) FAILED$/m.exec(output)?.[1];
+  // The compiler writes to the other stream, so its lines may come anywhere.
+  if (unbuilt)
+    return { failures: [{ name: unbuilt, text: linesMatching(output, /^(e: |\S.*: error: ).*/gm), unloaded: true }] };
+  const tasks = [...output.matchAll(/^> Task ((?::[\w.-]+)*):(test|(?!compile)\w+Test)(?: ([A-Z-]+))?$/gm)];
+  if (tasks.length === 0) return undefined;
+  const ran = tasks.filter(([, , , state]) => state !== "NO-SOURCE" && state !== "SKIPPED");
+  const folders = ran.map(([, project = "", task]) => `.${project.replaceAll(":", "/")}/build/test-results/${task}`);
+  const reports = [...new Set(folders)].flatMap(filesIn);
+  if (reports.length > 0 || ran.length === 0) return readJunit(reports);
+  const totals = linesMatching(output, /^\d+ tests? completed, .*/gm);
+  if (!totals) return { failures: [] };
+  const [failed, skipped] = [total(totals, /(\d+) failed/g), total(totals, /(\d+) skipped/g)];
+  const failures = cutFailures(output, /^(\S.* > .*) FAILED$/gm, /^\S/m);
+  return { passed: total(totals, /^(\d+)/gm) - failed - skipped, failed, skipped, failures };
+};
+
+export const jvm: Toolchain = {
+  endings: ["java", "kt", "scala"],
+  programs: {
+    ...alike("mvn mvnw", {
+      configs: [".mvn/maven.config"],
+      selects: (args) =>
+        args.some((word) => /^-D(skipTests|maven\.test\.skip)/.test(word))
+          ? undefined
+          : afterWord(/^(test|verify|package|install)$/)(args) && args.filter((word) => /^(-Dtest=|-pl$)/.test(word)),
+    }),
+    ...alike("gradle gradlew", { selects: afterWord(/(^|:)(test|check|build)$/, /^(--tests|-x)/) }),
+    ...alike("sbt lein", { selects: afterWord(/^test/) }),
+  },
+  declared({ has }) {
+    const maven = has("pom.xml") && (has("mvnw") ? "./mvnw" : "mvn");
+    const gradle = has("gradlew") ? "./gradlew" : (has("build.gradle") || has("build.gradle.kts")) && "gradle";
+    if (maven) return { build: `${maven} package`, test: `${maven} test` };
+    return gradle ? { build: `${gradle} build`, test: `${gradle} test` } : {};
+  },
+  spoken: /(?:mvn|gradle) test/,
+
+  readers: { maven: readMaven, gradle: readGradle },
+  noise: /^(\[(INFO|WARNING)\]|> Task |\.\.\. \d+ more$)/,
+
+  testNames: /[a-z\d](Test|Tests|IT)\.(java|kt|scala)$/,
+  manifests: { "pom.xml": BUILD_FILE, "build.gradle": BUILD_FILE, "build.gradle.kts": BUILD_FILE },
+  markers: {
+    test: /@(Parameterized)?Test\b/,
+    skip: /@(Disabled|Ignore)\b/,
+    assertion: /assert|\bverify\(/,
+    import: /^import\b/,
+  },
+};

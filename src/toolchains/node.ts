@@ -1,0 +1,272 @@
+// JavaScript and TypeScript.
+import { basename, dirname, join, resolve } from "node:path";
+import { parseRecord } from "../base/parse-record.ts";
+import { isRecord } from "../base/text.ts";
+import { realPath, smallText } from "../workspace/paths.ts";
+import { type Declared, type Program, type ProgramCall, type ProjectFolder, type Reader } from "./toolchain.ts";
+import { type Route, TASKS, type Toolchain, type Walk } from "./toolchain.ts";
+import {
+  afterWord,
+  alike,
+  anyOf,
+  cutFailures,
+  isOperand,
+  linesMatching,
+  narrowing,
+  total,
+  valuesOf,
+  wholeLines,
+} from "./words.ts";
+
+const LOCKFILES = { "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run", "bun.lockb": "bun run" };
+/** With one of these, a package manager runs the scripts of other packages. */
+const ACROSS_PACKAGES = /^(-(ws?|r|F)|--(workspaces?|ws|recursive|filter)(=.*)?|workspaces?|turbo|lerna|nx)$/;
+const INSTALLS = /^(i|install|ci|add|remove|uninstall|update|view|info|ls|why|pkg)$/;
+const FILTER = /^(-[tgf]$|--(test-?name-?pattern|testPath|grep|fgrep|shard|changed|only|test-only|project|filter))/i;
+const SETUP_FILES =
+  /\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|require)["']?\s*:\s*(\[[^\]]*\]|\S+)/g;
+/** The packages that hold the code of a program of another name. */
+const PACKAGES: Record<string, string[] | undefined> = {
+  jest: ["jest", "jest-cli", "jest-circus", "@jest/core", "expect"],
+  vitest: ["vitest", "@vitest/runner", "@vitest/expect"],
+};
+const SCRIPT_NAME = /^\S+\.[cm]?[jt]sx?$|^\/.*\.[cm]?[jt]sx?$/;
+
+function declared({ has, text }: ProjectFolder): Declared {
+  const { scripts, main, bin } = parseRecord(text("package.json")) ?? {};
+  const manager = Object.entries(LOCKFILES).find(([lockfile]) => has(lockfile))?.[1] ?? "npm run";
+  // `npm init` writes a test script that only complains.
+  const tasks = TASKS.filter(
+    (task) => isRecord(scripts) && scripts[task] && !/no test specified/.test(JSON.stringify(scripts[task])),
+  );
+  return {
+    ...Object.fromEntries(tasks.map((task) => [task, `${manager} ${task}`.replace("npm run test", "npm test")])),
+    entryPoints: [main, ...(isRecord(bin) ? Object.values(bin) : [bin])]
+      .filter((path) => typeof path === "string")
+      .map((path) => path.replace(/^\.\//, "")),
+  };
+}
+
+function followScript(name: string, passedOn: string[], folder: string, walk: Walk): void {
+  if (!walk.isNew(`${folder}\0${name}\0read`)) return;
+  const { scripts } = parseRecord(smallText(join(folder, "package.json"))) ?? {};
+  const bodies = isRecord(scripts) ? scripts : {};
+  const [start = "", end] = name.split(/\*+/);
+  const names = end === undefined ? [name] : Object.keys(bodies).filter((key) => key.startsWith(start));
+  for (const each of names.flatMap((key) => [`pre${key}`, key, `post${key}`])) {
+    walk.route.packageScripts.add(each);
+    const body = bodies[each];
+    const words = each === name ? passedOn.map((word) => JSON.stringify(word)) : [];
+    if (typeof body === "string" && walk.isNew(`${folder}\0${each}`))
+      walk.task(each, [[body, ...words].join(" ")], folder);
+  }
+}
+
+function followScripts({ tool, args, cwd, isSubject }: ProgramCall, walk: Walk): void {
+  const operands = args.filter(isOperand);
+  if (INSTALLS.test(operands[0] ?? "")) return;
+  const folder = resolve(cwd, valuesOf(args, /^(--prefix|-C|--cwd|--dir)$/)[0] ?? ".");
+  walk.route.folders.add(folder);
+  const isAcross = [tool, ...args].some((arg) => ACROSS_PACKAGES.test(arg));
+  const others = isAcross ? walk.files.filter((path) => basename(path) === "package.json").map(dirname) : [];
+  const takesMany = isAcross || /^(npm-run-all|run-)/.test(tool);
+  for (const each of [folder, ...others])
+    for (const name of operands) {
+      const passedOn = takesMany ? [] : args.slice(args.indexOf(name) + 1).filter((word) => word !== "--");
+      followScript(name === "t" ? "test" : name, passedOn, each, walk);
+    }
+  // These also start an installed program by its name.
+  if (/^(pnpm|yarn|bun)$/.test(tool) && operands[0]) walk.start(args.slice(args.indexOf(operands[0])), cwd, isSubject);
+}
+
+const manager = (...configs: string[]): Program => ({ configs, launches: ["exec", "dlx"], follow: followScripts });
+const runner: Program = { selects: (args) => narrowing(args, FILTER) };
+const interpreter: Program = {
+  interprets: true,
+  selects: afterWord(/^--test$/, FILTER),
+  follow: (call, walk) => call.args[0] === "--run" && followScripts(call, walk),
+};
+
+/** node:test prints TAP, or else its own form of the same. Other runners' TAP is read too. */
+const readNodeTest: Reader = (output) => {
+  const totals = linesMatching(output, /^[#ℹ] (pass|fail|cancelled|skipped|skip|todo) +\d+$/gm);
+  if (!totals) return undefined;
+  const tap = cutFailures(output, /^ *not ok \d+ (?:- )?(?!.*# (?:TODO|SKIP))(.*)/gm, /^ *(\.\.\.$|ok \d|# )/m);
+  const listed = output.split("\n✖ failing tests:\n").slice(1).join("\n");
+  const spec = cutFailures(listed, /^✖ (.*?)(?: \([\d.]+ms\))?$/gm, /^\S/m);
+  // What a file printed as it failed to load comes before its result.
+  const printedBy = (name: string): string => {
+    const before = output.slice(0, output.indexOf(tap.length > 0 ? `# Subtest: ${name}` : `✖ ${name}`));
+    return (before.split(/^(?:TAP version.*| {2}\.\.\.|[✔✖] .*)$/m).at(-1) ?? "").replace(/^# ?/gm, "");
+  };
+  const failures = [...tap, ...spec]
+    .filter(({ text }) => !text.includes("failureType: 'subtestsFailed'"))
+    .map(({ name, text }) =>
+      SCRIPT_NAME.test(name)
+        ? { name, text: printedBy(name), unloaded: true }
+        : { name, text: text.replace(/^ *error: (\|-)?/m, "") },
+    );
+  const files = [...output.matchAll(/^(?:ok \d+ - |✔ )(.*?)(?: \([\d.]+ms\))?$/gm)];
+  const scripts = files.filter(([, name = ""]) => SCRIPT_NAME.test(name)).length;
+  return {
+    passed: Math.max(0, total(totals, /pass +(\d+)/g) - scripts),
+    failed: Math.max(
+      0,
+      total(totals, /(?:fail|cancelled) +(\d+)/g) - failures.filter((each) => "unloaded" in each).length,
+    ),
+    skipped: total(totals, /(?:skipped|skip|todo) +(\d+)/g),
+    scripts: scripts || undefined,
+    failures,
+  };
+};
+
+const countsIn = (totals: string) => ({
+  passed: total(totals, /(\d+) pass(?:ed|ing)/g),
+  failed: total(totals, /(\d+) fail(?:ed|ing)/g),
+  skipped: total(totals, /(\d+) (?:skipped|todo|pending)/g),
+});
+
+const readVitest: Reader = (output) => {
+  const totals = linesMatching(output, /^ +Tests {2}(\d+ \w+|no tests).*|^No test files found.*/gm);
+  if (!totals) return undefined;
+  const failures = cutFailures(output, /^ FAIL {2}(.*)/gm, /^⎯/m).map(({ name, text }) => ({
+    name: name.replace(/ \[ .* \]$/, ""),
+    text,
+    unloaded: name.endsWith(" ]") || undefined,
+  }));
+  // Tests that fail alike share the text below the last of them.
+  for (let at = failures.length - 2; at >= 0; at--) {
+    const failure = failures[at];
+    if (failure && !failure.text.trim()) failure.text = failures[at + 1]?.text ?? "";
+  }
+  return { ...countsIn(totals), failures };
+};
+
+const readJest: Reader = (output) => {
+  const totals = linesMatching(output, /^Tests: +\d+ \w+.*|^No tests found, exiting.*/gm);
+  if (!totals) return undefined;
+  const [first = ""] = output.split("\nSummary of all failing tests\n");
+  const failures = cutFailures(first, /^FAIL +(.*?)(?: \([\d.]+ m?s\))?$/gm, /^(PASS |Test Suites:)/m).flatMap((file) =>
+    cutFailures(file.text, /^ {2}● (?!Console$)(.*)/gm, /^ {2}● /m).map(({ name, text }) =>
+      name === "Test suite failed to run"
+        ? { name: file.name, text: text.split("Details:").at(-1) ?? "", unloaded: true }
+        : { name: `${file.name} › ${name}`, text },
+    ),
+  );
+  return { ...countsIn(totals), failures };
+};
+
+const readMocha: Reader = (output) => {
+  const crash = /^ Exception during run: /m.exec(output);
+  if (crash) return { failures: [{ text: output.slice(crash.index + crash[0].length), unloaded: true }] };
+  const start = output.search(/^ {2}\d+ passing \(\d/m);
+  if (start < 0) return undefined;
+  const failures = cutFailures(output.slice(start), /^ {2}\d+\) ((?:.*\n){0,12}?.*):$/gm, /^ {2}\d+ passing/m);
+  return {
+    ...countsIn(linesMatching(output, /^ {2}\d+ (passing|failing|pending)\b/gm)),
+    failures: failures.map(({ name, text }) => ({ name: name.replace(/\n +/g, " "), text })),
+  };
+};
+
+const upFrom = (folder: string): string[] =>
+  dirname(folder) === folder ? [folder] : [folder, ...upFrom(dirname(folder))];
+
+const moduleFolders = ({ folders }: Route): string[] =>
+  [...new Set([...folders].flatMap(upFrom))].map((folder) => join(folder, "node_modules"));
+
+function isInstalled(path: string): boolean {
+  if (!dirname(path).endsWith("/node_modules/.bin")) return path.includes("/node_modules/");
+  // npm and yarn link to the package. pnpm writes a script that names it.
+  const target = /"\$basedir\/(\.\.\/[^"]+)"/.exec(smallText(path) ?? "")?.[1] ?? basename(path);
+  const folder = /^.*\/node_modules\/(@[^/]+\/)?[^/.][^/]*/.exec(realPath(resolve(dirname(path), target)))?.[0];
+  return folder !== undefined && parseRecord(smallText(join(folder, "package.json")))?.bin !== undefined;
+}
+
+export const node: Toolchain = {
+  endings: ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte"],
+  programs: {
+    ...alike("node tsx ts-node", interpreter),
+    ...alike("npx bunx c8 nyc cross-env", { launches: true }),
+    ...alike("npm-run-all npm-run-all2 run-s run-p", manager()),
+    ...alike("jest mocha ava tap tape uvu jasmine karma borp", runner),
+    ...alike("eslint oxlint biome prettier standard", { lints: true }),
+    npm: manager(".npmrc"),
+    pnpm: manager(".npmrc", "pnpm-workspace.yaml"),
+    yarn: manager(".yarnrc", ".yarnrc.yml"),
+    bun: {
+      ...manager("bunfig.toml"),
+      selects: (args) => (args[0] === "test" ? narrowing(args.slice(1), FILTER) : undefined),
+    },
+    turbo: manager("turbo.json"),
+    lerna: manager("lerna.json"),
+    nx: manager("nx.json"),
+    deno: { interprets: true, selects: afterWord(/^test$/) },
+    playwright: { selects: afterWord(/^test$/, FILTER) },
+    vitest: {
+      configs: ["ts", "js", "mts", "mjs"].map((ending) => `vite.config.${ending}`),
+      selects: (args) => narrowing(args[0] === "run" ? args.slice(1) : args, FILTER),
+    },
+    tsc: { configs: ["tsconfig.json"], lints: true },
+  },
+  declared,
+  spoken: /(?:npm|pnpm|yarn|bun) (?:test|run [\w:-]+)/,
+
+  readers: { "node:test": readNodeTest, vitest: readVitest, jest: readJest, mocha: readMocha },
+  noise: anyOf(
+    /^(at |node:|Node\.js v|> \S+@|> [\w:-]+$|> (node|jest|vitest|mocha)|npm (ERR|error|warn)|throw |❯ |(> )?\d+ ?\|)/,
+    /^(duration_ms|type|location|failureType|code|name|operator|stack|generatedMessage|diff): ('|\||true|false|\d+\.\d{3})/,
+    /\(node:|\((file:\/\/)?\/\S+:\d+:\d+\)|\(<anonymous>\)$|^(async )?(file:\/\/)?\/\S+:\d+:\d+$/,
+  ),
+
+  testNames: /^tests?\.[cm]?[jt]sx?$|^test[-_].*\.[cm]?js$|_spec\.[jt]s$|[.-](test|spec|test-d|cy|e2e)\.[cm]?[jt]sx?$/,
+  configNames: [
+    "{jest,vitest,ava,playwright,cypress,wdio}*.{config,setup,workspace}.*",
+    "{jest,vitest}[.-]{config,setup,preset}*",
+    "{karma.conf,setupTests}.*",
+    "{.mocharc,.nycrc,.c8rc,.taprc}*",
+    "{mocha.opts,jasmine.json}",
+  ],
+  loadedBy: (config) =>
+    [...config.matchAll(SETUP_FILES)]
+      .flatMap(([, list = ""]) => list.match(/(?<=["'])[^"',\s]+\.\w+(?=["'])/g) ?? [])
+      .map((name) => name.replace("<rootDir>", ".")),
+  manifests: {
+    "package.json": {
+      format: "json",
+      judging: (route) => [
+        ...["jest", "vitest", "mocha", "ava", "tap", "c8", "nyc", "config"].map((key) => [key]),
+        ...[...(route?.packageScripts ?? ["pretest", "test", "posttest"])].map((script) => ["scripts", script]),
+      ],
+      members: [["workspaces"], ["workspaces", "packages"]],
+    },
+  },
+  markers: {
+    test: /(?<![\w.])[xf]?(it|test)(\.\w+)*\s*[(`]/,
+    skip: /\b(it|test|describe|suite|t|this|ctx|context)(\.\w+)*\.(skip|skipIf|only|todo|fails|failing)\b|\b(xit|xtest|xdescribe|fit|fdescribe)\(|[{,] ?(skip|todo): (?!false)/,
+    assertion: /assert|\bexpect\s*[(.]|\.should\b|\bt\.(is|ok|same|\w*[eE]qual|throws)/,
+    import: /^(import\b|(const|let|var) [^=]*= ?require\([^()]*\);?$)/,
+  },
+  inline: {
+    hint: /import\.meta\.vitest/,
+    find: (root, { text }) => ({
+      regions: root.namedChildren
+        .filter((child) => child.childForFieldName("condition")?.text === "(import.meta.vitest)")
+        .map((block) => ({ key: "vitest", home: "end", ...wholeLines(text, block) })),
+      homes: { end: text.length },
+    }),
+  },
+  installs: {
+    folder: /(^|\/)node_modules\//,
+    bins: (route) => moduleFolders(route).map((folder) => join(folder, ".bin")),
+    code: (route, bins, isOwn) => [
+      // A script in .bin starts `node` through the same path.
+      ...bins.map((bin) => join(bin, "node")),
+      ...moduleFolders(route)
+        .filter(isOwn)
+        .flatMap((folder) =>
+          [...route.tools].flatMap((tool) => PACKAGES[tool] ?? tool).map((name) => join(folder, name)),
+        ),
+    ],
+    isInstalled,
+  },
+};

@@ -1,0 +1,75 @@
+// Reads a command's output as a test report.
+import { join } from "node:path";
+import { head } from "../base/text.ts";
+import type { TestFailure, TestReport } from "../core/test-report.ts";
+import { isWithin, namesIn, realPath, smallText } from "../workspace/paths.ts";
+import { TOOLCHAINS } from "./index.ts";
+import type { FailureText, Reading } from "./toolchain.ts";
+
+/** The log keeps a report, so it is bounded. Beyond `described`, a failure has only its name. */
+const MOST = { failures: 200, described: 5, lines: 10, places: 8, characters: 200 };
+/** No runner's own line is longer, and no pattern is given the time that a longer one could take. */
+const LONG_LINE = /^(.{2000}).+/gm;
+const PLACE = /File "([^"\n]+)", line (\d+)|(?<![\w./@~+-])([\w./@~+-]+\.[a-z]\w*):\[?(\d+)/g;
+
+const withoutRoot = (text: string, root: string): string => text.replaceAll("file://", "").replaceAll(`${root}/`, "");
+
+/** The lines of an output that may tell something of the project's code, trimmed, and each once. */
+export function tellingLines(output: string, root: string): string[] {
+  const isNoise = (line: string): boolean =>
+    !/[\p{L}\p{N}]/u.test(line) || TOOLCHAINS.some(({ noise }) => noise?.test(line));
+  const lines = output.split("\n").map((line) => line.trim());
+  return [...new Set(lines.filter((line) => !isNoise(line)).map((line) => withoutRoot(line, root)))];
+}
+
+/** Whether a program that ran the command says that it was ended for taking too long. */
+export const tellsOfTimeout = (output: string): boolean => TOOLCHAINS.some(({ timedOut }) => timedOut?.test(output));
+
+function findPlaces(text: string, root: string): TestFailure["places"] {
+  const places = new Map<string, TestFailure["places"][number]>();
+  for (const [, quoted, quotedLine, bare = "", bareLine] of withoutRoot(text, root).matchAll(PLACE)) {
+    const path = (quoted ?? bare).replace(/^\.\//, "");
+    const line = Number(quotedLine ?? bareLine);
+    const isOutside = /^(\/|\.\.\/|<)/.test(path) || TOOLCHAINS.some(({ installs }) => installs?.folder.test(path));
+    if (!isOutside) places.set(`${path}:${line}`, { path, line });
+  }
+  return [...places.values()].slice(0, MOST.places);
+}
+
+function describeFailure({ name, text, unloaded }: FailureText, isDescribed: boolean, root: string): TestFailure {
+  const lines = isDescribed ? tellingLines(text, root).slice(0, MOST.lines) : [];
+  return {
+    name: name ? head(withoutRoot(name, root), MOST.characters) : undefined,
+    message: lines.map((line) => head(line, MOST.characters)).join("\n"),
+    places: isDescribed ? findPlaces(text, root) : [],
+    unloaded,
+  };
+}
+
+/** Undefined for output that no known runner wrote. Where several did, their reports are added up. */
+export function readTests(printed: string, root: string): TestReport | undefined {
+  const output = printed.replace(LONG_LINE, "$1");
+  // The command may have left a link there, to a file that it could not read itself.
+  const filesIn = (folder: string): string[] =>
+    namesIn(join(root, folder))
+      .map((name) => realPath(join(root, folder, name)))
+      .flatMap((path) => (isWithin(root, path) && smallText(path)) || []);
+  const readings = new Map<string, Reading>();
+  for (const [runner, read] of TOOLCHAINS.flatMap(({ readers = {} }) => Object.entries(readers))) {
+    const reading = read(output, filesIn);
+    if (reading) readings.set(runner, reading);
+  }
+  if (readings.size === 0) return undefined;
+  const all = [...readings.values()];
+  const add = (amounts: (number | undefined)[]): number | undefined =>
+    amounts.includes(undefined) ? undefined : amounts.reduce((sum: number, amount = 0) => sum + amount, 0);
+  const failures = all.flatMap((reading) => reading.failures).slice(0, MOST.failures);
+  return {
+    runners: [...readings.keys()],
+    passed: add(all.map(({ passed }) => passed)),
+    failed: add(all.map(({ failed }) => failed)),
+    skipped: add(all.map(({ skipped }) => skipped)),
+    scripts: add(all.map(({ scripts = 0 }) => scripts)) || undefined,
+    failures: failures.map((failure, at) => describeFailure(failure, at < MOST.described, root)),
+  };
+}

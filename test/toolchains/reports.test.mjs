@@ -1,0 +1,107 @@
+// The samples are the runners' real output: scripts/runner-samples.mjs makes them.
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { describeTotals, ranNoTest } from "../../src/core/test-report.ts";
+import { readTests } from "../../src/toolchains/read-tests.ts";
+import { bash } from "../support/server.mjs";
+import { workspace } from "../support/workspace.mjs";
+
+const sample = (name) => readFileSync(new URL(`../fixtures/runners/${name}.txt`, import.meta.url), "utf8");
+const read = (name) => readTests(sample(name), "/project");
+
+const script = { at: "test/sum.test.js:5", broken: "sum.js" };
+const python = { at: "test_sums.py:6", broken: "sums.py" };
+const go = { runner: "go test", name: "TestAdds", at: "sum_test.go:7", broken: "sum.go" };
+const cargo = { runner: "cargo test", name: "tests::adds", at: "src/lib.rs:6", broken: "src/lib.rs" };
+const java = { at: "SumTest.java:5", broken: "src/main/java/Sum.java" };
+
+describe.each([
+  { sample: "node-tap", runner: "node:test", name: "adds", ...script },
+  { sample: "node-spec", runner: "node:test", name: "adds", ...script },
+  { sample: "vitest", runner: "vitest", name: "test/sum.test.js > sum > adds", ...script, broken: "test/sum.test.js" },
+  { sample: "jest", runner: "jest", name: "test/sum.test.js › sum › adds", ...script, broken: "test/sum.test.js" },
+  { sample: "mocha", runner: "mocha", name: "sum adds", ...script },
+  { sample: "pytest", runner: "pytest", name: "test_sums.py::Sum::test_adds", ...python },
+  { sample: "pytest-quiet", runner: "pytest", name: "test_sums.py::Sum::test_adds", ...python },
+  { sample: "unittest", runner: "unittest", name: "test_adds (test_sums.Sum.test_adds)", ...python },
+  { sample: "go", ...go, isUncounted: true },
+  { sample: "go-verbose", ...go },
+  { sample: "go-json", ...go },
+  { sample: "cargo", ...cargo },
+  { sample: "cargo-quiet", ...cargo },
+  { sample: "maven", runner: "maven", name: "SumTest.adds", ...java },
+  { sample: "gradle", runner: "gradle", name: "SumTest > adds", ...java, isUncounted: true, says: /AssertionError/ },
+])("$sample", ({ sample, runner, name, at, broken, isUncounted, says = /-1/ }) => {
+  test("passing", () => {
+    const counts = isUncounted ? { passed: undefined } : { passed: 2, failed: 0, skipped: 1 };
+    expect(read(`${sample}-passing`)).toMatchObject({ runners: [runner], ...counts, failures: [] });
+  });
+
+  test("failing", () => {
+    const report = read(`${sample}-failing`);
+    expect(report).toMatchObject({ runners: [runner], failed: 1, failures: [{ name, unloaded: undefined }] });
+    if (!isUncounted) expect(report).toMatchObject({ passed: 1, skipped: 1 });
+    const [{ message, places }] = report.failures;
+    expect(message).toMatch(says);
+    expect(message).not.toMatch(/node:|\/installed\/|^at /m);
+    expect(places.map(({ path, line }) => `${path}:${line}`)).toContain(at);
+  });
+
+  test("broken", () => {
+    const report = read(`${sample}-broken`);
+    // With no `broken`, the runner dies before it says anything, and only the exit code tells.
+    if (!broken) return expect(report).toBeUndefined();
+    expect(report.failures).toMatchObject([{ unloaded: true, message: expect.stringMatching(/error|illegal/i) }]);
+    expect(report.failures[0].places.map(({ path }) => path)).toContain(broken);
+    expect(describeTotals(report)).toBe("1 part did not load");
+  });
+});
+
+test("the runs of one command are added up, whether or not one runner made them", () => {
+  const output = ["pytest-passing", "cargo-failing", "cargo-passing"].map(sample).join("");
+  expect(describeTotals(readTests(output, "/project"))).toBe("1 failed, 5 passed, 3 skipped");
+});
+
+test.each([
+  "no tests ran in 0.01s",
+  "Ran 0 tests in 0.000s\n\nOK",
+  "ok  \tsums\t0.1s [no tests to run]\n?   \tsums/cmd\t[no test files]",
+  "No test files found, exiting with code 1",
+  "# pass 0\n# fail 0",
+])("no test ran: %s", (output) => expect(ranNoTest(readTests(output, "/project"))).toBe(true));
+
+test("a file that node runs to its end is no counted test, and no empty run", () => {
+  const report = readTests("ok 1 - /project/a.test.js\n# pass 1\n# fail 0", "/project");
+  expect({ ...report, none: ranNoTest(report) }).toMatchObject({ passed: 0, scripts: 1, none: false });
+});
+
+test.each([
+  "  ● nginx.service\n    Active: running",
+  "✖ Could not connect",
+  "12 files in 0.3s",
+  "BUILD SUCCESSFUL in 1s",
+])("no report: %s", (output) => expect(readTests(output, "/project")).toBeUndefined());
+
+test("Gradle's counts and messages come from its XML, and not through a link that leaves the project", () => {
+  const folder = "build/test-results/test";
+  const w = workspace({
+    [`${folder}/TEST-SumTest.xml`]: sample("gradle-failing-report"),
+    "../other.xml": sample("gradle-failing-report"),
+  });
+  w.sh(`ln -s '${w.path("../other.xml")}' ${folder}/link.xml`);
+  expect(readTests(sample("gradle-failing"), w.root)).toMatchObject({
+    passed: 1,
+    failed: 1,
+    skipped: 1,
+    failures: [{ name: "SumTest > adds", message: "java.lang.AssertionError: expected:<3> but was:<-1>" }],
+  });
+});
+
+test("the log keeps the report of a coloured run whose failure is in the part that the model is not shown", async () => {
+  const filler = "ok 1 - fine\n".repeat(9000);
+  const w = workspace({ "out.txt": `${filler}\x1b[31mnot ok 2 - lost\x1b[0m\n${filler}# pass 9\n# fail 1\n` });
+  const run = await w.run([bash("cat out.txt")], { flags: ["--permission-mode", "danger-full-access"] });
+  const { output, data } = run.log.find(({ event }) => event === "result");
+  expect(output).not.toContain("lost");
+  expect(data.command.tests).toMatchObject({ passed: 9, failed: 1, failures: [{ name: "lost" }] });
+});
