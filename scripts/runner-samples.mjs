@@ -112,6 +112,32 @@ public class SumTest {
 `,
 });
 
+const ruby = (body) => ({
+  "sum.rb": `def add(a, b)\n  ${body}\nend\n`,
+  "test/sum_test.rb": `require "minitest/autorun"
+require_relative "../sum"
+
+class SumTest < Minitest::Test
+  def test_adds
+    assert_equal 3, add(1, 2)
+  end
+
+  def test_keeps_zero = assert_equal(1, add(1, 0))
+  def test_carries = skip
+end
+`,
+  "spec/sum_spec.rb": `require_relative "../sum"
+
+RSpec.describe "sum" do
+  it "adds" do
+    expect(add(1, 2)).to eq(3)
+  end
+  it("keeps zero") { expect(add(1, 0)).to eq(1) }
+  xit("carries") {}
+end
+`,
+});
+
 /** Gradle takes JUnit from the folder that Maven has filled. */
 const RUNNERS = {
   "node-tap": ["npm test", nodeTest("--test-reporter=tap")],
@@ -129,6 +155,8 @@ const RUNNERS = {
   "cargo-quiet": ["cargo test -q", rust],
   maven: ["mvn -B --no-transfer-progress test", java],
   gradle: ["gradle --offline --no-daemon test", java],
+  minitest: ["ruby test/sum_test.rb", ruby],
+  rspec: ["rspec", ruby],
 };
 
 /** Nothing of the machine stays: the project is at /project, and all else that has a place is under /installed. */

@@ -8,12 +8,13 @@ import { make } from "./make.ts";
 import { node } from "./node.ts";
 import { others } from "./others.ts";
 import { python } from "./python.ts";
+import { ruby } from "./ruby.ts";
 import { rust } from "./rust.ts";
 import { shell } from "./shell.ts";
 import type { Declared, Markers, Program, Toolchain } from "./toolchain.ts";
 
 /** Where several declare a command for the same task, the first is the project's own. */
-export const TOOLCHAINS: readonly Toolchain[] = [node, python, rust, go, jvm, c, others, make, shell];
+export const TOOLCHAINS: readonly Toolchain[] = [node, python, rust, go, jvm, ruby, c, others, make, shell];
 
 export function findToolchain(path: string): Toolchain | undefined {
   const ending = extname(path).slice(1);

@@ -31,6 +31,8 @@ describe.each([
   { sample: "cargo-quiet", ...cargo },
   { sample: "maven", runner: "maven", name: "SumTest.adds", ...java },
   { sample: "gradle", runner: "gradle", name: "SumTest > adds", ...java, isUncounted: true, says: /AssertionError/ },
+  { sample: "minitest", runner: "minitest", name: "SumTest#test_adds", at: "test/sum_test.rb:6" },
+  { sample: "rspec", runner: "rspec", name: "sum adds", at: "spec/sum_spec.rb:5", broken: "sum.rb" },
 ])("$sample", ({ sample, runner, name, at, broken, isUncounted, says = /-1/ }) => {
   test("passing", () => {
     const counts = isUncounted ? { passed: undefined } : { passed: 2, failed: 0, skipped: 1 };

@@ -25,6 +25,7 @@ test.each([
   ["cargo test -p core", { cargo: ["-p", "core"] }],
   ["./mvnw -q verify", { mvnw: [] }],
   ["./gradlew :app:test --tests Sum", { gradlew: ["--tests", "Sum"] }],
+  ["bundle exec rspec", { rspec: [] }],
   ["cat a.test.js; test -f a; echo npm test; pytest --version", {}],
   ["cargo check && npm run lint && npm install jest && node --check a.test.js && mvn -DskipTests package", {}],
 ])("the runners of %s", (command, expected) => {
@@ -43,6 +44,7 @@ test.each([
   [{ "tests/__init__.py": "" }, ["python3 -m unittest"]],
   [{ "Cargo.toml": "", "go.mod": "" }, ["cargo test", "go test ./..."]],
   [{ "build.gradle.kts": "", gradlew: "" }, ["./gradlew test"]],
+  [{ ".rspec": "", Gemfile: "" }, ["bundle exec rspec"]],
 ])("the declared tests of %j", (files, commands) =>
   expect(readDeclared(workspace(files).root).flatMap((each) => each.test ?? [])).toEqual(commands),
 );
