@@ -3,13 +3,17 @@ import { chmodSync, mkdirSync, readlinkSync, rmSync, symlinkSync, utimesSync, wr
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Shell, ShellSetup } from "../shell/shell.ts";
-import { CLOCK_TICK_MS, type Version } from "../undo/version.ts";
+import { CLOCK_TICK_MS } from "../undo/version.ts";
 import { findRepository } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, outermost } from "../workspace/paths.ts";
 import { makeBoundCopy, makeMovedCopy } from "./copied-trees.ts";
 import { forksFolder, makeForkFolders, removeForkFolders } from "./folders.ts";
 import { makeOverlay } from "./overlay.ts";
+import { NOTHING, type PathState, readState } from "./path-state.ts";
 import type { ForkTree } from "./tree.ts";
+
+/** What was at a path, and when that had last changed. Zero stands for a time that is not known. */
+export type TreeRecord = (path: string) => (PathState & { changedMs: number }) | undefined;
 
 export interface ForkOptions {
   kerfHome: string;
@@ -21,24 +25,20 @@ export interface ForkOptions {
   sharesPackages?: boolean;
   /** The ways that may be tried before a moved copy, which always works. By default, both. */
   kinds?: readonly ForkTree["kind"][];
+  /** A record of the original from about now. Without one, a file that both sides go on to change can't be merged. */
+  snapshot?: Promise<TreeRecord | undefined>;
   signal: AbortSignal;
-}
-
-/** What is at a path, with a file's bytes. */
-export interface PathState {
-  version: Version;
-  bytes?: Buffer;
-  modifiedAt?: Date;
 }
 
 const MOST_LINKS = 40;
 
 /** A linked worktree keeps its index and its branch outside itself. */
-const withGitFolders = (folders: readonly string[]): string[] =>
-  outermost([
-    ...folders,
-    ...folders.flatMap((top) => (lstatOf(join(top, ".git")) && findRepository(top)?.commonDir) ?? []),
-  ]);
+const findGitFolders = (folders: readonly string[]): string[] =>
+  folders.flatMap((top) => (lstatOf(join(top, ".git")) && findRepository(top)?.commonDir) ?? []);
+
+/** Some file systems keep whole seconds, or even only every second one. */
+const changedBy = (changedMs: number, ms: number): boolean =>
+  changedMs > 0 && changedMs + (changedMs % 1000 === 0 ? 2000 : 0) <= ms;
 
 function setUpShell(parent: Shell, folders: readonly string[], scratch: string, options: ForkOptions): ShellSetup {
   const { paths, env } = parent.setup;
@@ -63,14 +63,21 @@ export class Fork {
   readonly folders: readonly string[];
   /** A file of the original that has not changed since then is as the fork found it. */
   readonly madeMs: number;
+  readonly gitFolders: readonly string[];
+  /** Resolves once `baseOf` knows all that it will. */
+  readonly baseIsKnown: Promise<unknown>;
   readonly #tree: ForkTree;
   readonly #store: string;
+  /** The bases of the paths that Kerf itself has since changed in the original. */
+  readonly #held = new Map<string, PathState | undefined>();
+  #snapshot?: TreeRecord;
 
   /** Forks what the commands of `parent` work on: its uncommitted, ignored and installed files too. */
   static async open(parent: Shell, options: ForkOptions): Promise<Fork> {
     const { kerfHome, kinds = ["overlay", "bound"], sharesPackages = false, signal } = options;
     const madeMs = Date.now() + 1;
-    const folders = withGitFolders(options.folders ?? parent.setup.paths.folders);
+    const { folders: wanted = parent.setup.paths.folders } = options;
+    const folders = outermost([...wanted, ...findGitFolders(wanted)]);
     const { hidden, open } = makeForkFolders(kerfHome);
     const setup = setUpShell(parent, folders, open, options);
     const shell = parent.derive(setup);
@@ -84,7 +91,7 @@ export class Fork {
       if (!mounted) await shell.close();
       const tree =
         mounted || (await makeMovedCopy(parent, setup, { ...plan, prefix: join(open, "tree") }, sharesPackages));
-      return new Fork(tree, folders, madeMs, hidden);
+      return new Fork(tree, folders, madeMs, hidden, options);
     } catch (error) {
       await shell.close();
       await removeForkFolders(hidden);
@@ -92,11 +99,13 @@ export class Fork {
     }
   }
 
-  private constructor(tree: ForkTree, folders: readonly string[], madeMs: number, store: string) {
+  private constructor(tree: ForkTree, folders: readonly string[], madeMs: number, store: string, options: ForkOptions) {
     this.#tree = tree;
     this.folders = folders;
     this.madeMs = madeMs;
     this.#store = store;
+    this.gitFolders = findGitFolders(options.folders ?? folders);
+    this.baseIsKnown = Promise.resolve(options.snapshot).then((record) => (this.#snapshot = record));
   }
 
   get kind(): ForkTree["kind"] {
@@ -158,6 +167,39 @@ export class Fork {
     writeFileSync(place, bytes);
     chmodSync(place, version.mode);
     utimesSync(place, time, time);
+  }
+
+  /** The file or link that the fork has at a path. */
+  read(path: string): PathState {
+    const state = readState(this.#tree.isShared?.(path) ? path : this.locate(path));
+    const { version } = state;
+    return version?.kind === "link" ? { version: { ...version, target: this.nameOf(version.target) } } : state;
+  }
+
+  /**
+   * What was at a path when the fork was made, or undefined if that is lost. It is never a later version: merging from
+   * one of those would take a save back. `isReachable` is false if the original has no folder to hold the path.
+   */
+  baseOf(path: string, isReachable = true): PathState | undefined {
+    if (this.#held.has(path)) return this.#held.get(path);
+    const stats = isReachable ? lstatOf(path) : undefined;
+    const state = stats && readState(path);
+    if (stats && changedBy(lstatOf(path)?.ctimeMs ?? 0, this.madeMs)) return state;
+    const recorded = this.#snapshot?.(path);
+    if (!recorded || recorded.version?.kind === "folder") return state?.version ? undefined : NOTHING;
+    return changedBy(recorded.changedMs, this.madeMs) ? recorded : undefined;
+  }
+
+  /** Call it just before Kerf changes these paths in the original, and what it returns just after. The fork sees none of it. */
+  holdStill(paths: readonly string[]): (() => void) | undefined {
+    const held = paths.filter((path) => this.holds(path));
+    for (const path of held) this.#held.set(path, this.baseOf(path));
+    return this.#tree.holdStill?.(held);
+  }
+
+  /** An overlay shows the user's saves to files that the fork has not written. Until this is called, it may show only some. */
+  async refresh(): Promise<void> {
+    await this.#tree.refresh?.();
   }
 
   /** The paths in a folder that the fork may have changed, or changed something inside. */

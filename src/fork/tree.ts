@@ -9,6 +9,10 @@ export interface ForkTree {
   prefix(): string;
   /** What is in a folder that may differ from when the fork was made, or may hold something that does. */
   touchedIn(folder: string): string[];
+  /** For a tree that shows the original's files: makes it show them as they are now. */
+  refresh?(): Promise<void>;
+  /** For a tree that would show changes to these paths of the original. See `Fork.holdStill`. */
+  holdStill?(paths: readonly string[]): () => void;
   /** Whether the path is a link that stands for the original's own file or folder. */
   isShared?(path: string): boolean;
   /** Gives the fork its own copy of what is shared at this path or above it. */

@@ -1,7 +1,9 @@
 // A view of the machine in which other trees stand at some folders' paths. It outlasts any one sandbox, and commands
 // that run outside the sandbox get it too.
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import type { Readable, Writable } from "node:stream";
 import { attempt, isWithin, statOf } from "../workspace/paths.ts";
 import { isSystemAdmin } from "./bubblewrap.ts";
 
@@ -12,13 +14,20 @@ export interface Mount {
   isOverlay: boolean;
 }
 
-/** `mount` serves where bubblewrap is too old for overlays. The names are relative, since a path may hold a comma. */
-const SCRIPT = `mount=$1; shift
+/**
+ * `mount` serves where bubblewrap is too old for overlays. The names are relative, since a path may hold a comma. The
+ * script then remounts the overlays for each line that it reads, and answers with its process id.
+ */
+const SCRIPT = `mount=$1; shift; overlays=()
 while [ $# -gt 0 ]; do
   cd "$1" && "$mount" -t overlay -o lowerdir=lower,upperdir=upper,workdir=work,userxattr overlay "$2" || exit
-  shift 2
+  overlays+=("$2"); shift 2
 done
-cd /; echo $$; read`;
+cd /
+while :; do
+  for folder in "\${overlays[@]}"; do "$mount" -o remount overlay "$folder" || exit; done
+  echo $$; read || exit
+done`;
 
 /** An overlay shows nothing that is mounted below its folder, and only root's can take over another owner's file. */
 export function suitsOverlay(folder: string): boolean {
@@ -31,10 +40,14 @@ export function suitsOverlay(folder: string): boolean {
   return isOwn && !points.some((point) => point !== folder && isWithin(folder, point));
 }
 
+type Holder = ChildProcessByStdio<Writable, Readable, null>;
+
 export class Mounts {
-  readonly #holder: ChildProcess;
+  readonly #holder: Holder;
   readonly #pid: string;
   readonly #nsenter: string;
+  readonly #ended: Promise<unknown>;
+  #refreshed = Promise.resolve();
 
   /** `outer` are the words that enter the loopback which sandboxes join first. Resolves to nothing if the system refuses. */
   static make(
@@ -57,10 +70,12 @@ export class Mounts {
     });
   }
 
-  private constructor(holder: ChildProcess, pid: string, nsenter: string) {
+  private constructor(holder: Holder, pid: string, nsenter: string) {
     this.#holder = holder;
     this.#pid = pid;
     this.#nsenter = nsenter;
+    this.#ended = once(holder, "exit");
+    holder.stdin.on("error", () => {});
   }
 
   /** Where Kerf itself finds the top of this view. */
@@ -74,13 +89,23 @@ export class Mounts {
     return [this.#nsenter, "--target", this.#livePid(), ...asUser, "--mount"];
   }
 
+  /** Makes the overlays forget what they have looked up, some of which the original may since have replaced. */
+  refresh(): Promise<void> {
+    this.#refreshed = this.#refreshed.then(async () => {
+      this.#livePid();
+      this.#holder.stdin.write("\n");
+      await Promise.race([once(this.#holder.stdout, "data"), this.#ended]);
+    });
+    return this.#refreshed;
+  }
+
   close(): void {
-    this.#holder.stdin?.destroy();
+    this.#holder.stdin.destroy();
   }
 
   /** A later process with the same id would show the original folders. */
   #livePid(): string {
-    if (this.#holder.stdin?.destroyed) throw new Error("The fork is no longer mounted.");
+    if (this.#holder.stdin.destroyed) throw new Error("The fork is no longer mounted.");
     return this.#pid;
   }
 }

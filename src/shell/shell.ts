@@ -170,6 +170,7 @@ export class Shell {
 
   /** With no `access`, the command runs as the user, outside any sandbox. The shell runs `prelude` first. */
   async start(text: string, access: Access | undefined, output: Capture, prelude = ""): Promise<Command> {
+    await this.#mounts?.refresh();
     let runner = await this.#runnerFor(access, text);
     // Commands that start together may have taken its last channel meanwhile.
     while (runner.alive && !runner.hasRoom) runner = await this.#runnerFor(access, text);
