@@ -37,7 +37,7 @@ export const LIBRARIES = {
 const DEFERRED = {
   unbash: ["parse", "forEachChild"],
   marked: ["lexer", "walkTokens"],
-  diff: ["diffArrays", "parsePatch", "structuredPatch"],
+  diff: ["diffArrays", "parsePatch"],
 };
 
 export const common = {

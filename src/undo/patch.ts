@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { relative } from "node:path";
 import { deflateSync } from "node:zlib";
-import { structuredPatch, type StructuredPatchHunk } from "diff";
+import { writeHunks } from "../workspace/diff.ts";
 import { isWithin } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { withoutFolder } from "./describe.ts";
@@ -15,9 +15,6 @@ interface Blob {
   bytes: Buffer;
 }
 
-/** Past this, one hunk replaces the whole file. */
-const MOST_DIFF_MS = 2000;
-const NO_NEWLINE = String.raw`\ No newline at end of file`;
 const BASE_85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const BYTES_IN_ROW = 52;
 
@@ -51,26 +48,6 @@ function binaryRows(bytes: Buffer): string[] {
   return [...rows, ""];
 }
 
-function wholeFileHunk(before: string, after: string): StructuredPatchHunk {
-  const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, "").split("\n") : []);
-  const signed = (sign: string, text: string): string[] => [
-    ...linesOf(text).map((line) => sign + line),
-    ...(text && !text.endsWith("\n") ? [NO_NEWLINE] : []),
-  ];
-  const lines = [...signed("-", before), ...signed("+", after)];
-  return { oldStart: 1, oldLines: linesOf(before).length, newStart: 1, newLines: linesOf(after).length, lines };
-}
-
-function textRows(before: string, after: string): string[] {
-  const options = { context: 3, timeout: MOST_DIFF_MS };
-  const shortest = before && after ? structuredPatch("", "", before, after, "", "", options) : undefined;
-  const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
-  return (shortest?.hunks ?? [wholeFileHunk(before, after)]).flatMap((hunk) => [
-    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
-    ...hunk.lines,
-  ]);
-}
-
 function modeRows(before: Blob | null, after: Blob | null): string[] {
   if (!before) return [`new file mode ${after?.mode}`];
   if (!after) return [`deleted file mode ${before.mode}`];
@@ -97,7 +74,7 @@ function formatRows(name: string, before: Blob | null, after: Blob | null): stri
     ...header,
     `--- ${before ? label("a") : "/dev/null"}`,
     `+++ ${after ? label("b") : "/dev/null"}`,
-    ...textRows(old.toString("latin1"), fresh.toString("latin1")),
+    writeHunks(old.toString("latin1"), fresh.toString("latin1")).slice(0, -1),
   ];
 }
 

@@ -1,4 +1,4 @@
-// Unified diffs. Texts are compared a window at a time, so time and memory are bounded whatever their size.
+// Unified diffs, for people, models and `git apply`. `matchLines` decides which lines stayed.
 import { occurrences } from "./lines.ts";
 import { matchLines } from "./match-lines.ts";
 
@@ -11,171 +11,132 @@ export interface Diff {
 }
 
 const CONTEXT = 3;
+/** Texts are compared this many lines at a time, so that the time grows no faster than they do. */
 const WINDOW_LINES = 25_000;
+/** What a diff that is only read may cost. */
 const MOST_WINDOWS = 4;
 const MOST_DIFF_CHARACTERS = 4 * 1024 * 1024;
 /** Equal stretches are skipped by this many characters at a time. */
 const STRIDE = 4096;
 
-/** A place in a text: an offset that starts a line, and how many lines are above it. */
-interface Cursor {
-  offset: number;
-  line: number;
-}
-
-/** A run of changed lines, from `before` and `after` in the two texts. */
+/** Changed lines, with their endings. `at` is their place in `Comparison.old`. */
 interface Run {
-  before: Cursor;
-  after: Cursor;
+  at: number;
   removed: string[];
   added: string[];
 }
 
-/** Up to `most` lines from `offset`, each with its ending. */
-function linesFrom(text: string, offset: number, most: number): string[] {
-  const lines: string[] = [];
-  for (let start = offset; start < text.length && lines.length < most;) {
-    const end = text.indexOf("\n", start) + 1 || text.length;
-    lines.push(text.slice(start, end));
-    start = end;
-  }
-  return lines;
+interface Comparison {
+  /** The old lines from the first change to the last, with context, and how many lines are above them. */
+  old: string[];
+  skipped: number;
+  runs: Run[];
+  exact: boolean;
+  /** False if the windows ran out, so that later changes are missing. */
+  finished: boolean;
 }
 
-function linesAbove(text: string, offset: number, most: number): string[] {
-  const lines: string[] = [];
-  for (let end = offset; end > 0 && lines.length < most;) {
-    const start = end < 2 ? 0 : text.lastIndexOf("\n", end - 2) + 1;
-    lines.unshift(text.slice(start, end));
-    end = start;
-  }
-  return lines;
-}
-
-const past = ({ offset, line }: Cursor, lines: readonly string[]): Cursor => ({
-  offset: lines.reduce((sum, { length }) => sum + length, offset),
-  line: line + lines.length,
-});
-
-/** The whole lines that both texts start with. */
-function sharedStart(a: string, b: string): string {
-  let length = 0;
-  while (length < a.length && a.slice(length, length + STRIDE) === b.slice(length, length + STRIDE)) length += STRIDE;
-  while (length < a.length && a[length] === b[length]) length++;
-  return length === 0 ? "" : a.slice(0, a.lastIndexOf("\n", length - 1) + 1);
-}
-
-/** The length of the whole lines that both texts end with. */
-function sharedEnd(a: string, b: string): number {
+/** Leaves out what both texts start and end with, but for some lines of context. */
+function trimShared(a: string, b: string): { skipped: number; old: string[]; fresh: string[] } {
+  let start = 0;
   const most = Math.min(a.length, b.length);
-  const stretch = (text: string, length: number): string => text.slice(-length - STRIDE, text.length - length);
-  let length = 0;
-  while (length + STRIDE <= most && stretch(a, length) === stretch(b, length)) length += STRIDE;
-  while (length < most && a[a.length - 1 - length] === b[b.length - 1 - length]) length++;
-  const startsLine = (text: string): boolean => (text[text.length - length - 1] ?? "\n") === "\n";
-  if (startsLine(a) && startsLine(b)) return length;
-  return a.length - (a.indexOf("\n", a.length - length) + 1 || a.length);
+  while (start + STRIDE <= most && a.slice(start, start + STRIDE) === b.slice(start, start + STRIDE)) start += STRIDE;
+  while (start < most && a[start] === b[start]) start++;
+  let end = 0;
+  const stretch = (text: string): string => text.slice(-end - STRIDE, text.length - end);
+  while (start + end + STRIDE <= most && stretch(a) === stretch(b)) end += STRIDE;
+  while (start + end < most && a.at(-1 - end) === b.at(-1 - end)) end++;
+  for (let line = 0; line <= CONTEXT + 1; line++) {
+    start = start < 2 ? 0 : a.lastIndexOf("\n", start - 2) + 1;
+    end = a.length - (a.indexOf("\n", a.length - end) + 1 || a.length);
+  }
+  const linesOf = (text: string): string[] => text.slice(start, text.length - end).match(/[^\n]*\n|[^\n]+/g) ?? [];
+  return { skipped: occurrences(a, "\n", start), old: linesOf(a), fresh: linesOf(b) };
 }
 
-function runsOf(whole: { before: string; after: string }): { runs: Run[]; exact: boolean; finished: boolean } {
-  const start = sharedStart(whole.before, whole.after).length;
-  const end = sharedEnd(whole.before.slice(start), whole.after.slice(start));
-  const oldText = whole.before.slice(0, whole.before.length - end);
-  const newText = whole.after.slice(0, whole.after.length - end);
-  const runs: Run[] = [];
-  let before: Cursor = { offset: 0, line: 0 };
-  let after: Cursor = { offset: 0, line: 0 };
-  let exact = true;
-  for (let window = 0; window < MOST_WINDOWS; window++) {
-    const same = sharedStart(oldText.slice(before.offset), newText.slice(after.offset));
-    const skipped = occurrences(same, "\n");
-    before = { offset: before.offset + same.length, line: before.line + skipped };
-    after = { offset: after.offset + same.length, line: after.line + skipped };
-
-    const old = linesFrom(oldText, before.offset, WINDOW_LINES);
-    const fresh = linesFrom(newText, after.offset, WINDOW_LINES);
-    const finished = past(before, old).offset === oldText.length && past(after, fresh).offset === newText.length;
-    const matching = matchLines(old, fresh);
-    // What follows a window's last pair may have its match in the next window.
-    const takesRest = finished || matching.pairs.length === 0;
-    exact &&= matching.exact && (finished || !takesRest || old.length === 0 || fresh.length === 0);
-    let last = { before: -1, after: -1 };
-    for (const pair of [...matching.pairs, ...(takesRest ? [{ before: old.length, after: fresh.length }] : [])]) {
-      const removed = old.slice(last.before + 1, pair.before);
-      const added = fresh.slice(last.after + 1, pair.after);
-      if (removed.length + added.length > 0) runs.push({ before, after, removed, added });
-      before = past(before, old.slice(last.before + 1, pair.before + 1));
-      after = past(after, fresh.slice(last.after + 1, pair.after + 1));
-      last = pair;
-    }
-    if (finished) return { runs, exact, finished };
+function compare(before: string, after: string, mostWindows = MOST_WINDOWS): Comparison {
+  const { skipped, old, fresh } = trimShared(before, after);
+  const comparison: Comparison = { old, skipped, runs: [], exact: true, finished: true };
+  const from = { before: 0, after: 0 };
+  const end = { before: old.length, after: fresh.length };
+  const hasBoth = (): boolean => from.before < end.before && from.after < end.after;
+  function changeUpTo(to: typeof from, kept: number): void {
+    const run = {
+      at: from.before,
+      removed: old.slice(from.before, to.before),
+      added: fresh.slice(from.after, to.after),
+    };
+    if (run.removed.length + run.added.length > 0) comparison.runs.push(run);
+    Object.assign(from, { before: to.before + kept, after: to.after + kept });
   }
-  return { runs, exact: false, finished: false };
+  for (let windows = 0; ; windows++) {
+    for (; hasBoth() && old[from.before] === fresh[from.after]; from.after++) from.before++;
+    for (; hasBoth() && old[end.before - 1] === fresh[end.after - 1]; end.after--) end.before--;
+    if (!hasBoth() || windows === mostWindows) break;
+    const start = { ...from };
+    const edge = (side: keyof typeof from): number => Math.min(end[side], start[side] + WINDOW_LINES);
+    const { pairs, exact } = matchLines(
+      old.slice(start.before, edge("before")),
+      fresh.slice(start.after, edge("after")),
+    );
+    for (const pair of pairs) changeUpTo({ before: start.before + pair.before, after: start.after + pair.after }, 1);
+    const isLast = edge("before") === end.before && edge("after") === end.after;
+    comparison.exact &&= exact && (isLast || pairs.length > 0);
+    // Otherwise, what follows the last pair may have its match in the next window.
+    if (isLast || pairs.length === 0) changeUpTo({ before: edge("before"), after: edge("after") }, 0);
+  }
+  if (hasBoth()) return { ...comparison, exact: false, finished: false };
+  changeUpTo(end, 0);
+  return comparison;
 }
 
 /** Each run of changed lines, with the lines above and below it. Undefined for texts too unlike to compare. */
-export function changedRuns(
-  before: string,
-  after: string,
-): { removed: string[]; added: string[]; neighbours: string[] }[] | undefined {
-  const { runs, finished } = runsOf({ before, after });
+export function changedRuns(before: string, after: string): (Omit<Run, "at"> & { neighbours: string[] })[] | undefined {
+  const { old, runs, finished } = compare(before, after);
   if (!finished) return undefined;
-  return runs.map(({ before: start, removed, added }) => {
-    const below = linesFrom(before, past(start, removed).offset, 1);
-    return { removed, added, neighbours: [...linesAbove(before, start.offset, 1), ...below] };
-  });
+  return runs.map(({ at, removed, added }) => ({
+    removed,
+    added,
+    neighbours: [old[at - 1], old[at + removed.length]].filter((line) => line !== undefined),
+  }));
 }
 
-function rowsOf(mark: string, lines: readonly string[]): string[] {
-  return lines.map((line) =>
-    line.endsWith("\n") ? mark + line.replace(/\r?\n$/, "") : `${mark}${line}\n\\ No newline at end of file`,
-  );
-}
+const mark = (sign: string, lines: readonly string[]): string =>
+  lines.map((line) => sign + (line.endsWith("\n") ? line : `${line}\n\\ No newline at end of file\n`)).join("");
 
-/** One hunk, of runs that are near enough to share their context. */
-function hunkOf(oldText: string, runs: readonly Run[]): string {
-  const [first] = runs as [Run];
-  const lead = linesAbove(oldText, first.before.offset, CONTEXT);
-  const rows = [rowsOf(" ", lead)];
-  const length = { before: lead.length, after: lead.length };
-  runs.forEach(({ before, removed, added }, at) => {
-    const end = past(before, removed);
-    const next = runs[at + 1];
-    const context = linesFrom(oldText, end.offset, next ? next.before.line - end.line : CONTEXT);
-    rows.push(rowsOf("-", removed), rowsOf("+", added), rowsOf(" ", context));
-    length.before += removed.length + context.length;
-    length.after += added.length + context.length;
-  });
-  const range = (side: "before" | "after"): string =>
-    `${first[side].line - lead.length + Math.min(1, length[side])},${length[side]}`;
-  return [`@@ -${range("before")} +${range("after")} @@`, ...rows.flat()].join("\n");
-}
-
-function grouped(runs: readonly Run[]): Run[][] {
-  const groups: Run[][] = [];
-  let end = -Infinity;
-  for (const run of runs) {
-    if (run.before.line - end > 2 * CONTEXT) groups.push([]);
-    groups.at(-1)?.push(run);
-    end = run.before.line + run.removed.length;
+function formatHunks({ old, skipped, runs }: Comparison): string {
+  const range = (start: number, length: number): string => `${skipped + start + Math.min(1, length)},${length}`;
+  let text = "";
+  let growth = 0;
+  let hunk: { start: number; growth: number; rows: string } | undefined;
+  for (const [index, { at, removed, added }] of runs.entries()) {
+    const start = Math.max(0, at - CONTEXT);
+    hunk ??= { start, growth, rows: mark(" ", old.slice(start, at)) };
+    const end = at + removed.length;
+    const next = runs[index + 1]?.at ?? Infinity;
+    const goesOn = next - end <= 2 * CONTEXT;
+    const context = old.slice(end, goesOn ? next : end + CONTEXT);
+    hunk.rows += mark("-", removed) + mark("+", added) + mark(" ", context);
+    growth += added.length - removed.length;
+    if (goesOn) continue;
+    const length = end + context.length - hunk.start;
+    text += `@@ -${range(hunk.start, length)} +${range(hunk.start + hunk.growth, length + growth - hunk.growth)} @@\n${hunk.rows}`;
+    hunk = undefined;
   }
-  return groups;
+  return text;
 }
 
-const lineCount = (text: string): number => occurrences(text, "\n") + Number(text !== "" && !text.endsWith("\n"));
+/** All the hunks of a patch, exact to the character. */
+export const writeHunks = (before: string, after: string): string => formatHunks(compare(before, after, Infinity));
 
 /** `before` is undefined for a new file, and `after` for a deleted one. */
 export function diffOf(path: string, before: string | undefined, after: string | undefined): Diff {
-  const texts = { before: before ?? "", after: after ?? "" };
-  const { runs, exact, finished } = runsOf(texts);
-  const whole = [
-    before === undefined ? "--- /dev/null" : `--- a/${path}`,
-    after === undefined ? "+++ /dev/null" : `+++ b/${path}`,
-    ...grouped(runs).map((group) => hunkOf(texts.before, group)),
-  ].join("\n");
-  const isCut = !finished || whole.length > MOST_DIFF_CHARACTERS;
-  const text = isCut ? `${whole.slice(0, MOST_DIFF_CHARACTERS)}\n\\ The diff is too large, and is cut here` : whole;
-  if (!before || !after) return { text, added: lineCount(texts.after), removed: lineCount(texts.before) };
-  const total = (side: "added" | "removed"): number => runs.reduce((sum, run) => sum + run[side].length, 0);
-  return exact ? { text, added: total("added"), removed: total("removed") } : { text };
+  const comparison = compare(before ?? "", after ?? "");
+  const names = `--- ${before === undefined ? "/dev/null" : `a/${path}`}\n+++ ${after === undefined ? "/dev/null" : `b/${path}`}\n`;
+  const whole = names + formatHunks(comparison);
+  const shown = whole.slice(0, MOST_DIFF_CHARACTERS).replaceAll("\r\n", "\n").replace(/\n$/, "");
+  const isCut = !comparison.finished || whole.length > MOST_DIFF_CHARACTERS;
+  const text = isCut ? `${shown}\n\\ The diff is too large, and is cut here` : shown;
+  const total = (side: "added" | "removed"): number => comparison.runs.reduce((sum, run) => sum + run[side].length, 0);
+  return comparison.exact ? { text, added: total("added"), removed: total("removed") } : { text };
 }

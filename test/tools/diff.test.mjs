@@ -1,7 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { applyPatch, diffLines } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { diffOf } from "../../src/workspace/diff.ts";
+import { diffOf, writeHunks } from "../../src/workspace/diff.ts";
+import { workspace } from "../support/workspace.mjs";
 
 const numbered = (count, word = "line") => Array.from({ length: count }, (_, at) => `${word} ${at}\n`);
 const counts = (before, after) => {
@@ -34,4 +36,23 @@ test("counts are true in large files", () => {
 test("a diff that is given up has no counts, and says that it is cut", () => {
   const diff = diffOf("a", numbered(200_000).join(""), numbered(200_000, "row").join(""));
   expect(diff).toEqual({ text: expect.stringMatching(/is cut here$/) });
+});
+
+test("git applies the hunks, of texts that repeat themselves and of large ones that were reordered", () => {
+  const text = fc.array(fc.constantFrom("a\n", "a\n", "a\n", "b\r\n", "\n", "d"), { maxLength: 14, size: "max" });
+  const pairs = fc
+    .sample(fc.tuple(text, text, text, text), { seed: 2, numRuns: 200 })
+    .map(([top, old, fresh, end]) => ({
+      before: [...top, ...old.slice(0, 2), ...end].join(""),
+      after: [...top, ...fresh.slice(0, 2), ...end].join(""),
+    }));
+  const lines = numbered(60_000);
+  pairs.push({ before: lines.join(""), after: lines.map((_line, at) => lines[(at * 7) % lines.length]).join("") });
+  const changed = pairs.filter(({ before, after }) => before !== after);
+  const w = workspace(Object.fromEntries(changed.map(({ before }, at) => [`f${at}`, before])));
+  const input = changed
+    .map(({ before, after }, at) => `--- a/f${at}\n+++ b/f${at}\n${writeHunks(before, after)}`)
+    .join("");
+  execFileSync("git", ["apply", "--whitespace=nowarn"], { cwd: w.root, env: w.env, input });
+  expect(changed.map((_pair, at) => w.text(`f${at}`))).toEqual(changed.map(({ after }) => after));
 });
