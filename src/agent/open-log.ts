@@ -9,7 +9,7 @@ import { findSession, latestSession, sessionsFolder } from "../store/sessions.ts
 import { realPath, statOf } from "../workspace/paths.ts";
 import type { Environment } from "../config/environment.ts";
 import type { SessionOptions } from "./options.ts";
-import { rewindLog, type RewoundLog } from "./rewind.ts";
+import { rewindLog, type RewoundLog, sweepRewinds } from "./rewind.ts";
 
 type Warn = (message: string) => void;
 
@@ -43,6 +43,7 @@ export function openLog(
   warn: Warn,
 ): RewoundLog {
   const { fork, name, id, trace, rewind } = options;
+  if (rewind) sweepRewinds(sessionsFolder(env.kerfHome, root));
   const resume = options.resume ?? (fork ? "latest" : undefined);
   const latest = resume === "latest" ? latestSession(env.kerfHome, root, profile) : undefined;
   const source = resume === undefined ? undefined : (latest ?? findSession(env.kerfHome, root, resume, env.cwd));

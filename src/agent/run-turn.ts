@@ -7,6 +7,7 @@ import { type Agent, until } from "../core/run.ts";
 import { recheck } from "../profiles/check.ts";
 import type { Judge } from "../verdict/judge.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
+import { readIntent } from "../undo/intent.ts";
 import { GRACE_MS } from "../undo/recorder.ts";
 import { imageNotice } from "./image-notice.ts";
 import { gateOf } from "./open-workspace.ts";
@@ -30,10 +31,13 @@ const timing = ({ signal }: TurnSpec) => ({ signal, host: { clock: systemClock }
 /** Notes the files as they are, before the run is opened in the log. */
 async function begin(turn: TurnSpec): Promise<void> {
   const { budget, signal, workspace, judge } = turn;
+  const place = undoStoreOf(turn.configuration.env, turn.configuration.project);
   for (const extension of turn.terms().extensions)
     await extension.refresh?.({ signal, msLeft: Math.max(0, budget.workUntil - systemClock.now()) });
   await until(timing(turn), budget.workUntil, async (stop) => {
     await workspace.recorder.beginTurn(stop);
+    if (readIntent(place.store))
+      await (await import("./undo.ts")).finishRestore(place, { signal: stop, warn: turn.warnings.warn });
     await judge.begin(turn.check, stop);
   });
 }

@@ -1,8 +1,12 @@
 // Undo and redo as the user asks for them. They need no settings, no model and no open session.
+import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../base/errors.ts";
 import { count, messageOf, oneLine } from "../base/text.ts";
 import { listPrompts } from "../store/branches.ts";
 import { isWithin } from "../workspace/paths.ts";
+import { finishCutShort } from "../undo/carry-out.ts";
+import { readIntent, restoringAlone, turnOfShare, type Waiting } from "../undo/intent.ts";
 import type { RestorePlan } from "../undo/plan.ts";
 import { recoverTurns } from "../undo/recovery.ts";
 import { Lease, type UndoStore } from "../undo/store.ts";
@@ -78,43 +82,84 @@ export function forgottenSince(place: UndoStore, log: string, back: number): str
   return `Undo no longer has a record of some of those turns, so their changes stay in: ${namesInBrief(paths, place.root)}`;
 }
 
-/** An undo or a redo whose turns have been chosen. It looks at the files anew for each preview, and when it runs. */
+/** The restore that was cut short, as a request in `direction`, if it is the one that the user means. */
+function chooseCutShort(place: UndoStore, { direction, log, paths }: UndoRequest): TakeBack | undefined {
+  const cutShort = readIntent(place.store);
+  if (!cutShort || cutShort.kind === "rollback" || (paths && !isDeepStrictEqual(paths, cutShort.named))) return undefined;
+  const turns = cutShort.shares.map((share) => turnOfShare(place.store, share));
+  const isInReach = !log || turnsOf(place, log).some(({ path }) => path === turns[0]?.path);
+  return isInReach ? { direction, turns, paths: cutShort.named, cutShort } : undefined;
+}
+
+function chooseTurn(place: UndoStore, { direction, log, paths }: UndoRequest): TakeBack | undefined {
+  const turn = pickTurn(log ? turnsOf(place, log) : workspaceTurns(place), direction, paths);
+  const changed = turn?.paths ?? [];
+  const stray = paths?.find((named) => !changed.some((path) => isWithin(named, path)));
+  if (stray === undefined) return turn && { direction, turns: [turn], paths };
+  const name = nameOf(stray, place.root);
+  throw new UsageError(
+    turn
+      ? `${name} is not among the changes of ${subjectOf([turn])}, as the other paths are. Name it by itself.`
+      : `There is no change to ${name} to ${direction}. To give a prompt, put it in quotes.`,
+  );
+}
+
+function chooseSince(place: UndoStore, log: string, back: number): TakeBack | undefined {
+  const turns = latestPrompts(promptsWithTurns(place, log), back).flatMap((prompt) => prompt.turns);
+  refuseRunning(place, turns);
+  const halfRestored = readIntent(place.store)?.shares.map(({ name }) => name) ?? [];
+  // An earlier undo may have left some of a turn's files, or have been told to.
+  const standing = turns.filter(
+    (turn) =>
+      !turn.isEmpty && (!turn.isUndone || turn.standingPaths.length > 0 || halfRestored.includes(basename(turn.path))),
+  );
+  return standing.length > 0 ? { direction: "undo", turns: standing } : undefined;
+}
+
+/** Before a turn, so that it never works on files that are half restored. */
+export async function finishRestore(place: UndoStore, waiting: Waiting): Promise<void> {
+  try {
+    const lines = await restoringAlone(place.store, waiting, () => finishCutShort(place, waiting.signal));
+    if (lines.length > 0) waiting.warn?.(lines.join("\n"));
+  } catch (error) {
+    waiting.warn?.(`An earlier restore was cut short, and is still unfinished: ${messageOf(error)}.`);
+  }
+}
+
+const turnPathsOf = ({ turns }: TakeBack): string[] => turns.map(({ path }) => path);
+
+/** An undo or a redo. It looks at the files anew for each preview, and at the turns too when it runs. */
 export class Undo {
   readonly #place: UndoStore;
-  readonly #request: TakeBack;
+  readonly #choose: () => TakeBack | undefined;
+  #request: TakeBack;
+  #isShown = false;
 
-  private constructor(place: UndoStore, request: TakeBack) {
+  private constructor(place: UndoStore, choose: () => TakeBack | undefined, request: TakeBack) {
     refuseRunning(place, request.turns);
     this.#place = place;
+    this.#choose = choose;
     this.#request = request;
   }
 
-  /** Undefined if there is nothing to take back. Throws a UsageError for a path that no turn has changed. */
-  static async ofTurn(place: UndoStore, { direction, log, paths }: UndoRequest): Promise<Undo | undefined> {
+  static async #of(place: UndoStore, choose: () => TakeBack | undefined): Promise<Undo | undefined> {
     await finishRecords(place);
-    const turn = pickTurn(log ? turnsOf(place, log) : workspaceTurns(place), direction, paths);
-    const changed = turn?.paths ?? [];
-    const stray = paths?.find((named) => !changed.some((path) => isWithin(named, path)));
-    if (stray === undefined) return turn && new Undo(place, { direction, turns: [turn], paths });
-    const name = nameOf(stray, place.root);
-    throw new UsageError(
-      turn
-        ? `${name} is not among the changes of ${subjectOf([turn])}, as the other paths are. Name it by itself.`
-        : `There is no change to ${name} to ${direction}. To give a prompt, put it in quotes.`,
-    );
+    const request = choose();
+    return request && new Undo(place, choose, request);
+  }
+
+  /** Undefined if there is nothing to take back. Throws a UsageError for a path that no turn has changed. */
+  static ofTurn(place: UndoStore, request: UndoRequest): Promise<Undo | undefined> {
+    return Undo.#of(place, () => chooseCutShort(place, request) ?? chooseTurn(place, request));
   }
 
   /** All that a session has changed from its `back`th latest prompt on. Undefined if that is nothing. */
-  static async backTo(place: UndoStore, log: string, back: number): Promise<Undo | undefined> {
-    await finishRecords(place);
-    const turns = latestPrompts(promptsWithTurns(place, log), back).flatMap((prompt) => prompt.turns);
-    refuseRunning(place, turns);
-    // An earlier undo may have left some of a turn's files, or have been told to.
-    const standing = turns.filter((turn) => !turn.isEmpty && (!turn.isUndone || turn.standingPaths.length > 0));
-    return standing.length > 0 ? new Undo(place, { direction: "undo", turns: standing }) : undefined;
+  static backTo(place: UndoStore, log: string, back: number): Promise<Undo | undefined> {
+    return Undo.#of(place, () => chooseSince(place, log, back));
   }
 
   async preview(): Promise<UndoPreview> {
+    this.#isShown = true;
     return { ...(await previewTakeBack(this.#place, this.#request)), subject: subjectOf(this.#request.turns) };
   }
 
@@ -123,13 +168,31 @@ export class Undo {
     return { text: this.#lines(preview, "planned").join("\n"), failed: false };
   }
 
-  /** `leftOut` are files that stay as they are. */
-  async run(leftOut?: ReadonlySet<string>): Promise<UndoReport> {
+  /** `leftOut` are files that stay as they are. If another Kerf is restoring files, this waits for it. */
+  run(leftOut?: ReadonlySet<string>, waiting: Waiting = {}): Promise<UndoReport> {
+    return restoringAlone(this.#place.store, waiting, () => this.#runAlone(leftOut, waiting.signal));
+  }
+
+  async #runAlone(leftOut?: ReadonlySet<string>, signal?: AbortSignal): Promise<UndoReport> {
+    const place = this.#place;
     const { direction } = this.#request;
-    const restored = await takeBack(this.#place, { ...this.#request, leftOut });
+    const chosen = this.#choose();
+    if (!chosen) return { text: `Another Kerf was quicker, and there is nothing left to ${direction}.`, failed: false };
+    if (this.#isShown && !isDeepStrictEqual(turnPathsOf(chosen), turnPathsOf(this.#request)))
+      return { text: "Nothing was changed: another Kerf has changed the turns meanwhile. Try again.", failed: true };
+    refuseRunning(place, chosen.turns);
+
+    const earlier = chosen.cutShort ? [] : await finishCutShort(place, signal);
+    // The turns stay the same, or a rewind that is run again would go further.
+    this.#request = earlier.length > 0 ? { ...chosen, turns: turnPathsOf(chosen).map(Turn.read) } : chosen;
+    const restored = await takeBack(place, { ...this.#request, leftOut }, signal);
     const { failure } = restored;
-    const closing = failure ? [`${failure}. Mend the cause and run ${direction} again.`] : [];
-    return { text: [...this.#lines(restored, "done"), ...closing].join("\n"), failed: failure !== undefined };
+    const opposite = direction === "undo" ? "redo" : "undo";
+    const wayBack = readIntent(place.store) ? `, or ${opposite} to put the files back as they were` : "";
+    const next = `${signal?.aborted ? "Run" : "Mend the cause and run"} ${direction} again${wayBack}.`;
+    const isAllSaid = earlier.length > 0 && restored.changes.length + restored.left.length + restored.remarks.length === 0;
+    const lines = [...earlier, ...(isAllSaid ? [] : this.#lines(restored, "done")), ...(failure ? [`${failure}. ${next}`] : [])];
+    return { text: lines.join("\n"), failed: failure !== undefined };
   }
 
   #lines(plan: RestorePlan & { remarks: string[] }, tense: Tense): string[] {

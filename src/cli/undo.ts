@@ -2,8 +2,10 @@
 import { Undo } from "../agent/undo.ts";
 import type { Environment } from "../config/environment.ts";
 import type { Invocation } from "./arguments.ts";
-import { print } from "./output.ts";
+import { print, report } from "./output.ts";
 import { historyNamedBy } from "./turn-history.ts";
+
+const INTERRUPTED = 130;
 
 export async function undo(invocation: Invocation, env: Environment): Promise<number> {
   const { command, flags } = invocation;
@@ -15,7 +17,22 @@ export async function undo(invocation: Invocation, env: Environment): Promise<nu
     print(`There is nothing to ${direction} in ${where}`);
     return 0;
   }
-  const { text, failed } = await (flags["dry-run"] ? chosen.dryRun() : chosen.run());
-  print(text);
-  return failed ? 1 : 0;
+  if (flags["dry-run"]) {
+    print((await chosen.dryRun()).text);
+    return 0;
+  }
+  const interrupt = new AbortController();
+  const { signal } = interrupt;
+  const stop = (): void => interrupt.abort();
+  process.once("SIGINT", stop);
+  try {
+    const { text, failed } = await chosen.run(undefined, { signal, warn: report });
+    print(text);
+    if (!failed) return 0;
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    process.off("SIGINT", stop);
+  }
+  return signal.aborted ? INTERRUPTED : 1;
 }

@@ -10,7 +10,7 @@ import { childEnvironment } from "../config/keys.ts";
 import { findProject, type Project } from "../config/project.ts";
 import { loadSettings } from "../config/settings/load.ts";
 import { headerIn } from "../store/branches.ts";
-import { tryLock } from "../store/lock.ts";
+import { tryLock } from "../workspace/lock.ts";
 import { findSession, fingerprint } from "../store/sessions.ts";
 import { findRepository, WORKTREES } from "../workspace/git.ts";
 import { attempt, isWithin, shellQuote, statOf } from "../workspace/paths.ts";

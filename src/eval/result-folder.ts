@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
-import { tryLock } from "../store/lock.ts";
+import { tryLock } from "../workspace/lock.ts";
 import { writeAtomically } from "../workspace/atomic-write.ts";
 import { lstatOf, statOf } from "../workspace/paths.ts";
 import {

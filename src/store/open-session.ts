@@ -5,7 +5,7 @@ import { UsageError } from "../base/errors.ts";
 import { Log } from "../core/log.ts";
 import { apply, emptyState } from "../core/state.ts";
 import { count } from "../base/text.ts";
-import { tryLock } from "./lock.ts";
+import { tryLock } from "../workspace/lock.ts";
 import { LogFile } from "./log-file.ts";
 import { readEntries, loadState } from "./read-log.ts";
 import { newSessionId, sessionsFolder, sideFolder } from "./sessions.ts";

@@ -8,6 +8,9 @@ import { WORKTREES } from "../workspace/git.ts";
 import { laterName } from "./names.ts";
 import { readLines, parseEntry } from "./read-log.ts";
 
+/** Ends the name of a mark beside a rewind's fork. Until the files are back too, that fork is not a session yet. */
+export const REWINDING = ".rewinding";
+
 export interface SessionSummary {
   id: string;
   path: string;
@@ -35,7 +38,8 @@ const namesIn = (folder: string): string[] =>
 
 /** Newest first. */
 function logsIn(folder: string): string[] {
-  const paths = namesIn(folder).flatMap((name) => (name.endsWith(".jsonl") ? join(folder, name) : []));
+  const names = new Set(namesIn(folder));
+  const paths = [...names].flatMap((name) => (name.endsWith(".jsonl") && !names.has(name + REWINDING) ? join(folder, name) : []));
   const dated = paths.map((path) => ({ path, time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
   return dated.sort((a, b) => b.time - a.time).map(({ path }) => path);
 }

@@ -34,8 +34,6 @@ type AttemptOutcome = "passed" | "doubtful" | "failed";
 const WORTH_ANOTHER = new Set<Reason>(["completed", "check_failed", "no_progress", "context_full"]);
 /** The model never said that it was done, yet its work may be. */
 const CUT_SHORT = new Set<Reason>(["max_turns", "max_budget", "no_progress", "context_full"]);
-/** What a rollback gets after an interrupt. */
-const INTERRUPTED_MS = 2000;
 
 /** The one place where an attempt is judged. `start` is where its changes begin. */
 async function judgeAttempt(
@@ -56,16 +54,16 @@ async function judgeAttempt(
   return judge.flagsOf(latest).length > 0 ? "doubtful" : "passed";
 }
 
-/** A rollback outlasts the work, but not the time limit. */
+/** A rollback outlasts the work and an interrupt, but not the time limit. The next turn finishes what that cuts short. */
 function rollbackSignal(driver: Driver): AbortSignal {
   const left = Math.max(GRACE_MS, Math.floor(driver.budget.endAt - GRACE_MS - systemClock.now()));
-  const wasInterrupted = driver.limit()?.reason === "interrupted";
-  return orAfter(Math.min(left, wasInterrupted ? INTERRUPTED_MS : 2 ** 31 - 1));
+  return orAfter(Math.min(left, 2 ** 31 - 1));
 }
 
 /** Takes the files to a point of the turn. Resolves to the paths that did not get there, or rejects if a write failed. */
-async function goBack(point: TurnPoint, { recorder, scope }: Workspace, driver: Driver): Promise<string[]> {
-  const report = await recorder.rollBack(point, rollbackSignal(driver));
+async function goBack(point: TurnPoint, { workspace, check }: Attempts, driver: Driver): Promise<string[]> {
+  const { recorder, scope } = workspace;
+  const report = await recorder.rollBack(point, rollbackSignal(driver), check);
   if (report.changes.length + report.left.length + report.remarks.length > 0)
     driver.log.append({ event: "notice", kind: "rollback", text: rollbackLines(report, scope.root).join("\n") });
   if (report.failed) throw new Error("An attempt could not be rolled back. `kerf undo` takes back what is left of it.");
@@ -118,13 +116,13 @@ export async function runAttempts(attempts: Attempts, driver: Driver): Promise<E
 
     const jobs = [...shell.jobs.values()].filter((job) => job.running && !earlierJobs.has(job));
     await Promise.all(jobs.map((job) => job.stop()));
-    for (const path of await goBack(start, workspace, driver)) left.add(path);
+    for (const path of await goBack(start, attempts, driver)) left.add(path);
   }
 
   if (!secondBest) return nonePassed(ending, made, [...left], attempts, driver);
   const { number, point } = secondBest;
   driver.log.append({ event: "notice", kind: "attempt", text: `No attempt did better than attempt ${number}.` });
-  await goBack(point, workspace, driver);
+  await goBack(point, attempts, driver);
   driver.log.append({ event: "attempt", number, resumed: true });
   return secondBest.ending;
 }

@@ -1,5 +1,6 @@
 // What the tools that edit share: from a call's steps to a previewed, backed-up and checked write, of all or of nothing.
 import { rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { orAfter } from "../base/signals.ts";
 import { clip, count, messageOf, safeName } from "../base/text.ts";
@@ -82,6 +83,13 @@ function store(
   else recorder.remove(path);
 }
 
+/** The folders that writing these files would make, innermost first. */
+function missingFolders(paths: readonly string[]): string[] {
+  const folders = new Set<string>();
+  for (const path of paths) for (let folder = dirname(path); !statOf(folder); folder = dirname(folder)) folders.add(folder);
+  return [...folders].sort().reverse();
+}
+
 function writeAll(workspace: Workspace, revisions: readonly Revision[]): void {
   for (const { place, existing } of revisions) {
     const now = readBytes(place.path, place.shown, MOST_EDIT_BYTES);
@@ -89,6 +97,7 @@ function writeAll(workspace: Workspace, revisions: readonly Revision[]): void {
       throw new Error(`${place.shown} changed while this call was waiting, so it was not written. Read it again.`);
   }
   const modes = new Map(revisions.map(({ place }) => [place.path, modeOf(place.path)]));
+  const newFolders = missingFolders(revisions.flatMap(({ place }) => (place.temporary ? [] : place.path)));
   const written: Revision[] = [];
   const putBack = ({ place, existing }: Revision): boolean | undefined =>
     attempt(() => {
@@ -102,7 +111,9 @@ function writeAll(workspace: Workspace, revisions: readonly Revision[]): void {
       store(workspace, place, bytes, origin && modes.get(origin.place.path));
       written.push(revision);
     } catch (error) {
-      const stuck = written.filter((each) => !putBack(each)).map((each) => each.place.shown);
+      // The latest first, so that on a full disk each finds the room that it had.
+      const stuck = written.reverse().flatMap((each) => (putBack(each) ? [] : each.place.shown));
+      for (const folder of newFolders) if (statOf(folder)?.isDirectory()) attempt(() => workspace.recorder.remove(folder));
       const rest = stuck.length > 0 ? ` These were changed and can't be put back: ${stuck.join(", ")}.` : "";
       throw new Error(`${place.shown} could not be written, and is as it was: ${messageOf(error)}${rest}`);
     }

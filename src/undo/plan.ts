@@ -18,6 +18,8 @@ export interface Wanted {
   /** Those that are not to be made. A file that holds what one of them would have brought back is not removed. */
   withheld: Change[];
   left: Left[];
+  /** An earlier run may have made some of the changes, or half of one. */
+  isResumed?: boolean;
 }
 
 export interface RestoreStep extends Change {
@@ -34,6 +36,7 @@ export interface RestorePlan {
 export const WHY = {
   changed: "changed since",
   changedBetween: "changed between two turns, so it goes no further back than that",
+  duringCheck: "changed while only the check ran, and may be your work",
   noCopy: "too large or unreadable, so there is no copy",
   movedIn: "moved in from an ignored place, so it may be the only copy",
   lastCopy: "it holds the text of a file that is not being restored",
@@ -73,9 +76,9 @@ export const hasSameBytes = ({ before, after }: Change): boolean =>
   before.stamp === after.stamp &&
   before.links === after.links;
 
-function isAsExpected({ before, after }: Change, now: Version): boolean {
+function isAsExpected({ before, after }: Change, now: Version, isResumed: boolean): boolean {
   // A run that stopped halfway may have removed one thing, and not yet made the one that takes its place.
-  const isHalfway = now === null && after !== null && (before?.kind !== after.kind || after.kind === "link");
+  const isHalfway = now === null && after !== null && (isResumed || before?.kind !== after.kind || after.kind === "link");
   const isSameFolder = now?.kind === "folder" && (before?.kind === "folder" || after?.kind === "folder");
   return sameVersion(now, before) || isHalfway || isSameFolder;
 }
@@ -88,9 +91,9 @@ function freeNameBeside(path: string): string {
 }
 
 /** The step that makes a change, or why there is none. */
-function planStep(change: Change, now: Version, contents: Contents): RestoreStep | string {
-  const step = { ...change, before: now };
-  if (!isAsExpected(change, now)) return WHY.changed;
+function planStep(change: Change, now: Version, contents: Contents, isResumed = false): RestoreStep | string {
+  const step = { ...change, before: now, keptAs: undefined };
+  if (!isAsExpected(change, now, isResumed)) return WHY.changed;
   if (hasSameBytes(step)) return step;
   if (change.after?.kind === "file" && !contents.get(change.after)) return WHY.noCopy;
   const isTooLarge = now?.kind === "file" && !now.hash && now.size > LIMITS.fileBytes;
@@ -147,7 +150,7 @@ export async function planRestore(wanted: Wanted, contents: Contents, pace: Pace
     // A folder that the turn closed is opened before the plan is made for real.
     const now = isBehindClosedFolder(change.path) ? change.before : currentVersion(change);
     if (sameVersion(now, change.after)) continue;
-    const step = planStep(change, now, contents);
+    const step = planStep(change, now, contents, wanted.isResumed);
     if (typeof step === "string") leave(change, step);
     else steps.set(change.path, step);
   }

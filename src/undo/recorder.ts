@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { head, messageOf, oneLine } from "../base/text.ts";
 import { writeAtomically } from "../workspace/atomic-write.ts";
@@ -82,8 +82,9 @@ export class Recorder {
     this.#change(path, bytes, () => writeAtomically(path, bytes, mode));
   }
 
+  /** Removes a file, or a folder that is empty. */
   remove(path: string): void {
-    this.#change(path, undefined, () => rmSync(path));
+    this.#change(path, undefined, () => (lstatOf(path)?.isDirectory() ? rmdirSync(path) : rmSync(path)));
   }
 
   /** Covers these files from the next command on, even in a folder that a tool rebuilds. */
@@ -160,7 +161,7 @@ export class Recorder {
   }
 
   /** Takes the files back to a point of the running turn. That is one more change of the turn, so a later point can be gone back to as well. */
-  async rollBack(point: TurnPoint, signal: AbortSignal): Promise<RolledBack> {
+  async rollBack(point: TurnPoint, signal: AbortSignal, check?: string): Promise<RolledBack> {
     const { rollBack } = await import("./roll-back.ts");
     const writer = this.#current();
     return this.#oneAtATime(async () => {
@@ -169,7 +170,7 @@ export class Recorder {
         await this.#tree.afterCommand(writer, { settles: false, jobsRun: false }, signal).catch(() => {});
       const repositories = this.#history?.soFar() ?? new Map();
       const setup = { place: this.#place, writer, contents: this.contents, repositories, now: () => this.#now() };
-      const report = await rollBack(point, setup, signal);
+      const report = await rollBack({ point, check: check && head(check, MOST_STORED.command) }, setup, signal);
       const touched = report.changes.flatMap(({ path, keptAs }) => (keptAs ? [path, keptAs] : path));
       this.#tree.afterWrite(writer, touched);
       writer.saveNow();

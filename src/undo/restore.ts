@@ -16,7 +16,7 @@ import {
   type Wanted,
   WHY,
 } from "./plan.ts";
-import { hashIn, linksOf, readVersion, sameVersion } from "./version.ts";
+import { type Change, hashIn, linksOf, readVersion, sameVersion, type Version } from "./version.ts";
 
 export interface Restored extends RestorePlan {
   /** Why it did not finish, if it didn't. Running it again does the rest. */
@@ -26,11 +26,12 @@ export interface Restored extends RestorePlan {
 interface RestoreSetup {
   contents: Contents;
   /** Called before the first change. If it throws, none is made. */
-  announce(steps: RestoreStep[]): void;
+  announce(plan: RestorePlan): void;
   signal?: AbortSignal;
 }
 
 const OWNER_MAY = { read: 0o400, enter: 0o700 };
+const NO_ROOM = new Set(["ENOSPC", "EDQUOT"]);
 const IN_THE_WAY = new Set(["ENOTEMPTY", "EEXIST", "ENOTDIR", "EISDIR", "ELOOP"]);
 
 /** Opens the folders that the turn closed, outermost first, and returns the modes that they had. */
@@ -96,7 +97,22 @@ function make(step: RestoreStep, contents: Contents): void {
   else writeUnlinked(path, bytes, after.mode);
 }
 
-async function carryOut(plan: RestorePlan, contents: Contents, pace: Pace): Promise<Restored> {
+const sizeOf = (version: Version): number => (version?.kind === "file" ? version.size : 0);
+const growthOf = ({ before, after }: Change): number => sizeOf(after) - sizeOf(before);
+
+/** A file is written beside the one that it replaces. With no room for both, that one goes first: the store has its copy. */
+function makeOnFullDisk(step: RestoreStep, contents: Contents): void {
+  try {
+    make(step, contents);
+  } catch (error) {
+    const wouldFit = step.before?.kind === "file" && !step.before.links && !step.keptAs && growthOf(step) <= 0;
+    if (!NO_ROOM.has(codeOf(error) ?? "") || !wouldFit) throw error;
+    rmSync(step.path);
+    make(step, contents);
+  }
+}
+
+async function takeSteps(plan: RestorePlan, contents: Contents, pace: Pace): Promise<Restored> {
   const report: Restored = { changes: [], left: [...plan.left] };
   const dropped = new Set<RestoreStep>();
   const begun = new Set<RestoreStep>();
@@ -104,7 +120,12 @@ async function carryOut(plan: RestorePlan, contents: Contents, pace: Pace): Prom
     report.left.push({ path: step.path, why });
     dropped.add(step);
   };
-  const each = async (steps: readonly RestoreStep[], work: (step: RestoreStep) => void): Promise<void> => {
+  /** With `postponed`, the steps that the disk has no room for are put there. */
+  const each = async (
+    steps: readonly RestoreStep[],
+    work: (step: RestoreStep) => void,
+    postponed?: RestoreStep[],
+  ): Promise<void> => {
     for (const step of steps.filter((candidate) => !dropped.has(candidate))) {
       if (pace.isDue) await pace.pause();
       // The user may save a file while a long undo runs.
@@ -115,6 +136,10 @@ async function carryOut(plan: RestorePlan, contents: Contents, pace: Pace): Prom
         else if (!isDone && now?.kind !== "folder") leave(step, WHY.changed);
         begun.add(step);
       } catch (error) {
+        if (postponed && NO_ROOM.has(codeOf(error) ?? "")) {
+          postponed.push(step);
+          continue;
+        }
         const isInTheWay = IN_THE_WAY.has(codeOf(error) ?? "");
         leave(step, isInTheWay ? WHY.inTheWay : messageOf(error));
         if (!isInTheWay) report.failure = "Some files could not be written";
@@ -123,7 +148,6 @@ async function carryOut(plan: RestorePlan, contents: Contents, pace: Pace): Prom
   };
 
   const steps = plan.changes;
-  for (const { path } of steps) if (isDirect(path)) attempt(() => rmSync(temporaryFor(path), { force: true }));
   const isCleared = (step: RestoreStep): boolean => Boolean(step.keptAs) || isRemovedFirst(step);
   // What is only removed goes last where it can, so that a file that was moved is always somewhere in the tree.
   const replaced = steps.filter((step) => step.after && isCleared(step));
@@ -137,10 +161,13 @@ async function carryOut(plan: RestorePlan, contents: Contents, pace: Pace): Prom
   const waitsForLinks = (step: RestoreStep): boolean => isLinked(step) && sharesWrite(step);
   const madeFirst = made.filter((step) => !waitsForLinks(step));
   const removed = steps.filter(({ path, after }) => !after && !inTheWay.has(path)).reverse();
+  const needingRoom: RestoreStep[] = [];
   try {
     await each(steps.filter(({ path }) => inTheWay.has(path)).reverse(), clear);
-    await each(madeFirst, (step) => make(step, contents));
+    await each(madeFirst, (step) => make(step, contents), needingRoom);
     if (!report.failure) await each(removed, clear);
+    needingRoom.sort((a, b) => growthOf(a) - growthOf(b));
+    await each(needingRoom, (step) => makeOnFullDisk(step, contents));
     // Only now do these have as many names as they had.
     if (!report.failure) await each(made.filter(waitsForLinks), (step) => make(step, contents));
     await each(made.filter(({ after }) => after?.kind === "folder").reverse(), ({ path, after }) => {
@@ -163,8 +190,9 @@ export async function restore(wanted: Wanted, { contents, announce, signal }: Re
       if (pace.isDue) await pace.pause();
       keepReplaced(step, contents);
     }
-    announce(plan.changes);
-    report = await carryOut(plan, contents, pace);
+    announce(plan);
+    for (const { path } of wanted.changes) if (isDirect(path)) attempt(() => rmSync(temporaryFor(path), { force: true }));
+    report = await takeSteps(plan, contents, pace);
   } catch (error) {
     const failure = signal?.aborted
       ? "It was stopped"

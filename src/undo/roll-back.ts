@@ -1,17 +1,21 @@
 // Takes the files back to a point inside the running turn.
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { namesIn, shownPath } from "../workspace/paths.ts";
+import { basename, dirname, join } from "node:path";
+import { messageOf } from "../base/text.ts";
+import { attempt, isWithin, namesIn, shownPath } from "../workspace/paths.ts";
+import { bare, finishCutShort } from "./carry-out.ts";
 import type { Contents } from "./contents.ts";
 import { movedHistory, type RepositoryRecord } from "./git-refs.ts";
 import { historyInWords } from "./git-script.ts";
-import type { Left, RestoreStep } from "./plan.ts";
+import { removeIntent, restoringAlone, saveIntent } from "./intent.ts";
+import { plainWrites } from "./plain-writes.ts";
+import { type Left, type RestorePlan, type RestoreStep, type Wanted, WHY } from "./plan.ts";
 import { replacedFolder } from "./prune.ts";
 import { findOutcome } from "./recovery.ts";
 import { restore } from "./restore.ts";
 import type { UndoStore } from "./store.ts";
 import type { TurnWriter } from "./turn-writer.ts";
-import type { Moment } from "./turn.ts";
+import type { Moment, Turn } from "./turn.ts";
 import { type Change, NetChanges, reversed } from "./version.ts";
 import { DOUBTS } from "./wording.ts";
 
@@ -24,6 +28,12 @@ export interface RolledBack {
   remarks: string[];
   /** A folder with a plain copy of each file that it replaced or removed. */
   keptIn?: string;
+}
+
+interface RollbackTarget {
+  point: number;
+  /** The command that judges the work, as the turn's record has it. */
+  check?: string;
 }
 
 interface RollbackContext {
@@ -57,27 +67,60 @@ function historyRemarks({ repositories }: RollbackContext): string[] {
   return movedHistory([repositories]).map((history) => `${historyInWords(history)} A rollback never changes .git.`);
 }
 
-export async function rollBack(point: number, setup: RollbackContext, signal: AbortSignal): Promise<RolledBack> {
-  const { writer, contents, now } = setup;
-  const { turn } = writer;
-  const { certain, doubtful } = new NetChanges(turn.history.slice(point));
-  const wanted = {
+/** What changed while the check ran. That is a long wait, in which the user may well have saved a file. */
+function changedDuring(check: string | undefined, { commands, history }: Turn, root: string): Set<Change> {
+  const runs = commands.filter(({ text }) => check !== undefined && text === check);
+  const targets = check && runs.length > 0 ? plainWrites(check, root) : [];
+  const seen = runs.flatMap(({ firstChange, endOfChanges }) => history.slice(firstChange, endOfChanges));
+  return new Set(seen.filter(({ path, seenByScan }) => seenByScan && !targets.some((each) => isWithin(each, path))));
+}
+
+function wantedSince({ point, check }: RollbackTarget, turn: Turn, root: string): Wanted {
+  const since = turn.history.slice(point);
+  const duringCheck = changedDuring(check, turn, root);
+  const { certain, doubtful } = new NetChanges(since.filter((change) => !duringCheck.has(change)));
+  const all = new NetChanges(since).certain;
+  const unclaimed = [...new NetChanges(since.filter((change) => duringCheck.has(change))).certain.values()].filter(
+    ({ path }) => all.has(path),
+  );
+  return {
     changes: [...certain.values()].map(reversed),
-    withheld: [...doubtful.values()].map(reversed),
-    left: [...doubtful.values()].map(({ path, doubt = "late" }) => ({ path, why: DOUBTS[doubt] })),
+    withheld: [...doubtful.values(), ...unclaimed].map(reversed),
+    left: [
+      ...[...doubtful.values()].map(({ path, doubt = "late" }) => ({ path, why: DOUBTS[doubt] })),
+      ...unclaimed.map(({ path }) => ({ path, why: WHY.duringCheck })),
+    ],
   };
+}
+
+/** The turn's writer keeps the record, so the intent is only there for whoever comes after a kill or a failure. */
+async function goTo(target: RollbackTarget, setup: RollbackContext, signal: AbortSignal): Promise<RolledBack> {
+  const { place, writer, contents, now } = setup;
+  const { turn } = writer;
+  const earlier = await finishCutShort(place, signal);
   let keptIn: string | undefined;
   let announced: Change[] = [];
-  const announce = (steps: RestoreStep[]): void => {
-    keptIn = keepPlainCopies(steps, setup);
-    announced = steps.map(({ path, before, after }) => ({ path, before, after }));
+  const announce = (plan: RestorePlan): void => {
+    keptIn = keepPlainCopies(plan.changes, setup);
+    announced = plan.changes.map(bare);
     writer.add({ writing: announced, ...now() });
     const problem = writer.saveNow();
     if (problem) throw new Error(problem);
+    const shares = [{ name: basename(turn.path), paths: [] }];
+    saveIntent(place.store, { kind: "rollback", shares, ...plan });
   };
+  const wanted = wantedSince(target, turn, place.root);
   const { changes, left, failure } = await restore(wanted, { contents, announce, signal });
-  const made = changes.map(({ path, before, after }) => ({ path, before, after }));
-  writer.add({ changes: failure ? findOutcome(announced) : made, ...now() });
-  const remarks = [...(failure ? [`${failure}.`] : []), ...turn.gaps, ...historyRemarks(setup)];
+  writer.add({ changes: failure ? findOutcome(announced) : changes.map(bare), ...now() });
+  if (!failure) attempt(() => removeIntent(place.store));
+  const remarks = [...(failure ? [`${failure}.`] : []), ...turn.gaps, ...historyRemarks(setup), ...earlier];
   return { changes, left, failed: failure !== undefined, remarks, keptIn };
 }
+
+export const rollBack = (target: RollbackTarget, setup: RollbackContext, signal: AbortSignal): Promise<RolledBack> =>
+  restoringAlone(setup.place.store, { signal }, () => goTo(target, setup, signal)).catch((error: unknown) => ({
+    changes: [],
+    left: [],
+    failed: true,
+    remarks: [`${messageOf(error)}.`],
+  }));

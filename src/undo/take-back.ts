@@ -1,15 +1,16 @@
 // Undo and redo of finished turns: which turn, which of its changes, and the record of having done it.
-import { messageOf } from "../base/text.ts";
+import { basename } from "node:path";
 import { attempt, isWithin } from "../workspace/paths.ts";
+import { bare, carryOut, type Restoration, resumption } from "./carry-out.ts";
 import { Contents } from "./contents.ts";
 import { movedHistory } from "./git-refs.ts";
 import { historyInWords, offerScript } from "./git-script.ts";
-import { announce } from "./neighbours.ts";
+import type { Intent, TurnShare } from "./intent.ts";
 import { Pace } from "./pace.ts";
-import { currentVersion, type RestorePlan, planRestore, type RestoreStep, type Wanted, WHY } from "./plan.ts";
-import { restore, type Restored } from "./restore.ts";
+import { currentVersion, type RestorePlan, planRestore, type Wanted, WHY } from "./plan.ts";
+import type { Restored } from "./restore.ts";
 import type { UndoStore } from "./store.ts";
-import { type Direction, timeAfterAllTurns, type Turn } from "./turn.ts";
+import { type Direction, type Turn } from "./turn.ts";
 import { type Change, joined, reversed, sameVersion } from "./version.ts";
 import { DOUBTS } from "./wording.ts";
 
@@ -21,6 +22,8 @@ export interface TakeBack {
   paths?: readonly string[];
   /** Files that the user wants kept as they are. Only a rewind comes back to them, or an undo that names them. */
   leftOut?: ReadonlySet<string>;
+  /** An undo or a redo of these turns that was cut short. This one finishes it or reverses it, and does no more. */
+  cutShort?: Intent;
 }
 
 const isAmong = (paths: readonly string[] | undefined, path: string): boolean =>
@@ -59,9 +62,7 @@ function wholeChange({ net }: Turn, path: string): Change | undefined {
 
 function wantedForRedo({ turns: [turn], paths }: TakeBack): { wanted: Wanted; taken: Map<Turn, string[]> } {
   const chosen = [...(turn?.undonePaths ?? [])].filter((path) => isAmong(paths, path));
-  const changes = chosen
-    .flatMap((path) => (turn && wholeChange(turn, path)) ?? [])
-    .map(({ path, before, after }) => ({ path, before, after }));
+  const changes = chosen.flatMap((path) => (turn && wholeChange(turn, path)) ?? []).map(bare);
   return { wanted: { changes, withheld: [], left: [] }, taken: new Map(turn ? [[turn, chosen]] : []) };
 }
 
@@ -104,8 +105,32 @@ function wantedForUndo({ turns, paths, leftOut }: TakeBack): { wanted: Wanted; t
   return { wanted, taken };
 }
 
-const wantedFor = (request: TakeBack): { wanted: Wanted; taken: Map<Turn, string[]> } =>
-  request.direction === "undo" ? wantedForUndo(request) : wantedForRedo(request);
+function shareOf(turn: Turn, paths: string[], request: TakeBack): TurnShare {
+  const name = basename(turn.path);
+  // To reverse a redo is to leave the turn as undone as it is now.
+  if (request.direction === "redo") return { name, paths, isLast: turn.isUndone };
+  const done = new Set([...turn.undonePaths, ...paths]);
+  const isWhole = [...turn.net.certain.keys()].every((path) => done.has(path));
+  return { name, paths, isLast: !request.paths || (isWhole && movedHistory([turn.repositories]).length === 0) };
+}
+
+function restorationFor(request: TakeBack): Restoration {
+  const { direction, cutShort, leftOut } = request;
+  if (cutShort) {
+    const isWanted = (path: string): boolean => !leftOut?.has(path);
+    const shares = cutShort.shares.map((share) => ({ ...share, paths: share.paths.filter(isWanted) }));
+    return resumption({ ...cutShort, shares, changes: cutShort.changes.filter(({ path }) => isWanted(path)) }, direction);
+  }
+  const { wanted, taken } = direction === "undo" ? wantedForUndo(request) : wantedForRedo(request);
+  const intentFor = ({ changes, left }: RestorePlan): Intent => {
+    const staying = new Set(direction === "undo" ? left.map(({ path }) => path) : []);
+    for (const { path } of changes) staying.delete(path);
+    const goes = (path: string): boolean => !staying.has(path);
+    const shares = [...taken].map(([turn, paths]) => shareOf(turn, paths.filter(goes), request));
+    return { kind: direction, shares, named: request.paths, changes, left };
+  };
+  return { wanted, intentFor };
+}
 
 /** What the turns' records lack, and what they did to git's history. With `store`, it offers the way back too. */
 function remarksOn({ direction, turns, paths }: TakeBack, store?: string): string[] {
@@ -123,37 +148,16 @@ export async function previewTakeBack(
   { store }: UndoStore,
   request: TakeBack,
 ): Promise<RestorePlan & { remarks: string[] }> {
-  const plan = await planRestore(wantedFor(request).wanted, new Contents(store), new Pace());
+  const plan = await planRestore(restorationFor(request).wanted, new Contents(store), new Pace());
   return { ...plan, remarks: remarksOn(request) };
 }
 
-export async function takeBack(place: UndoStore, request: TakeBack): Promise<Restored & { remarks: string[] }> {
-  const { direction, turns, paths } = request;
-  const { wanted, taken } = wantedFor(request);
-  const tellOthers = (steps: RestoreStep[]): void => {
-    const [turn] = turns;
-    if (!turn) return;
-    turn.append({ restoring: steps.map(({ path, before, after }) => ({ path, before, after })), time: Date.now() });
-    announce(place, turn);
-  };
-  const restored = await restore(wanted, { contents: new Contents(place.store), announce: tellOthers });
-  if (restored.failure) return { ...restored, remarks: [] };
-
-  const changed = new Set(restored.changes.map(({ path }) => path));
-  const left = new Set(restored.left.map(({ path }) => path).filter((path) => !changed.has(path)));
-  const time = timeAfterAllTurns(place.store);
-  try {
-    for (const [turn, chosen] of taken) {
-      const done = new Set(chosen.filter((path) => !left.has(path)));
-      if (direction === "redo") turn.append({ redone: chosen, time });
-      else {
-        const isWhole = [...turn.net.certain.keys()].every((path) => turn.undonePaths.has(path) || done.has(path));
-        const isThrough = !paths || (isWhole && movedHistory([turn.repositories]).length === 0);
-        turn.append({ undone: time, paths: [...done], partly: isThrough ? undefined : true });
-      }
-    }
-  } catch (error) {
-    restored.failure = `That could not be noted (${messageOf(error)})`;
-  }
-  return { ...restored, remarks: remarksOn(request, place.store) };
+/** The caller is restoring alone. */
+export async function takeBack(
+  place: UndoStore,
+  request: TakeBack,
+  signal?: AbortSignal,
+): Promise<Restored & { remarks: string[] }> {
+  const restored = await carryOut(place, restorationFor(request), signal);
+  return { ...restored, remarks: restored.failure ? [] : remarksOn(request, place.store) };
 }

@@ -41,7 +41,7 @@ export type TurnLine =
   | { gitAfter: GitAfter }
   /** Why some of the turn's changes are not covered. */
   | { gap: string }
-  /** An undo or a redo is about to make these changes. */
+  /** A restore of the finished turn is about to make these changes. */
   | ({ restoring: Change[] } & Moment)
   /** When it was undone. Without `paths`, all of it was. With `partly`, undo comes back to it for the rest. */
   | { undone: number; paths?: string[]; partly?: true }
@@ -55,6 +55,9 @@ export interface RecordedCommand {
   sinceMs: number;
   /** Absent until its changes are recorded. */
   untilMs?: number;
+  /** The part of the turn's history that was recorded while it ran. */
+  firstChange: number;
+  endOfChanges?: number;
 }
 
 interface Activity {
@@ -86,6 +89,7 @@ export class Turn {
   readonly restorations: { direction: Direction; paths: string[]; time: number }[] = [];
   undoneMs = 0;
   isUndone = false;
+  readonly #pending: Activity[] = [];
 
   constructor(path: string) {
     this.path = path;
@@ -160,9 +164,11 @@ export class Turn {
   fold(line: TurnLine): void {
     if ("format" in line) this.header = line;
     else if ("cover" in line) this.cover = line.cover;
-    else if ("running" in line) this.commands.push({ text: line.running, sinceMs: line.time });
-    else if ("writing" in line) this.#announce(line.writing, line.time);
-    else if ("changes" in line) {
+    else if ("running" in line) this.#begin(line.running, line.time);
+    else if ("writing" in line) {
+      this.writing = line.writing;
+      this.#announce(line.writing, line.time);
+    } else if ("changes" in line) {
       this.#add(line.changes, line.time);
       if (line.scanned) this.jobsSinceMs = line.jobsRun && line.time;
       else this.#confirm(line.time);
@@ -171,7 +177,7 @@ export class Turn {
     else if ("gitAfter" in line)
       Object.assign(this.repositories.get(line.gitAfter.top) ?? {}, { after: line.gitAfter });
     else if ("gap" in line) this.gaps.add(line.gap);
-    else if ("restoring" in line) this.activity.push({ changes: line.restoring, time: line.time, isPending: true });
+    else if ("restoring" in line) this.#announce(line.restoring, line.time);
     else if ("undone" in line && line.undone) {
       this.#confirm(line.undone);
       for (const path of line.paths ?? this.net.certain.keys()) this.undonePaths.add(path);
@@ -185,19 +191,20 @@ export class Turn {
       this.#redo(line.redone);
       this.restorations.push({ direction: "redo", paths: line.redone, time: line.time });
     } else if ("change" in line) this.#add([line.change], this.startedMs);
-    else if ("command" in line && line.command) this.commands.push({ text: "", sinceMs: line.command });
+    else if ("command" in line && line.command) this.#begin("", line.command);
     else if ("command" in line) this.#settle(this.startedMs);
   }
 
   #announce(changes: Change[], time: number): void {
-    this.writing = changes;
-    this.activity.push({ changes, time, isPending: true });
+    const announced = { changes, time, isPending: true };
+    this.activity.push(announced);
+    this.#pending.push(announced);
   }
 
   #confirm(time: number): void {
     this.writing = [];
-    const announced = this.activity.findLast(({ isPending }) => isPending);
-    if (announced) Object.assign(announced, { time, isPending: false });
+    // A restore that was cut short has been announced more than once.
+    for (const announced of this.#pending.splice(0)) Object.assign(announced, { time, isPending: false });
   }
 
   #add(changes: Change[], time: number): void {
@@ -208,8 +215,13 @@ export class Turn {
     }
   }
 
+  #begin(text: string, time: number): void {
+    this.commands.push({ text, sinceMs: time, firstChange: this.history.length });
+  }
+
   #settle(time: number): void {
-    for (const command of this.runningCommands) command.untilMs = time;
+    for (const command of this.runningCommands)
+      Object.assign(command, { untilMs: time, endOfChanges: this.history.length });
   }
 
   #redo(paths: readonly string[]): void {

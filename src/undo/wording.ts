@@ -2,6 +2,7 @@
 import { relative } from "node:path";
 import { firstOf } from "../base/lists.ts";
 import { count, oneRow } from "../base/text.ts";
+import type { Intent } from "./intent.ts";
 import type { RestorePlan, RestoreStep } from "./plan.ts";
 import type { Doubt } from "./version.ts";
 
@@ -76,6 +77,12 @@ export function rollbackLines(report: RestorePlan & { remarks: string[]; keptIn?
     ...(report.keptIn ? [`Copies of what was replaced are in ${report.keptIn}`] : []),
     ...report.remarks,
   ];
+}
+
+export function cutShortLines(kind: Intent["kind"], report: RestorePlan & { failure?: string }, root: string): string[] {
+  const rows = planRows(report, root, "done");
+  const outcome = report.failure ? `could not be finished. ${report.failure}` : "is now finished";
+  return [`An earlier ${kind} was cut short, and ${outcome}${rows.length > 0 ? ":" : "."}`, ...rows];
 }
 
 /** For the model: one indented row for each path. */

@@ -4,12 +4,13 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Undo } from "../../src/agent/undo.ts";
 import { attempt, realPath } from "../../src/workspace/paths.ts";
 import { TURN_START } from "../../src/undo/recorder.ts";
 import { CLOCK_TICK_MS } from "../../src/undo/version.ts";
 import { workspace } from "../support/workspace.mjs";
 import { faultyDisk } from "./faulty-disk.mjs";
-import { kerfIn, namesOf, never, treeOf, withLimits } from "./support.mjs";
+import { kerfIn, markAsDead, namesOf, never, treeOf, withLimits } from "./support.mjs";
 
 const SEEDS = Number(process.env.KERF_TEST_SEEDS ?? 2);
 const COVERED = ["a", "b", "d/a", "d/e/f"];
@@ -58,13 +59,6 @@ const story = fc.record({
   isWatched: fc.boolean(),
   otherWorkspace: fc.constantFrom("main", "theirs"),
 });
-
-/** A killed process holds nothing. */
-function markAsDead(store) {
-  const folder = join(store, "unfinished");
-  for (const lease of fs.existsSync(folder) ? fs.readdirSync(folder) : [])
-    fs.renameSync(join(folder, lease), join(folder, lease.replace(/@[^@]+/, "@4194303 1")));
-}
 
 /** Plays a story, undoes all of it, and returns what there is to judge. */
 async function play({ turns, otherWorkspace }, top, disk, resumes) {
@@ -131,12 +125,13 @@ async function play({ turns, otherWorkspace }, top, disk, resumes) {
 
   for (let tries = 0; ; tries++) {
     expect(tries).toBeLessThan(turns.length + 3);
-    const report = await own.undo().catch((error) => ({ failure: error.code ?? expect.fail(error.stack) }));
+    const report = await Undo.ofTurn(own.place, { direction: "undo", log: own.log })
+      .then((undo) => undo?.run())
+      .catch((error) => ({ text: "", failed: /made to fail/.test(error.message) || expect.fail(error.stack) }));
     if (!report) break;
-    seen.left.push(...namesOf(root, report.left ?? []));
-    seen.left.push(...(report.changes ?? []).flatMap(({ keptAs }) => keptAs?.slice(root.length + 1) ?? []));
-    seen.said.push(...(report.remarks ?? []));
-    if (report.failure) await restart();
+    seen.left.push(...(report.text.match(/(?<=left alone )[^:]+|(?<=is kept as )[^)]+/g) ?? []));
+    seen.said.push(report.text);
+    if (report.failed || disk.isDead) await restart();
   }
   return { ...seen, final: treeOf(root) };
 }

@@ -1,6 +1,7 @@
 // Makes the nth write of this process go wrong, as a kill, a passing error or a full disk would.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
+import { join } from "node:path";
 import { onTestFinished } from "vitest";
 
 const NEED_ROOM = ["writeSync", "writeFileSync", "appendFileSync", "symlinkSync"];
@@ -73,4 +74,22 @@ export function faultyDisk() {
     syncBuiltinESMExports();
   });
   return disk;
+}
+
+/** Until the test ends, the files in `folder` can't be written past `bytes` in all. */
+export function limitRoom(folder, bytes) {
+  const { writeSync } = fs;
+  const sizes = () => fs.readdirSync(folder, { recursive: true }).map((name) => fs.lstatSync(join(folder, name)));
+  fs.writeSync = (file, ...rest) => {
+    const written = writeSync(file, ...rest);
+    const files = sizes().filter((stats) => stats.isFile());
+    const isInFolder = files.some(({ ino }) => ino === fs.fstatSync(file).ino);
+    if (isInFolder && files.reduce((sum, { size }) => sum + size, 0) > bytes) throw failure("ENOSPC");
+    return written;
+  };
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    fs.writeSync = writeSync;
+    syncBuiltinESMExports();
+  });
 }

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import { expect } from "vitest";
+import { tryLock } from "../../src/workspace/lock.ts";
 import { bash, write } from "../support/server.mjs";
-import { workspace } from "../support/workspace.mjs";
+import { eventually, workspace } from "../support/workspace.mjs";
 import { DOWN, ESCAPE, FULL, openTerminal, test } from "../terminal/terminal.mjs";
 
 const WHICH = "Go back to before which prompt?";
@@ -138,4 +139,17 @@ test("a rewind takes back a file that /undo was told to leave out", async () => 
   expect(w.sh("ls")).toBe("one\n");
   await w.run([], { flags: ["-c", "--rewind", "1"] });
   expect(w.sh("ls")).toBe("");
+});
+
+test("a rewind that is killed before the files are back goes to the same prompt when it is run again", async () => {
+  const w = workspace();
+  await w.run([write("one", "1\n")]);
+  await w.run([write("two", "2\n")], { flags: ["-c"] });
+  const release = tryLock(`${w.sh('echo -n "$PWD"/.kerf/workspaces/*/undo', w.home)}/restoring.lock`);
+  const flags = ["-c", "--rewind", "1"];
+  const logs = () => w.sh("ls .kerf/sessions/*/*.jsonl | wc -l", w.home).trim();
+  await w.run([], { flags, meanwhile: (child) => eventually(() => logs() === "2").then(() => child.kill("SIGKILL")) });
+  release();
+  await w.run([], { flags });
+  expect({ files: w.sh("ls"), logs: logs() }).toEqual({ files: "one\n", logs: "2" });
 });

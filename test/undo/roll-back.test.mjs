@@ -67,3 +67,18 @@ test("the running turn gives each file as it found it, and the session its unbro
   w.write("a", "the user's");
   expect(recorder.sessionChange(w.path("a"))).toBeUndefined();
 });
+
+test("a rollback leaves and names what changed while only the check ran, unless the check says that it writes there", async () => {
+  const w = workspace({ code: "first", notes: "first" });
+  const { recorder, command, write } = kerfIn(w.root, w.home);
+  const check = "make test > report";
+  write("code", "attempt");
+  await command(() => w.sh("touch junk"), "touch junk");
+  await command(() => w.sh("echo -n mine | tee notes > draft; touch report"), check);
+
+  const { left } = await recorder.rollBack(TURN_START, never, check);
+  expect({ left: namesOf(w.root, left), files: w.sh("ls; cat code notes") }).toEqual({
+    left: ["draft", "notes"],
+    files: "code\ndraft\nnotes\nfirstmine",
+  });
+});

@@ -60,6 +60,7 @@ export function kerfIn(root, home, { session = "own", workspace = "main" } = {})
   };
   return {
     place,
+    log,
     recorder,
     warnings,
     command,
@@ -67,6 +68,14 @@ export function kerfIn(root, home, { session = "own", workspace = "main" } = {})
     undo: (paths) => take("undo", paths),
     redo: (paths) => take("redo", paths),
   };
+}
+
+/** A killed process holds nothing. */
+export function markAsDead(store) {
+  const folder = join(store, "unfinished");
+  for (const lease of fs.existsSync(folder) ? fs.readdirSync(folder) : [])
+    fs.renameSync(join(folder, lease), join(folder, lease.replace(/@[^@]+/, "@4194303 1")));
+  fs.rmSync(join(store, "restoring.lock"), { force: true });
 }
 
 export const namesOf = (root, changes) => changes.map(({ path }) => path.slice(root.length + 1)).sort();

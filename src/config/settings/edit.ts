@@ -2,7 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { applyEdits, type JSONPath, modify } from "jsonc-parser";
-import { withLock } from "../../store/lock.ts";
+import { withLock } from "../../workspace/lock.ts";
 import { isReadOnly, writeAtomically } from "../../workspace/atomic-write.ts";
 import { asUtf8, decode } from "../../workspace/encoding.ts";
 import { MOST_CONFIG_BYTES, readBytes } from "../../workspace/files.ts";

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findNodeAtLocation } from "jsonc-parser";
-import { withLock } from "../../store/lock.ts";
+import { withLock } from "../../workspace/lock.ts";
 import { isWithin, lstatOf, realPath, smallText } from "../../workspace/paths.ts";
 import type { Environment } from "../environment.ts";
 import { type Project, settingsOwner } from "../project.ts";

@@ -1,7 +1,7 @@
 // A project's settings that run programs, choose an endpoint or widen permissions apply only once the user trusts them.
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { withLock } from "../../store/lock.ts";
+import { withLock } from "../../workspace/lock.ts";
 import { writeAtomically } from "../../workspace/atomic-write.ts";
 import { hashOf } from "../../workspace/files.ts";
 import { smallText } from "../../workspace/paths.ts";

@@ -6,7 +6,7 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
-import { withLock } from "../../store/lock.ts";
+import { withLock } from "../../workspace/lock.ts";
 import { writeAtomically } from "../../workspace/atomic-write.ts";
 import { hashOf } from "../../workspace/files.ts";
 import { smallText } from "../../workspace/paths.ts";

@@ -1,5 +1,5 @@
 import { linkSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { isAlive, ownIdentity } from "../workspace/process-identity.ts";
+import { isAlive, ownIdentity } from "./process-identity.ts";
 
 /** Takes the lock and returns its release, or returns the id of the live process that holds it. */
 export function tryLock(path: string): (() => void) | number {
