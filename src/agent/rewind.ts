@@ -52,7 +52,16 @@ export function sweepRewinds(folder: string): void {
   }
 }
 
-export function rewindLog({ source, home, root, name, id = newSessionId(), back, keepFiles, warn }: RewindRequest): RewoundLog {
+export function rewindLog({
+  source,
+  home,
+  root,
+  name,
+  id = newSessionId(),
+  back,
+  keepFiles,
+  warn,
+}: RewindRequest): RewoundLog {
   const header = headerIn(source);
   if (!header) throw new UsageError(`${source} is not a Kerf session.`);
   if (header.root !== root) throw new UsageError(`That session belongs to ${header.root}. Rewind it there.`);

@@ -35,7 +35,6 @@ export interface UndoPreview extends RestorePlan {
   remarks: string[];
 }
 
-const NOT_COVERED = "A command's changes to ignored or very large files are not covered.";
 const PROMPT_CHARACTERS = 70;
 const HEADINGS = {
   undo: { done: "Undid", planned: "Undo would take back" },
@@ -85,7 +84,8 @@ export function forgottenSince(place: UndoStore, log: string, back: number): str
 /** The restore that was cut short, as a request in `direction`, if it is the one that the user means. */
 function chooseCutShort(place: UndoStore, { direction, log, paths }: UndoRequest): TakeBack | undefined {
   const cutShort = readIntent(place.store);
-  if (!cutShort || cutShort.kind === "rollback" || (paths && !isDeepStrictEqual(paths, cutShort.named))) return undefined;
+  if (!cutShort || cutShort.kind === "rollback" || (paths && !isDeepStrictEqual(paths, cutShort.named)))
+    return undefined;
   const turns = cutShort.shares.map((share) => turnOfShare(place.store, share));
   const isInReach = !log || turnsOf(place, log).some(({ path }) => path === turns[0]?.path);
   return isInReach ? { direction, turns, paths: cutShort.named, cutShort } : undefined;
@@ -190,8 +190,13 @@ export class Undo {
     const opposite = direction === "undo" ? "redo" : "undo";
     const wayBack = readIntent(place.store) ? `, or ${opposite} to put the files back as they were` : "";
     const next = `${signal?.aborted ? "Run" : "Mend the cause and run"} ${direction} again${wayBack}.`;
-    const isAllSaid = earlier.length > 0 && restored.changes.length + restored.left.length + restored.remarks.length === 0;
-    const lines = [...earlier, ...(isAllSaid ? [] : this.#lines(restored, "done")), ...(failure ? [`${failure}. ${next}`] : [])];
+    const isAllSaid =
+      earlier.length > 0 && restored.changes.length + restored.left.length + restored.remarks.length === 0;
+    const lines = [
+      ...earlier,
+      ...(isAllSaid ? [] : this.#lines(restored, "done")),
+      ...(failure ? [`${failure}. ${next}`] : []),
+    ];
     return { text: lines.join("\n"), failed: failure !== undefined };
   }
 
@@ -205,7 +210,6 @@ export class Undo {
       ...(plan.changes.some(isMarked) ? [SCAN_LEGEND] : []),
       ...(hasDoubts ? ["If a file that is left alone was the turn's after all, `kerf undo PATH` takes it back."] : []),
       ...plan.remarks,
-      ...(direction === "undo" ? [NOT_COVERED] : []),
     ];
   }
 }

@@ -39,7 +39,9 @@ const namesIn = (folder: string): string[] =>
 /** Newest first. */
 function logsIn(folder: string): string[] {
   const names = new Set(namesIn(folder));
-  const paths = [...names].flatMap((name) => (name.endsWith(".jsonl") && !names.has(name + REWINDING) ? join(folder, name) : []));
+  const paths = [...names].flatMap((name) =>
+    name.endsWith(".jsonl") && !names.has(name + REWINDING) ? join(folder, name) : [],
+  );
   const dated = paths.map((path) => ({ path, time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
   return dated.sort((a, b) => b.time - a.time).map(({ path }) => path);
 }

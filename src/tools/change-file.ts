@@ -86,7 +86,8 @@ function store(
 /** The folders that writing these files would make, innermost first. */
 function missingFolders(paths: readonly string[]): string[] {
   const folders = new Set<string>();
-  for (const path of paths) for (let folder = dirname(path); !statOf(folder); folder = dirname(folder)) folders.add(folder);
+  for (const path of paths)
+    for (let folder = dirname(path); !statOf(folder); folder = dirname(folder)) folders.add(folder);
   return [...folders].sort().reverse();
 }
 
@@ -113,7 +114,8 @@ function writeAll(workspace: Workspace, revisions: readonly Revision[]): void {
     } catch (error) {
       // The latest first, so that on a full disk each finds the room that it had.
       const stuck = written.reverse().flatMap((each) => (putBack(each) ? [] : each.place.shown));
-      for (const folder of newFolders) if (statOf(folder)?.isDirectory()) attempt(() => workspace.recorder.remove(folder));
+      for (const folder of newFolders)
+        if (statOf(folder)?.isDirectory()) attempt(() => workspace.recorder.remove(folder));
       const rest = stuck.length > 0 ? ` These were changed and can't be put back: ${stuck.join(", ")}.` : "";
       throw new Error(`${place.shown} could not be written, and is as it was: ${messageOf(error)}${rest}`);
     }

@@ -5,7 +5,16 @@ import { isTemporary } from "../workspace/atomic-write.ts";
 import { attempt, codeOf, lstatOf, namesIn, realPath } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import type { Pace } from "./pace.ts";
-import { byPath, type Change, hashIn, LIMITS, readVersion, sameVersion, type Version } from "./version.ts";
+import {
+  byPath,
+  type Change,
+  hashedVersion,
+  hashIn,
+  LIMITS,
+  readVersion,
+  sameVersion,
+  type Version,
+} from "./version.ts";
 
 export interface Left {
   path: string;
@@ -66,7 +75,7 @@ export function currentVersion({ path, before, after }: Change): Version {
   const couldMatch = [before, after].some(
     (known) => known?.kind === "file" && known.hash && known.size === stamped.size,
   );
-  return couldMatch ? readVersion(path).version : stamped;
+  return couldMatch ? hashedVersion(path) : stamped;
 }
 
 export const hasSameBytes = ({ before, after }: Change): boolean =>
@@ -78,7 +87,8 @@ export const hasSameBytes = ({ before, after }: Change): boolean =>
 
 function isAsExpected({ before, after }: Change, now: Version, isResumed: boolean): boolean {
   // A run that stopped halfway may have removed one thing, and not yet made the one that takes its place.
-  const isHalfway = now === null && after !== null && (isResumed || before?.kind !== after.kind || after.kind === "link");
+  const isHalfway =
+    now === null && after !== null && (isResumed || before?.kind !== after.kind || after.kind === "link");
   const isSameFolder = now?.kind === "folder" && (before?.kind === "folder" || after?.kind === "folder");
   return sameVersion(now, before) || isHalfway || isSameFolder;
 }
@@ -95,7 +105,7 @@ function planStep(change: Change, now: Version, contents: Contents, isResumed = 
   const step = { ...change, before: now, keptAs: undefined };
   if (!isAsExpected(change, now, isResumed)) return WHY.changed;
   if (hasSameBytes(step)) return step;
-  if (change.after?.kind === "file" && !contents.get(change.after)) return WHY.noCopy;
+  if (change.after?.kind === "file" && !contents.has(change.after)) return WHY.noCopy;
   const isTooLarge = now?.kind === "file" && !now.hash && now.size > LIMITS.fileBytes;
   const isOnlyCopy = now && now.kind !== "folder" && (isTooLarge || change.movedIn);
   if (!isOnlyCopy) return step;

@@ -2,7 +2,7 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../base/text.ts";
-import { temporaryFor, writeAtomically, writeUnlinked } from "../workspace/atomic-write.ts";
+import { temporaryFor, writeAtomically, writeStreamed, writeUnlinked } from "../workspace/atomic-write.ts";
 import { attempt, codeOf, lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { Pace } from "./pace.ts";
@@ -16,7 +16,7 @@ import {
   type Wanted,
   WHY,
 } from "./plan.ts";
-import { type Change, hashIn, linksOf, readVersion, sameVersion, type Version } from "./version.ts";
+import { type Change, LIMITS, linksOf, sameVersion, type Version } from "./version.ts";
 
 export interface Restored extends RestorePlan {
   /** Why it did not finish, if it didn't. Running it again does the rest. */
@@ -50,17 +50,18 @@ function openFolders({ changes }: Wanted): Map<string, number> {
 /** Saves the file that a step replaces, even one that the turn made unreadable. */
 function keepReplaced(step: RestoreStep, contents: Contents): void {
   const { path, before, keptAs } = step;
-  if (before?.kind !== "file" || keptAs || hasSameBytes(step)) return;
-  let { version, bytes } = readVersion(path);
-  if (version?.kind === "file" && !bytes) {
-    const { mode } = version;
-    chmodSync(path, mode | OWNER_MAY.read);
-    ({ version, bytes } = readVersion(path));
-    chmodSync(path, mode);
+  if (before?.kind !== "file" || keptAs || hasSameBytes(step) || !lstatOf(path)?.isFile()) return;
+  try {
+    contents.keep(path);
+  } catch (error) {
+    if (codeOf(error) !== "EACCES") throw error;
+    chmodSync(path, before.mode | OWNER_MAY.read);
+    try {
+      contents.keep(path);
+    } finally {
+      chmodSync(path, before.mode);
+    }
   }
-  const hash = hashIn(version);
-  if (hash && bytes) contents.put(hash, bytes);
-  else if (version?.kind === "file") throw new Error(`${path} can't be read, so no copy of it can be kept`);
 }
 
 const isRemovedFirst = ({ before, after }: RestoreStep): boolean =>
@@ -91,6 +92,7 @@ function make(step: RestoreStep, contents: Contents): void {
     return;
   }
   if (hasSameBytes(step)) return chmodSync(path, after.mode);
+  if (after.size > LIMITS.fileBytes) return writeStreamed(path, (target) => contents.copyTo(after, target), after.mode);
   const bytes = contents.get(after);
   if (!bytes) throw new Error("its copy could not be read");
   if (hasItsOwnLinks(step)) writeAtomically(path, bytes, after.mode);
@@ -191,7 +193,8 @@ export async function restore(wanted: Wanted, { contents, announce, signal }: Re
       keepReplaced(step, contents);
     }
     announce(plan);
-    for (const { path } of wanted.changes) if (isDirect(path)) attempt(() => rmSync(temporaryFor(path), { force: true }));
+    for (const { path } of wanted.changes)
+      if (isDirect(path)) attempt(() => rmSync(temporaryFor(path), { force: true }));
     report = await takeSteps(plan, contents, pace);
   } catch (error) {
     const failure = signal?.aborted

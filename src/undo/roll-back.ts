@@ -1,5 +1,5 @@
 // Takes the files back to a point inside the running turn.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf } from "../base/text.ts";
 import { attempt, isWithin, namesIn, shownPath } from "../workspace/paths.ts";
@@ -53,11 +53,10 @@ function keepPlainCopies(
   const folder = join(parent, String(namesIn(parent).length + 1));
   let hasCopies = false;
   for (const { path, before } of steps) {
-    const bytes = contents.get(before);
-    if (!bytes) continue;
+    if (!contents.has(before)) continue;
     const copy = join(folder, shownPath(place.root, path));
     mkdirSync(dirname(copy), { recursive: true, mode: 0o700 });
-    writeFileSync(copy, bytes, { mode: 0o600 });
+    contents.copyTo(before, copy);
     hasCopies = true;
   }
   return hasCopies ? folder : undefined;

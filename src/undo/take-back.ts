@@ -119,7 +119,10 @@ function restorationFor(request: TakeBack): Restoration {
   if (cutShort) {
     const isWanted = (path: string): boolean => !leftOut?.has(path);
     const shares = cutShort.shares.map((share) => ({ ...share, paths: share.paths.filter(isWanted) }));
-    return resumption({ ...cutShort, shares, changes: cutShort.changes.filter(({ path }) => isWanted(path)) }, direction);
+    return resumption(
+      { ...cutShort, shares, changes: cutShort.changes.filter(({ path }) => isWanted(path)) },
+      direction,
+    );
   }
   const { wanted, taken } = direction === "undo" ? wantedForUndo(request) : wantedForRedo(request);
   const intentFor = ({ changes, left }: RestorePlan): Intent => {

@@ -79,7 +79,11 @@ export function rollbackLines(report: RestorePlan & { remarks: string[]; keptIn?
   ];
 }
 
-export function cutShortLines(kind: Intent["kind"], report: RestorePlan & { failure?: string }, root: string): string[] {
+export function cutShortLines(
+  kind: Intent["kind"],
+  report: RestorePlan & { failure?: string },
+  root: string,
+): string[] {
   const rows = planRows(report, root, "done");
   const outcome = report.failure ? `could not be finished. ${report.failure}` : "is now finished";
   return [`An earlier ${kind} was cut short, and ${outcome}${rows.length > 0 ? ":" : "."}`, ...rows];

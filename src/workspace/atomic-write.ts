@@ -42,12 +42,17 @@ export const temporaryFor = (path: string): string =>
 
 export const isTemporary = (path: string): boolean => path.endsWith(TEMPORARY_ENDING);
 
-function swap(path: string, bytes: Buffer, existing: fs.Stats | undefined, mode: number | undefined): void {
+/** Makes the file at this path, which only the user can read. */
+type Fill = (temporary: string) => void;
+
+function swap(path: string, source: Buffer | Fill, existing: fs.Stats | undefined, mode: number | undefined): void {
   const temporary = temporaryFor(path);
+  const isBytes = typeof source !== "function";
   try {
     fs.rmSync(temporary, { force: true });
-    withFile(temporary, "wx", mode === undefined ? 0o666 : 0o600, (file) => {
-      writeAt(file, bytes, 0, bytes.length);
+    if (!isBytes) source(temporary);
+    withFile(temporary, isBytes ? "wx" : "r+", mode === undefined ? 0o666 : 0o600, (file) => {
+      if (isBytes) writeAt(file, source, 0, source.length);
       const made = fs.fstatSync(file);
       if (existing && (made.uid !== existing.uid || made.gid !== existing.gid))
         fs.fchownSync(file, existing.uid, existing.gid);
@@ -81,6 +86,12 @@ export function writeUnlinked(path: string, bytes: Buffer, mode: number): void {
   const existing = lstatOf(path);
   if (existing && existing.nlink > 1) swap(path, bytes, undefined, mode);
   else writeAtomically(path, bytes, mode);
+}
+
+/** Like `writeUnlinked`, for a file that is too large to hold in memory. */
+export function writeStreamed(path: string, fill: Fill, mode: number): void {
+  fs.mkdirSync(dirname(path), { recursive: true });
+  swap(path, fill, lstatOf(path), mode);
 }
 
 /** True for a file marked read-only, also for root, who could write it all the same. */

@@ -89,10 +89,7 @@ test("undo leaves what is the user's, names it, and tells the model", async () =
   w.write("later", "typed\n");
 
   const { stdout, code } = await w.kerf(["undo"]);
-  expect([code, stdout]).toEqual([
-    0,
-    expect.stringMatching(/restored +edited[^]*left alone later: changed since[^]*not covered/),
-  ]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/restored +edited[^]*left alone later: changed since/)]);
   expect(w.sh("cat edited both theirs created later ignored .gitignore; ls nested")).toBe(
     "1\ntyped\ntyped\ntyped\ntyped\n1\nignored\n",
   );

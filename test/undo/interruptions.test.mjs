@@ -35,11 +35,10 @@ const DEEDS = {
 
 const name = fc.constantFrom("a", "b", "d", "d/a", "d/e", "d/e/f");
 const text = fc.constantFrom("one", "two");
-const step = fc.oneof(
-  fc.record({ tool: name, text }),
-  fc.record({ save: name }),
-  { weight: 3, arbitrary: fc.record({ deed: fc.constantFrom(...Object.keys(DEEDS)), from: name, to: name, text }) },
-);
+const step = fc.oneof(fc.record({ tool: name, text }), fc.record({ save: name }), {
+  weight: 3,
+  arbitrary: fc.record({ deed: fc.constantFrom(...Object.keys(DEEDS)), from: name, to: name, text }),
+});
 const turns = fc.array(fc.array(step, { minLength: 2, maxLength: 6 }), { minLength: 1, maxLength: 3 });
 const interruption = { fault: fc.constantFrom("kill", "kill", "full", "error"), at: fc.integer({ min: 0, max: 34 }) };
 const evenly = (arbitrary) => fc.noBias(arbitrary);
@@ -66,7 +65,8 @@ function project(top) {
     for (const each of steps) {
       const path = join(root, each.tool ?? each.from ?? "");
       if (each.save) save(each.save);
-      else if (each.deed) await kerf.command(() => attempt(() => DEEDS[each.deed](path, join(root, each.to), each.text)));
+      else if (each.deed)
+        await kerf.command(() => attempt(() => DEEDS[each.deed](path, join(root, each.to), each.text)));
       else if (takesText(path)) attempt(() => kerf.write(each.tool, each.text));
     }
   }
@@ -139,7 +139,10 @@ test(
         const following = { again: own, opposite: own === "redo" ? "undo" : "redo", prompt: "prompt" }[next];
         if (isCutShort) await struck.restore(following);
         if (isCutShort ? next !== "opposite" : !report?.failed) await spared.restore(own);
-        expect({ tree: struck.tree(), isCutShort: struck.isCutShort() }).toEqual({ tree: spared.tree(), isCutShort: false });
+        expect({ tree: struck.tree(), isCutShort: struck.isCutShort() }).toEqual({
+          tree: spared.tree(),
+          isCutShort: false,
+        });
       }
     });
   },
@@ -179,7 +182,9 @@ test(
       const tree = struck.tree();
       // A later save may stand where an earlier one, or its folder, would come back.
       const overlap = (a, b) => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
-      const due = struck.saves.filter(({ file }, at, all) => !all.slice(at + 1).some((later) => overlap(file, later.file)));
+      const due = struck.saves.filter(
+        ({ file }, at, all) => !all.slice(at + 1).some((later) => overlap(file, later.file)),
+      );
       const lost = due.filter(({ file, saved }) => !tree[file]?.endsWith(` ${saved}`));
       expect(lost).toEqual([]);
     });

@@ -1,10 +1,11 @@
 import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { TURN_START } from "../../src/undo/recorder.ts";
 import { rollbackLines } from "../../src/undo/wording.ts";
 import { workspace } from "../support/workspace.mjs";
-import { kerfIn, namesOf, never, treeOf } from "./support.mjs";
+import { kerfIn, namesOf, never, treeOf, withLimits } from "./support.mjs";
 
 test("a rollback keeps what it replaces, names what it can't restore, and one undo takes the final result back", async () => {
   const w = workspace({ a: "first", b: "first", c: "first" });
@@ -80,5 +81,38 @@ test("a rollback leaves and names what changed while only the check ran, unless 
   expect({ left: namesOf(w.root, left), files: w.sh("ls; cat code notes") }).toEqual({
     left: ["draft", "notes"],
     files: "code\ndraft\nnotes\nfirstmine",
+  });
+});
+
+test("large files are rolled back, undone and redone without being read whole", async () => {
+  withLimits({ fileBytes: 100 });
+  const w = workspace({ "data/gone": "g".repeat(500), changed: "c".repeat(500) });
+  const { recorder, command, undo, redo } = kerfIn(w.root, w.home);
+  const change = () => command(() => w.sh("rm -r data; echo more >> changed; seq 200 > made"));
+  const first = treeOf(w.root);
+  await change();
+  const second = treeOf(w.root);
+
+  const { readFileSync } = fs;
+  const readWhole = [];
+  async function treeAfter(work) {
+    fs.readFileSync = (path, ...rest) => {
+      if (!/\.json|^\/proc/.test(path) && fs.statSync(path).size > 100) readWhole.push(path);
+      return readFileSync(path, ...rest);
+    };
+    syncBuiltinESMExports();
+    await work().finally(() => {
+      fs.readFileSync = readFileSync;
+      syncBuiltinESMExports();
+    });
+    return treeOf(w.root);
+  }
+  const rolledBack = await treeAfter(() => recorder.rollBack(TURN_START, never));
+  await change().then(() => recorder.endTurn());
+  expect({ rolledBack, undone: await treeAfter(undo), redone: await treeAfter(redo), readWhole }).toEqual({
+    rolledBack: first,
+    undone: first,
+    redone: second,
+    readWhole: [],
   });
 });
