@@ -80,7 +80,7 @@ export function openWorkspace(
   };
   const excluded = [env.kerfHome, project.store, ...bounds.hidden];
   const recorder = new Recorder(
-    { ...undoStoreOf(env, project), folders: bounds.writable, excluded, env: childEnv },
+    { ...undoStoreOf(env, project), folders: bounds.writable, excluded, rebuilt: settings.rebuilt, env: childEnv },
     {
       log: logPath,
       position: () => log.state.seq,

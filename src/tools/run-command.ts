@@ -7,6 +7,7 @@ import { type Command, latch, within } from "../shell/command.ts";
 import type { Access } from "../shell/confinement.ts";
 import { watchStages } from "../shell/stages.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
+import { gitTraceIn, gitTracePrelude } from "../undo/git-trace.ts";
 import { outputRoom, readable, readTestReport, takeParts } from "./command-output.ts";
 import { findHint } from "./sandbox-hints.ts";
 import type { Workspace } from "./workspace.ts";
@@ -108,14 +109,16 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
 export async function runCommand(workspace: Workspace, request: CommandRequest): Promise<ToolOutput> {
   const { recorder, shell, scope } = workspace;
   if (request.access?.write === false) return execute(workspace, request);
+  const prelude = gitTracePrelude(shell.tempFolderIn(request.access)) + (request.prelude ?? "");
   const { value, changes } = await recorder.aroundCommand(
     request.signal,
     () => shell.hasRunningJobs,
     async (kept): Promise<ToolOutput> =>
       request.signal.aborted
         ? { output: "Not run: the run was stopped first.", isError: true }
-        : execute(workspace, { ...request, access: request.access && { ...request.access, kept } }),
+        : execute(workspace, { ...request, prelude, access: request.access && { ...request.access, kept } }),
     request.command,
+    gitTraceIn(shell.tempFolder),
   );
   if (changes.length === 0) return value;
   const described = await describeChanges(

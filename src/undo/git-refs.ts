@@ -3,9 +3,17 @@ import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { commonDirOf, findRepository, type Repository } from "../workspace/git.ts";
 import { attempt, lstatOf, namesIn, smallText } from "../workspace/paths.ts";
+import type { Contents } from "./contents.ts";
+import { keepIndex } from "./git-index.ts";
 
-/** `HEAD` and each ref, to an object's id or to `ref: NAME`. */
+/**
+ * `HEAD` and each ref, to an object's id or to `ref: NAME`. What is staged and stashed moves and is lost as refs are,
+ * so it is listed too: `index`, to the hash of its copy, and `stash@ID` for each stash, oldest first.
+ */
 export type Refs = Record<string, string>;
+
+export const INDEX = "index";
+export const isStash = (name: string): boolean => name.startsWith("stash@");
 
 /** Another work tree of a repository, which stops working when that git folder is deleted. */
 interface LinkedWorktree {
@@ -51,9 +59,18 @@ export interface MovedHistory extends Repository {
   worktrees: LinkedWorktree[];
 }
 
-const TARGET = /^([\da-f]{40,64}|ref: refs\/\S+)$/;
+const TARGET = /^([\da-f]{32,64}|ref: refs\/\S+)$/;
 
-function readRefs({ gitDir, commonDir }: Repository): Refs {
+/** The ref that a commit would move: the branch that is checked out, or else HEAD itself. */
+export const branchIn = (refs: Refs): string => /^ref: (.+)/.exec(refs.HEAD ?? "")?.[1] ?? "HEAD";
+
+export function commitIn(refs: Refs): string | undefined {
+  const target = refs[branchIn(refs)];
+  return target && /^[\da-f]+$/.test(target) ? target : undefined;
+}
+
+function readRefs(repository: Repository, contents: Contents): Refs {
+  const { gitDir, commonDir } = repository;
   const refs: Refs = {};
   const packed = attempt(() => readFileSync(join(commonDir, "packed-refs"), "utf8")) ?? "";
   for (const [, target = "", name = ""] of packed.matchAll(/^([\da-f]+) (refs\/(?!remotes\/).+)$/gm))
@@ -64,6 +81,10 @@ function readRefs({ gitDir, commonDir }: Repository): Refs {
     else if (name !== "refs/remotes") for (const inner of namesIn(join(commonDir, name))) read(`${name}/${inner}`);
   };
   read("refs");
+  const stashLog = refs["refs/stash"] ? smallText(join(commonDir, "logs/refs/stash")) : undefined;
+  for (const [, id = ""] of stashLog?.matchAll(/^[\da-f]+ ([\da-f]+) /gm) ?? []) refs[`stash@${id}`] = id;
+  const index = keepIndex(repository, contents);
+  if (index) refs[INDEX] = index;
   const head = smallText(join(gitDir, "HEAD"))?.trim();
   return head ? { ...refs, HEAD: head } : refs;
 }
@@ -84,27 +105,31 @@ function listWorktrees(folder: string): LinkedWorktree[] {
   });
 }
 
-export function refsBefore(repository: Repository): GitBefore {
+export function refsBefore(repository: Repository, contents: Contents): GitBefore {
   const { gitDir, top } = repository;
   const elsewhere = checkedOutElsewhere(repository);
-  return { gitDir, top, refs: readRefs(repository), elsewhere, worktrees: listWorktrees(gitDir) };
+  return { gitDir, top, refs: readRefs(repository, contents), elsewhere, worktrees: listWorktrees(gitDir) };
 }
 
 /** Reads the git folder that the turn began with. Looking for one from `top` could find a repository further up. */
-export function refsAfter({ gitDir, top }: GitBefore): GitAfter {
+export function refsAfter({ gitDir, top }: GitBefore, contents: Contents): GitAfter {
   const repository = { top, gitDir, commonDir: commonDirOf(gitDir, top) };
   const found = findRepository(top);
   const unlinked = found?.top !== top || found.gitDir !== gitDir;
-  return { top, refs: readRefs(repository), unlinked, elsewhere: checkedOutElsewhere(repository) };
+  return { top, refs: readRefs(repository, contents), unlinked, elsewhere: checkedOutElsewhere(repository) };
 }
 
 /** For a turn that was cut short. A ref that was written after `untilMs` is `late`, and counts as not moved by it. */
-export function refsUntil(before: GitBefore, untilMs: number): { after: GitAfter; late: MovedRef[] } {
+export function refsUntil(
+  before: GitBefore,
+  untilMs: number,
+  contents: Contents,
+): { after: GitAfter; late: MovedRef[] } {
   const { gitDir, top } = before;
-  const after = refsAfter(before);
+  const after = refsAfter(before, contents);
   const commonDir = commonDirOf(gitDir, top);
   const writtenMs = ({ name, became }: MovedRef): number => {
-    const loose = lstatOf(join(name === "HEAD" ? gitDir : commonDir, name));
+    const loose = lstatOf(join(name === "HEAD" || name === INDEX ? gitDir : commonDir, name));
     // A lost ref stays the turn's: bringing one back takes nothing away.
     return became ? ((loose ?? lstatOf(join(commonDir, "packed-refs")))?.ctimeMs ?? 0) : 0;
   };
@@ -118,7 +143,9 @@ function movedRefs(before: GitBefore, after: GitAfter): MovedRef[] {
   const isAnothers = (name: string): boolean =>
     !isOwn(name) && [before, after].some(({ elsewhere }) => elsewhere?.includes(name));
   const isAllGone = Object.keys(after.refs).length === 0;
+  const hasStashList = Object.keys(before.refs).some(isStash);
   return Object.entries(before.refs)
+    .filter(([name]) => name !== "refs/stash" || !hasStashList)
     .filter(([name, was]) => after.refs[name] !== was && TARGET.test(was) && (isAllGone || !isAnothers(name)))
     .map(([name, was]) => ({ name, was, became: after.refs[name] }));
 }

@@ -3,8 +3,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hashOf } from "../workspace/files.ts";
 import { shellQuote } from "../workspace/paths.ts";
+import { Contents } from "./contents.ts";
 import { keptFolder } from "./git-objects.ts";
-import type { MovedHistory, MovedRef } from "./git-refs.ts";
+import { commitIn, INDEX, isStash, type MovedHistory, type MovedRef } from "./git-refs.ts";
 
 const MOST_REFS_NAMED = 8;
 
@@ -57,7 +58,27 @@ relink() {
   echo "$3" > "$1/HEAD"
   git --git-dir="$1" --work-tree="$2" reset -q
 }
-# Once HEAD is at another commit, or the index is gone, the index is made to match. Files are not touched.
+# restash ID. Puts a stash back on top of the list.
+restash() {
+  here rev-list -g refs/stash -- 2>/dev/null | grep -qx "$1" ||
+    here update-ref --create-reflog -m "$(here log -1 --format=%s "$1")" refs/stash "$1"
+}
+staged_in() { [ -f "$1" ] && (export GIT_INDEX_FILE="$1" && here ls-files --stage --full-name :/ 2>/dev/null); }
+# restage WAS BECAME COMMIT. WAS and BECAME are copies of the index. What has been staged or committed since is left alone.
+restage() {
+  was=$(staged_in "$1") || { match_index "$head"; return; }
+  if now=$(staged_in "$git_dir/index"); then
+    if [ "$now" = "$was" ]; then return; fi
+    if [ "$(here rev-parse -q --verify HEAD || true)" != "$3" ] ||
+      { [ "$now" != "$(staged_in "$2")" ] && ! here diff-index --cached --quiet HEAD --; }; then
+      echo "Left what is staged alone in $top: it has changed since. The index from before the turn is $1." >&2
+      return
+    fi
+  fi
+  cat "$1" > "$git_dir/index.kerf" && mv "$git_dir/index.kerf" "$git_dir/index"
+  here update-index -q --refresh > /dev/null || true
+}
+# For an index that has no copy. Once HEAD is at another commit, or the index is gone, it is made to match.
 match_index() {
   if [ "$(here rev-parse -q --verify HEAD || true)" != "$1" ] || [ ! -e "$git_dir/index" ]; then here reset -q; fi
 }`;
@@ -66,15 +87,31 @@ match_index() {
 export const scriptFor = (store: string, turnPath: string): string =>
   join(store, "git", `${hashOf(basename(turnPath)).slice(0, 8)}.sh`);
 
-function planSteps({ top, gitDir, commonDir, refs, moved, isLost, worktrees }: MovedHistory, store: string): string[] {
+function stepFor({ name, was, became }: MovedRef): string[] {
+  if (name === INDEX) return [];
+  return [
+    isStash(name) ? `restash ${shellQuote(was)}` : `move_back ${[name, was, became ?? ""].map(shellQuote).join(" ")}`,
+  ];
+}
+
+function indexSteps({ refs, moved }: MovedHistory, contents: Contents): string[] {
+  const index = moved.find(({ name }) => name === INDEX);
+  if (!index) return refs[INDEX] ? [] : ['match_index "$head"'];
+  const commit = commitIn({ ...refs, ...Object.fromEntries(moved.map(({ name, was }) => [name, was])) });
+  const copies = [index.was, index.became].map((hash) => (hash ? contents.pathOf(hash) : ""));
+  return [`restage ${[...copies, commit ?? ""].map(shellQuote).join(" ")}`];
+}
+
+function planSteps(history: MovedHistory, store: string): string[] {
+  const { top, gitDir, commonDir, refs, moved, isLost, worktrees } = history;
   const variables = { top, git_dir: gitDir, common_dir: commonDir, kept: keptFolder(store, top) };
   return [
     "",
     ...Object.entries(variables).map(([name, value]) => `${name}=${shellQuote(value)}`),
     `rebuild ${shellQuote(refs.HEAD ?? "ref: refs/heads/main")}`,
     "head=$(here rev-parse -q --verify HEAD || true)",
-    ...moved.map(({ name, was, became }) => `move_back ${[name, was, became ?? ""].map(shellQuote).join(" ")}`),
-    'match_index "$head"',
+    ...moved.flatMap(stepFor),
+    ...indexSteps(history, new Contents(store)),
     ...(isLost ? worktrees : []).map(
       (other) => `relink ${[other.gitDir, other.top, other.head].map(shellQuote).join(" ")}`,
     ),
@@ -83,8 +120,12 @@ function planSteps({ top, gitDir, commonDir, refs, moved, isLost, worktrees }: M
 
 const brief = (target: string): string => (target.startsWith("ref: ") ? target.slice(5) : target.slice(0, 12));
 
-const refInWords = ({ name, was, became }: MovedRef): string =>
-  `${became ? "moved" : "lost"} ${name} (it was ${brief(was)})`;
+function refInWords({ name, was, became }: MovedRef): string {
+  if (name === INDEX) return "changed what was staged";
+  return isStash(name)
+    ? `dropped a stash (${brief(was)})`
+    : `${became ? "moved" : "lost"} ${name} (it was ${brief(was)})`;
+}
 
 export function historyInWords({ top, moved, isLost }: MovedHistory): string {
   const what = isLost ? "deleted .git" : moved.slice(0, MOST_REFS_NAMED).map(refInWords).join(", ");
@@ -94,7 +135,7 @@ export function historyInWords({ top, moved, isLost }: MovedHistory): string {
 export const lateRefsInWords = (top: string, late: readonly MovedRef[]): string =>
   `In ${top}, these moved after Kerf had stopped watching, so they stay: ${late
     .slice(0, MOST_REFS_NAMED)
-    .map(({ name, was }) => `${name} (it was ${brief(was)})`)
+    .map(({ name, was }) => (name === INDEX ? "what is staged" : `${name} (it was ${brief(was)})`))
     .join(", ")}.`;
 
 /** Writes the script, and returns the advice to run it. */

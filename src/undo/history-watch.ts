@@ -1,10 +1,24 @@
-// Follows git's refs around a turn's commands. What moves while none of them runs is someone else's doing.
+// Follows git's refs around a turn's commands. What moves while none of them runs is someone else's doing,
+// and so is a move of HEAD that none of their gits made.
+import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../base/text.ts";
 import { findRepository, type Repository } from "../workspace/git.ts";
-import { lstatOf, shownPath } from "../workspace/paths.ts";
+import { attempt, lstatOf, shownPath } from "../workspace/paths.ts";
+import { Contents } from "./contents.ts";
 import { keepObjects } from "./git-objects.ts";
-import { type GitAfter, type GitBefore, type Refs, refsAfter, refsBefore, type RepositoryRecord } from "./git-refs.ts";
+import {
+  branchIn,
+  commitIn,
+  type GitAfter,
+  type GitBefore,
+  INDEX,
+  type Refs,
+  refsAfter,
+  refsBefore,
+  type RepositoryRecord,
+} from "./git-refs.ts";
+import { filesBetween, mayHaveMovedHead, saysItMovesHead } from "./git-trace.ts";
 import { trustedTime } from "./listings.ts";
 import { Pace } from "./pace.ts";
 import type { UndoPlace } from "./store.ts";
@@ -21,14 +35,27 @@ interface Followed {
   holders: string[];
   /** Their times at that reading. */
   stamp?: string;
+  /** The size of HEAD's log at that reading. Git adds to it whenever it moves HEAD. */
+  logBytes: number;
 }
 
+/** A move of HEAD that the user made while a command ran. */
+interface UsersMove {
+  top: string;
+  from?: string;
+  to: string;
+  timeMs: number;
+}
+
+const headLogOf = ({ gitDir }: Repository): { size: number; ctimeMs: number } =>
+  lstatOf(join(gitDir, "logs/HEAD")) ?? { size: 0, ctimeMs: 0 };
+
 function holdersOf({ top, gitDir, commonDir }: Repository, refs: Refs): string[] {
-  const names = new Set(["packed-refs", "refs", "refs/heads", "refs/tags"]);
+  const names = new Set(["packed-refs", "refs", "refs/heads", "refs/tags", "logs/refs/stash"]);
   for (const name of Object.keys(refs))
     for (let folder = dirname(name); folder !== "." && !names.has(folder); folder = dirname(folder)) names.add(folder);
   const link = gitDir === join(top, ".git") ? [] : [join(top, ".git")];
-  return [...link, join(gitDir, "HEAD"), ...[...names].map((name) => join(commonDir, name))];
+  return [...link, join(gitDir, "HEAD"), join(gitDir, INDEX), ...[...names].map((name) => join(commonDir, name))];
 }
 
 /** Undefined if one has changed too recently to tell. */
@@ -48,6 +75,10 @@ export class HistoryWatch {
   readonly #writer: TurnWriter;
   readonly #warn: (message: string) => void;
   readonly #followed = new Map<string, Followed>();
+  readonly #contents: Contents;
+  readonly #usersMoves: UsersMove[] = [];
+  /** Where the gits of all that is running write their trace. Undefined if some may not. */
+  #trace?: string;
   #runningCommands = 0;
   #jobsRun = false;
 
@@ -55,6 +86,7 @@ export class HistoryWatch {
     this.#place = place;
     this.#writer = writer;
     this.#warn = warn;
+    this.#contents = new Contents(place.store);
   }
 
   /** Notes a repository's refs before the turn's first command in it, and keeps its objects. */
@@ -62,17 +94,28 @@ export class HistoryWatch {
     for (const folder of folders) {
       const repository = this.#followed.has(folder) ? undefined : findRepository(folder);
       if (repository?.top !== folder) continue;
-      const before = refsBefore(repository);
+      const before = refsBefore(repository, this.#contents);
+      const logBytes = headLogOf(repository).size;
       await this.#keepObjects(repository, signal);
       const { refs } = before;
       const holders = holdersOf(repository, refs);
-      this.#followed.set(folder, { repository, before, own: { ...refs }, seen: { top: folder, refs }, holders });
+      this.#followed.set(folder, {
+        repository,
+        before,
+        own: { ...refs },
+        seen: { top: folder, refs },
+        holders,
+        logBytes,
+      });
       this.#writer.add({ gitBefore: before });
     }
   }
 
-  async beforeCommand(signal: AbortSignal): Promise<void> {
+  async beforeCommand(signal: AbortSignal, command: string, trace?: string): Promise<void> {
     const moved = this.#look();
+    const isAlone = this.#runningCommands === 0 && !this.#jobsRun;
+    if (isAlone && trace) attempt(() => rmSync(trace, { force: true }));
+    this.#trace = (isAlone || this.#trace) && !saysItMovesHead(command) ? trace : undefined;
     this.#runningCommands++;
     // The command may destroy commits that were made since the turn began.
     for (const { repository } of moved) await this.#keepObjects(repository, signal).catch(() => {});
@@ -82,6 +125,15 @@ export class HistoryWatch {
     this.#look();
     this.#runningCommands--;
     this.#jobsRun = jobsRun;
+  }
+
+  /** The files of the commits that the user has made or checked out since the last call, each with the time of that. */
+  async usersFiles(signal: AbortSignal): Promise<Map<string, number>> {
+    const { env = {}, folders: writable } = this.#place;
+    const files = new Map<string, number>();
+    for (const { top, from, to, timeMs } of this.#usersMoves.splice(0))
+      for (const path of await filesBetween({ cwd: top, env, writable, signal }, from, to)) files.set(path, timeMs);
+    return files;
   }
 
   /** What the turn has done to each repository, by the top of its work tree. */
@@ -109,16 +161,18 @@ export class HistoryWatch {
     const stamp = stampOf(holders);
     const isUntouchedByGit = stamp !== undefined && stamp === followed.stamp;
     if (isUntouchedByGit && !thorough) return false;
-    const now = refsAfter(before);
+    const now = refsAfter(before, this.#contents);
     followed.seen = now;
     followed.stamp = stamp;
     followed.holders = holdersOf(repository, now.refs);
     const moved = Object.keys({ ...seen.refs, ...now.refs }).filter((name) => seen.refs[name] !== now.refs[name]);
     // Damage counts as the turn's, whenever it is found: a ref that was written over in place, or a lost git folder.
     const isTurns = this.#runningCommands > 0 || this.#jobsRun || isUntouchedByGit || !now.refs.HEAD;
+    const isUsersMove = this.#noteUsersMove(followed, seen.refs);
+    const movedWithHead = isUsersMove ? ["HEAD", INDEX, branchIn(seen.refs), branchIn(now.refs)] : [];
     const start = { ...before.refs };
     for (const name of moved) {
-      if (isTurns) {
+      if (isTurns && !movedWithHead.includes(name)) {
         // It goes back only to where someone else last left it.
         if (own[name] !== seen.refs[name]) setRef(start, name, seen.refs[name]);
         setRef(own, name, now.refs[name]);
@@ -127,12 +181,28 @@ export class HistoryWatch {
         setRef(own, name, now.refs[name]);
       }
     }
-    if (moved.some((name) => start[name] !== before.refs[name])) {
+    // What was staged before the user's commit would now take that commit back.
+    if ((isUsersMove || !isTurns) && commitIn(seen.refs) !== commitIn(now.refs))
+      for (const refs of [start, own]) setRef(refs, INDEX, now.refs[INDEX]);
+    if ([...moved, INDEX].some((name) => start[name] !== before.refs[name])) {
       followed.before = { ...before, refs: start };
       this.#writer.add({ gitBefore: followed.before });
       this.#writer.saveNow();
     }
     return moved.length > 0;
+  }
+
+  /** Whether HEAD has moved from where `earlier` had it, beside a command or a job, by a git that was not theirs. */
+  #noteUsersMove(followed: Followed, earlier: Refs): boolean {
+    const { repository, seen, logBytes } = followed;
+    const { top } = repository;
+    const log = headLogOf(repository);
+    followed.logBytes = log.size;
+    const to = commitIn(seen.refs);
+    const isBusy = this.#runningCommands > 0 || this.#jobsRun;
+    if (!isBusy || !to || log.size <= logBytes || !this.#trace || mayHaveMovedHead(this.#trace, top)) return false;
+    this.#usersMoves.push({ top, from: commitIn(earlier), to, timeMs: log.ctimeMs });
+    return true;
   }
 
   /** Throws only if the signal aborts. */

@@ -31,9 +31,10 @@ export interface PathFacts {
 
 export type RebuiltTest = (path: string, facts: PathFacts) => boolean;
 
-/** `patterns` are the `rebuilt` setting, written as in a .gitignore at `root`. They have the last word. */
+/** `patterns` are the `rebuilt` setting, written as in a .gitignore at `root`. They have the last word, and one with `!` always wins. */
 export function rebuiltTest(root: string, patterns: readonly string[] = []): RebuiltTest {
-  const setting = ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns);
+  const inOrder = patterns.toSorted((a, b) => Number(a.startsWith("!")) - Number(b.startsWith("!")));
+  const setting = ignore({ ignorecase: false, allowRelativePaths: true }).add(inOrder);
   return (path, { isFolder, isIgnored, isInIgnored }) => {
     const name = basename(path);
     if (patterns.length > 0 && path !== root && name !== ".git") {

@@ -95,19 +95,21 @@ export class Recorder {
   /**
    * Snapshots the tree around a command. `jobsRun` tells whether any background job is still running. The command's
    * text helps to tell its changes from those of another Kerf's command that runs at the same time. `run` is given the
-   * files and folders that undo has no copy of, which the command must be kept from changing.
+   * files and folders that undo has no copy of, which the command must be kept from changing. `gitTrace` is where
+   * the gits that it starts write their trace, which tells its commits from the user's.
    */
   async aroundCommand<Value>(
     signal: AbortSignal,
     jobsRun: () => boolean,
     run: (uncopied: readonly string[]) => Promise<Value>,
     command = "",
+    gitTrace?: string,
   ): Promise<{ value: Value; changes: Change[] }> {
     const writer = this.#current();
     const history = this.#history;
     const { isCovered, uncopied } = await this.#oneAtATime(async () => {
       const covers = await this.#beforeCommand(writer, command, signal);
-      if (writer === this.#writer) await history?.beforeCommand(signal);
+      if (writer === this.#writer) await history?.beforeCommand(signal, command, gitTrace);
       return covers;
     });
     const outcome = run(uncopied);
@@ -298,7 +300,8 @@ export class Recorder {
     let changes: Change[] = [];
     // If this fails, the command stays unsettled, and the next scan or recovery takes it up.
     await withGrace(signal, GRACE_MS, async (stop) => {
-      changes = await this.#tree.afterCommand(writer, { settles, jobsRun }, stop);
+      const committed = await this.#history?.usersFiles(stop);
+      changes = await this.#tree.afterCommand(writer, { settles, jobsRun, committed }, stop);
       await writer.save(stop);
     }).catch(() => {});
     return changes;

@@ -90,7 +90,7 @@ async function finish(place: UndoStore, lease: Lease, signal?: AbortSignal): Pro
   const lastCommandEndMs = turn.jobsSinceMs === undefined ? turn.commands.at(-1)?.untilMs : undefined;
   await recordCommands(place, turn, lease, signal);
   for (const { before } of [...turn.repositories.values()].filter(({ after }) => !after)) {
-    const { after, late } = refsUntil(before, lastCommandEndMs ?? lease.aliveUntilMs);
+    const { after, late } = refsUntil(before, lastCommandEndMs ?? lease.aliveUntilMs, new Contents(place.store));
     if (late.length > 0) turn.append({ gap: lateRefsInWords(before.top, late) });
     turn.append({ gitAfter: after });
   }

@@ -275,5 +275,8 @@ test("an ignore line that would match without end is passed over, and the other 
   const deep = "a/".repeat(40);
   const w = workspace({ ".gitignore": `${"**/a/".repeat(12)}b\r\n*.log\r\n`, [`${deep}c`]: "", [`${deep}d.log`]: "" });
   const { result } = await w.run([bash(`echo new >${deep}c; echo new >${deep}d.log`), "Done."], { flags: FULL });
-  expect(result.receipt.files_changed).toEqual([`${deep}c`]);
+  expect(result.receipt.changes).toEqual([
+    { path: `${deep}c`, change: "edited", added: 1, removed: 0 },
+    { path: `${deep}d.log`, change: "edited" },
+  ]);
 });

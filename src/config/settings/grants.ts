@@ -96,6 +96,7 @@ export function splitByTrust(values: SettingsValues): { harmless: SettingsValues
     compaction,
     disabledMcpjsonServers,
     deniedMcpServers,
+    rebuilt = [],
     permissions = {},
     ...sensitive
   } = values;
@@ -129,6 +130,9 @@ export function splitByTrust(values: SettingsValues): { harmless: SettingsValues
       setting("give commands, hooks and servers", { env: { [name]: value } }, `${name}=${value}`),
     ),
     ...subagentModels.map((name) => setting("let its subagents use the model", { subagentModels: [name] }, name)),
+    ...rebuilt
+      .filter((pattern) => !pattern.startsWith("!"))
+      .map((pattern) => setting("leave out of undo and receipts", { rebuilt: [pattern] }, pattern)),
     ...permissionGrants(permissions),
   ];
   return {
@@ -137,6 +141,7 @@ export function splitByTrust(values: SettingsValues): { harmless: SettingsValues
       compaction,
       disabledMcpjsonServers,
       deniedMcpServers,
+      rebuilt: rebuilt.filter((pattern) => pattern.startsWith("!")),
       permissions: { deny, ask, disableBypassPermissionsMode },
     },
     grants,

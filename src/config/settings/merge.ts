@@ -18,7 +18,7 @@ const REPLACED = ["model", "effort", "allowNetwork", "check", "timeoutSeconds"] 
 /** Of these, each entry is taken by itself. */
 const MERGED = ["env", "providerEnv", "endpoints", "models", "lspServers", "enabledPlugins"] as const;
 /** These add up. */
-const LISTS = ["disabledMcpjsonServers", "subagentModels", "testPaths"] as const;
+const LISTS = ["disabledMcpjsonServers", "subagentModels", "testPaths", "rebuilt"] as const;
 
 /** The settings in force, from all sources. */
 export interface Settings
@@ -65,6 +65,7 @@ export const defaultSettings = (): Settings => ({
   models: {},
   lspServers: {},
   testPaths: [],
+  rebuilt: [],
   enabledPlugins: {},
   disabledMcpjsonServers: [],
   deniedMcpServers: [],

@@ -111,6 +111,7 @@ export const settingsSchema = z.partial(
     allowNetwork: z.boolean(),
     check: z.string(),
     testPaths: z.array(z.string()),
+    rebuilt: z.array(z.string()),
     env: texts,
     endpoints: z.record(z.string(), endpoint),
     models: z.record(z.string(), model),
