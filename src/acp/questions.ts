@@ -1,6 +1,6 @@
 // Approvals and plans, as the protocol's requests for permission. Anything but a chosen yes is a no.
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { Approval, ApprovalAnswer } from "../agent/approvals.ts";
+import { type Approval, type ApprovalAnswer, previewText } from "../agent/approvals.ts";
 import { modesAfterPlan } from "../agent/hosting/controls.ts";
 import { visible } from "../base/text.ts";
 import type { Mode, Plan } from "../core/entries.ts";
@@ -14,13 +14,13 @@ import { answersTo } from "./forms.ts";
 import { codeBlock } from "./markdown.ts";
 
 /** Some editors show only the title, so it has the whole command and the reason. */
-function askedCall({ session, transcript }: ThreadView, { call, why, preview }: Approval): ToolCallUpdate {
+function askedCall({ session, transcript }: ThreadView, question: Approval): ToolCallUpdate {
+  const { call, why, preview } = question;
   const made = madeCall(session, call, transcript.idOf(call));
   const what = preview?.kind === "command" ? preview.text : made.title;
   const title = visible(`${what} (${why})`);
   if (preview?.kind === "diff") return { ...made, title, ...showDiff(preview.text, session.bounds.root) };
-  const text = preview?.text ?? JSON.stringify(call.input, undefined, 2);
-  return { ...made, title, content: [textContent(codeBlock(visible(text)))] };
+  return { ...made, title, content: [textContent(codeBlock(visible(previewText(question))))] };
 }
 
 function listOptions({ rules, offersAllEdits }: Approval): Option<ApprovalAnswer>[] {

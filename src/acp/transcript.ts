@@ -97,6 +97,9 @@ export class Transcript {
       case "result":
         this.#result(entry);
         break;
+      case "note":
+        if (entry.kind === "todos") this.#send({ sessionUpdate: "plan", entries: [] });
+        break;
       case "notice":
         if (entry.kind !== "hook") this.show(entry.text); // A hook that simply ran is only in the log.
         break;

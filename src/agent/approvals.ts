@@ -1,15 +1,23 @@
 // Puts the gate's questions to a host, and keeps the answers that are meant to last.
+import { dirname } from "node:path";
 import { aborted } from "../base/signals.ts";
 import { messageOf } from "../base/text.ts";
 import type { Configuration } from "../config/bounds.ts";
 import type { Answer, Host, Question } from "../core/run.ts";
 import { type Bounds, decide } from "../permissions/decide.ts";
-import { parseRule, type Rule } from "../permissions/rules.ts";
-import { isWithin } from "../workspace/paths.ts";
+import { parseRule, type Rule, ruleForPath } from "../permissions/rules.ts";
+import { findRepository } from "../workspace/git.ts";
+import { isWithin, statOf } from "../workspace/paths.ts";
 
 export interface Approval extends Question {
   /** It is an edit that `all-edits` would cover. */
   offersAllEdits: boolean;
+}
+
+/** What a host shows of the call that is asked about. Of a read, the paths say it all. */
+export function previewText({ call, preview, effects }: Question): string {
+  const paths = effects.flatMap((effect) => (effect.kind === "read" ? effect.path : []));
+  return preview?.text ?? (paths.length > 0 ? paths.join("\n") : JSON.stringify(call.input, undefined, 2));
 }
 
 export interface ApprovalAnswer extends Answer {
@@ -25,10 +33,34 @@ const allEditsRule = ({ root, writable }: Bounds, home: string): Rule => ({
   matches: (path) => writable.some((folder) => isWithin(folder, path)),
 });
 
-function isCoveredBy(rule: Rule, { effects, rules }: Question, bounds: Bounds): boolean {
-  if (rules.length === 0 || !effects.some(({ kind }) => kind === "write")) return false;
-  const widened = { ...bounds.rules, allow: [...bounds.rules.allow, rule] };
-  return decide({ ...bounds, rules: widened, mode: "ask", planning: false }, { effects }).decision === "allow";
+function isCoveredBy(added: readonly Rule[], { effects }: Question, bounds: Bounds): boolean {
+  const rules = { ...bounds.rules, allow: [...bounds.rules.allow, ...added] };
+  return decide({ ...bounds, rules, mode: "ask", planning: false }, { effects }).decision === "allow";
+}
+
+/** The repository or the folder that a path is in, unless that takes in the root, the home folder or credentials. */
+function folderToOffer(path: string, { root, hidden }: Bounds, home: string): string | undefined {
+  const own = statOf(path)?.isDirectory() ? path : dirname(path);
+  const isModest = (folder: string): boolean =>
+    [root, home, ...hidden].every((other) => !isWithin(folder, other)) &&
+    hidden.every((other) => !isWithin(other, folder));
+  return [findRepository(own)?.top ?? own, own].find(isModest);
+}
+
+/** The rules for a lasting yes. Whoever needs one file outside the root soon needs the next, so its folder is offered. */
+function rulesToOffer(question: Question, bounds: Bounds, home: string): string[] {
+  const { root, writable } = bounds;
+  const wider = question.effects.flatMap((effect) => {
+    if (effect.kind !== "read" && effect.kind !== "write") return [];
+    if (writable.some((folder) => isWithin(folder, effect.path))) return [];
+    const folder = folderToOffer(effect.path, bounds, home);
+    const rule = ruleForPath(effect.kind === "read" ? "Read" : "Edit", folder ?? effect.path, root);
+    return folder ? rule.replace(/\)$/, "/**)") : rule;
+  });
+  const parsed = wider.map((text) => parseRule(text, { root, home }));
+  // With no need of them, the question is a hook's.
+  const isAnswered = isCoveredBy(parsed, question, bounds) && !isCoveredBy([], question, bounds);
+  return isAnswered ? [...new Set(wider)] : question.rules;
 }
 
 /** Asks one question at a time, also for subagents. */
@@ -51,14 +83,14 @@ export function rememberingApprovals(
 
   async function ask(question: Question, signal: AbortSignal): Promise<Answer> {
     if (signal.aborted) return { allowed: false };
-    const offersAllEdits = isCoveredBy(allEdits, question, bounds);
-    const answer = await approve({ ...question, offersAllEdits }, signal);
+    const isEdit = question.rules.length > 0 && question.effects.some(({ kind }) => kind === "write");
+    const offersAllEdits = isEdit && isCoveredBy([allEdits], question, bounds);
+    const rules = rulesToOffer(question, bounds, env.home);
+    const answer = await approve({ ...question, rules, offersAllEdits }, signal);
     if (!answer.allowed) return answer;
     if (answer.lasts === "all-edits" && offersAllEdits) bounds.rules.allow.push(allEdits);
     // Any yes to a host holds for the rest of the session: only new hosts ask.
-    const kept = question.rules.filter(
-      (text) => answer.always || answer.lasts === "session" || text.startsWith("WebFetch("),
-    );
+    const kept = rules.filter((text) => answer.always || answer.lasts === "session" || text.startsWith("WebFetch("));
     bounds.rules.allow.push(...kept.map((text) => parseRule(text, { root: project.root, home: env.home })));
     if (answer.always && kept.length > 0) await save(kept);
     return answer;

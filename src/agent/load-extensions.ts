@@ -7,7 +7,7 @@ import { parseHooks } from "../extensions/hooks/config.ts";
 import { serverConfigs } from "../extensions/mcp/config.ts";
 import { skillFiles } from "../extensions/skills.ts";
 import type { Profile } from "../profiles/profile.ts";
-import { jobEnds, uncommittedWork, whoApproves } from "./news.ts";
+import { droppedText, forgottenTodos, jobEnds, uncommittedWork, whoApproves } from "./news.ts";
 import { surroundings } from "./notes.ts";
 import type { SessionOptions } from "./options.ts";
 import { promptExpansion } from "./prompts.ts";
@@ -59,6 +59,8 @@ function news(loading: Loading): Extension[] {
     whoApproves(workspace.bounds, () => canAsk(loading)),
     uncommittedWork(workspace, opened.log),
     jobEnds(workspace, opened.log),
+    forgottenTodos,
+    droppedText(workspace, opened),
   ];
 }
 

@@ -5,6 +5,7 @@ import { oneLine } from "../base/text.ts";
 import type { Extension } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import { tell } from "../core/notes.ts";
+import { renderTodos } from "../core/render.ts";
 import type { Bounds } from "../permissions/decide.ts";
 import { knownEnds } from "../tools/job.ts";
 import { exitLine } from "../tools/run-command.ts";
@@ -12,6 +13,8 @@ import { listedName } from "../tools/scope.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { findRepository, readGit } from "../workspace/git.ts";
 import { within } from "../shell/command.ts";
+import type { OpenLog } from "../store/open-session.ts";
+import { attempt } from "../workspace/paths.ts";
 
 const MOST_FILES_NAMED = 20;
 /** Git starts this long after the first step does, so that the request is on its way. */
@@ -36,6 +39,33 @@ export const jobEnds = ({ shell }: Workspace, sessionLog: Journal): Extension =>
     return undefined;
   },
 });
+
+/** A prompt that finds open todos brings a reminder. If the next finds them untouched, the fold of this note drops them. */
+export const forgottenTodos: Extension = {
+  notes(_tools, { log: { state } }) {
+    if (state.todos.length === 0) return [];
+    const text = state.todosAreOld
+      ? "Your todo list has not changed for a whole turn, so it was dropped."
+      : `Your todo list is still open. If that work goes on, keep the list up to date:\n${renderTodos(state.todos)}`;
+    return [{ kind: "todos", text }];
+  },
+};
+
+/** After a summary, saves the conversation as text where the model's tools can search it, and says where. */
+export function droppedText({ outputFolder }: Workspace, { log: sessionLog, path: logPath }: OpenLog): Extension {
+  let savedFor = "";
+  return {
+    async beforeStep({ log }) {
+      if (log !== sessionLog || log.state.summary === savedFor) return undefined;
+      savedFor = log.state.summary;
+      const { saveTranscript } = await import("../store/transcript.ts");
+      const path = attempt(() => saveTranscript(logPath, outputFolder));
+      const text = `For a detail that the summary lacks, grep the conversation before it: ${path}`;
+      if (path) tell(log, { kind: "transcript", pin: "transcript", text });
+      return undefined;
+    },
+  };
+}
 
 async function uncommittedPaths({ scope, env, bounds }: Workspace, signal: AbortSignal): Promise<string[]> {
   const top = findRepository(scope.root)?.top;

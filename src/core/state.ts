@@ -37,6 +37,8 @@ export interface State extends Branch {
   callIds: Set<string>;
   /** What the user wrote in the latest run that had a prompt. */
   asked: { texts: string[]; current: boolean };
+  /** The todo list is from before the latest prompt, and the model has been reminded of it. */
+  todosAreOld?: boolean;
   mode: Mode;
   planning: boolean;
   /** The check that the model was last told of. */
@@ -143,6 +145,10 @@ const folds: Folds = {
     if (entry.mode) state.run.checkpoints?.lasting.push(...blocksOf(entry.text));
     if (entry.pin) state.pins.set(entry.pin, entry.text);
     if (entry.pin === "check") state.check = entry.check;
+    if (entry.kind === "todos") {
+      if (state.todosAreOld) state.todos = [];
+      state.todosAreOld = true;
+    }
     state.mode = entry.mode ?? state.mode;
     state.planning = entry.planning ?? state.planning;
     state.run.notes.set(entry.kind, (state.run.notes.get(entry.kind) ?? 0) + 1);
@@ -228,6 +234,7 @@ const folds: Folds = {
       state.seenLines.set(path, new Set([...(state.seenLines.get(path) ?? []), ...marks]));
     state.deeds.push(...deedsOf(entry));
     state.todos = data?.todos ?? state.todos;
+    if (data?.todos) state.todosAreOld = false;
     state.plan = data?.plan ?? state.plan;
     state.costUsd += (data?.subagent ?? data?.search)?.cost_usd ?? 0;
   },

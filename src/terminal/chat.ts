@@ -203,7 +203,8 @@ export class Chat implements Controls, ChatView {
       phase: this.transcript.phase,
       movable: Boolean(this.sessions.current?.foreground.size),
     };
-    const todos = this.sessions.current?.state.todos ?? [];
+    const state = this.sessions.current?.state;
+    const todos = state && !state.todosAreOld ? state.todos : [];
     const waiting = [...(this.#inbox ?? []).map(({ text }) => text), ...this.#queue];
     const moving = [...this.transcript.live(width), ...tailRows(this.#output, width, 8)];
     return [...moving, ...activityRows(work, todos, waiting, width)];

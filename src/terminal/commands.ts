@@ -50,7 +50,12 @@ const COMMANDS: SlashCommands<ChatView> = {
   },
   resume: { description: "Go on with an earlier session", argumentHint: "[SESSION]", run: resume },
   clear: { description: "Start a new session", run: clear },
-  copy: { description: "Copy the latest answer, or the Nth latest", argumentHint: "[N]", anyTime: true, run: copy },
+  copy: {
+    description: "Copy the latest answer, the Nth latest, or its code",
+    argumentHint: "[code] [N]",
+    anyTime: true,
+    run: copy,
+  },
   export: {
     description: "Copy or write the conversation as Markdown",
     argumentHint: "[FILE]",

@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
-import { count, messageOf, plain } from "../base/text.ts";
+import { count, messageOf, oneLine, plain } from "../base/text.ts";
 import type { Entry } from "../core/entries.ts";
 import { callsOf, textOf } from "../core/messages.ts";
 import { conversationMarkdown } from "../report/markdown-export.ts";
@@ -10,7 +10,8 @@ import { readRecording } from "../report/recording.ts";
 import { codeOf } from "../workspace/paths.ts";
 import { clipboardPlaceOf, copyRequest, copyToClipboard } from "./clipboard.ts";
 import type { ChatView } from "./conversation.ts";
-import { Menu } from "./dialogs.ts";
+import { Menu, Picker } from "./dialogs.ts";
+import { codeBlocks } from "./markdown.ts";
 
 function entriesOf({ sessions }: ChatView): Entry[] {
   const { state, logPath } = sessions.active;
@@ -27,16 +28,32 @@ async function copyText(chat: ChatView, text: string): Promise<void> {
   chat.say(`Asked your terminal to copy ${size}. If it does not, ${instead}`, "quiet");
 }
 
-export function copy(chat: ChatView, argument: string): Promise<void> {
-  if (!/^([1-9]\d*)?$/.test(argument)) throw new UsageError("/copy takes a number: 2 is the answer before the latest.");
+async function pickCode(chat: ChatView, answer: string, signal: AbortSignal): Promise<string | undefined> {
+  const blocks = codeBlocks(answer);
+  if (blocks.length === 0) throw new UsageError("That answer has no block of code.");
+  const choices = blocks.map((value) => ({
+    label: oneLine(value, 200),
+    note: count(value.split("\n").length, "line"),
+    value,
+  }));
+  return blocks.length === 1 ? blocks[0] : chat.surface.ask(new Picker("Copy which block?", choices), signal);
+}
+
+export async function copy(chat: ChatView, argument: string, signal: AbortSignal): Promise<void> {
+  const [understood, code, back = "1"] = /^(code\s*)?([1-9]\d*)?$/.exec(argument) ?? [];
+  if (understood === undefined)
+    throw new UsageError(
+      "/copy takes a number: 2 is the answer before the latest. /copy code takes a block of code from it.",
+    );
   const answers = entriesOf(chat).flatMap((entry) =>
     entry.event === "reply" && entry.purpose !== "summary" && callsOf(entry.blocks).length === 0
       ? textOf(entry.blocks).trim() || []
       : [],
   );
-  const answer = answers.at(-Number(argument || 1));
+  const answer = answers.at(-Number(back));
   if (!answer) throw new UsageError(`This session has ${count(answers.length, "answer")}.`);
-  return copyText(chat, plain(answer));
+  const text = code ? await pickCode(chat, plain(answer), signal) : plain(answer);
+  if (text !== undefined) await copyText(chat, text);
 }
 
 export async function exportConversation(chat: ChatView, argument: string, signal: AbortSignal): Promise<void> {

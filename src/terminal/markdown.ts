@@ -44,11 +44,28 @@ function laidOut(source: string, width: number): string[] {
   return wrap(source, width);
 }
 
+interface Fence {
+  mark: string;
+  indent: number;
+  language: string;
+}
+
+function openedBy(line: string): Fence | undefined {
+  const [, indent = "", mark, language = ""] = FENCE.exec(line) ?? [];
+  return mark ? { mark, indent: indent.length, language } : undefined;
+}
+
+const closes = ({ mark }: Fence, line: string): boolean =>
+  line.trim().startsWith(mark) && /^(`+|~+)$/.test(line.trim());
+
+const withoutIndent = ({ indent }: Fence, line: string): string =>
+  line.slice(Math.min(indent, line.length - line.trimStart().length));
+
 const hasOpenSpan = (text: string): boolean => ["`", "**"].some((mark) => text.split(mark).length % 2 === 0);
 
 export class MarkdownStream {
   #partial = "";
-  #fence?: { mark: string; indent: number; highlighter: Highlighter };
+  #fence?: Fence & { highlighter: Highlighter };
   /** A table waits for its last row, which can change the width of a column. */
   #table: string[] = [];
   #started = false;
@@ -77,13 +94,13 @@ export class MarkdownStream {
   }
 
   #rows(line: string, width: number, finished: boolean): string[] {
-    const indent = line.length - line.trimStart().length;
     if (this.#fence) {
-      const code = line.slice(Math.min(indent, this.#fence.indent));
-      return wrap(this.#fence.highlighter.line(code, finished), width, "  ");
+      const painted = this.#fence.highlighter.line(withoutIndent(this.#fence, line), finished);
+      // With no margin, and wrapped by the terminal itself, code can be copied from the screen as it was written.
+      return finished ? [painted] : wrap(painted, width).slice(-MOST_LIVE_ROWS);
     }
     if (line.length > LONGEST_MARKED_LINE) return wrap(line, width);
-    const margin = " ".repeat(Math.min(indent, Math.floor(width / 3)));
+    const margin = " ".repeat(Math.min(line.length - line.trimStart().length, Math.floor(width / 3)));
     return laidOut(line.trim(), width - margin.length).map((row) => margin + row);
   }
 
@@ -97,21 +114,19 @@ export class MarkdownStream {
 
   #finish(line: string, width: number): string[] {
     if (this.#fence) {
-      const trimmed = line.trim();
-      if (!trimmed.startsWith(this.#fence.mark) || !/^(`+|~+)$/.test(trimmed))
-        return this.#spaced(this.#rows(line, width, true));
+      if (!closes(this.#fence, line)) return this.#spaced(this.#rows(line, width, true));
       this.#fence = undefined;
-      this.#blankOwed = this.#started;
-      return [];
+      return this.#spaced([dim(line.trim())]);
     }
     if (/^ *\|/.test(line)) {
       this.#table.push(line.trim());
       return this.#table.length < MOST_TABLE_ROWS ? [] : this.#endTable(width);
     }
     const table = this.#endTable(width);
-    const [, indent = "", mark, language = ""] = FENCE.exec(line) ?? [];
-    if (mark) this.#fence = { mark, indent: indent.length, highlighter: new Highlighter(language) };
-    if (!mark && line.trim()) return [...table, ...this.#spaced(this.#rows(line, width, true))];
+    const fence = openedBy(line);
+    this.#fence = fence && { ...fence, highlighter: new Highlighter(fence.language) };
+    if (line.trim())
+      return [...table, ...this.#spaced(fence ? wrap(dim(line.trim()), width) : this.#rows(line, width, true))];
     this.#blankOwed = this.#started;
     return table;
   }
@@ -123,7 +138,7 @@ export class MarkdownStream {
   /** Finishes a long line up to its last row, at a place where no span is open if there is one soon enough. */
   #shorten(width: number): string[] {
     const partial = this.#partial;
-    if (partial.length <= width * MOST_LIVE_ROWS) return [];
+    if (partial.length <= (this.#fence ? LONGEST_MARKED_LINE : width * MOST_LIVE_ROWS)) return [];
     const overdue = partial.length > width * MOST_LIVE_ROWS * 3;
     const lastRows = [this.#rows(clean(partial), width, false), wrap(clean(partial), width)].map((rows) =>
       clean(rows.at(-1) ?? "").trim(),
@@ -134,6 +149,20 @@ export class MarkdownStream {
     this.#partial = partial.slice(start.length);
     return this.#finish(clean(start), width);
   }
+}
+
+/** The text of each fenced block, less the fence's own indent. */
+export function codeBlocks(text: string): string[] {
+  const blocks: string[][] = [];
+  let fence: Fence | undefined;
+  for (const line of text.split("\n")) {
+    if (!fence) {
+      fence = openedBy(line);
+      if (fence) blocks.push([]);
+    } else if (closes(fence, line)) fence = undefined;
+    else blocks.at(-1)?.push(withoutIndent(fence, line));
+  }
+  return blocks.map((lines) => lines.join("\n"));
 }
 
 export function renderMarkdown(text: string, width: number): string[] {

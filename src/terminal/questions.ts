@@ -2,7 +2,7 @@
 import type { PlanAnswer } from "../tools/submit-plan.ts";
 import type { Mode, Plan } from "../core/entries.ts";
 import { renderPlan } from "../core/render.ts";
-import type { Approval, ApprovalAnswer } from "../agent/approvals.ts";
+import { type Approval, type ApprovalAnswer, previewText } from "../agent/approvals.ts";
 import { modesAfterPlan } from "../agent/hosting/controls.ts";
 import type { UserQuestion } from "../tools/ask-user.ts";
 import { oneLine } from "../base/text.ts";
@@ -20,9 +20,10 @@ const OWN_WORDS = Symbol("an answer that is yet to be typed");
 
 type Picked = string | typeof OWN_WORDS;
 
-function previewRows({ call, preview }: Approval, width: number): string[] {
+function previewRows(question: Approval, width: number): string[] {
+  const { preview } = question;
   if (preview?.kind === "diff") return diffRows(preview.text, width);
-  const text = spelledOut(preview?.text ?? JSON.stringify(call.input, undefined, 2));
+  const text = spelledOut(previewText(question));
   // Only a line's first row has a mark, so a line break can be told from a wrap.
   const mark = (line: number): string => (preview?.kind === "command" ? (line === 0 ? "$" : ">") : " ");
   return text
@@ -82,12 +83,17 @@ export async function approve(chat: ChatView, question: Approval, signal: AbortS
       ? "this command"
       : "this";
   const title = `Allow ${what}?${shown.length > 12 ? ` (${shown.length} rows above)` : ""}`;
+  const choices = answersTo(question);
+  const record = (answer: string): void => chat.surface.print(wrap(answer, width, "  → ").map(dim));
   for (;;) {
-    const chosen = (await choose(chat, title, answersTo(question), signal)) ?? { allowed: false };
-    if (chosen !== "say") return chosen;
+    const chosen = await choose(chat, title, choices, signal);
+    if (chosen !== "say") {
+      record(choices.find(({ value }) => value === chosen)?.label ?? "No answer");
+      return chosen ?? { allowed: false };
+    }
     const feedback = await chat.surface.ask(new TextQuestion("What should the model do instead?"), signal);
     if (feedback === undefined) continue;
-    chat.say(`  You said: ${feedback || "no"}`, "quiet");
+    record(feedback ? `No: ${clean(feedback)}` : "No");
     return { allowed: false, feedback: feedback || undefined };
   }
 }

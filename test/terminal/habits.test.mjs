@@ -37,7 +37,7 @@ test("a yes for the session, or for all edits, lasts, saves nothing, and leaves 
   await t.answer("2. Yes, for this session: Bash(touch a)", "2");
   await t.answer("5. Yes, and all edits", "5");
   await t.sees("Allow this change to .mcp.json?", t.screen);
-  expect(t.screen()).not.toContain("all edits");
+  expect(t.screen()).not.toContain("5. Yes, and all edits");
   await t.answer("Allow this change to .mcp.json?", "3");
   await t.sees("Refused 1 call");
   expect(["a", "b", "deep/c", ".mcp.json", ".kerf"].filter(w.exists)).toEqual(["a", "b", "deep/c"]);

@@ -134,7 +134,7 @@ test("a turn shows folded thinking, each call, its diff, live output, the todos 
   await t.sees("▎ Changed 1 file");
   expect(t.text()).toMatch(/Thought: It divides by five.*…\n\n● Read half.js {2}lines 1-1\n● Edit half.js {2}\+1 -1\n/);
   expect(t.text()).toMatch(/1 - console.log\(10 \/ 5\);\n +1 \+ console.log\(10 \/ 2\);/);
-  expect(t.text()).toMatch(/16 earlier lines[^]*Overloaded.*Retrying in[^]*It is fixed:\n\n {2}const half = 5;/);
+  expect(t.text()).toMatch(/16 earlier lines[^]*Overloaded.*Retrying in[^]*It is fixed:\n```js\nconst half = 5;/);
   for (const painted of ["\x1b[32m+ console", "\x1b[1mfixed", "\x1b[35mconst"]) expect(t.raw).toContain(painted);
   expect(t.text()).not.toMatch(/│ 101|Last thought/);
   for (const [search, hidden] of [

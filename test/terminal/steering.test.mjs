@@ -73,11 +73,12 @@ test("an approval shows the whole diff or command and why; yes, always and no ea
   await t.sees(/1 \+ row 0\n[^]*60 \+ row 59\n {2}Asked because ask mode asks before each edit/);
   expect(w.exists("a.txt")).toBe(false);
   await t.answer("Allow this change to a.txt?", "y");
-  await t.answer("Always: save Edit(./b.txt)", "6");
+  await t.answer("Allow this change to b.txt?", "6");
   await t.sees("$ echo safe\\u{d}\\u{1b}[2K\\u{200b}; rm a.txt");
   await t.answer("Allow this command?", "4");
   await t.enter("Leave it there.");
   await t.sees("Refused 1 call");
+  expect(t.text()).toMatch(/→ Yes\n[^]*→ Always: save Edit\(\.\/b\.txt\)\n[^]*→ No: Leave it there\./);
   expect([w.text("a.txt"), w.text("b.txt")]).toEqual([content, "b"]);
   expect(w.text(".kerf/settings.local.json")).toContain("Edit(./b.txt)");
   expect(t.requests.at(-1).results.at(-1)).toContain("They said: Leave it there.");

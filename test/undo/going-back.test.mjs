@@ -6,7 +6,6 @@ import { eventually, workspace } from "../support/workspace.mjs";
 import { DOWN, ESCAPE, FULL, openTerminal, test } from "../terminal/terminal.mjs";
 
 const WHICH = "Go back to before which prompt?";
-const WHAT = "What goes back?";
 
 async function afterTwoTurns() {
   const w = workspace();
@@ -53,15 +52,13 @@ test("kerf undo works beside an open Kerf, whose model is then told", async () =
 
 test.each([
   { way: "both", keys: "\r", files: "one\n", remembers: false },
-  { way: "the conversation", keys: `${DOWN}\r`, files: "one\ntwo\n", remembers: false },
-  { way: "the files", keys: `${DOWN}${DOWN}\r`, files: "one\n", remembers: true },
+  { way: "the conversation", keys: "\t\r", files: "one\ntwo\n", remembers: false },
+  { way: "the files", keys: "\t\t\r", files: "one\n", remembers: true },
 ])("Esc Esc takes back $way, and offers the prompt again", async ({ keys, files, remembers }) => {
   const { w, t } = await afterTwoTurns();
   t.send("\x1b[27u\x1b[27u");
   await t.sees(/Second prompt\. +two\n +First prompt\. +one/);
-  await t.answer(WHICH, "\r");
-  await t.answer(WHAT, keys);
-  if (files === "one\n") await t.answer('Undo "Second prompt."', "\r");
+  await t.answer(WHICH, keys);
   await t.until(() => t.cursorLine().endsWith("Second prompt."), "the prompt is the draft");
   expect(w.sh("ls")).toBe(files);
   t.send(" Again.\r");

@@ -27,7 +27,7 @@ async function showDiff(host: CommandHost, argument: string): Promise<void> {
 }
 
 /** Throws if it did not finish. */
-async function runAndReport(host: CommandHost, undo: Undo, leftOut?: ReadonlySet<string>): Promise<void> {
+export async function runAndReport(host: CommandHost, undo: Undo, leftOut?: ReadonlySet<string>): Promise<void> {
   const { text, failed } = await undo.run(leftOut);
   // A command that is broken over rows can't be copied.
   const report = text.replace(`\n  sh ${host.sessions.env.home}/`, "\n  sh ~/");
@@ -35,8 +35,8 @@ async function runAndReport(host: CommandHost, undo: Undo, leftOut?: ReadonlySet
   host.say(report);
 }
 
-/** Shows what an undo will do, and does what the user agrees to. Resolves to whether that was anything. */
-export async function confirmAndUndo(host: CommandHost, undo: Undo, signal: AbortSignal): Promise<boolean> {
+/** Shows what an undo will do, and does what the user agrees to. */
+async function confirmAndUndo(host: CommandHost, undo: Undo, signal: AbortSignal): Promise<void> {
   const { root } = historyOf(host).place;
   const preview = await undo.preview();
   const { changes, subject, remarks } = preview;
@@ -47,12 +47,9 @@ export async function confirmAndUndo(host: CommandHost, undo: Undo, signal: Abor
     const rows = changes.map((step) => stepRow(step, root, "planned"));
     leftOut = await host.confirm(`Undo ${subject}?`, rows, changes.some(isMarked) ? SCAN_LEGEND : "", signal);
   }
-  if (!leftOut || (leftOut.size > 0 && leftOut.size === changes.length)) {
-    host.say("Nothing was undone.", "quiet");
-    return false;
-  }
+  if (!leftOut || (leftOut.size > 0 && leftOut.size === changes.length))
+    return host.say("Nothing was undone.", "quiet");
   await runAndReport(host, undo, new Set([...leftOut].flatMap((at) => changes[at]?.path ?? [])));
-  return true;
 }
 
 async function takeBack(host: CommandHost, direction: Direction, signal: AbortSignal): Promise<void> {
