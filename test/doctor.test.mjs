@@ -92,6 +92,6 @@ describe("--live", () => {
     w.settings({ env: { ANTHROPIC_API_KEY: "secret-of-the-gateway" } });
     const echo = { status: 404, error: { message: "No model for secret-of-the-gateway" } };
     const { stdout } = await w.kerf(["doctor", "--live"], [echo]);
-    expect(stdout).toContain("No model for [key removed]");
+    expect(stdout).toContain("No model for [secret:ANTHROPIC_API_KEY]");
   });
 });

@@ -12,7 +12,7 @@ import {
 } from "@agentclientprotocol/sdk";
 import { aborted } from "../base/signals.ts";
 import { mapStrings } from "../base/text.ts";
-import { withoutKeys } from "../core/log.ts";
+import type { Secrets } from "../core/secrets.ts";
 
 export type Option<Value> = Omit<PermissionOption, "optionId"> & { id: string; value: Value };
 
@@ -22,11 +22,11 @@ const CHOOSING_BY_KIND = ["CodeCompanion.nvim"];
 export class Editor {
   readonly #client: AgentContext;
   readonly #sessionId: string;
-  readonly #secrets: Iterable<string>;
+  readonly #secrets: Secrets;
   readonly #choosesByKind: boolean;
 
   /** Editors store what they are sent, and previews and live output have not passed the log, so `secrets` go here. */
-  constructor(client: AgentContext, sessionId: string, secrets: Iterable<string>, name = "") {
+  constructor(client: AgentContext, sessionId: string, secrets: Secrets, name = "") {
     this.#client = client;
     this.#sessionId = sessionId;
     this.#secrets = secrets;
@@ -35,7 +35,7 @@ export class Editor {
 
   /** Updates arrive in the order of the calls. One fails only if the editor has gone, which ends the session anyway. */
   readonly send = (update: SessionUpdate): void => {
-    this.#client.notify("session/update", this.#withoutKeys({ sessionId: this.#sessionId, update })).catch(() => {});
+    this.#client.notify("session/update", this.#masked({ sessionId: this.#sessionId, update })).catch(() => {});
   };
 
   /** Of each kind, the usual choice comes first. Undefined if the turn was stopped, or the editor chose none of these. */
@@ -48,7 +48,7 @@ export class Editor {
       (choice) => !this.#choosesByKind || choice === choices.find(({ kind }) => kind === choice.kind),
     );
     const options = offered.map(({ id, name, kind }) => ({ optionId: id, name, kind }));
-    const request = this.#withoutKeys<RequestPermissionRequest>({ sessionId: this.#sessionId, toolCall, options });
+    const request = this.#masked<RequestPermissionRequest>({ sessionId: this.#sessionId, toolCall, options });
     const chosenId = this.#client
       .request("session/request_permission", request, { cancellationSignal: signal })
       .then(({ outcome }) => (outcome.outcome === "selected" ? outcome.optionId : undefined))
@@ -76,7 +76,7 @@ export class Editor {
     return (await Promise.race([values, aborted(signal)])) ?? {};
   }
 
-  #withoutKeys<Message>(message: Message): Message {
-    return mapStrings(message, (text) => withoutKeys(text, this.#secrets));
+  #masked<Message>(message: Message): Message {
+    return mapStrings(message, this.#secrets.mask);
   }
 }

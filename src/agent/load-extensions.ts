@@ -8,6 +8,7 @@ import { serverConfigs } from "../extensions/mcp/config.ts";
 import { skillFiles } from "../extensions/skills.ts";
 import type { Profile } from "../profiles/profile.ts";
 import { droppedText, forgottenTodos, jobEnds, uncommittedWork, whoApproves } from "./news.ts";
+import { guardSecrets } from "./guard-secrets.ts";
 import { surroundings } from "./notes.ts";
 import type { SessionOptions } from "./options.ts";
 import { promptExpansion } from "./prompts.ts";
@@ -89,6 +90,7 @@ async function additions(loading: Loading): Promise<Extension[]> {
 export async function loadExtensions(loading: Loading): Promise<Extension[]> {
   const { profile, workspace, opened, warnings } = loading;
   const extensions = [
+    guardSecrets(workspace.scope),
     surroundings(workspace.reading, opened.log),
     ...(profile.confined ? [] : [...news(loading), ...(await diagnostics(loading))]),
     ...(await hooks(loading)),

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Configuration } from "../config/bounds.ts";
 import { nestedInstructions, type ReadingScope } from "../config/instructions.ts";
 import { childEnvironment } from "../config/keys.ts";
+import { filesWithSecrets } from "../config/private-files.ts";
 import { type Bounds, decide, mayList, type Policy } from "../permissions/decide.ts";
 import type { Run } from "../core/run.ts";
 import type { State } from "../core/state.ts";
@@ -15,6 +16,7 @@ import { sandboxTemp } from "../tools/sandbox-temp.ts";
 import type { Scope } from "../tools/scope.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { attempt, namesIn } from "../workspace/paths.ts";
+import { SecretFinder } from "../workspace/secrets/finder.ts";
 import { Shell } from "../shell/shell.ts";
 import { Recorder } from "../undo/recorder.ts";
 import { instructionNote } from "./notes.ts";
@@ -69,6 +71,12 @@ export function openWorkspace(
     },
     citable: false,
     temp,
+    secrets: log.secrets,
+    finder: new SecretFinder(log.secrets, {
+      folders: bounds.writable,
+      files: filesWithSecrets(env),
+      variables: { ...env.variables, ...settings.env },
+    }),
     mayList(path) {
       const named = temp?.nameOf(path) ?? path;
       return reading.mayList(path) && (named === path || reading.mayList(named));

@@ -2,7 +2,7 @@ import { systemClock } from "../base/clock.ts";
 import { UsageError } from "../base/errors.ts";
 import { computeBounds, type Configuration } from "../config/bounds.ts";
 import type { Environment } from "../config/environment.ts";
-import { collectSecrets } from "../config/keys.ts";
+import { providerKeys } from "../config/keys.ts";
 import { checkMode, loadConfiguration, settled } from "../config/configuration.ts";
 import { startingNotices } from "../config/notices.ts";
 import { Budget } from "../core/budget.ts";
@@ -14,6 +14,7 @@ import { tell } from "../core/notes.ts";
 import { type CallLabel, labelCall } from "../core/render.ts";
 import type { Job } from "../core/run-agent.ts";
 import type { Agent, Host } from "../core/run.ts";
+import type { Secrets } from "../core/secrets.ts";
 import type { State } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
 import type { Servers } from "../extensions/mcp/servers.ts";
@@ -177,8 +178,8 @@ export class Session {
     return this.#workspace.shell.foreground;
   }
 
-  /** The keys and tokens that the log conceals. The set grows as more are learnt. */
-  get secrets(): Iterable<string> {
+  /** What the log masks. It grows as more are learnt. */
+  get secrets(): Secrets {
     return this.#opened.log.secrets;
   }
 
@@ -214,7 +215,7 @@ export class Session {
     const chosen = typeof wanted === "string" ? await chooseModel(wanted, choice) : suppliedModel(wanted, choice);
     const former = this.#terms as RunSettings | undefined;
     this.#terms = settleRunSettings(this.profile, this.#options, settings, chosen);
-    this.#opened.log.conceal(collectSecrets(env, settings));
+    this.#opened.log.secrets.add(providerKeys(env, settings));
     this.#terms.notices.forEach(warn);
     await former?.model.close?.();
   }

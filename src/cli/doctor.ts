@@ -1,6 +1,6 @@
 import type { Environment } from "../config/environment.ts";
-import { collectSecrets } from "../config/keys.ts";
-import { withoutKeys } from "../core/log.ts";
+import { providerKeys } from "../config/keys.ts";
+import { Secrets } from "../core/secrets.ts";
 import type { Invocation } from "./arguments.ts";
 import { diagnose, loadSubject } from "./doctor/checks.ts";
 import type { Diagnosis } from "./doctor/finding.ts";
@@ -11,16 +11,16 @@ import { watchInterrupts } from "./signals.ts";
 const CREDENTIALS_IN_ADDRESS = /(?<=:\/\/)[^/\s]*@/g;
 
 /** The report is meant to be pasted, and a service's error may repeat a key. */
-function rowOf({ topic, level, text }: Diagnosis, secrets: ReadonlySet<string>): string {
-  const safe = withoutKeys(text.replace(CREDENTIALS_IN_ADDRESS, ""), secrets);
+function rowOf({ topic, level, text }: Diagnosis, secrets: Secrets): string {
+  const safe = secrets.mask(text.replace(CREDENTIALS_IN_ADDRESS, ""));
   return `${(level === "ok" ? level : level.toUpperCase()).padEnd(8)} ${topic.padEnd(14)} ${safe}`;
 }
 
 export async function doctor(invocation: Invocation, env: Environment): Promise<number> {
   print(`Kerf ${KERF_VERSION} on Node ${process.versions.node}, ${process.platform} ${process.arch}`);
   const found = await loadSubject(env, sessionOptions(invocation));
-  const secrets = new Set(collectSecrets(found.env, found.settings));
-  const subject = { ...found, onKey: (key: string) => secrets.add(key) };
+  const secrets = new Secrets(providerKeys(found.env, found.settings));
+  const subject = { ...found, onKey: (value: string) => secrets.add([{ name: "KEY", value }]) };
   let healthy = true;
   async function show(findings: AsyncIterable<Diagnosis>): Promise<void> {
     for await (const finding of findings) {

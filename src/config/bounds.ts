@@ -5,7 +5,7 @@ import type { Bounds } from "../permissions/decide.ts";
 import { parseRule, type Rule } from "../permissions/rules.ts";
 import { controlsOf, findRepository, WORKTREES } from "../workspace/git.ts";
 import { attempt, isWithin, realPath } from "../workspace/paths.ts";
-import { credentialPaths } from "./private-files.ts";
+import { privatePaths } from "./private-files.ts";
 import { claudeHome, claudeStatePath, type Environment } from "./environment.ts";
 import { hookScripts } from "./hook-scripts.ts";
 import { type Project, realFolder } from "./project.ts";
@@ -58,7 +58,7 @@ export function computeBounds(
       ? []
       : settings.plugins.map((plugin) => plugin.root).filter((path) => !isWithin(top, path) && !isWithin(path, top)),
     // Whoever works inside one of these has chosen to.
-    hidden: [...new Set([env.kerfHome, ...credentialPaths(env.home), ...claudeSecrets])].filter(
+    hidden: [...new Set([env.kerfHome, ...privatePaths(env, writable), ...claudeSecrets])].filter(
       (path) => !writable.some((folder) => isWithin(path, folder)),
     ),
     guarded: [

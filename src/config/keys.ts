@@ -2,6 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../base/errors.ts";
+import type { Secret } from "../core/secrets.ts";
 import { PRESETS } from "../providers/presets.ts";
 import { writeAtomically } from "../workspace/atomic-write.ts";
 import { realPath, smallText } from "../workspace/paths.ts";
@@ -60,23 +61,24 @@ const keyVariables = ({ endpoints }: Pick<Settings, "endpoints">): string[] => [
   ...OTHER_KEYS,
 ];
 
-export function collectSecrets(env: Environment, settings: Pick<Settings, "endpoints">): string[] {
-  const values = [...keyVariables(settings).map((name) => env.variables[name] ?? ""), ...Object.values(savedKeys(env))];
+export function providerKeys(env: Environment, settings: Pick<Settings, "endpoints">): Secret[] {
+  const set = keyVariables(settings).map((name) => ({ name, value: env.variables[name] ?? "" }));
+  const saved = Object.entries(savedKeys(env)).map(([name, value]) => ({ name, value }));
   // Without its scheme, such as Bearer.
   const written = keyHeaders(settings.endpoints).flatMap((value) =>
-    value.includes("${") ? [] : value.replace(/^\w+ /, ""),
+    value.includes("${") ? [] : { name: "HEADER", value: value.replace(/^\w+ /, "") },
   );
-  return [...values, ...written]
-    .map((value) => value.trim())
-    .filter((value) => value.length >= SHORTEST_KEY && !PLACEHOLDER.test(value));
+  return [...set, ...saved, ...written]
+    .map(({ name, value }) => ({ name, value: value.trim() }))
+    .filter(({ value }) => value.length >= SHORTEST_KEY && !PLACEHOLDER.test(value));
 }
 
 /** The launching environment and the `env` setting, less every key under any name. */
 export function childEnvironment(env: Environment, settings: Pick<Settings, "endpoints" | "env">): NodeJS.ProcessEnv {
   const names = keyVariables(settings);
-  const secrets = collectSecrets(env, settings);
+  const keys = providerKeys(env, settings);
   const all = Object.entries({ ...env.variables, ...settings.env });
   return Object.fromEntries(
-    all.filter(([name, value]) => !names.includes(name) && !secrets.some((secret) => value?.includes(secret))),
+    all.filter(([name, value]) => !names.includes(name) && !keys.some((key) => value?.includes(key.value))),
   );
 }

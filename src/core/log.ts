@@ -1,39 +1,35 @@
 import type { Draft, Entry, Stamp } from "./entries.ts";
+import { Secrets } from "./secrets.ts";
 import { apply, emptyState, type State } from "./state.ts";
 import { mapStrings } from "../base/text.ts";
 
-export const KEY_REMOVED = "[key removed]";
-
-export function withoutKeys(text: string, secrets: Iterable<string>): string {
-  let clean = text;
-  for (const secret of secrets) clean = clean.replaceAll(secret, KEY_REMOVED);
-  return clean;
-}
-
 export interface Journal {
   readonly state: State;
+  readonly secrets?: Secrets;
   append<Written extends Draft>(draft: Written): Written & Stamp;
 }
 
 /** Stamps entries, folds them into the state and hands them to listeners. It keeps no list of them. */
 export class Log implements Journal {
   readonly #listeners = new Set<(entry: Entry) => void>();
-  #secrets = new Set<string>();
+  #secrets: Secrets;
   readonly #now: () => number;
   readonly state: State;
 
-  constructor(now: () => number, state: State = emptyState()) {
+  constructor(now: () => number, state: State = emptyState(), secrets = new Secrets()) {
+    this.#secrets = secrets;
     this.#now = now;
     this.state = state;
   }
 
-  get secrets(): Iterable<string> {
+  /** These reach neither the log nor the model. */
+  get secrets(): Secrets {
     return this.#secrets;
   }
 
-  /** From now on, these strings reach neither the log nor the model. */
-  conceal(secrets: Iterable<string>): void {
-    for (const secret of secrets) this.#secrets.add(secret);
+  /** Adds keys that have no name of their own to `secrets`. */
+  conceal(keys: readonly string[]): void {
+    this.#secrets.add(keys.map((value) => ({ name: "KEY", value })));
   }
 
   /** For a new log. From now on it conceals whatever `other` does, also a key that comes later. */
@@ -49,11 +45,19 @@ export class Log implements Journal {
 
   append<Written extends Draft>(draft: Written): Written & Stamp {
     const stamp = { event: draft.event, seq: this.state.seq + 1, time: new Date(this.#now()).toISOString() };
-    const entry = { ...stamp, ...mapStrings(draft, this.#clean), seq: stamp.seq };
+    const clean = (text: string): string => this.#mask(draft.event, text.toWellFormed());
+    const entry = { ...stamp, ...mapStrings(draft, clean), seq: stamp.seq };
     apply(this.state, entry);
     for (const listener of this.#listeners) listener(entry);
     return entry;
   }
 
-  readonly #clean = (text: string): string => withoutKeys(text.toWellFormed(), this.#secrets);
+  #mask(event: Draft["event"], text: string): string {
+    // These are cut to size, which may have cut a value in two.
+    if (event === "result" || event === "note") return this.#secrets.maskAtCuts(text);
+    if (event !== "reply") return this.#secrets.mask(text);
+    const wasSeen = (value: string): boolean =>
+      JSON.stringify(this.state.conversation).includes(JSON.stringify(value).slice(1, -1));
+    return this.#secrets.maskUnseen(text, wasSeen);
+  }
 }

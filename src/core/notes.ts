@@ -10,7 +10,8 @@ export type Note = Omit<NoteDraft, "event">;
 /** Appends a note, unless it has a pin that already says the same. */
 export function tell(log: Journal, note: Note): void {
   const { pins, mode } = log.state;
-  const known = note.pin !== undefined && pins.get(note.pin) === note.text && (note.mode ?? mode) === mode;
+  const logged = (): string => log.secrets?.maskAtCuts(note.text) ?? note.text;
+  const known = note.pin !== undefined && pins.get(note.pin) === logged() && (note.mode ?? mode) === mode;
   if (!known) log.append({ event: "note", ...note });
 }
 

@@ -29,7 +29,7 @@ export interface Attempt extends TrialSpend {
 export type TrialRunner = (assignment: TrialInput) => Promise<Attempt>;
 
 /** What an agent must not read: folders that hold checks, solutions or earlier runs, and the eval's working files. */
-export interface Secrets {
+export interface Withheld {
   folders: string[];
   scratch: string;
 }

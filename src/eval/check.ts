@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Environment } from "../config/environment.ts";
 import { readConfigText } from "../workspace/files.ts";
 import { outermost, shellQuote, smallText } from "../workspace/paths.ts";
-import { credentialPaths } from "../config/private-files.ts";
+import { privatePaths } from "../config/private-files.ts";
 import type { TrialInput, Attempt } from "./agent.ts";
 import { runToEnd } from "./processes.ts";
 import type { ExpectedAnswer } from "./suite.ts";
@@ -61,7 +61,7 @@ export async function checkFiles(
       home: env.home,
       folders: [workspace, verdicts],
       readable: [tests],
-      hidden: outermost([env.kerfHome, ...credentialPaths(env.home), ...hidden]),
+      hidden: outermost([env.kerfHome, ...privatePaths(env), ...hidden]),
     },
     env: { ...variables, KERF_REWARD: reward },
     access: { write: true, network: false },

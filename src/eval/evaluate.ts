@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Environment } from "../config/environment.ts";
 import { coding } from "../profiles/coding.ts";
-import { childEnvironment, collectSecrets } from "../config/keys.ts";
+import { childEnvironment, providerKeys } from "../config/keys.ts";
+import { Secrets } from "../core/secrets.ts";
 import { chooseModel, modelName } from "../models/choose.ts";
 import type { SessionOptions } from "../agent/options.ts";
 import { loadConfiguration } from "../config/configuration.ts";
@@ -14,7 +15,7 @@ import { settleRunSettings } from "../agent/terms.ts";
 import { UsageError } from "../base/errors.ts";
 import { findRepository } from "../workspace/git.ts";
 import { findPrograms, isWithin, outermost, realPath, statOf } from "../workspace/paths.ts";
-import type { TrialRunner, Secrets } from "./agent.ts";
+import type { TrialRunner, Withheld } from "./agent.ts";
 import { kerfAgent } from "./kerf-agent.ts";
 import { meteredVariables, URL_VARIABLES } from "./meter.ts";
 import { otherAgent } from "./other-agent.ts";
@@ -54,7 +55,7 @@ interface EvalContext {
 
 interface Contestant {
   setup: EvalSetup;
-  start(secrets: Secrets): TrialRunner;
+  start(secrets: Withheld): TrialRunner;
 }
 
 const defaultResults = (env: Environment): string => join(env.kerfHome, "evals");
@@ -123,8 +124,7 @@ function otherContestant(command: string, surroundings: EvalContext): Contestant
     throw new UsageError(
       `--max-turns can't be kept: another agent's calls are counted only at ${URL_VARIABLES.join(", ")}, and none is set.`,
     );
-  const keys = collectSecrets(env, settings);
-  const conceal = (text: string): string => keys.reduce((rest, key) => rest.replaceAll(key, "[key]"), text);
+  const conceal = new Secrets(providerKeys(env, settings)).mask;
   const hider = hiderOrWarning(surroundings);
   return {
     setup: describeSetup(conceal(command), undefined, options),

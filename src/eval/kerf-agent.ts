@@ -9,7 +9,7 @@ import { UsageError } from "../base/errors.ts";
 import { addUsage, inputTokens, NO_USAGE } from "../core/model.ts";
 import { escapeGlob } from "../permissions/rules.ts";
 import { attempt, shellQuote, statOf } from "../workspace/paths.ts";
-import type { TrialRunner, TrialInput, Secrets } from "./agent.ts";
+import type { TrialRunner, TrialInput, Withheld } from "./agent.ts";
 import { runToEnd } from "./processes.ts";
 import type { EvalSetup } from "./result.ts";
 import type { Hider } from "./hiding.ts";
@@ -23,7 +23,7 @@ export interface KerfLaunch {
   program: string[];
   setup: EvalSetup;
   priced: boolean;
-  secrets: Secrets;
+  secrets: Withheld;
   /** For a mode in which commands run outside the sandbox. */
   hider?: Hider;
 }

@@ -6,7 +6,7 @@ import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { shellQuote, statOf } from "../workspace/paths.ts";
 import { MOST_SAVED_BYTES } from "../shell/capture.ts";
-import type { TrialRunner, Secrets } from "./agent.ts";
+import type { TrialRunner, Withheld } from "./agent.ts";
 import { Meter } from "./meter.ts";
 import { runToEnd } from "./processes.ts";
 import type { Hider } from "./hiding.ts";
@@ -15,7 +15,7 @@ export interface OtherLaunch {
   env: Environment;
   command: string;
   mostCalls?: number;
-  secrets: Secrets;
+  secrets: Withheld;
   hider?: Hider;
   /** Takes the keys out of a text. */
   conceal(text: string): string;

@@ -1,4 +1,5 @@
 // Permission is one pure function of effects, mode and rules.
+import { dirname } from "node:path";
 import type { Mode } from "../core/entries.ts";
 import { coversName, findRule, findToolRule, type Rule, ruleForCommand, ruleForPath, type Rules } from "./rules.ts";
 import type { Permission } from "../core/run.ts";
@@ -81,11 +82,10 @@ function judgeRead(policy: Policy, path: string, temporary = false): Permission 
   if (inside && !hidden) return allow("it reads inside the root");
   const why = `${path} ${inside ? "may hold credentials" : "is outside the root"}`;
   if (policy.confined) return deny(why, "Research reads nothing outside --root.");
-  return unlessAllowed(
-    policy,
-    findRule(policy.rules.allow, "Read", [path]),
-    ask(why, [ruleForPath("Read", path, policy.root)]),
-  );
+  // A rule for all reads, or for the whole home folder, was not written with private files in mind.
+  const neighbours = policy.hidden.filter((top) => isWithin(top, path)).map((top) => `${dirname(top)}/\0`);
+  const rules = policy.rules.allow.filter(({ matches }) => neighbours.every((other) => matches && !matches(other)));
+  return unlessAllowed(policy, findRule(rules, "Read", [path]), ask(why, [ruleForPath("Read", path, policy.root)]));
 }
 
 function judgeWrite(policy: Policy, path: string, named: string, temporary = false): Permission {

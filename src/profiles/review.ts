@@ -4,6 +4,7 @@ import { firstNames } from "../base/lists.ts";
 import { oneRow } from "../base/text.ts";
 import { tell } from "../core/notes.ts";
 import type { Agent } from "../core/run.ts";
+import type { Secrets } from "../core/secrets.ts";
 import { type DiffLines, finishTool } from "../tools/finish.ts";
 import type { Scope } from "../tools/scope.ts";
 import type { ChangedFile } from "../workspace/git-change.ts";
@@ -30,14 +31,14 @@ function fitting(files: readonly ChangedFile[], characters: number): ChangedFile
   return files.filter((file) => fit.has(file));
 }
 
-function collectDiffLines(files: readonly ChangedFile[]): DiffLines {
+function collectDiffLines(files: readonly ChangedFile[], secrets: Secrets): DiffLines {
   const lines: DiffLines = { present: new Map(), removed: new Map() };
   for (const { path, hunks } of files) {
     const present = new Map<number, string>();
     const removed = new Map<number, string>();
     for (const hunk of hunks) {
       let { oldStart: old, newStart: now } = hunk;
-      for (const line of hunk.lines) {
+      for (const line of hunk.lines.map(secrets.mask)) {
         if (line[0] === " " || line[0] === "+") present.set(now++, line.slice(1));
         if (line[0] === " " || line[0] === "-") removed.set(old++, line.slice(1));
       }
@@ -56,7 +57,7 @@ function namesOf(files: readonly ChangedFile[]): string {
 function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext): Agent {
   const scope: Scope = { ...workspace.scope, citable: true };
   const mayShow = (name: string): boolean => scope.mayList(join(scope.root, name));
-  let shown: DiffLines = collectDiffLines([]);
+  let shown: DiffLines = collectDiffLines([], scope.secrets);
   return {
     ...readingAgent(
       scope,
@@ -76,7 +77,12 @@ function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext)
       const leftOut = allowed.filter((file) => !files.includes(file));
       const rest = leftOut.length > 0 ? [`These changed too, but their diffs don't fit: ${namesOf(leftOut)}`] : [];
       rest.forEach(warn);
-      shown = collectDiffLines(files);
+      await scope.finder.follow(files.map(({ path }) => join(scope.root, path)));
+      for (const { text } of files) {
+        scope.finder.noticeDiffs(text);
+        scope.finder.noticeUrls(text);
+      }
+      shown = collectDiffLines(files, scope.secrets);
       tell(log, {
         kind: "diff",
         pin: "diff",

@@ -5,7 +5,6 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { orAfter } from "../base/signals.ts";
 import { clip, count, messageOf, safeName } from "../base/text.ts";
 import type { FileChange, ResultData } from "../core/entries.ts";
-import { KEY_REMOVED } from "../core/log.ts";
 import type { State } from "../core/state.ts";
 import type { Action, Effect, ToolContext, ToolOutput } from "../core/tool.ts";
 import { writeAtomically } from "../workspace/atomic-write.ts";
@@ -16,7 +15,7 @@ import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
 import { MOST_CHECK_MS, newSyntaxErrors } from "../syntax/check.ts";
 import { parserRunner } from "../syntax/own-parsers.ts";
 import { type FileDraft, openDraft, type FileEdit } from "./drafts.ts";
-import type { ResolvedPath } from "./scope.ts";
+import type { ResolvedPath, Scope } from "./scope.ts";
 import { marksAfter } from "./seen-lines.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -36,10 +35,14 @@ async function pause(signal: AbortSignal): Promise<void> {
   if (signal.aborted) throw new Error("Nothing was changed: the run was stopped first.");
 }
 
-async function makeDrafts(steps: readonly FileEdit[], { log, signal }: ToolContext): Promise<FileDraft[]> {
+async function makeDrafts(
+  scope: Scope,
+  steps: readonly FileEdit[],
+  { log, signal }: ToolContext,
+): Promise<FileDraft[]> {
   const drafts = new Map<string, FileDraft>();
   async function draftAt(place: ResolvedPath): Promise<FileDraft> {
-    const draft = drafts.get(place.path) ?? (await openDraft(place, log.state));
+    const draft = drafts.get(place.path) ?? (await openDraft(scope, place, log.state));
     drafts.set(place.path, draft);
     return draft;
   }
@@ -51,12 +54,8 @@ async function makeDrafts(steps: readonly FileEdit[], { log, signal }: ToolConte
 }
 
 function makeRevision(draft: FileDraft, { seenLines }: State): Revision {
-  const { place, existing, text, origin } = draft;
+  const { place, existing, text } = draft;
   const before = existing?.decoded.text;
-  if (text?.includes(KEY_REMOVED) && !(origin ?? draft).existing?.decoded.text.includes(KEY_REMOVED))
-    throw new Error(
-      `${KEY_REMOVED} stands for a key that you are not shown, and writing it would destroy the key. Edit around it.`,
-    );
   const seen = existing?.seen === "lines" ? seenLines.get(place.path) : undefined;
   const writtenLines = seen && marksAfter(seen, before ?? "", text ?? "");
   if (seen && !writtenLines)
@@ -205,7 +204,7 @@ export async function changeAction(workspace: Workspace, steps: FileEdit[], cont
     return { effects, run: () => ({ output: "Nothing was changed.", isError: true }) };
   const revisions: Revision[] = [];
   try {
-    for (const draft of await makeDrafts(steps, context)) {
+    for (const draft of await makeDrafts(workspace.scope, steps, context)) {
       await pause(context.signal);
       revisions.push(makeRevision(draft, context.log.state));
     }

@@ -4,6 +4,7 @@ import { isReadOnly } from "../workspace/atomic-write.ts";
 import { asUtf8, type Decoded, decode } from "../workspace/encoding.ts";
 import { hashOf, readBytes } from "../workspace/files.ts";
 import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
+import { withPlaceholders } from "./masked-text.ts";
 import { notFound, type ResolvedPath, type Scope } from "./scope.ts";
 
 export interface Existing {
@@ -52,10 +53,14 @@ async function openExisting(place: ResolvedPath, { files, seenLines }: State): P
   return { decoded, hash, seen: known === hash ? "current" : "earlier" };
 }
 
-/** Throws for a file that exists and that the model has seen nothing of. */
-export async function openDraft(place: ResolvedPath, state: State): Promise<FileDraft> {
-  const existing = await openExisting(place, state);
-  const { encode } = existing?.decoded ?? asUtf8();
+/** Its text has placeholders for secrets. Throws for a file that exists and that the model has seen nothing of. */
+export async function openDraft({ secrets, finder }: Scope, place: ResolvedPath, state: State): Promise<FileDraft> {
+  const found = await openExisting(place, state);
+  await finder.follow([place.path, place.named]);
+  finder.noticeUrls(found?.decoded.text ?? "");
+  const decoded = withPlaceholders(found?.decoded ?? asUtf8(), secrets, place.shown);
+  const existing = found && { ...found, decoded };
+  const { encode } = decoded;
   return { place, existing, text: existing?.decoded.text, encode, replacements: 0, remarks: new Set() };
 }
 

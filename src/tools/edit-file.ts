@@ -7,6 +7,7 @@ import { replaceIn } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, described, rewrittenInput } from "./define.ts";
 import { type FileEdit, textOf } from "./drafts.ts";
+import { sealsFor } from "./masked-text.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -75,7 +76,10 @@ export const editStep = (scope: Scope, edit: Edit, what = "old_string"): FileEdi
     if (edit.old_string === edit.new_string)
       throw new Error(`${what} and new_string are the same, so there is nothing to change.`);
     const text = textOf(scope, draft);
-    const outcome = await replaced(text, edit, signal);
+    const { seal, unseal } = sealsFor(text, scope.secrets);
+    // Guided mode's edits hold values, and so may those of a model that made the value up.
+    const strings = { old_string: seal(scope.secrets.mask(edit.old_string)), new_string: seal(edit.new_string) };
+    const outcome = await replaced(seal(text), { ...edit, ...strings }, signal);
     if (outcome.count === 0) throw new Error(explainMiss(what, shown, text, edit.old_string));
     if (outcome.text === undefined) {
       const times = `${outcome.count}${outcome.count === MOST_COUNTED ? " or more" : ""} times`;
@@ -83,9 +87,10 @@ export const editStep = (scope: Scope, edit: Edit, what = "old_string"): FileEdi
         `${what} matches ${times} in ${shown}, at lines ${outcome.lines.join(", ")}. Add lines around it to make it unique, or set replace_all.`,
       );
     }
-    if (outcome.text === text)
+    const changed = unseal(outcome.text);
+    if (changed === text)
       throw new Error("That edit changes nothing: the file already reads that way, and keeps its own line endings.");
-    draft.text = outcome.text;
+    draft.text = changed;
     draft.replacements += outcome.count;
     if (outcome.loose) draft.remarks.add(MATCHED_LOOSELY);
   },

@@ -95,12 +95,16 @@ export function parseRow(
   const rest = record.slice(end + 1);
   if (mode === "files_with_matches") return { path, text: name, isMatch: true };
   if (mode === "count") return { path, text: `${name}: ${rest.trim()}`, isMatch: true };
-  const [, line, column, text = ""] = /^(\d+)(?::(\d+):|[:-])(.*)$/s.exec(rest) ?? [];
+  const [, line, column, found = ""] = /^(\d+)(?::(\d+):|[:-])(.*)$/s.exec(rest) ?? [];
   if (end < 0 || !line) return { path, text: `${name}: a binary file that matches`, isMatch: true };
   const sign = rest.charAt(line.length);
+  scope.finder.noticeUrls(found);
+  const text = scope.secrets.mask(found);
+  const at = Number(column ?? 0);
+  const moved = text === found ? at : Buffer.byteLength(scope.secrets.mask(Buffer.from(found).toString("utf8", 0, at)));
   return {
     path,
-    text: `${name}${sign}${line}${sign} ${excerpt(text, Number(column ?? 0))}`,
+    text: `${name}${sign}${line}${sign} ${excerpt(text, moved)}`,
     isMatch: sign === ":",
     mark: text.length <= LONGEST_ROW ? lineMark(text) : undefined,
     isMisread: /\ufffd|\r./.test(text),

@@ -134,6 +134,10 @@ async function find(search: Search): Promise<Found> {
   let { rows, whole } = await gather(search, []);
   // Threads find rows in any order, so only a sorted search can be cut short at the same place each time.
   if (!whole) ({ rows, whole } = await gather(search, ["--sort=path"]));
+  const known = search.scope.secrets.size;
+  await search.scope.finder.follow(rows.map(({ path }) => path));
+  // The rows were made before these secrets were known.
+  if (search.scope.secrets.size > known) return find(search);
   const endAt = performance.now() + RECODING.ms;
   let undecoded = 0;
   for (const path of await suspects(search, rows)) {

@@ -26,6 +26,9 @@ interface Scanned {
   image?: Awaited<ReturnType<typeof asImage>>;
 }
 
+/** Takes the next piece of a file's text. */
+type Show = (piece: string) => void;
+
 function readStart(path: string): Buffer {
   const start = Buffer.alloc(16);
   const file = openSync(path, "r");
@@ -36,21 +39,21 @@ function readStart(path: string): Buffer {
   }
 }
 
-async function scanWhole({ path, shown }: ResolvedPath, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
+async function scanWhole({ path, shown }: ResolvedPath, show: Show, signal: AbortSignal): Promise<Scanned> {
   const bytes = readFileSync(path);
   const hash = hashOf(bytes);
   const image = await asImage(bytes, shown);
   if (image) return { hash, isText: false, image };
   if (isPdf(bytes)) {
-    window.add(await textOfPdf(bytes, shown, signal));
+    show(await textOfPdf(bytes, shown, signal));
     return { hash, isText: true };
   }
   const decoded = await decode(bytes, path);
-  if (decoded) window.add(decoded.text);
+  if (decoded) show(decoded.text);
   return { hash, isText: decoded !== undefined, format: decoded };
 }
 
-async function scanInPieces({ path }: ResolvedPath, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
+async function scanInPieces({ path }: ResolvedPath, show: Show, signal: AbortSignal): Promise<Scanned> {
   const hash = newHash();
   const stream = new TextStream(path);
   let isText = true;
@@ -59,16 +62,16 @@ async function scanInPieces({ path }: ResolvedPath, window: LineWindow, signal: 
     hash.update(chunk);
     const text: string | undefined = isText ? await stream.add(chunk) : undefined;
     isText = text !== undefined;
-    window.add(text ?? "");
+    show(text ?? "");
   }
   return { hash: digestOf(hash), isText, format: stream.format };
 }
 
-function scan(place: ResolvedPath, size: number, window: LineWindow, signal: AbortSignal): Promise<Scanned> {
-  if (size <= MOST_LOADED_BYTES) return scanWhole(place, window, signal);
+function scan(place: ResolvedPath, size: number, show: Show, signal: AbortSignal): Promise<Scanned> {
+  if (size <= MOST_LOADED_BYTES) return scanWhole(place, show, signal);
   const start = readStart(place.path);
   checkImageSize(start, size, place.shown);
-  return isPdf(start) ? scanWhole(place, window, signal) : scanInPieces(place, window, signal);
+  return isPdf(start) ? scanWhole(place, show, signal) : scanInPieces(place, show, signal);
 }
 
 async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, signal: AbortSignal): Promise<ToolOutput> {
@@ -77,7 +80,13 @@ async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, sign
   const size = measureSize(path, shown, MOST_READ_BYTES, "Search it with grep.");
   if (size === undefined) throw notFound(scope, place);
   const window = new LineWindow(wanted, scope.caps.characters);
-  const { hash, isText, format, image } = await scan(place, size, window, signal);
+  await scope.finder.follow([path, place.named]);
+  const masking = scope.secrets.stream();
+  const show: Show = (piece) => {
+    scope.finder.noticeUrls(piece);
+    window.add(masking.add(piece));
+  };
+  const { hash, isText, format, image } = await scan(place, size, show, signal);
   const file = { path, hash };
   if (image)
     return {
@@ -88,6 +97,7 @@ async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, sign
   if (!isText)
     return { output: `${shown} is a binary file of ${formatBytes(size)}, so it has no lines to show.`, data: { file } };
 
+  window.add(masking.end());
   window.end();
   const notes = await scope.notesFor(path);
   const { rows, total, firstLength } = window;

@@ -2,13 +2,13 @@ import { join } from "node:path";
 import type { Mode } from "../core/entries.ts";
 import { checksum } from "../base/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
-import { Capture } from "../shell/capture.ts";
 import { type Command, latch, within } from "../shell/command.ts";
 import type { Access } from "../shell/confinement.ts";
 import { watchStages } from "../shell/stages.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import { gitTraceIn, gitTracePrelude } from "../undo/git-trace.ts";
 import { outputRoom, readable, readTestReport, takeParts } from "./command-output.ts";
+import { MaskedCapture } from "./masked-capture.ts";
 import { findHint } from "./sandbox-hints.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -51,12 +51,8 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
   const { characters } = scope.caps;
   const name = background ? `job-${shell.jobs.size + 1}-${checksum(text)}` : checksum(text);
   const watch = background ? undefined : await watchStages(text, shell.tempFolder, shell.tempFolderIn(access));
-  const command = await shell.start(
-    text,
-    access,
-    new Capture(join(outputFolder, `${name}.txt`), outputRoom(characters)),
-    (request.prelude ?? "") + (watch?.prelude ?? ""),
-  );
+  const capture = new MaskedCapture(scope, join(outputFolder, `${name}.txt`), outputRoom(characters));
+  const command = await shell.start(text, access, capture, (request.prelude ?? "") + (watch?.prelude ?? ""));
   const live = setInterval(
     () => command.output.hasUnread && request.progress?.(readable(command.output.peek(), 4000)),
     PROGRESS_MS,
@@ -70,6 +66,7 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
   const stopped = !exited && (!(background || moved.isOpen) || signal.aborted);
   if (stopped) await command.stop();
   else if (exited) await command.drain();
+  await capture.catchUp(text, !command.running);
 
   const job = !stopped && (background || moved.isOpen || command.running) ? shell.adopt(command) : undefined;
   const exit_code = exited ? (command.exitCode ?? null) : null;

@@ -1,9 +1,11 @@
 import { isAbsolute, join, resolve } from "node:path";
 import { firstRows } from "../base/cut.ts";
 import { safeName } from "../base/text.ts";
+import type { Secrets } from "../core/secrets.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import { nearestPaths } from "../workspace/nearest.ts";
 import { expandHome, isWithin, lstatOf, realPath, shownPath, statOf } from "../workspace/paths.ts";
+import type { SecretFinder } from "../workspace/secrets/finder.ts";
 
 /** What the tools that read need to know of the session. */
 export interface Scope {
@@ -18,6 +20,9 @@ export interface Scope {
   /** The instructions that apply to a file and come from folders below the root. */
   notesFor(path: string): Promise<NonNullable<ToolOutput["notes"]>>;
   temp?: SandboxTemp;
+  /** The log masks these too. A tool masks first, so that it never cuts a value in two. */
+  secrets: Secrets;
+  finder: SecretFinder;
 }
 
 /** The /tmp that sandboxed commands see, which the file tools share with them. */

@@ -88,7 +88,7 @@ test("output stays text, a failed command shows as failed, and no key reaches th
   await editor.prompt(await editor.open(), "go");
   expect(editor.calls()[0]).toMatchObject({ kind: "execute", status: "failed" });
   expect(editor.calls()[0].content[0].content.text).toMatch(/^````\n```\n# big\n[^]*\n````$/);
-  expect(editor.questions.at(-1).toolCall.content[0].oldText).toBe("KEY=[key removed]\nPORT=1\n");
+  expect(editor.questions.at(-1).toolCall.content[0].oldText).toBe("KEY=[secret:ANTHROPIC_API_KEY]\nPORT=1\n");
   expect(editor.lines.join()).not.toContain("dummy-anthropic-key");
 });
 
@@ -100,7 +100,7 @@ test.each([
   w.settings(settings);
   const editor = await startEditor(w, [read(".env"), edit(".env", "PORT=1", "PORT=2")], ASK);
   await editor.prompt(await editor.open(), "go");
-  expect(editor.questions.at(-1).toolCall.content[0].oldText).toBe("KEY=[key removed]\nPORT=1\n");
+  expect(editor.questions.at(-1).toolCall.content[0].oldText).toMatch(/^KEY=\[secret:\w+\]\nPORT=1\n$/);
 });
 
 test("in guided mode the editor gets the answer, which is no text of a reply", async () => {

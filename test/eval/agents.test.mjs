@@ -24,7 +24,9 @@ test("the prompt reaches another agent as data, and its log holds no key", async
   const prompt = "-n '; touch a; ' \"$(touch b)\" `touch c` $HOME\nsecond line";
   const w = suiteOf(task("a", { "instruction.md": prompt }));
   await w.evaluate(["--agent", 'printf %s "$(cat)"; echo; ls; echo "$OPENAI_API_KEY" >&2']);
-  expect(w.text("out/runs/a/1/agent.txt")).toBe(`${prompt}\nstart.txt\n\n--- standard error ---\n[key]\n`);
+  expect(w.text("out/runs/a/1/agent.txt")).toBe(
+    `${prompt}\nstart.txt\n\n--- standard error ---\n[secret:OPENAI_API_KEY]\n`,
+  );
 });
 
 test.for([

@@ -86,7 +86,7 @@ test("variables are filled in, but never with a provider key", async () => {
   const w = withServers({ calc: stdio("${OPENAI_API_KEY}", { env }) });
   const run = await w.run([use("environment")], { flags: FULL, env: { COLOUR: "red", COPY: "x dummy-anthropic-key" } });
   expect(JSON.parse(run.results[0])[0]).toMatchObject({ A: "red", B: "plain", C: "", D: "", PORT: "80" });
-  expect(run.results[0]).not.toMatch(/key removed|dummy-/);
+  expect(run.results[0]).not.toMatch(/\[secret:|dummy-/);
   expect(run.stderr).toContain("${ANTHROPIC_API_KEY} holds a provider key");
 });
 

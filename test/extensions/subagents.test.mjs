@@ -48,7 +48,7 @@ test("a research subagent only reads, inside the root, whatever its parent may d
     { flags: FULL },
   );
   expect(run.requests[5].results).toEqual(
-    ["was refused", "no tool named write_file", "no tool named task", "[key removed]"].map((part) =>
+    ["was refused", "no tool named write_file", "no tool named task", "[secret:ANTHROPIC_API_KEY]"].map((part) =>
       expect.stringContaining(part),
     ),
   );

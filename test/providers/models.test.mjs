@@ -298,14 +298,14 @@ describe("an endpoint", () => {
       "x-team": "the-platform-team",
       "x-gateway-key": "sealed-gateway-key",
     });
-    expect(run.results).toEqual(["the-platform-team\n[Exit code 0.]", "1|[key removed] [key removed]"]);
+    expect(run.results).toEqual(["the-platform-team\n[Exit code 0.]", "1|[secret:GATE] [secret:HEADER]"]);
   });
 
   test("keeps a variable that is named as a key secret, whatever its header is called", async () => {
     const w = workspace({ leak: "sealed-gateway-key" });
     const env = atGateway(w, { headers: { "X-Gate": "${GATE_TOKEN}" } }, { GATE_TOKEN: "sealed-gateway-key" });
     const { results } = await w.run([bash("echo ${#GATE_TOKEN}"), read("leak")], { env, flags: FULL_ACCESS });
-    expect(results).toEqual(["0\n[Exit code 0.]", "1|[key removed]"]);
+    expect(results).toEqual(["0\n[Exit code 0.]", "1|[secret:GATE_TOKEN]"]);
   });
 
   test.each([

@@ -236,8 +236,11 @@ test("what stands for a hidden key or a stray byte is never written in its place
   const copyBack = ({ results }) =>
     together(...Object.keys(files).map((name, at) => write(name, `${results[at].slice(2)}\nmore\n`)));
   const { results } = await w.run([together(read(".env"), read("damaged")), copyBack]);
-  expect(results.slice(2)).toEqual(Array(2).fill(expect.stringMatching(/would destroy|wrong bytes/)));
-  for (const [name, content] of Object.entries(files)) expect(w.bytes(name)).toEqual(Buffer.from(content));
+  expect(results[3]).toContain("wrong bytes");
+  expect({ env: w.text(".env"), damaged: w.bytes("damaged") }).toEqual({
+    env: `${files[".env"]}more\n`,
+    damaged: files.damaged,
+  });
 });
 
 test("the endings of a large file with both kinds are matched where a signal can stop it", async () => {

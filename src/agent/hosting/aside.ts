@@ -1,6 +1,5 @@
 // A question on the side. It runs on a copy of the session's state, so nothing of it reaches the log or a later request.
 import { systemClock } from "../../base/clock.ts";
-import { collectSecrets } from "../../config/keys.ts";
 import { Budget } from "../../core/budget.ts";
 import { unansweredCalls } from "../../core/conversation.ts";
 import type { EntryOf } from "../../core/entries.ts";
@@ -38,8 +37,7 @@ export function askAside(
   signal: AbortSignal,
 ): Promise<EntryOf<"stop">> {
   const { state, model, configuration } = session;
-  const log = new Log(Date.now, structuredClone(state));
-  log.conceal(collectSecrets(configuration.env, configuration.settings));
+  const log = new Log(Date.now, structuredClone(state), session.secrets);
   for (const { id, name } of unansweredCalls(state.conversation))
     log.append({ event: "result", call_id: id, tool: name, output: "Still running.", is_error: false, latency_ms: 0 });
   const limits = { calls: MOST_CALLS, seconds: state.terms?.limits.seconds };

@@ -11,7 +11,8 @@ import { attempt } from "../../workspace/paths.ts";
 
 const MOST_IMAGES = 5;
 
-function capped(text: string, { scope, outputFolder }: Workspace): string {
+function capped(given: string, { scope, outputFolder }: Workspace): string {
+  const text = scope.secrets.mask(given);
   if (text.length <= scope.caps.characters) return text;
   const path = join(outputFolder, `mcp-${checksum(text)}.txt`);
   const saved = attempt(() => {

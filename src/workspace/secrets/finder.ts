@@ -1,0 +1,120 @@
+// Finds a session's secrets in its variables and files, and keeps up as the files change.
+import { readdirSync, type Stats } from "node:fs";
+import { basename, join } from "node:path";
+import type { Secret, Secrets } from "../../core/secrets.ts";
+import { readSource } from "../files.ts";
+import { attempt, statOf } from "../paths.ts";
+import { kindOfFile, looksRandom, secretsInFile, secretsInUrls, secretsInVariable } from "./values.ts";
+
+/** How many folders are searched, from the top down: before a prompt or a call, after a program, and at a turn's first call. */
+const MOST_FOLDERS = { top: 2, near: 64, all: 5000 };
+const MOST_FILE_BYTES = 256 * 1024;
+/** A folder whose own entry is larger has thousands of files, and holds data. */
+const MOST_FOLDER_BYTES = 256 * 1024;
+const INSTALLED = /^(node_modules|site-packages|vendor|target|__pycache__|\.?venv|\.(git|hg|cache|next|tox|gradle))$/;
+const DIFF_OF_FILE = /^--- "?(?:a\/)?([^\t\n"]+).*\n\+\+\+ .*\n((?:(?!--- )[-+ @\\].*\n?)*)/gm;
+
+export interface SecretPlaces {
+  /** Searched for .env files and the like. */
+  folders: readonly string[];
+  /** Settings files elsewhere, which need not exist. */
+  files: readonly string[];
+  variables: NodeJS.ProcessEnv;
+}
+
+interface Listing {
+  stamp: string;
+  folders: string[];
+}
+
+const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
+
+export class SecretFinder {
+  readonly #secrets: Secrets;
+  readonly #places: SecretPlaces;
+  readonly #listings = new Map<string, Listing>();
+  /** Each file that may hold secrets, with its stamp when it was last read. */
+  readonly #files = new Map<string, string>();
+  /** Text that is no secret: the templates, and the paths of the folders. */
+  #published: string;
+
+  constructor(secrets: Secrets, places: SecretPlaces) {
+    this.#secrets = secrets;
+    this.#places = places;
+    this.#published = places.folders.join("\n");
+    for (const path of places.files) this.#files.set(path, "");
+  }
+
+  /** Reads the files that are new or have changed. */
+  async refresh(reach: keyof typeof MOST_FOLDERS): Promise<void> {
+    const isFirst = this.#listings.size === 0;
+    const queue = [...this.#places.folders];
+    for (let at = 0; at < Math.min(queue.length, MOST_FOLDERS[reach]); at++)
+      for (const folder of this.#list(queue[at] as string)) queue.push(folder);
+    const inFiles = await this.#read([...this.#files.keys()]);
+    const variables = isFirst ? Object.entries(this.#places.variables) : [];
+    this.#add([...variables.flatMap(([name, value = ""]) => secretsInVariable(name, value)), ...inFiles]);
+  }
+
+  /** Follows those of these files that are of a kind to hold secrets, wherever they are. */
+  async follow(paths: Iterable<string>): Promise<void> {
+    const fresh = [...new Set(paths)].filter((path) => !this.#files.has(path) && kindOfFile(basename(path)));
+    this.#add(await this.#read(fresh));
+  }
+
+  /** Learns what .env files held from the diffs in a text. */
+  noticeDiffs(text: string): void {
+    for (const [, path = "", hunks = ""] of text.matchAll(DIFF_OF_FILE))
+      for (const otherSide of [/^\+.*\n?|^[- ]/gm, /^-.*\n?|^[+ ]/gm])
+        this.noticeFile(path, hunks.replace(otherSide, ""));
+  }
+
+  /** Source and docs are full of URLs with made-up passwords, so in any text only a random one counts. */
+  noticeUrls(text: string): void {
+    this.#add(secretsInUrls(text).filter(({ value }) => looksRandom(value)));
+  }
+
+  /** Learns from a version of a file that is not on the disk. */
+  noticeFile(path: string, text: string): void {
+    const kind = kindOfFile(basename(path));
+    if (kind && kind !== "template") this.#add(secretsInFile(path, text));
+  }
+
+  #list(folder: string): string[] {
+    const stats = statOf(folder);
+    const stamp = stats ? stampOf(stats) : "";
+    const known = this.#listings.get(folder);
+    if (known?.stamp === stamp) return known.folders;
+    const isData = !this.#places.folders.includes(folder) && (stats?.size ?? 0) > MOST_FOLDER_BYTES;
+    const folders: string[] = [];
+    for (const entry of (!isData && attempt(() => readdirSync(folder, { withFileTypes: true }))) || []) {
+      const { name } = entry;
+      const isFolder = entry.isDirectory();
+      if (isFolder && !INSTALLED.test(name)) folders.push(join(folder, name));
+      else if (name === ".git" || kindOfFile(name)) {
+        const path = name === ".git" ? join(folder, name, "config") : join(folder, name);
+        if (!this.#files.has(path)) this.#files.set(path, "");
+      }
+    }
+    this.#listings.set(folder, { stamp, folders });
+    return folders;
+  }
+
+  async #read(paths: readonly string[]): Promise<Secret[]> {
+    const found: Secret[][] = [];
+    for (const path of paths) {
+      const stats = statOf(path);
+      if (!stats || this.#files.get(path) === stampOf(stats)) continue;
+      const text = (await readSource(path, MOST_FILE_BYTES)) ?? "";
+      if (kindOfFile(basename(path)) === "template") this.#published += `\n${text}`;
+      else found.push(secretsInFile(path, text));
+      this.#files.set(path, stampOf(stats));
+    }
+    return found.flat();
+  }
+
+  /** A random value in a template is a real one that was pasted there by mistake. */
+  #add(found: readonly Secret[]): void {
+    this.#secrets.add(found.filter(({ value }) => looksRandom(value) || !this.#published.includes(value)));
+  }
+}

@@ -1,0 +1,170 @@
+// Which values of variables and of settings files are secrets. A value is judged by its name and by its shape.
+import { basename } from "node:path";
+import type { Secret } from "../../core/secrets.ts";
+
+/** Names are compared in snake case. The last word of these says that the value is a secret. */
+const SECRET_NAME =
+  /(secret|token|passw(or)?d|pass_?phrase|credentials?|authorization|(^|_)(pass|pw|pat|jwt)|_pwd|(api|access|private|secret|encryption|signing|master|license|app)_?key)(_?\d+|_(prod|production|staging|dev|test|old|new))?$/;
+/** These may name a secret or a setting, as `STRIPE_KEY` and `SORT_KEY` do. The value decides. */
+const DOUBTFUL_NAME = /secret|token|passw|credential|webhook|(^|_)(keys?|auth|pass|salt|pepper|cookie|dsn|sig)(_|$)/;
+const OPEN_NAME = /(^|_)(public|publishable)_|(^|_)(file|path|dir|sock|id|name|sha|commit|version|host|address|arn)$/;
+/** The prefixes that issuers give their tokens so that they can be recognised. */
+const ISSUED =
+  /(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|xox[abeprs]-|[sr]k_live_|sk-|hf_|whsec_|AKIA|AIza)(?=[\w-]*\d)[\w-]{16,}/g;
+const STAND_IN =
+  /^<.*>$|^(.)\1*$|^your[-_ ].*\D$|change[-_]?(me|this)|placeholder|^(true|false|null|none)$|^\[secret:/i;
+const FIXTURE = /^(test|dev|local|dummy|fake|example)[a-z_-]{0,20}$/;
+const REFERENCE = /^\$[A-Z_]+$|\$[{(]|\{\{|^%\w+%$|^`/;
+const PATH = /^(~|\.\.?)\/|^(\/[a-z\d_.-]+)+\/?$|^\/(Users|home)\/|^[\w./-]+\.(json|pem|key|p12|txt)$/;
+const URL_START = /^[a-z][\w+.:-]*:\/\//i;
+const URL_USER = /:\/\/([^\s:/@"']{0,256})(?::([^\s/"']{1,512}))?@/g;
+const PEM_BODY = /PRIVATE KEY(?: BLOCK)?-----([^]*?)-----END/g;
+const SHORTEST_SECRET = 4;
+
+const ENV_FILE = /^\.env(rc)?([._-].+)?$|\.env$|^\.(dev\.vars|flaskenv|secrets)$/;
+const RC_FILE = /^(\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|pgpass|git-credentials|mcp\.json)|settings\.local\.json)$/;
+/** These name a secret after its host or not at all. */
+const KEYED_BY_HOST = /\/(auth\.\w+|\.bundle\/config|\.curlrc|NuGet\.Config)$/;
+const CODE_FILE = /\.([cm]?[jt]sx?|py|rb|go|md)$/;
+const TEMPLATE_FILE = /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)([._-]|$)/;
+
+/** A `template`, such as `.env.example`, is published, and so holds no secret. */
+export function kindOfFile(name: string): "env" | "rc" | "template" | undefined {
+  if (!ENV_FILE.test(name) || CODE_FILE.test(name)) return RC_FILE.test(name) ? "rc" : undefined;
+  return TEMPLATE_FILE.test(name) ? "template" : "env";
+}
+
+const snakeCase = (name: string): string =>
+  name
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .replace(/[.-]/g, "_")
+    .toLowerCase();
+
+const isMixed = (text: string): boolean => /\d/.test(text) && /[a-z]/i.test(text);
+
+/** It has a long run of letters and digits, as no word or host name does. */
+export const looksRandom = (text: string): boolean => (text.match(/[a-z\d]{16,}/gi) ?? []).some(isMixed);
+
+/** Whether ordinary text could hold it by chance. */
+const isWordlike = (value: string): boolean =>
+  value.length < 8 ||
+  "01234567890".includes(value) ||
+  /^([A-Z]?[a-z_. -]{1,11}|[A-Z_]{1,11})$/.test(value) ||
+  FIXTURE.test(value);
+
+/** Random, and neither a commit nor a name with a number in it. */
+const looksIssued = (value: string): boolean =>
+  looksRandom(value) && !/^[\da-f]{40}$/.test(value) && (value.length >= 28 || /\d[a-z]+\d/i.test(value));
+
+/** What is left of a secret's value once paths, references and stand-ins are ruled out. */
+function judged(name: string, value: string, lead: string): Secret[] {
+  const word = value.toLowerCase().replace(/\d{1,6}$/, "");
+  const repeatsName = word !== "" && `${name.toLowerCase()} password secret`.includes(word);
+  if (value.length < SHORTEST_SECRET || repeatsName || STAND_IN.test(value) || REFERENCE.test(value)) return [];
+  if (PATH.test(value)) return [];
+  return [isWordlike(value) ? { name, value, lead } : { name, value }];
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** The passwords in a text's URLs, and the tokens that stand in a user's place. */
+export function secretsInUrls(text: string, name = "URL_PASSWORD"): Secret[] {
+  return [...text.matchAll(URL_USER)].flatMap(([, user = "", password = ""]) => [
+    ...(looksRandom(user) ? [{ name, value: user }] : []),
+    // The same word twice, as in postgres:postgres, is a default.
+    ...(password === user || password === "x-oauth-basic" ? [] : [password, decoded(password)]).flatMap((value) =>
+      judged(name, value, `://${user}:`),
+    ),
+  ]);
+}
+
+const linesOf = (name: string, text: string): Secret[] =>
+  text
+    .split(/\\+[rn]|[\r\n]/)
+    .map((line) => ({ name, value: line.trim() }))
+    .filter(({ value }) => !isWordlike(value) && !value.startsWith("-----"));
+
+/** The secrets that a text gives away by their shape, whatever it is called. */
+const secretsByShape = (text: string, name?: string): Secret[] => [
+  ...secretsInUrls(text, name && `${name}_PASSWORD`),
+  ...[...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => linesOf(name ?? "PRIVATE_KEY", body)),
+  ...(text.match(ISSUED) ?? []).map((value) => ({ name: name ?? "TOKEN", value })),
+];
+
+/** `isSuspect` holds in a file that is kept for secrets, where a random value is one under any name. */
+function secretsByName(name: string, given: string, lead: string, isSuspect = false): Secret[] {
+  const words = snakeCase(name);
+  const isNamed = SECRET_NAME.test(words);
+  if (!isNamed && OPEN_NAME.test(words)) return [];
+  const isDoubtful = DOUBTFUL_NAME.test(words);
+  if (!isNamed && !isDoubtful && !isSuspect) return [];
+  const value = given.trim().replace(/^(bearer|basic|token) +/i, "");
+  if (value.includes("-----BEGIN")) return [];
+  if (URL_START.test(value)) {
+    const parts = value.replace(URL_START, "").split(/[/?&=#]/);
+    return parts.slice(1).flatMap((part) => (looksRandom(part) ? { name, value: part } : []));
+  }
+  if (value.includes("\n")) return isNamed && !value.startsWith("{") ? linesOf(name, value) : [];
+  if (/^[{[]\s*["{]/.test(value)) return [];
+  const isLong = !value.includes(" ") && value.length >= (isMixed(value) ? 12 : 24);
+  return isNamed || (isDoubtful ? isLong : looksIssued(value)) ? judged(name, value, lead) : [];
+}
+
+/** How a name and its value are written: in a .env file, and in the many formats of other settings. */
+const SYNTAX = {
+  env: {
+    name: /^[# \t]*(?:export +)?([\w.-]+)[ \t]*=[ \t]*/gm,
+    value: /"((?:\\[^]|[^"\\])*)"|'([^']*)'|(.*?)(?=[ \t]#|$)/my,
+  },
+  rc: {
+    name: /(?<![\w.-])(?:(?:setenv|set(?: +-\w+)+) +(\w+) +|([\w.-]+)(?:["']?[ \t]*[=:][ \t]*|>)|(password)\s+)/g,
+    value: /"((?:\\.|[^"\\\n])*)"|'([^'\n]*)'|((?:(?:bearer|basic) )?[^\s"'<]{0,1024}[^\s"'<;]|)/iy,
+  },
+};
+
+function secretsInAssignments(text: string, kind: keyof typeof SYNTAX, isSuspect = false): Secret[] {
+  const syntax = SYNTAX[kind];
+  const judge = kind === "env" ? secretsInValue : secretsByName;
+  return [...text.matchAll(syntax.name)].flatMap(({ 0: start, 1: first, 2: second, 3: third, index }) => {
+    const name = first ?? second ?? third ?? "";
+    syntax.value.lastIndex = index + start.length;
+    const [written = "", double, single, bare] = syntax.value.exec(text) ?? [];
+    const lead = start.slice(start.indexOf(name)) + (bare === undefined ? written.charAt(0) : "");
+    // A program prints the value without the escapes that the file has.
+    const values = new Set([double ?? single ?? bare ?? "", double?.replace(/\\(["\\$])/g, "$1") ?? ""]);
+    return [...values].flatMap((value) => judge(name, value, lead, isSuspect));
+  });
+}
+
+function secretsInValue(name: string, value: string, lead: string, isSuspect = false): Secret[] {
+  // A value may hold settings of its own: JSON, a query or a connection string.
+  const inner = /[=:]/.test(value) ? secretsInAssignments(value.replace(/[;&]/g, "\n"), "rc") : [];
+  const own = inner.length > 0 && !SECRET_NAME.test(snakeCase(name)) ? [] : secretsByName(name, value, lead, isSuspect);
+  return [...own, ...secretsByShape(value, name), ...inner];
+}
+
+export function secretsInVariable(name: string, value: string): Secret[] {
+  const lead = `${name}=`;
+  // As a shell, JSON, Node and Python print a variable.
+  const leads = [lead, `${name}="`, `${name}":"`, `${name}": "`, `${name}: '`, `${name}': '`];
+  return secretsInValue(name, value, lead).flatMap((secret) =>
+    secret.lead === lead ? leads.map((each) => ({ ...secret, lead: each })) : secret,
+  );
+}
+
+export function secretsInFile(path: string, saved: string): Secret[] {
+  const text = saved.replace(/\r\n?/g, "\n");
+  const name = basename(path);
+  if (name === ".pgpass")
+    return [...text.matchAll(/^(?!#)((?:(?:\\.|[^:\\\n])*:){4})(.+)/gm)].flatMap(([, lead = "", value = ""]) =>
+      [value, value.replace(/\\(.)/g, "$1")].flatMap((each) => judged("PGPASSWORD", each, lead)),
+    );
+  const kind = kindOfFile(name) === "env" ? "env" : "rc";
+  return [...secretsInAssignments(text, kind, kind === "env" || KEYED_BY_HOST.test(path)), ...secretsByShape(text)];
+}

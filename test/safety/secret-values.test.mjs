@@ -1,0 +1,117 @@
+import { expect, test } from "vitest";
+import { Secrets } from "../../src/core/secrets.ts";
+import { secretsInFile, secretsInVariable } from "../../src/workspace/secrets/values.ts";
+
+const RANDOM = "Zq7x2Lm9Vt4Rk8Wn3Bp6";
+const maskedVariable = (name, value) => new Secrets(secretsInVariable(name, value)).mask(`${name}=${value}`);
+const maskedFile = (name, text) => new Secrets(secretsInFile(`/p/${name}`, text)).mask(text);
+
+test.each([
+  { name: "CI_JOB_TOKEN", value: "tall-green-river-7", shown: "[secret:CI_JOB_TOKEN]" },
+  { name: "AWS_SECRET_ACCESS_KEY", value: `/${RANDOM}+/aB`, shown: "[secret:AWS_SECRET_ACCESS_KEY]" },
+  { name: "PGPASSWORD", value: "otter", shown: "[secret:PGPASSWORD]" },
+  { name: "MYSQL_PWD", value: "pa$$w0rd!x", shown: "[secret:MYSQL_PWD]" },
+  { name: "SECRET_KEY_BASE", value: RANDOM, shown: "[secret:SECRET_KEY_BASE]" },
+  { name: "npm_config__authToken", value: RANDOM, shown: "[secret:npm_config__authToken]" },
+  { name: "DEPLOY", value: `ghp_${RANDOM}`, shown: "[secret:DEPLOY]" },
+  { name: "DB", value: "postgres://app:p%40ss-w0rd@db/app", shown: "postgres://app:[secret:DB_PASSWORD]@db/app" },
+  { name: "CACHE", value: "redis://:otter@cache:6379", shown: "redis://:[secret:CACHE_PASSWORD]@cache:6379" },
+  {
+    name: "ALERT_WEBHOOK",
+    value: `https://h.example/T1/${RANDOM}`,
+    shown: "https://h.example/T1/[secret:ALERT_WEBHOOK]",
+  },
+  { name: "SQL", value: "Server=db;Password=w1ld-0tter;Pool=4", shown: "Server=db;Password=[secret:Password];Pool=4" },
+  {
+    name: "APP",
+    value: '{"client_secret":"w1ld-0tter","port":80}',
+    shown: '{"client_secret":"[secret:client_secret]","port":80}',
+  },
+])("$name is masked", ({ name, value, shown }) => {
+  expect(maskedVariable(name, value)).toBe(`${name}=${shown}`);
+});
+
+test.each([
+  "PORT=3000",
+  "USE_AUTH=true",
+  "DB_PASSWORD=password",
+  "POSTGRES_PASSWORD=postgres",
+  "JWT_SECRET=changeme",
+  "API_KEY=your-api-key-here",
+  "API_TOKEN=${OTHER_TOKEN}",
+  "TLS_KEY_FILE=/etc/ssl/Server2024Certificate.key",
+  "GOOGLE_APPLICATION_CREDENTIALS=/srv/keys/service-account.json",
+  "SSH_AUTH_SOCK=/tmp/ssh-Xk29dLq81ZpA7c3M/agent.41",
+  "PWD=/srv/app2",
+  "MAX_TOKENS=4096",
+  "TOKENIZER_MODEL=bert-base-uncased",
+  "SORT_KEY=created_at",
+  "HANDLER=CheckoutHandlerV2Async",
+  "RELEASE=3f2a9c1d8e7b6a5f4e3d2c1b0a9988773f2a9c1d",
+  "GIT_COMMIT=3f2a9c1d8e7b6a5f4e3d2c1b0a998877",
+  "STRIPE_PUBLISHABLE_KEY=pk_test_Zq7x2Lm9Vt4Rk8Wn3Bp6",
+  "DATABASE_URL=postgres://postgres:postgres@localhost:5432/app",
+  "AUTH_URL=https://login.example.com/oauth2/authorize",
+])("%s is left alone", (line) => {
+  const [, name, value] = /^(\w+)=(.*)/.exec(line);
+  expect(secretsInVariable(name, value)).toEqual([]);
+  expect(secretsInFile("/p/.env", `${line}\n`)).toEqual([]);
+});
+
+test.each([
+  { name: ".env", text: 'export A_TOKEN="§" # mine\r\nPORT=1\r\n' },
+  { name: ".env.local", text: "# OLD_SECRET=§\n" },
+  { name: "prod.env", text: "ANYTHING = § # a comment\n" },
+  { name: ".env", text: 'SIGNER="-----BEGIN PRIVATE KEY-----\n§\n-----END PRIVATE KEY-----"\n' },
+  { name: ".env", text: 'SIGNER="-----BEGIN PRIVATE KEY-----\\n§\\n-----END PRIVATE KEY-----\\n"\n' },
+  { name: ".npmrc", text: "//packages.example:4873/:_authToken=§\n" },
+  { name: ".npmrc", text: "_auth=§\n" },
+  { name: ".pypirc", text: "[pypi]\nusername = __token__\npassword = §\n" },
+  { name: "auth.json", text: '{"http":{"git.example":"§"}}' },
+  { name: ".netrc", text: "machine h.example login me password §\n" },
+  { name: ".pgpass", text: "db.example:5432:*:me:§\n" },
+  { name: ".zshrc", text: "alias ship='DEPLOY_TOKEN=§ make ship'\nexport PATH=$PATH:/opt/bin\n" },
+  { name: "config.fish", text: "set -gx DEPLOY_TOKEN §\n" },
+  { name: "settings.xml", text: "<server><username>me</username><password>§</password></server>" },
+  { name: "config", text: '[remote "origin"]\n\turl = https://§@git.example/a.git\n' },
+  { name: "config", text: "[http]\n\textraheader = AUTHORIZATION: basic §\n" },
+])("only the secret is masked in $name: $text", ({ name, text }) => {
+  expect(maskedFile(name, text.replace("§", RANDOM)).replace(/\[secret:[^\]]+\]/, "§")).toBe(text);
+});
+
+test("a password that is a plain word is masked only beside its name", () => {
+  const secrets = new Secrets(secretsInFile("/p/.env", "DB_PASSWORD=otter\n"));
+  expect(secrets.mask("DB_PASSWORD=otter, an otter, DB_PASSWORD=otters")).toBe(
+    "DB_PASSWORD=[secret:DB_PASSWORD], an otter, DB_PASSWORD=otters",
+  );
+});
+
+test("each value and each spelling has a placeholder of its own, and masking twice changes nothing", () => {
+  const secrets = new Secrets(['a"b/c-1234', "secret:A.2"].map((value) => ({ name: "A", value })));
+  const masked = secrets.mask('a"b/c-1234 a\\"b/c-1234 a%22b%2Fc-1234 secret:A.2');
+  expect(masked).toBe("[secret:A] [secret:A.2] [secret:A.3] [secret:A.4]");
+  expect(secrets.mask(masked)).toBe(masked);
+  expect(secrets.valueFor("[secret:A.3]")).toBe("a%22b%2Fc-1234");
+});
+
+test("a text is masked alike wherever it is split", () => {
+  const secrets = new Secrets([{ name: "A", value: RANDOM }]);
+  const text = `Zq7 ${RANDOM}${RANDOM}\nZq7x`;
+  for (let size = 1; size <= text.length; size++) {
+    const stream = secrets.stream();
+    const pieces = text.match(new RegExp(`[^]{1,${size}}`, "g")).map(stream.add);
+    expect(pieces.join("") + stream.end()).toBe("Zq7 [secret:A][secret:A]\nZq7x");
+  }
+});
+
+test("what a cut leaves of a value is masked on both sides of it", () => {
+  const secrets = new Secrets([{ name: "A", value: RANDOM }]);
+  expect(secrets.maskAtCuts(`a ${RANDOM.slice(0, 12)}\n[… 9 characters cut …]\n${RANDOM.slice(5)} b`)).toBe(
+    "a [secret:A]\n[… 9 characters cut …]\n[secret:A] b",
+  );
+});
+
+test("a value as long as a key store is masked whole", () => {
+  const value = Array.from({ length: 20_000 }, (_, at) => at.toString(36)).join("");
+  expect(maskedFile(".env", `STORE_SECRET=${value}\n`)).toMatch(/^STORE_SECRET=(\[secret:[\w.]+\])+\n$/);
+});
