@@ -4,7 +4,7 @@ import type { AvailableCommand } from "@agentclientprotocol/sdk";
 import type { CommandEnd, CommandHost, Shown } from "../agent/commands/host.ts";
 import { findSlashCommand, listSlashCommands, SHARED_COMMANDS } from "../agent/commands/index.ts";
 import type { Section } from "../agent/inventory/rows.ts";
-import type { GivenPrompt } from "../agent/prompts.ts";
+import type { GivenPrompt } from "../agent/prompt/prompts.ts";
 import { plain } from "../base/text.ts";
 import { changeRow } from "../report/receipt.ts";
 import type { ThreadView } from "./conversation.ts";

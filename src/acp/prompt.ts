@@ -1,7 +1,7 @@
 // From the editor's blocks to a prompt.
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import type { GivenPrompt } from "../agent/prompts.ts";
+import type { GivenPrompt } from "../agent/prompt/prompts.ts";
 import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
 import type { ImageBlock } from "../core/messages.ts";

@@ -7,7 +7,7 @@ import { offer } from "../extensions/mcp/on-demand.ts";
 import type { Profile, ProfileContext } from "../profiles/profile.ts";
 import { type AskUser, askUserTool } from "../tools/ask-user.ts";
 import type { SessionOptions } from "./options.ts";
-import { isAmong, withSystemText } from "./script-terms.ts";
+import { isAmong, withSystemText } from "./terms/script.ts";
 
 export interface Assembly {
   profile: Profile;

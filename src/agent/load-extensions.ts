@@ -11,7 +11,7 @@ import { droppedText, forgottenTodos, jobEnds, uncommittedWork, whoApproves } fr
 import { guardSecrets } from "./guard-secrets.ts";
 import { surroundings } from "./notes.ts";
 import type { SessionOptions } from "./options.ts";
-import { promptExpansion } from "./prompts.ts";
+import { promptExpansion } from "./prompt/prompts.ts";
 import type { ParentSession } from "./subagent.ts";
 import { taskTool } from "./task.ts";
 

@@ -9,7 +9,7 @@ import type { Judge } from "../verdict/judge.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import { readIntent } from "../undo/intent.ts";
 import { GRACE_MS } from "../undo/recorder.ts";
-import { imageNotice } from "./image-notice.ts";
+import { imageNotice } from "./prompt/image-notice.ts";
 import { gateOf } from "./open-workspace.ts";
 import { type SandboxStatus, watchForUnrunCommands } from "./sandbox-status.ts";
 import type { ParentSession } from "./subagent.ts";

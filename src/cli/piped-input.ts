@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
 import { decodeText } from "../workspace/decode-text.ts";
-import { MOST_PROMPT_BYTES } from "../agent/prompts.ts";
+import { MOST_PROMPT_BYTES } from "../agent/prompt/prompts.ts";
 import { UsageError } from "../base/errors.ts";
 import { warn } from "./output.ts";
 

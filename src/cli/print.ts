@@ -6,7 +6,7 @@ import { loadSettings } from "../config/settings/load.ts";
 import { systemClock } from "../base/clock.ts";
 import { citationRow, outcomeLine, receiptLines, spendLine } from "../report/receipt.ts";
 import { hasAnswer, buildResult } from "../report/result.ts";
-import type { GivenPrompt } from "../agent/prompts.ts";
+import type { GivenPrompt } from "../agent/prompt/prompts.ts";
 import { Session } from "../agent/session.ts";
 import type { StopDraft } from "../core/entries.ts";
 import { UsageError } from "../base/errors.ts";

@@ -1,7 +1,7 @@
 // `--input-format stream-json`: each line of standard input is a user's message, in Claude Code's shape.
 import { addAbortSignal } from "node:stream";
 import * as z from "zod/mini";
-import type { GivenPrompt } from "../agent/prompts.ts";
+import type { GivenPrompt } from "../agent/prompt/prompts.ts";
 import { UsageError } from "../base/errors.ts";
 import { isRecord, messageOf, oneLine } from "../base/text.ts";
 import type { ImageBlock } from "../core/messages.ts";

@@ -11,7 +11,7 @@ import type { SessionOptions } from "../agent/options.ts";
 import { loadConfiguration } from "../config/configuration.ts";
 import { realFolder } from "../config/project.ts";
 import type { Settings } from "../config/settings/load.ts";
-import { settleRunSettings } from "../agent/terms.ts";
+import { settleRunSettings } from "../agent/terms/run-settings.ts";
 import { UsageError } from "../base/errors.ts";
 import { findRepository } from "../workspace/git.ts";
 import { findPrograms, isWithin, outermost, realPath, statOf } from "../workspace/paths.ts";

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { earlierPrompts } from "./earlier-prompts.ts";
 import type { Session } from "../agent/session.ts";
 import type { SessionHost } from "../agent/options.ts";
-import type { GivenPrompt } from "../agent/prompts.ts";
+import type { GivenPrompt } from "../agent/prompt/prompts.ts";
 import { searchPaths } from "./path-search.ts";
 import { messageOf } from "../base/text.ts";
 import { outputRows, tailRows } from "./calls.ts";

@@ -3,7 +3,7 @@ import type { EntryOf } from "../../core/entries.ts";
 import type { DescribedChange } from "../../undo/describe.ts";
 import type { Sessions } from "../hosting/sessions.ts";
 import type { Section } from "../inventory/rows.ts";
-import type { GivenPrompt } from "../prompts.ts";
+import type { GivenPrompt } from "../prompt/prompts.ts";
 
 /** None of it is markup, but for an answer: a host keeps it text. */
 export type Shown =

@@ -11,7 +11,7 @@ import { UsageError } from "../../base/errors.ts";
 import type { EntryOf } from "../../core/entries.ts";
 import { laterName, saveName } from "../../store/names.ts";
 import { attempt } from "../../workspace/paths.ts";
-import type { GivenPrompt } from "../prompts.ts";
+import type { GivenPrompt } from "../prompt/prompts.ts";
 
 export class Sessions {
   current?: Session;

@@ -1,11 +1,11 @@
 // From what the user typed to the prompt that is sent: custom commands, and files that it mentions.
 import { distance } from "fastest-levenshtein";
-import { UsageError } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
-import type { Prompt } from "../core/entries.ts";
-import type { CustomCommand, Extension, RunContext } from "../core/extension.ts";
-import type { Scope } from "../tools/scope.ts";
-import { statOf } from "../workspace/paths.ts";
+import { UsageError } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import type { Prompt } from "../../core/entries.ts";
+import type { CustomCommand, Extension, RunContext } from "../../core/extension.ts";
+import type { Scope } from "../../tools/scope.ts";
+import { statOf } from "../../workspace/paths.ts";
 import { collectMentions, sendMentioned } from "./mentions.ts";
 
 /** A prompt as a host gives it. */

@@ -1,5 +1,5 @@
-import type { Extension } from "../core/extension.ts";
-import { type Block, imageCount } from "../core/messages.ts";
+import type { Extension } from "../../core/extension.ts";
+import { type Block, imageCount } from "../../core/messages.ts";
 
 /** Tells the user when an image is held back from a model that the catalogue knows to take none. */
 export const imageNotice = (warnOnce: (text: string) => void): Extension => ({

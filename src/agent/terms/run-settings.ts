@@ -1,13 +1,13 @@
 // The limits and effort that a run gets, from the profile, the options, the settings and the model.
-import { dollars } from "../base/text.ts";
-import type { Settings } from "../config/settings/load.ts";
-import type { Limits } from "../core/entries.ts";
-import type { Effort } from "../core/model.ts";
-import { nearestEffort } from "../core/wire-traits.ts";
-import { type ChosenModel, pricingNotice } from "../models/choose.ts";
-import type { Profile } from "../profiles/profile.ts";
-import { type Searcher, worstSearchUsd } from "../tools/web-search.ts";
-import type { SessionOptions } from "./options.ts";
+import { dollars } from "../../base/text.ts";
+import type { Settings } from "../../config/settings/load.ts";
+import type { Limits } from "../../core/entries.ts";
+import type { Effort } from "../../core/model.ts";
+import { nearestEffort } from "../../core/wire-traits.ts";
+import { type ChosenModel, pricingNotice } from "../../models/choose.ts";
+import type { Profile } from "../../profiles/profile.ts";
+import { type Searcher, worstSearchUsd } from "../../tools/web-search.ts";
+import type { SessionOptions } from "../options.ts";
 
 export interface RunSettings extends ChosenModel {
   limits: Limits;

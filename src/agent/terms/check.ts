@@ -1,8 +1,8 @@
-import { UsageError } from "../base/errors.ts";
-import type { Settings } from "../config/settings/load.ts";
-import type { CheckTerms } from "../core/entries.ts";
-import type { State } from "../core/state.ts";
-import type { SessionOptions } from "./options.ts";
+import { UsageError } from "../../base/errors.ts";
+import type { Settings } from "../../config/settings/load.ts";
+import type { CheckTerms } from "../../core/entries.ts";
+import type { State } from "../../core/state.ts";
+import type { SessionOptions } from "../options.ts";
 
 /** The check that a session starts with: the user's own, else that of a plan that waits, else the settings'. */
 export function chooseCheck(options: SessionOptions, settings: Settings, resumed: State): CheckTerms | undefined {

@@ -1,6 +1,6 @@
 // Finds the files that a text names: as `@path`, or as the path that a terminal types for a dropped image.
 import { fileURLToPath } from "node:url";
-import { attempt } from "../workspace/paths.ts";
+import { attempt } from "../../workspace/paths.ts";
 
 export interface Mention {
   path: string;

@@ -1,12 +1,12 @@
 // Sends the files that a prompt names along with it.
-import { count, messageOf, oneLine } from "../base/text.ts";
-import type { RunContext } from "../core/extension.ts";
-import type { ImageBlock } from "../core/messages.ts";
-import { tell } from "../core/notes.ts";
-import { locate, type Scope } from "../tools/scope.ts";
-import { readBytes } from "../workspace/files.ts";
-import { asImage } from "../workspace/images.ts";
-import { attempt, statOf } from "../workspace/paths.ts";
+import { count, messageOf, oneLine } from "../../base/text.ts";
+import type { RunContext } from "../../core/extension.ts";
+import type { ImageBlock } from "../../core/messages.ts";
+import { tell } from "../../core/notes.ts";
+import { locate, type Scope } from "../../tools/scope.ts";
+import { readBytes } from "../../workspace/files.ts";
+import { asImage } from "../../workspace/images.ts";
+import { attempt, statOf } from "../../workspace/paths.ts";
 import { findDroppedImages, hasImageName, type Mention, mentionOf, mentionsIn } from "./named-paths.ts";
 
 /** The parts of a prompt, by who wrote them. */

@@ -1,10 +1,10 @@
 // What a script may change about a session's agent: its system text, its tools and its starting mode.
-import type { Settings } from "../config/settings/load.ts";
-import { DEFAULT_MODE } from "../config/settings/modes.ts";
-import type { Mode } from "../core/entries.ts";
-import type { Agent } from "../core/run.ts";
-import { namesOf, type Tool } from "../core/tool.ts";
-import type { SessionOptions } from "./options.ts";
+import type { Settings } from "../../config/settings/load.ts";
+import { DEFAULT_MODE } from "../../config/settings/modes.ts";
+import type { Mode } from "../../core/entries.ts";
+import type { Agent } from "../../core/run.ts";
+import { namesOf, type Tool } from "../../core/tool.ts";
+import type { SessionOptions } from "../options.ts";
 
 export function withSystemText(agent: Agent, { systemPrompt, appendSystemPrompt }: SessionOptions): Agent {
   if (systemPrompt === undefined && !appendSystemPrompt) return agent;
