@@ -1,5 +1,5 @@
 // Builds the command: the launcher, Kerf's own code in parts, its worker, and one for each large library.
-import { chmodSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { common, LIBRARIES, outdir, replaceFile, separateLibraries } from "./bundling.mjs";
@@ -33,5 +33,6 @@ const escaped = (code) =>
   code.replace(/[\x80-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 shipGrammars();
+replaceFile(join(outdir, "whole-output.cjs"), readFileSync("src/shell/whole-output.cjs", "utf8"));
 for (const { path, text } of results.flat().flatMap(({ outputFiles }) => outputFiles)) replaceFile(path, escaped(text));
 chmodSync(join(outdir, "kerf.cjs"), 0o755);

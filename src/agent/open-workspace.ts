@@ -58,7 +58,11 @@ export function openWorkspace(
     warn,
   };
   const childEnv = childEnvironment(env, settings);
-  const shell = new Shell(listSandboxPaths(bounds, env.home), childEnv, warn);
+  const shell = new Shell(
+    listSandboxPaths(bounds, env.home, () => recorder.repositories),
+    childEnv,
+    warn,
+  );
   const isSandboxed = (): boolean => log.state.planning || log.state.mode !== "danger-full-access";
   const temp = confined ? undefined : sandboxTemp(shell, bounds, env.home, isSandboxed);
   const scope: Scope = {
@@ -87,7 +91,7 @@ export function openWorkspace(
       ),
   };
   const excluded = [env.kerfHome, project.store, ...bounds.hidden];
-  const recorder = new Recorder(
+  const recorder: Recorder = new Recorder(
     { ...undoStoreOf(env, project), folders: bounds.writable, excluded, rebuilt: settings.rebuilt, env: childEnv },
     {
       log: logPath,

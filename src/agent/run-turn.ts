@@ -53,6 +53,7 @@ async function end(turn: TurnSpec, ending: Ending): Promise<Settled> {
   if (turn.isLast) await shell.stopJobs();
   return until(timing(turn), turn.budget.endAt - GRACE_MS, async (stop) => {
     const certain = await recorder.endTurn(stop);
+    shell.git.review();
     const changes = withoutDiffs(await describeChanges(certain, scope.root, recorder.contents, stop));
     return { ...(await turn.judge.conclude(ending, [...certain, ...recorder.doubtfulAtEnd], stop)), changes };
   });

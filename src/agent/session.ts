@@ -22,6 +22,7 @@ import { type ChosenModel, chooseModel, modelName, suppliedModel } from "../mode
 import type { Bounds } from "../permissions/decide.ts";
 import { coding } from "../profiles/coding.ts";
 import type { Profile, ProfileContext } from "../profiles/profile.ts";
+import { handToUsersShell } from "../shell/users-shell.ts";
 import { headerOf, type OpenLog } from "../store/open-session.ts";
 import { execute } from "../tools/run-command.ts";
 import type { Scope } from "../tools/scope.ts";
@@ -238,7 +239,9 @@ export class Session {
   /** Runs the user's own command between turns, outside the sandbox and undo, and shows it to the model. Resolves to its output. */
   async shell(command: string, signal: AbortSignal, progress?: (text: string) => void): Promise<string> {
     const { log } = this.#opened;
-    const request = { command, access: undefined, seconds: Infinity, movable: true, signal, progress };
+    const { env, shell } = this.#workspace;
+    const prelude = handToUsersShell(command, env.SHELL, shell.tempFolder);
+    const request = { command, prelude, access: undefined, seconds: Infinity, movable: true, signal, progress };
     const { output } = await execute(this.#workspace, request);
     if (log.state.seq < 0) log.append(this.#header());
     tell(log, { kind: "shell", text: `The user ran \`${command}\`:\n${output}` });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import type { Bounds } from "../permissions/decide.ts";
 import { parseRule, type Rule } from "../permissions/rules.ts";
-import { controlsOf, findRepository, WORKTREES } from "../workspace/git.ts";
+import { findControls, findRepository, WORKTREES } from "../workspace/git.ts";
 import { attempt, isWithin, realPath } from "../workspace/paths.ts";
 import { privatePaths } from "./private-files.ts";
 import { claudeHome, claudeStatePath, type Environment } from "./environment.ts";
@@ -63,7 +63,12 @@ export function computeBounds(
     ),
     guarded: [
       ...hookScripts(project, settings, writable),
-      ...writable.flatMap((folder) => findRepository(folder) ?? []).flatMap(controlsOf),
+      ...writable
+        .flatMap((folder) => findRepository(folder) ?? [])
+        .flatMap((repository) => {
+          const { configs, hooks } = findControls(repository, env.home);
+          return [...configs, ...hooks];
+        }),
       // They hold other sessions' uncommitted work, which this one's undo does not cover.
       ...writable
         .map((folder) => join(folder, WORKTREES))

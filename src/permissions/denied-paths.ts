@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Rule } from "./rules.ts";
 import { attempt, statOf } from "../workspace/paths.ts";
-import { controlsOf, findRepositories } from "../workspace/git.ts";
+import { findCheckouts } from "../workspace/git.ts";
 import type { SandboxPaths } from "../shell/confinement.ts";
 import type { Bounds } from "./decide.ts";
 import { ripgrep } from "../workspace/search.ts";
@@ -77,18 +77,20 @@ async function closedPaths(rules: readonly Rule[], family: "Read" | "Edit", root
   return [...new Set(found.flat())].sort();
 }
 
-/** The same bounds, as the sandbox takes them. */
+/** The same bounds, as the sandbox takes them. `seen` gives the checkouts that a walk of the tree has come upon. */
 export function listSandboxPaths(
   { root, writable, readable, hidden, guarded, rules }: Bounds,
   home: string,
+  seen: () => Iterable<string> = () => [],
 ): SandboxPaths {
-  let nested: string[] | undefined;
+  // A folder of checkouts may be too large to walk.
+  let near: string[] | undefined;
+  const repositories = (): string[] => [...(near ??= writable.flatMap(findCheckouts)), ...seen()];
   async function denied(): ReturnType<SandboxPaths["denied"]> {
-    nested ??= writable.flatMap(findRepositories).flatMap(controlsOf);
     return {
       read: await closedPaths(rules.deny, "Read", root),
-      write: [...guarded, ...nested, ...(await closedPaths(rules.deny, "Edit", root))],
+      write: [...guarded, ...(await closedPaths(rules.deny, "Edit", root))],
     };
   }
-  return { root, folders: writable, home, hidden, readable, denied };
+  return { root, folders: writable, home, hidden, readable, denied, repositories };
 }

@@ -20,10 +20,13 @@ export function isSystemAdmin(): boolean {
   return ((BigInt(`0x${/^CapEff:\s*(\w+)/m.exec(status)?.[1] ?? 0}`) >> CAP_SYS_ADMIN) & 1n) === 1n;
 }
 
-function privilegeFlags(): string[] {
+export const isContainersRoot = (): boolean => process.getuid?.() === 0 && !isSystemAdmin();
+
+/** `hasEntered` says that the sandbox starts in the session's user namespace. */
+function privilegeFlags(hasEntered: boolean): string[] {
   if (process.getuid?.() !== 0) return [];
   const powers = OWNERS_POWERS.flatMap((name) => ["--cap-add", name]);
-  return isSystemAdmin() ? powers : ["--unshare-user", ...powers];
+  return hasEntered || isSystemAdmin() ? powers : ["--unshare-user", ...powers];
 }
 
 /** The host's listening Unix sockets that a command could otherwise see. A read-only mount doesn't stop a connection. */
@@ -55,7 +58,7 @@ interface LinuxPlace {
   control: string;
   temp: string;
   env: NodeJS.ProcessEnv;
-  /** The words that enter the session's network. Without them, a sandbox with no network makes a loopback of its own. */
+  /** The words that enter the session's namespaces. Without them, a sandbox with no network makes a loopback of its own. */
   entry?: string[];
   /** The words that then enter a fork's mounts. */
   forkEntry?: string[];
@@ -72,6 +75,10 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
   const open = [...confinement.folders, ...confinement.caches];
   const denied = outermost(confinement.denied);
   const closed = (path: string): boolean => [...confinement.hidden, ...denied].some((folder) => isWithin(folder, path));
+  const freeze = (path: string) => {
+    const standIn = confinement.standIns?.[path];
+    return standIn ? { path, args: ["--bind", standIn, path] } : bind("--ro-bind-try")(path);
+  };
   const mounts = [
     { path: "/tmp", args: ["--bind", place.temp, "/tmp"] },
     ...neededPaths(place.env)
@@ -80,7 +87,7 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
     ...confinement.folders.map(bind(confinement.write ? "--bind" : "--ro-bind")),
     ...confinement.caches.map(bind("--bind-try")),
     ...confinement.pinned.filter((path) => !closed(path)).map(bind("--bind-try")),
-    ...confinement.frozen.filter((path) => !closed(path)).map(bind("--ro-bind-try")),
+    ...confinement.frozen.filter((path) => !closed(path)).map(freeze),
     ...confinement.readable
       .filter((path) => closed(path) || (isReplaced(path) && !open.some((folder) => isWithin(folder, path))))
       .map(bind("--ro-bind-try")),
@@ -92,7 +99,7 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
   const prefix = [
     place.entry ?? [],
     place.forkEntry ?? [],
-    [program, "--die-with-parent", "--new-session", "--cap-drop", "ALL", ...privilegeFlags()],
+    [program, "--die-with-parent", "--new-session", "--cap-drop", "ALL", ...privilegeFlags(place.entry !== undefined)],
     ["--unshare-pid", "--unshare-ipc", "--unshare-uts"],
     confinement.network || place.entry ? [] : ["--unshare-net"],
     ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--ro-bind", place.control, CONTROL],

@@ -23,6 +23,7 @@ const CACHES: [programs: RegExp, manifest: string, folders: string[]][] = [
   [/\bcomposer\b/, "composer.json", [".cache/composer"]],
   [/\bpre-commit\b/, ".pre-commit-config.yaml", [".cache/pre-commit"]],
   [/\bcypress\b/, "cypress", [".cache/Cypress"]],
+  [/\bplaywright\b/, "playwright.config.ts", [".cache/ms-playwright"]],
   [/\bccache\b/, "ccache.conf", [".cache/ccache"]],
 ];
 const VARIABLES = [
@@ -31,6 +32,7 @@ const VARIABLES = [
   "UV_CACHE_DIR",
   "PRE_COMMIT_HOME",
   "CYPRESS_CACHE_FOLDER",
+  "PLAYWRIGHT_BROWSERS_PATH",
   "GOCACHE",
   "GOMODCACHE",
   "CARGO_TARGET_DIR",

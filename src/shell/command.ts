@@ -42,6 +42,8 @@ export class Command {
   readonly startedAt = Date.now();
   /** Undefined while the shell runs, and null if it was lost. */
   exitCode?: number | null;
+  /** Opens when it becomes a job. */
+  readonly adopted = latch();
   readonly #mark: string;
   readonly #signalGroup: (group: string, signal: string) => void;
   readonly #channel: Channel;
@@ -85,7 +87,7 @@ export class Command {
   }
 
   get running(): boolean {
-    return !this.#exited.isOpen || !this.#outputClosed.isOpen || (this.#lingers && !this.#groupGone.isOpen);
+    return !this.#exited.isOpen || !this.#outputClosed.isOpen || !this.#groupGone.isOpen;
   }
 
   /** Takes a report from the runner. */
@@ -98,16 +100,16 @@ export class Command {
     else if (event === "exited") {
       this.exitCode = Number(value);
       this.#exited.open();
+      if (!this.#lingers) this.#groupGone.open();
     }
   }
 
   /** After the shell's exit, a short wait for its last output and its helpers. A child may stay for good. */
   async drain(): Promise<void> {
-    const over = this.#lingers ? this.ended : this.#outputClosed.opened;
-    if ((await within(DRAIN_MS, over)) || !this.#exited.isOpen) return;
+    if ((await within(DRAIN_MS, this.ended)) || !this.#exited.isOpen) return;
     // With nothing of the command's left, the machine is only slow.
     const isLeft = process.platform === "linux" ? markedProcesses(this.#mark).length > 0 : this.#lingers;
-    if (!isLeft) await within(SLOW_DRAIN_MS, over);
+    if (!isLeft) await within(SLOW_DRAIN_MS, this.ended);
   }
 
   /** TERM, then KILL, to everything that it started. */

@@ -1,8 +1,8 @@
 // What a sandbox opens and closes, whatever the system that enforces it.
-import { mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { findRepository } from "../workspace/git.ts";
-import { attempt, isWithin, lstatOf, realPath, statOf } from "../workspace/paths.ts";
+import { findRepository, type Repository } from "../workspace/git.ts";
+import { attempt, isWithin, lstatOf, namesIn, realPath, statOf } from "../workspace/paths.ts";
 
 export interface Access {
   write: boolean;
@@ -22,6 +22,8 @@ export interface SandboxPaths {
   readable: readonly string[];
   /** Paths that are closed to reading and to writing, as they are now. */
   denied(): Promise<{ read: string[]; write: string[] }>;
+  /** The tops of the checkouts inside the folders, as far as they are known. */
+  repositories?(): string[];
 }
 
 export interface Confinement extends Access {
@@ -31,6 +33,8 @@ export interface Confinement extends Access {
   /** Folders that can be written in but not renamed, and paths that can't be changed at all. */
   pinned: string[];
   frozen: string[];
+  /** For a frozen folder, a copy that commands see and write in its place. Only Linux can show one. */
+  standIns?: Record<string, string>;
   hidden: string[];
   readable: string[];
   /** Closed by a rule, whatever contains them. */
@@ -40,23 +44,19 @@ export interface Confinement extends Access {
 export const existing = (paths: readonly string[]): string[] => [
   ...new Set(paths.filter((path) => statOf(path)).map((path) => realPath(path))),
 ];
-const children = (folder: string): string[] =>
-  (statOf(folder) && attempt(() => readdirSync(folder).map((name) => join(folder, name)))) || [];
 
-/** A repository's git folder with those of its submodules and linked worktrees. */
-function gitFolders(folder: string): string[] {
-  const inner = [...children(join(folder, "modules")), ...children(join(folder, "worktrees"))];
-  const below = (path: string): string[] =>
-    statOf(join(path, "HEAD")) ? gitFolders(path) : children(path).flatMap(below);
-  return [folder, ...inner.flatMap(below)];
-}
+/** The repositories whose git folders commands may write in. One that spans the home folder holds far more than this project. */
+export const findOwnRepositories = ({ folders, home }: SandboxPaths): Repository[] =>
+  folders
+    .flatMap((folder) => findRepository(folder) ?? [])
+    .filter(({ top }) => folders.includes(top) || !isWithin(top, home));
 
 /** Root reads past permissions, so what is private in its own home is hidden in the others too. */
 function hiddenInOtherHomes({ home, hidden, folders }: SandboxPaths): string[] {
-  const homes = process.getuid?.() === 0 ? children("/home") : [];
+  const homes = process.getuid?.() === 0 ? namesIn("/home") : [];
   const names = hidden.filter((path) => isWithin(home, path)).map((path) => path.slice(home.length));
   return homes
-    .flatMap((other) => names.map((name) => other + name))
+    .flatMap((other) => names.map((name) => `/home/${other}${name}`))
     .filter((path) => !folders.some((folder) => isWithin(path, folder)));
 }
 
@@ -70,20 +70,17 @@ function gatherSiblings(paths: readonly string[], hidden: readonly string[]): st
   return [...byFolder].flatMap(([folder, own]) => (own.length > MOST_SIBLINGS && !showsMore(folder) ? folder : own));
 }
 
-export async function planConfinement(paths: SandboxPaths, access: Access, caches: string[]): Promise<Confinement> {
-  const repositories = paths.folders.flatMap((folder) => findRepository(folder) ?? []);
-  // A repository that spans the home folder holds far more than this project.
-  const own = repositories.filter(({ top }) => paths.folders.includes(top) || !isWithin(top, paths.home));
-  const commonDirs = [...new Set(own.map(({ commonDir }) => commonDir))];
-  const gitDirs = commonDirs.flatMap(gitFolders);
-  // Only what exists can be mounted.
-  for (const folder of access.write ? commonDirs : [])
-    if (!lstatOf(join(folder, "hooks"))) attempt(() => mkdirSync(join(folder, "hooks")));
+export async function planConfinement(
+  paths: SandboxPaths,
+  access: Access,
+  { caches, gitControls, standIns }: Pick<Confinement, "caches" | "standIns"> & { gitControls: string[] },
+): Promise<Confinement> {
+  const own = findOwnRepositories(paths);
   const readable = gatherSiblings(paths.readable, paths.hidden);
   for (const folder of readable)
     if (!statOf(folder)) attempt(() => mkdirSync(folder, { recursive: true, mode: 0o700 }));
 
-  const folders = existing([...paths.folders, ...commonDirs]);
+  const folders = existing([...paths.folders, ...own.map(({ commonDir }) => commonDir)]);
   const settings = [
     ".kerf/settings.json",
     ".kerf/settings.local.json",
@@ -93,9 +90,8 @@ export async function planConfinement(paths: SandboxPaths, access: Access, cache
   ];
   const denied = await paths.denied();
   const frozen = existing([
-    ...gitDirs.flatMap((folder) =>
-      ["hooks", "config", "config.worktree", "commondir"].map((name) => join(folder, name)),
-    ),
+    ...gitControls,
+    ...own.map(({ gitDir }) => join(gitDir, "commondir")),
     ...own.map(({ top }) => join(top, ".git")).filter((path) => lstatOf(path)?.isFile()),
     ...paths.folders.flatMap((folder) => settings.map((name) => join(folder, name))),
     ...denied.write,
@@ -108,6 +104,7 @@ export async function planConfinement(paths: SandboxPaths, access: Access, cache
     ...access,
     folders,
     caches,
+    standIns,
     pinned: access.write ? [...new Set(holders)] : [],
     frozen: access.write ? frozen : [],
     hidden: existing([...paths.hidden, ...hiddenInOtherHomes(paths)]),

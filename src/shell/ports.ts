@@ -6,6 +6,7 @@ import { attempt, shellQuote } from "../workspace/paths.ts";
 import { Capture } from "./capture.ts";
 import type { Command } from "./command.ts";
 import type { Runner } from "./runner.ts";
+import { listChildren } from "./strays.ts";
 
 const POLL_MS = 200;
 
@@ -29,7 +30,7 @@ process.title = "kerf-relay";
 /** The loopback address of each listening port, in the network of the sandbox that `pid` started. */
 function listeners(pid: number | undefined): Map<number, string> {
   const read = (path: string): string => attempt(() => readFileSync(path, "latin1")) ?? "";
-  const inner = Number.parseInt(read(`/proc/${pid}/task/${pid}/children`));
+  const [inner] = listChildren(pid);
   const rows = (read(`/proc/${inner}/net/tcp6`) + read(`/proc/${inner}/net/tcp`)).matchAll(
     /^\s*\d+: (\w+):(\w{4}) \S+ 0A /gm,
   );

@@ -64,12 +64,3 @@ while read -r kerf_verb kerf_id kerf_argument; do
   esac
 done
 `;
-
-/**
- * Loaded by each Node program that a command starts. Node queues what a full pipe does not take, and `process.exit`
- * drops the queue. This makes it wait, as it does at a terminal. The pipes that Node gives its own children are sockets,
- * and stay as they are.
- */
-export const NODE_PRELOAD = `for (const [fd, name] of [[1, "stdout"], [2, "stderr"]])
-  try { if (require("fs").fstatSync(fd).isFIFO()) process[name]._handle.setBlocking(true); } catch (_) {}
-`;

@@ -1,12 +1,13 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Duplex } from "node:stream";
+import { fileURLToPath } from "node:url";
 import type { Capture } from "./capture.ts";
 import { Channel } from "./channel.ts";
 import { Command, latch, within } from "./command.ts";
-import { CHANNEL_FDS, NODE_PRELOAD, RUNNER_SCRIPT } from "./runner-script.ts";
-import { markedProcesses, signalMarked } from "./strays.ts";
+import { CHANNEL_FDS, RUNNER_SCRIPT } from "./runner-script.ts";
+import { listChildren, signalMarked } from "./strays.ts";
 
 /** How to enter a sandbox. */
 export interface Enclosure {
@@ -39,6 +40,7 @@ interface WaitingChannel {
 }
 
 const START_MS = 10_000;
+const NODE_PRELOAD = fileURLToPath(new URL("./whole-output.cjs", import.meta.url));
 
 /** Some programs split NODE_OPTIONS at spaces and keep the quotes, so only a value that needs them gets them. */
 const nodeOptionValue = (text: string): string => (/[\s"\\]/.test(text) ? JSON.stringify(text) : text);
@@ -63,9 +65,10 @@ export class Runner {
     this.setup = setup;
     this.#mark = `${process.pid}-${Date.now().toString(36)}-${basename(control)}`;
     writeFileSync(join(control, "runner"), RUNNER_SCRIPT);
-    writeFileSync(join(control, "whole-output.cjs"), NODE_PRELOAD);
     const inside = enclosure?.control ?? control;
-    const preload = `--require ${nodeOptionValue(`${inside}/whole-output.cjs`)}`;
+    // A sandbox may not see Kerf's own files. What starts outside one, such as an editor, may outlast the control folder.
+    if (enclosure) copyFileSync(NODE_PRELOAD, join(control, basename(NODE_PRELOAD)));
+    const preload = `--require ${nodeOptionValue(enclosure ? join(inside, basename(NODE_PRELOAD)) : NODE_PRELOAD)}`;
     // -p keeps the runner from reading BASH_ENV. Commands still do.
     const [program, ...args] = [
       ...(enclosure?.prefix ?? setup.entry ?? []),
@@ -106,10 +109,17 @@ export class Runner {
     return !this.#gone.isOpen;
   }
 
-  /** A command runs, or a daemon that one has left behind. */
   get busy(): boolean {
-    if ([...this.#commands.values()].some(({ running }) => running)) return true;
-    return this.#used && markedProcesses(`${this.#mark}.`).length > 0;
+    return [...this.#commands.values()].some(({ running }) => running) || this.hasOrphans;
+  }
+
+  /** A process has outlived its command, and so has fallen to the sandbox's first process. */
+  get hasOrphans(): boolean {
+    return (
+      this.alive &&
+      this.setup.enclosure?.endsItsProcesses === true &&
+      listChildren(listChildren(this.pid)[0]).length > 1
+    );
   }
 
   /** It is alive, and can start one more command. */

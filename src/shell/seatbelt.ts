@@ -87,7 +87,8 @@ export function seatbelt(program: string, confinement: Confinement, place: MacPl
     ...rule("allow network*", [place.temp]),
     network
       ? '(allow network* (local ip "*:*") (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))'
-      : '(allow network-bind network-inbound (local ip "localhost:*")) (allow network-outbound (remote ip "localhost:*"))',
+      : // A socket for both kinds of address binds to ::ffff:127.0.0.1, which "localhost" does not match.
+        '(allow network-bind network-inbound (local ip "*:*")) (allow network-outbound (remote ip "localhost:*"))',
   ].join("\n");
   const parameters = paths.flatMap((path, at) => ["-D", `P${at + 1}=${path}`]);
   return { prefix: [program, ...parameters, "-p", profile], control: place.control, env: { TMPDIR: place.temp } };

@@ -3,34 +3,19 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { attempt, lstatOf, systemProgram } from "../workspace/paths.ts";
-import { bubblewrap, hostSockets } from "./bubblewrap.ts";
+import { bubblewrap, hostSockets, isContainersRoot } from "./bubblewrap.ts";
 import { packageCaches } from "./caches.ts";
 import type { Capture } from "./capture.ts";
 import type { Command } from "./command.ts";
 import { type Access, type Confinement, planConfinement, type SandboxPaths } from "./confinement.ts";
+import { GitGuard } from "./git-guard.ts";
 import { Loopback } from "./loopback.ts";
 import type { Mount, Mounts } from "./mounts.ts";
 import { PortForwarder } from "./ports.ts";
 import { type Enclosure, Runner } from "./runner.ts";
 import { explainProbe, findSandbox } from "./sandbox-program.ts";
 import { SCRATCH_PREFIX, seatbelt, sharedTemps } from "./seatbelt.ts";
-
-/** Nobody is there to answer a pager, an editor or a prompt. */
-const UNATTENDED = {
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  MANPAGER: "cat",
-  PSQL_PAGER: "cat",
-  AWS_PAGER: "",
-  GIT_EDITOR: `sh -c 'echo "There is no editor here: give the text in a flag, such as -m or --no-edit." >&2; exit 1'`,
-  EDITOR: "false",
-  VISUAL: "false",
-  GIT_TERMINAL_PROMPT: "0",
-  SSH_ASKPASS_REQUIRE: "never",
-  DEBIAN_FRONTEND: "noninteractive",
-  PYTHONUNBUFFERED: "1",
-  TERM: "dumb",
-};
+import { sandboxVariables, UNATTENDED } from "./variables.ts";
 
 /** What a fork's shell is made from. */
 export interface ShellSetup {
@@ -70,6 +55,7 @@ const BARE: Confinement = {
 };
 
 const MOST_STARTS = 4;
+const ORPHAN_POLL_MS = 1000;
 
 const slotKey = (access: Access | undefined): string => (access ? `${access.write} ${access.network}` : "host");
 
@@ -78,6 +64,7 @@ export class Shell {
   readonly jobs = new Map<string, Command>();
   /** For each command that is waited for and need not be, the function that ends the wait. */
   readonly foreground = new Set<() => void>();
+  readonly git: GitGuard;
   readonly #paths: SandboxPaths;
   readonly #env: NodeJS.ProcessEnv;
   readonly #notify: (message: string) => void;
@@ -102,6 +89,7 @@ export class Shell {
     this.#paths = paths;
     this.#env = { ...env, ...UNATTENDED };
     this.#notify = notify;
+    this.git = new GitGuard(paths, notify);
     this.#cachesFor = packageCaches(paths, env);
     this.#sandbox = findSandbox(env.PATH, paths.folders);
   }
@@ -171,11 +159,14 @@ export class Shell {
   /** With no `access`, the command runs as the user, outside any sandbox. The shell runs `prelude` first. */
   async start(text: string, access: Access | undefined, output: Capture, prelude = ""): Promise<Command> {
     await this.#mounts?.refresh();
+    // It may run git, and so whatever a job has put in place.
+    if (!access) this.git.review();
     let runner = await this.#runnerFor(access, text);
     // Commands that start together may have taken its last channel meanwhile.
     while (runner.alive && !runner.hasRoom) runner = await this.#runnerFor(access, text);
     const command = runner.start(this.#origin?.rewrite?.(text) ?? text, output, prelude);
     this.#homes.set(command, runner);
+    if (access?.write !== false && !this.#origin) this.#watchGit(command, runner, access !== undefined);
     return command;
   }
 
@@ -195,6 +186,7 @@ export class Shell {
   adopt(command: Command): string {
     const id = String(this.jobs.size + 1);
     this.jobs.set(id, command);
+    command.adopted.open();
     const runner = this.#homes.get(command);
     const loopback = runner?.setup.enclosure?.loopback;
     if (runner && loopback && !this.#origin && !this.#forwarders.get(loopback)?.runner.alive) {
@@ -212,10 +204,23 @@ export class Shell {
     await this.#probe;
     for (const { pid } of this.#programs) if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
     await Promise.all([...this.#runners].map((runner) => this.#retire(runner)));
+    this.git.review();
     this.#mounts?.close();
     this.#loopback?.close();
     const scratch = this.#scratch;
     if (scratch) attempt(() => rmSync(scratch, { recursive: true, force: true }));
+  }
+
+  /** A sandboxed command may write for as long as a daemon of it lives. Any other is trusted only until it becomes a job. */
+  #watchGit(command: Command, runner: Runner, isSandboxed: boolean): void {
+    const end = this.git.watch(isSandboxed);
+    if (!isSandboxed) return void Promise.race([command.exited, command.adopted.opened]).then(end);
+    const look = (): void => {
+      if (command.adopted.isOpen) this.git.review();
+      if (runner.hasOrphans) setTimeout(look, ORPHAN_POLL_MS).unref();
+      else end();
+    };
+    void command.ended.then(look);
   }
 
   async #retire(runner: Runner): Promise<void> {
@@ -255,7 +260,10 @@ export class Shell {
   /** The sandbox that this command would get now. Throws where there is none. */
   async #planSandbox(access: Access, command: string): Promise<SandboxPlan> {
     if ("problem" in this.#sandbox) throw new Error(this.#sandbox.problem);
-    return this.#planFor(await planConfinement(this.#paths, access, access.write ? this.#cachesFor(command) : []));
+    const forWrites = access.write
+      ? { caches: this.#cachesFor(command), ...this.git.plan(this.#scratchFolder) }
+      : { caches: [], gitControls: [] };
+    return this.#planFor(await planConfinement(this.#paths, access, forWrites));
   }
 
   #planFor(confinement: Confinement): SandboxPlan {
@@ -265,36 +273,40 @@ export class Shell {
     const inodes = [...confinement.frozen, ...confinement.denied, ...confinement.hidden, ...sockets].map(
       (path) => lstatOf(path)?.ino,
     );
-    return {
-      guards: JSON.stringify([confinement, sockets, inodes]),
-      enclose: (control, entry) =>
+    const enclose = (control: string, entry?: string[]): Enclosure => {
+      const place = { control, temp: this.tempFolder };
+      const enclosure =
         process.platform === "darwin"
-          ? seatbelt(program, confinement, { control, temp: this.tempFolder, sharedTemps: sharedTemps() })
+          ? seatbelt(program, confinement, { ...place, sharedTemps: sharedTemps() })
           : bubblewrap(program, confinement, sockets, {
-              control,
-              temp: this.tempFolder,
+              ...place,
               env: this.#env,
               entry,
               forkEntry: this.#mounts?.entry,
-            }),
+            });
+      const variables = sandboxVariables(confinement, this.#env, this.tempFolderIn(confinement));
+      return { ...enclosure, env: { ...variables, ...enclosure.env } };
     };
+    return { guards: JSON.stringify([confinement, sockets, inodes]), enclose };
   }
 
   #program(name: string): string {
     return systemProgram(name, this.#env.PATH, this.#paths.folders);
   }
 
-  /** How a sandbox with this access enters the session's loopback, if it does. */
+  /** How a sandbox with this access enters the session's namespaces, if it does. */
   async #enterLoopback(access: Access): Promise<string[] | undefined> {
     if (this.#origin?.sharesLoopback) return this.#origin.parent.#enterLoopback(access);
     const sandbox = this.#sandbox;
-    if (access.network || process.platform !== "linux" || "problem" in sandbox) return undefined;
+    if (process.platform !== "linux" || "problem" in sandbox) return undefined;
+    // Only its user namespace lets such a root work on other users' files.
+    if (access.network && !isContainersRoot()) return undefined;
     this.#loopback ??= new Loopback({
       bwrap: sandbox.program,
       nsenter: this.#program("nsenter"),
       bash: this.#program("bash"),
     });
-    return this.#loopback.entry;
+    return this.#loopback.enter({ joinsNetwork: !access.network });
   }
 
   /** Kerf's own `rg` comes last on the path, so the user's wins. */

@@ -12,3 +12,8 @@ export function markedProcesses(mark: string): number[] {
 export function signalMarked(mark: string, signal: NodeJS.Signals): void {
   for (const pid of markedProcesses(mark)) attempt(() => process.kill(pid, signal));
 }
+
+export const listChildren = (pid: number | undefined): number[] =>
+  attempt(() => readFileSync(`/proc/${pid}/task/${pid}/children`, "latin1"))
+    ?.match(/\d+/g)
+    ?.map(Number) ?? [];

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { CommandEffect, Tool } from "../core/tool.ts";
+import type { CommandEffect, Tool, ToolOutput } from "../core/tool.ts";
 import { discardedBy } from "./discards.ts";
 import { defineTool, described, filledText } from "./define.ts";
 import { chooseAccess, runCommand } from "./run-command.ts";
@@ -24,6 +24,13 @@ async function analyse(
   return { ...line, parts: await Promise.all(parts) };
 }
 
+/** Comes after undo's look at the tree, which is what finds the repositories that a command has made. */
+function withNewsOfGit({ shell }: Workspace, command: string, result: ToolOutput): ToolOutput {
+  const { exit_code, failed_stage } = result.data?.command ?? {};
+  const news = shell.git.report(exit_code === 0 && !failed_stage ? { command, output: result.output } : undefined);
+  return news ? { ...result, output: `${result.output}\n[${news}]`, printed: undefined } : result;
+}
+
 export const bashTool = (workspace: Workspace): Tool =>
   defineTool({
     name: "bash",
@@ -39,7 +46,10 @@ export const bashTool = (workspace: Workspace): Tool =>
       description: z.optional(z.string()),
       run_in_background: z.optional(described(z.boolean(), "For servers and watchers")),
       access: z.optional(
-        described(z.enum(["network", "unsandboxed"]), "Only if the sandbox is in the way; needs approval"),
+        described(
+          z.enum(["network", "unsandboxed"]),
+          "network to install, unsandboxed to push or sign; needs approval",
+        ),
       ),
     }),
     example: { command: "npm test" },
@@ -53,16 +63,11 @@ export const bashTool = (workspace: Workspace): Tool =>
       return {
         effects: [{ kind: "command", command, ...analysis, sandboxed: usual !== undefined, access: asked }],
         preview: { kind: "command", text: command },
-        run: () =>
-          runCommand(workspace, {
-            command,
-            access,
-            seconds: timeout,
-            background: run_in_background,
-            movable: true,
-            signal,
-            progress,
-          }),
+        async run() {
+          const request = { command, access, seconds: timeout, background: run_in_background, signal, progress };
+          const result = await runCommand(workspace, { ...request, movable: true });
+          return access?.write ? withNewsOfGit(workspace, command, result) : result;
+        },
       };
     },
   });

@@ -95,7 +95,7 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
       (command.running
         ? `What it started is still running, as job ${job}.`
         : `It was job ${job}, and has already ended.`),
-    findHint(text, output, exit_code, access),
+    findHint(text, output, (failed_stage && stages?.[failed_stage - 1]) || exit_code, access),
   ];
   const remarks = status.filter(Boolean);
   const printed = exit_code === 0 && remarks.length === 1 ? output : undefined;

@@ -1,3 +1,4 @@
+// What to tell the model about a command that the sandbox may have stopped.
 import { basename } from "node:path";
 import type { Access } from "../shell/confinement.ts";
 
@@ -8,47 +9,46 @@ const NO_WRITE =
 const NO_CREDENTIALS =
   /gpg failed to sign|failed to write commit object|Couldn't load public key|Permission denied \(publickey|Host key verification failed|could not read Username|authentication agent|docker\.sock|Docker daemon|No secret key|Unable to locate credentials|does not appear to be a git repository|remote unpack failed|unable to create temporary object/i;
 const NO_PYTEST_CACHE = /PytestCacheWarning|pytest-cache-files|could not create cache path/;
-const NO_TERMINAL = /\/dev\/tty|not a (tty|terminal)|terminal is required|terminal prompts disabled/i;
+const NO_TERMINAL = /\/dev\/tty|not a (tty|terminal)|terminal is required/i;
 const NEW_WORKTREE = /\bgit\b.* worktree add /;
+/** These need a sign-in as well as the network, so asking for the network first would cost a second approval. */
+const SIGNED_IN = { command: /\bgit\b[^|;&]* push\b|(^|[\s;&|(])gh /, output: /^ssh: /m };
 /** curl's and wget's codes for a host that can't be reached. With -s or -q they print nothing. */
 const QUIET_FAILURES: [RegExp, number[]][] = [
   [/\bcurl\b/, [6, 7]],
   [/\bwget\b/, [4]],
 ];
 
-/** How to ask, for a command that seems blocked. The exit code alone won't do: git exits 0 when it can't save an upstream. */
+const runAgainWith = (access: string): string => `run it again with access: "${access}", which needs approval.`;
+
+/** `status` is the exit code, or that of a stage that failed. A command that succeeded gets no hint, whatever it printed. */
 export function findHint(
   command: string,
   output: string,
-  exitCode: number | null,
+  status: number | null,
   access: Access | undefined,
 ): string | undefined {
-  if (exitCode !== 0 && NO_TERMINAL.test(output))
-    return "Commands have no terminal and no input. Use flags that need neither.";
+  if (status === 0) return undefined;
+  if (NO_TERMINAL.test(output)) return "Commands have no terminal and no input. Use flags that need neither.";
   if (output.includes("apply_patch: command not found"))
     return "apply_patch is a tool, not a program. Call it with the patch as its input.";
   if (!access) return undefined;
-  if (!access.write && exitCode !== 0 && NO_PYTEST_CACHE.test(output))
-    return "The sandbox is read-only in this mode, so pytest can't keep its cache. Add -p no:cacheprovider.";
-  const complaints =
-    exitCode === 0
-      ? (output.match(/^.{0,60}\b(error|fatal|warning|cannot|failed|unreachable|bash|sh|curl)\b.*$/gim)?.join("\n") ??
-        "")
-      : output;
   const offline =
-    NO_NETWORK.test(complaints) ||
-    QUIET_FAILURES.some(([program, codes]) => program.test(command) && codes.includes(exitCode ?? 0));
-  const blocked = NO_WRITE.test(complaints) || NO_CREDENTIALS.test(complaints);
+    !access.network &&
+    (NO_NETWORK.test(output) ||
+      QUIET_FAILURES.some(([program, codes]) => program.test(command) && codes.includes(status ?? 0)));
+  const blocked = NO_WRITE.test(output) || NO_CREDENTIALS.test(output);
+  if (!access.write && NO_PYTEST_CACHE.test(output))
+    return "The sandbox is read-only in this mode, so pytest can't keep its cache. Add -p no:cacheprovider.";
+  if (!offline && !blocked) return undefined;
   if (!access.write)
-    return offline || blocked
-      ? "The sandbox is read-only and has no network in this mode. workspace-write would allow writes."
-      : undefined;
-  if (offline && !access.network)
-    return 'The sandbox has no network. If the command needs it, run it again with access: "network", which needs approval.';
-  if (!blocked) return undefined;
-  if (access.kept?.some((path) => complaints.includes(basename(path))))
-    return 'Undo has no copy of that, so the sandbox keeps it as it is. If it must change, run the command again with access: "unsandboxed", which needs approval.';
+    return "The sandbox is read-only and has no network in this mode. workspace-write would allow writes.";
+  if (offline && (SIGNED_IN.command.test(command) || SIGNED_IN.output.test(output)))
+    return `The sandbox has no network and hides credentials. If the command needs them, ${runAgainWith("unsandboxed")}`;
+  if (offline) return `The sandbox has no network. If the command needs it, ${runAgainWith("network")}`;
+  if (access.kept?.some((path) => output.includes(basename(path))))
+    return `Undo has no copy of that, so the sandbox keeps it as it is. If it must change, ${runAgainWith("unsandboxed")}`;
   if (NEW_WORKTREE.test(command))
     return "The sandbox can't write outside the project. Git may have made the branch before it failed: use that for a worktree under /tmp, or delete it. For a whole session in a worktree, the user can start Kerf with --worktree NAME.";
-  return `The sandbox may have blocked this: it can't write outside the project or to git's config and hooks, and it hides credentials. If that is needed, run it again with access: "unsandboxed", which needs approval.`;
+  return `The sandbox may have blocked this: it can't write outside the project or to git's config and hooks, and it hides credentials. If that is needed, ${runAgainWith("unsandboxed")}`;
 }

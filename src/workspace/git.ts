@@ -1,7 +1,16 @@
 import { execFile } from "node:child_process";
-import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { attempt, isWithin, lstatOf, realPath, smallText, statOf, systemProgram } from "./paths.ts";
+import {
+  expandHome,
+  isWithin,
+  lstatOf,
+  namesIn,
+  outermost,
+  realPath,
+  smallText,
+  statOf,
+  systemProgram,
+} from "./paths.ts";
 
 /** Where Kerf makes worktrees, from the top of a checkout. */
 export const WORKTREES = ".kerf/worktrees";
@@ -108,19 +117,48 @@ export async function trackedButIgnored(place: GitPlace, patterns: Iterable<stri
     .map((name) => join(place.cwd, name));
 }
 
-/** Where a repository keeps its config and its hooks, `core.hooksPath` included. */
-export function controlsOf({ top, commonDir }: Repository): string[] {
-  const hooksPath = /^\s*hooksPath\s*=\s*"?([^"\r\n]+)/im.exec(smallText(join(commonDir, "config")) ?? "")?.[1]?.trim();
-  const elsewhere = hooksPath && resolve(top, hooksPath) !== top ? [resolve(top, hooksPath)] : [];
-  return [join(commonDir, "config"), join(commonDir, "hooks"), ...elsewhere];
+const MOST_CONFIGS = 20;
+const MOST_NEIGHBOURS = 500;
+
+/** The values of a key, in whichever section, that names a path. */
+function readPaths(config: string, key: string, home: string): string[] {
+  const lines = config.matchAll(new RegExp(String.raw`^\s*${key}\s*=\s*(?:"(.*)"|([^#;\r\n]+))`, "gim"));
+  return [...lines].map(([, quoted, bare = ""]) => expandHome(quoted ?? bare.trim(), home));
 }
 
-/** The repositories directly inside a folder, as in a folder of checkouts. */
-export function findRepositories(folder: string): Repository[] {
-  const inner = (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [])
-    .filter((entry) => entry.isDirectory())
-    .slice(0, 200);
-  return inner.flatMap(
-    ({ name }) => (lstatOf(join(folder, name, ".git"))?.isDirectory() && findRepository(join(folder, name))) || [],
-  );
+export interface RepositoryControls {
+  /** The files of settings that git reads, included ones too. */
+  configs: string[];
+  /** The folders that it may take hooks from. */
+  hooks: string[];
+  /** `core.hooksPath` names a folder that exists. */
+  hasHooksPath: boolean;
 }
+
+export function findControls({ top, gitDir, commonDir }: Repository, home: string): RepositoryControls {
+  const users = [join(home, ".gitconfig"), join(home, ".config/git/config")];
+  const configs = new Set([join(commonDir, "config"), join(gitDir, "config.worktree"), ...users]);
+  const chosen: string[] = [];
+  for (const path of configs) {
+    const text = smallText(path) ?? "";
+    for (const section of text.match(/^\s*\[include[^]*?(?=^\s*\[|(?![^]))/gim) ?? [])
+      for (const named of readPaths(section, "path", home))
+        if (configs.size < MOST_CONFIGS) configs.add(resolve(dirname(path), named));
+    chosen.push(...readPaths(text, "hooksPath", home).map((named) => resolve(top, named)));
+  }
+  // Husky's folder `_` holds stubs, which run the hooks in the folder above.
+  const folders = [join(commonDir, "hooks"), ...chosen.map((folder) => folder.replace(/\/_$/, ""))];
+  return {
+    configs: [...configs],
+    hooks: outermost(folders.filter((folder) => !isWithin(folder, top))),
+    hasHooksPath: chosen.some(statOf),
+  };
+}
+
+/** The checkouts directly inside a folder. */
+export const findCheckouts = (folder: string): string[] =>
+  namesIn(folder)
+    .slice(0, MOST_NEIGHBOURS)
+    .flatMap((name) =>
+      lstatOf(join(folder, name))?.isDirectory() && lstatOf(join(folder, name, ".git")) ? join(folder, name) : [],
+    );

@@ -1,10 +1,10 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { seatbelt } from "../../src/shell/seatbelt.ts";
 import { bash, call, read, together, write } from "../support/server.mjs";
-import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
+import { available, eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 
 const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 const each = (...commands) => [together(...commands.map((command) => bash(command)))];
@@ -216,6 +216,30 @@ describe.runIf(hasSandbox())("the sandbox", () => {
     expect(w.text(".git/config")).not.toContain("#mine");
   });
 
+  test("a hint comes only after a failure, and names what the command needs", async () => {
+    const w = workspace({ log: "error: connect ECONNREFUSED\nwarning: Read-only file system\n" });
+    w.commit();
+    const push = "git push http://127.0.0.1:1/x main";
+    const { results } = await w.run(
+      each("cat log", "cat log | tail", `${get("http://127.0.0.1:1")} 2>&1 | tail -30`, push),
+    );
+    expect(results).toEqual(
+      matching(/\[Exit code 0\.\]$/, /\[Exit code 0\.\]$/, /access: "network"/, /access: "unsandboxed"/),
+    );
+  });
+
+  test.runIf(available("git-lfs", spawnSync("git-lfs").status === 0))(
+    "read-only git sees a changed LFS file",
+    async () => {
+      const w = workspace({ ".gitattributes": "*.psd filter=lfs\n", "art.psd": "one" });
+      w.sh("git lfs install");
+      w.commit();
+      w.write("art.psd", "two");
+      const { results } = await w.run(each("git status --short"), { flags: ["--permission-mode", "read-only"] });
+      expect(results[0]).toMatch(/^ ?M art.psd\n\[Exit code 0/);
+    },
+  );
+
   test("plan mode changes nothing, by tool, command or script", async () => {
     const w = workspace({ a: "one\n" });
     const tree = () => w.sh("find . -printf '%p %m %s %C@\\n'");
@@ -318,62 +342,5 @@ describe.runIf(process.platform === "linux")("with no working sandbox", () => {
 
   test("where it is missing, Kerf says how to install it", async () => {
     expect((await workspace().run([], { env: { PATH: "/nowhere" } })).stderr).toContain("apt install bubblewrap");
-  });
-});
-
-describe("the macOS profile", () => {
-  const scratch = "/private/var/folders/ab/cd/T/kerf-shell-1";
-  const place = {
-    control: `${scratch}/control1`,
-    temp: `${scratch}/tmp`,
-    sharedTemps: ["/private/tmp", "/private/var/folders/ab/cd"],
-  };
-  const empty = { network: false, caches: [], pinned: [], frozen: [], hidden: [], readable: [], denied: [] };
-  const prefixFor = (confinement) => seatbelt("sandbox-exec", { ...empty, ...confinement }, place).prefix;
-
-  /** Reads the profile's file rules as the system is documented to: the last one that matches decides. */
-  function allows(prefix, operation, path) {
-    const valueOf = (name) => prefix.find((word) => word.startsWith(`${name}=`)).slice(name.length + 1);
-    const filters = {
-      subpath: (name) => `${path}/`.startsWith(`${valueOf(name)}/`),
-      literal: (name) => path === valueOf(name),
-      regex: (source) => new RegExp(source).test(path),
-    };
-    const decides = (line) => {
-      const operations = line.match(/file-[\w*-]+/g) ?? [];
-      const matches = [...line.matchAll(/\((subpath|literal|regex) (?:\(param |#)"([^"]+)"/g)];
-      const isCovered = operations.some((each) => each === operation || each === "file-write*");
-      return isCovered && matches.some(([, filter, argument]) => filters[filter](argument));
-    };
-    return prefix.at(-1).split("\n").findLast(decides)?.startsWith("(allow") ?? false;
-  }
-
-  test("takes paths as parameters, so that no name can change it", () => {
-    expect(prefixFor({ write: true, folders: ['/Users/a/b") (allow default) ("'] }).at(-1)).not.toContain(
-      "allow default",
-    );
-  });
-
-  test("opens the temporary folders, but no runner's folder, agent's socket or closed file", () => {
-    const prefix = prefixFor({ write: true, folders: ["/Users/a/p"], frozen: ["/Users/a/p/.git/config"] });
-    const open = ["/Users/a/p/x", "/private/tmp/x", "/private/var/folders/ab/cd/T/sh-thd-1", `${place.temp}/x`];
-    const closed = [
-      "/Users/a/x",
-      "/Users/a/p/.git/config",
-      `${place.control}/canary`,
-      scratch,
-      "/private/tmp/kerf-shell-2/control1/runner",
-      "/private/tmp/com.apple.launchd.X/Listeners",
-    ];
-    expect([...open, ...closed].filter((path) => allows(prefix, "file-write-data", path))).toEqual(open);
-  });
-
-  test("keeps a read-only project closed in /tmp, and the folders above it in place", () => {
-    const prefix = prefixFor({ write: false, folders: ["/private/tmp/work/p"] });
-    expect({
-      writes: allows(prefix, "file-write-data", "/private/tmp/work/p/x"),
-      renamesAbove: allows(prefix, "file-write-unlink", "/private/tmp/work"),
-      removesBeside: allows(prefix, "file-write-unlink", "/private/tmp/work/x"),
-    }).toEqual({ writes: false, renamesAbove: false, removesBeside: true });
   });
 });

@@ -12,7 +12,10 @@ import { Channel } from "../../src/shell/channel.ts";
 import { CHANNEL_FDS, RUNNER_SCRIPT } from "../../src/shell/runner-script.ts";
 import { namespaceFix } from "../../src/shell/sandbox-program.ts";
 import { Shell } from "../../src/shell/shell.ts";
-import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
+import { handToUsersShell } from "../../src/shell/users-shell.ts";
+import { sandboxVariables } from "../../src/shell/variables.ts";
+import { findPrograms } from "../../src/workspace/paths.ts";
+import { available, eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 
 const SANDBOX = { write: true, network: false };
 
@@ -84,6 +87,35 @@ describe.each([["outside", undefined], ...(hasSandbox() ? [["inside", SANDBOX]] 
     });
   },
 );
+
+describe("a command that the user typed", () => {
+  async function runTyped(text, name, files) {
+    const { w, shell } = openShell();
+    for (const [path, content] of Object.entries(files)) w.write(`../home/${path}`, content);
+    const prelude = handToUsersShell(text, findPrograms(name, w.env.PATH)[0], shell.tempFolder);
+    const command = await shell.start(text, undefined, new Capture("", Infinity), prelude);
+    await command.ended;
+    return { text: String(command.output.peek().head), exitCode: command.exitCode };
+  }
+  const posix = "echo Welcome; cd /; alias hi='echo hello'; here() { basename $PWD >&2; return 3; }";
+  const fish = "echo Welcome; cd /; alias hi 'echo hello'; function here; basename $PWD >&2; return 3; end";
+
+  for (const [name, files] of Object.entries({
+    bash: { ".bashrc": posix },
+    zsh: { ".zshrc": posix },
+    fish: { ".config/fish/config.fish": fish },
+  }))
+    test.runIf(available(name, findPrograms(name, "/usr/bin:/bin")[0]))(
+      `knows ${name}'s aliases and functions`,
+      async () => {
+        expect(await runTyped(`hi "it's"; here`, name, files)).toEqual({ text: "hello it's\nproject\n", exitCode: 3 });
+      },
+    );
+
+  test("runs once, also if the start-up file hands over to another program", async () => {
+    expect(await runTyped("echo ran", "bash", { ".bashrc": "exec sh" })).toEqual({ text: "ran\n", exitCode: 0 });
+  });
+});
 
 test("a watcher that has lost both its runner and Kerf ends its group, and does not poll on", async () => {
   const w = workspace({ runner: RUNNER_SCRIPT });
@@ -194,6 +226,15 @@ test.each([
   [".cache/Cypress", "linux", "/h/.cache/Cypress"],
 ])("the cache %s is, on %s, %s", (name, platform, path) => {
   expect(cacheFolder(name, "/h", {}, platform)).toBe(path);
+});
+
+test("on a Mac, Java is kept to the loopback address that the sandbox can name", () => {
+  const optionsWith = (network) =>
+    sandboxVariables({ write: true, network }, { JAVA_TOOL_OPTIONS: "-Xmx1g" }, "/t", "darwin").JAVA_TOOL_OPTIONS;
+  expect({ offline: optionsWith(false), online: optionsWith(true) }).toEqual({
+    offline: "-Djava.net.preferIPv4Stack=true -Xmx1g",
+    online: undefined,
+  });
 });
 
 describe("the fix for a sandbox that can't start", () => {
