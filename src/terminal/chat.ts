@@ -25,6 +25,7 @@ import { commandOf } from "./completion.ts";
 import type { ChatView, SessionPlace } from "./conversation.ts";
 import { makeChoiceDialog, shownRows } from "./shown.ts";
 import { clean, dim, paragraphs, red, unpainted, yellow } from "./style.ts";
+import { StatusCommand } from "./status-command.ts";
 
 /** Work that ignores its signal can't keep the user from leaving. */
 const LONGEST_GOODBYE_MS = 5000;
@@ -48,6 +49,7 @@ export class Chat implements Controls, ChatView {
   /** What waits for the work in progress to end. Messages at its front go to the inbox of a running turn. */
   readonly #queue: string[] = [];
   readonly #images = new PastedImages();
+  readonly #statusCommand = new StatusCommand(() => this.#leaving || this.surface.refresh());
   #inbox?: Session["inbox"];
   #task?: { controller: AbortController; startedAt: number; done: Promise<void> };
   /** What slow set-up says of itself, and the output of the user's own command. */
@@ -211,7 +213,7 @@ export class Chat implements Controls, ChatView {
   }
 
   status(width: number): string[] {
-    return statusRows(this.sessions, width);
+    return [...this.#statusCommand.rows(this.sessions.current, width), ...statusRows(this.sessions, width)];
   }
 
   /** Runs a queued command now, if it need not wait for the work in progress. */

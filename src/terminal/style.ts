@@ -10,6 +10,8 @@ export function useColour(wanted: boolean): void {
   coloured = wanted;
 }
 
+export const isColoured = (): boolean => coloured;
+
 const attribute =
   (on: number, off: number): Paint =>
   (text) =>

@@ -72,14 +72,14 @@ test.each(
 });
 
 test("a bad rule and an unknown setting are named, and the other rules hold", async () => {
-  const w = workspace({ "../home/.claude/settings.json": '{"model": "opus", "statusLine": {}}' });
+  const w = workspace({ "../home/.claude/settings.json": '{"model": "opus", "fileSuggestion": {}}' });
   w.settings('{"permissions": {"allow": [\n"Bash(oops", 7], "deny": ["Bash(rm *)"], "dney": []}}');
   const { rules, warnings, model, passedOver } = await place(w).load();
   expect([texts(rules.deny), rules.allow, model]).toEqual([["Bash(rm *)"], [], undefined]);
   expect(warnings.join("\n")).toMatch(/support permissions.dney.\n.*json:2: "Bash\(oops" is not a rule/);
   expect(passedOver).toMatchObject([
     { name: "model", matters: true },
-    { name: "statusLine", matters: false },
+    { name: "fileSuggestion", matters: false },
   ]);
 });
 

@@ -28,7 +28,7 @@ test("the start lists what a project would run and takes a yes for some; /trust 
 
 test("a no is remembered, and /status accounts for it and for every file", async () => {
   const w = withSettings(
-    { hooks: { Stop: [on("touch ../ran")], Setup: [on("true")] }, statusLine: {}, env: { TOKEN: "SECRET-MARK" } },
+    { hooks: { Stop: [on("touch ../ran")], Setup: [on("true")] }, fileSuggestion: {}, env: { TOKEN: "SECRET-MARK" } },
     {
       ".claude/rules/api.md": "---\npaths: api/**\n---\nx",
       ".claude/commands/ship.md": "Ship.",
@@ -41,7 +41,7 @@ test("a no is remembered, and /status accounts for it and for every file", async
   const t = await openTerminal(w);
   await t.enter("/status");
   await t.sees(
-    /api.md.*for api\/\*\*[^]*ship[^]*1 hook that you declined[^]*env.TOKEN[^]*statusLine[^]*Setup[^]*output-styles/,
+    /api.md.*for api\/\*\*[^]*ship[^]*1 hook that you declined[^]*env.TOKEN[^]*fileSuggestion[^]*Setup[^]*output-styles/,
   );
   expect(t.lines().join("\n")).not.toContain("SECRET-MARK");
 });

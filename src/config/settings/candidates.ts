@@ -9,6 +9,7 @@ export type Candidate = [path: string, dialect?: Dialect];
 export const CLAUDE_KEYS = [
   "permissions",
   "hooks",
+  "statusLine",
   "mcpServers",
   "env",
   "enabledPlugins",

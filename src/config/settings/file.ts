@@ -124,7 +124,7 @@ function checkValues(
     } else if (program) {
       holderOf(program.keys)[program.keys.at(-1) ?? ""] = program.blank;
       flaws.push({ keys: program.keys, flaw: describeIssue(issue) });
-    } else if (foreign && /^(hooks\.|enabledPlugins)/.test(issue.path.join("."))) {
+    } else if (foreign && /^(hooks\.|enabledPlugins|statusLine)/.test(issue.path.join("."))) {
       drop(issue.path);
     } else {
       throw new UsageError(`${where(issue.path)}: ${describeIssue(issue)}.`);

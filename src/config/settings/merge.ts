@@ -9,7 +9,7 @@ import { realFolder } from "../project.ts";
 import type { PassedOver, Plugin, Source, Sourced } from "../source.ts";
 import type { SettingsFile } from "./file.ts";
 import { DEFAULT_MODE, isWider, modeNamed } from "./modes.ts";
-import { hookFlaw, serverFlaw } from "./programs.ts";
+import { hookFlaw, serverFlaw, STATUS_LINE } from "./programs.ts";
 import type { HookGroup, McpServer, ServerPattern, SettingsValues } from "./schema.ts";
 import type { ProjectGrant } from "./trust.ts";
 
@@ -106,7 +106,9 @@ export function usableValues(settings: Settings, file: SettingsFile, allMatter =
           : "Kerf does not read this key",
       matters: allMatter || MATTERS.test(name),
     });
-  const hooks = Object.entries(values.hooks ?? {}).map(([event, groups]): [string, HookGroup[]] => [
+  const { statusLine, ...others } = values;
+  const written = { ...values.hooks, ...(statusLine?.command && { [STATUS_LINE]: [{ hooks: [statusLine] }] }) };
+  const hooks = Object.entries(written).map(([event, groups]): [string, HookGroup[]] => [
     event,
     groups.map((group) => ({
       ...group,
@@ -118,7 +120,7 @@ export function usableValues(settings: Settings, file: SettingsFile, allMatter =
   );
   const providerEnv = Object.entries(values.env ?? {}).filter(([name]) => PROVIDER_VARIABLE.test(name));
   return {
-    ...values,
+    ...others,
     hooks: Object.fromEntries(hooks),
     mcpServers: Object.fromEntries(servers),
     providerEnv: Object.fromEntries(providerEnv),

@@ -15,6 +15,9 @@ export const HOOK_EVENTS = [
 ] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
 
+/** The `statusLine` command is kept as a hook of this event, so that it is trusted, guarded and turned off as hooks are. */
+export const STATUS_LINE = "statusLine";
+
 /** A plugin's own options, which only Claude Code holds. */
 const optionFlaw = (program: object): string | undefined =>
   JSON.stringify(program).includes("${user_config.") ? "Kerf does not support a plugin's user_config" : undefined;
@@ -22,7 +25,7 @@ const optionFlaw = (program: object): string | undefined =>
 /** Why the hook can't run, if it can't. */
 export function hookFlaw(event: string, hook: HookSetting): string | undefined {
   const { type, command, shell = "bash", flaw } = hook;
-  if (!HOOK_EVENTS.some((known) => known === event)) return "Kerf does not support that event";
+  if (event !== STATUS_LINE && !HOOK_EVENTS.some((known) => known === event)) return "Kerf does not support that event";
   if (type && type !== "command") return `Kerf does not support hooks of type ${type}`;
   if (flaw) return flaw;
   if (!type || !command?.trim()) return 'it needs "type": "command", and a command';

@@ -123,6 +123,7 @@ export const settingsSchema = z.partial(
       }),
     ),
     hooks: z.record(z.string(), z.array(hookGroup)),
+    statusLine: z.partial(z.object({ type: z.string(), command: z.string() })),
     mcpServers: z.record(z.string(), mcpServer),
     lspServers: z.record(z.string(), lspServer),
     enabledPlugins: z.record(z.string(), z.boolean()),
