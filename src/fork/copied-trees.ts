@@ -1,7 +1,7 @@
 // The two ways to run commands in a copy.
 import { type Shell, type ShellSetup } from "../shell/shell.ts";
 import { isWithin } from "../workspace/paths.ts";
-import { Copy, type CopyPlan } from "./copy.ts";
+import { Copy, type CopyPlan, makeMover } from "./copy.ts";
 import { removeTree } from "./folders.ts";
 import type { ForkTree } from "./tree.ts";
 
@@ -16,13 +16,6 @@ export async function makeBoundCopy(shell: Shell, plan: CopyPlan): Promise<ForkT
   return undefined;
 }
 
-/** Puts `prefix` before each of these folders, wherever a text names one as a whole path or as the start of one. */
-function makeMover(folders: readonly string[], prefix: string): (text: string) => string {
-  const escaped = folders.map((folder) => folder.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const named = new RegExp(String.raw`(?<![\w.~-])(?:${escaped.join("|")})(?![\w.-])`, "g");
-  return (text) => text.replace(named, (folder) => prefix + folder);
-}
-
 /** A copy at a path of its own. The paths in commands, variables, links and editable installs are made to lead there. */
 export async function makeMovedCopy(
   parent: Shell,
@@ -32,7 +25,7 @@ export async function makeMovedCopy(
 ): Promise<ForkTree> {
   const { folders, prefix } = plan;
   const { paths, env } = setup;
-  const move = makeMover(folders, prefix);
+  const move = makeMover(folders, (folder) => prefix + folder);
   const movePath = (path: string): string => (folders.some((folder) => isWithin(folder, path)) ? prefix + path : path);
   const closed = new Set([...paths.hidden, ...(await paths.denied()).read]);
   const { touchedIn, isShared, unshare } = await Copy.make({ ...plan, moving: { move, closed, sharesPackages } });

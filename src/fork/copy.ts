@@ -43,6 +43,13 @@ const isNeedless = (folder: string, names: readonly string[]): boolean =>
 
 const stampOf = ({ ino, mode, size, mtimeMs, ctimeMs }: Stats): string => [ino, mode, size, mtimeMs, ctimeMs].join();
 
+/** Gives each of these folders its new place, wherever a text names one as a whole path or as the start of one. */
+export function makeMover(folders: readonly string[], placeOf: (folder: string) => string): (text: string) => string {
+  const escaped = folders.map((folder) => folder.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const named = new RegExp(String.raw`(?<![\w.~-])(?:${escaped.join("|")})(?![\w.-])`, "g");
+  return (text) => text.replace(named, (folder) => placeOf(folder));
+}
+
 export class Copy {
   readonly #plan: CopyPlan;
   /** For each folder, the names that it was given, with the stamps of all but folders. */

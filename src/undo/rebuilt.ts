@@ -18,8 +18,8 @@ const FOLDER_NAME = /\.egg-info$|^cmake-build-/;
 /** A tool leaves one of these in a folder of its own, whatever that is called. */
 const MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"];
 const FILE_NAME = /\.(o|pyc|class|tsbuildinfo)$|^\.(DS_Store|coverage|eslintcache)$/;
-/** Each checkout in these has an undo of its own. */
-const CHECKOUTS = [WORKTREES, ".claude/worktrees"];
+/** Each checkout here has an undo of its own, as in Kerf's folder of worktrees, which is ignored only from within. */
+const CHECKOUTS = "/.claude/worktrees";
 
 export interface PathFacts {
   isFolder: boolean;
@@ -43,10 +43,10 @@ export function rebuiltTest(root: string, patterns: readonly string[] = []): Reb
       );
       if (ignored || unignored) return ignored;
     }
-    if (ALWAYS_IGNORED.has(name)) return true;
+    if (ALWAYS_IGNORED.has(name) || path.endsWith(`/${WORKTREES}`)) return true;
     if (!isIgnored) return false;
     if (!isFolder) return !isInIgnored && FILE_NAME.test(name);
     if (!isInIgnored && (FOLDERS.has(name) || FOLDER_NAME.test(name))) return true;
-    return CHECKOUTS.some((end) => path.endsWith(`/${end}`)) || MARKERS.some((marker) => lstatOf(join(path, marker)));
+    return path.endsWith(CHECKOUTS) || MARKERS.some((marker) => lstatOf(join(path, marker)));
   };
 }

@@ -31,7 +31,7 @@ const WHOLE = ".whole";
 /** Waste that is not worth copying files again for. */
 const SPARE = { bytes: 4 * 1024 ** 2, lines: 1000 };
 
-const snapshotsFolder = (store: string): string => join(store, "snapshots");
+export const snapshotsFolder = (store: string): string => join(store, "snapshots");
 const folderOf = (store: string, name: string): string =>
   name === FORMAT_1_SNAPSHOT ? join(store, name) : join(snapshotsFolder(store), basename(name));
 const copiedBytes = ({ version, pack }: Known): number => (pack && version.kind === "file" ? version.size : 0);

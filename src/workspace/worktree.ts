@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { branchOf, findRepository, type GitPlace, readGit } from "./git.ts";
 import { attempt, lstatOf, namesIn, realPath, shellQuote, smallText, systemProgram } from "./paths.ts";
@@ -17,6 +17,9 @@ export interface Holdings {
   /** What `git status` passes over: ignored files, and the files of submodules. */
   unlisted: string[];
 }
+
+export const holdsNothing = ({ commits, uncommitted, unlisted }: Holdings): boolean =>
+  commits + uncommitted + unlisted.length === 0;
 
 const BRANCH_PREFIX = "kerf/";
 const IGNORE_ALL = "/*\n";
@@ -39,7 +42,7 @@ export class Worktree {
     this.#env = { ...env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined, LC_ALL: "C" };
   }
 
-  /** Makes it, unless it is there. Its branch starts at the checkout's HEAD, unless that is there too. */
+  /** Makes it, unless it is there. Its branch starts at the checkout's HEAD, unless it has commits of its own. */
   async open(signal: AbortSignal): Promise<"made" | "found"> {
     const { top, branch } = this;
     if (realPath(top) !== top)
@@ -60,9 +63,10 @@ export class Worktree {
     // Git still lists a worktree whose folder was deleted, and would refuse its path.
     attempt(() => rmdirSync(top));
     if (hasBranch) await this.#git(["worktree", "remove", top]).catch(() => {});
+    const goesOn = hasBranch && (await this.#ownCommits(this.#place(this.checkout), [])) !== 0;
     try {
       this.#hideFromCheckout();
-      await this.#git(["worktree", "add", "--quiet", ...(hasBranch ? [top, branch] : ["-b", branch, top])], signal);
+      await this.#git(["worktree", "add", "--quiet", ...(goesOn ? [top, branch] : ["-B", branch, top])], signal);
       // Another Kerf may have tidied the folder away in between.
       this.#hideFromCheckout();
     } catch (error) {
@@ -74,18 +78,17 @@ export class Worktree {
     return "made";
   }
 
-  /** Undefined if git can't tell. No program that the session's commands could have named is run. */
-  async holdings(signal: AbortSignal): Promise<Holdings | undefined> {
+  /**
+   * Undefined if git can't tell. No program that the session's commands could have named is run. An ignored path that
+   * `isSpare` does not count.
+   */
+  async holdings(signal: AbortSignal, isSpare: (path: string) => boolean): Promise<Holdings | undefined> {
     const repository = this.#gitDir() && findRepository(this.top);
     if (!repository) return undefined;
     const here = { ...this.#place(this.top), signal };
     const current = branchOf(repository);
-    const ownCommits = ["--ignore-missing", "HEAD", `refs/heads/${this.branch}`];
-    const others = [`--exclude=${this.branch}`, `--exclude=${current}`, "--branches"];
     const [commits, status, index] = await Promise.all([
-      this.#commitOf("HEAD").then((main) =>
-        readGit(here, ["rev-list", "--count", ...ownCommits, "--not", ...others, ...(main ? [main] : []), "--"]),
-      ),
+      this.#ownCommits(here, ["HEAD"], current),
       readGit(here, [
         "status",
         "--porcelain",
@@ -106,17 +109,25 @@ export class Worktree {
       .filter((name) => lstatOf(join(this.top, name))?.isFile() || namesIn(join(this.top, name)).length > 0);
     return {
       head: current.replace(/^detached at /, ""),
-      commits: Number(commits),
+      commits,
       uncommitted: rows.length - ignored.length,
-      unlisted: [...ignored, ...unseen],
+      unlisted: [...ignored.filter((name) => !isSpare(resolve(this.top, name))), ...unseen],
     };
   }
 
+  /** The untracked names in the checkout or the worktree that these options of `git ls-files` exclude. */
+  async untracked(folder: string, excluding: string[], signal?: AbortSignal): Promise<string[]> {
+    const args = ["ls-files", "-z", "--others", "--ignored", ...excluding];
+    const names = await readGit({ ...this.#place(folder), signal }, args);
+    if (names === undefined) throw new Error(`git could not list the ignored files of ${folder}`);
+    return names.split("\0").flatMap((name) => name.replace(/\/$/, "") || []);
+  }
+
   /** Removes it and its branch, whatever they hold. */
-  async remove(): Promise<void> {
+  async remove({ keepsBranch = false } = {}): Promise<void> {
     // Without --force, git would look at the files again, and run the filters that `holdings` kept off.
     await this.#git(["worktree", "remove", "--force", this.top]);
-    await this.#git(["branch", "-D", this.branch]).catch(() => {});
+    if (!keepsBranch) await this.#git(["branch", "-D", this.branch]).catch(() => {});
     this.#tidy();
   }
 
@@ -129,6 +140,15 @@ export class Worktree {
 
   #place(cwd: string): GitPlace {
     return { cwd, env: this.#env, writable: [this.checkout] };
+  }
+
+  /** How many commits its branch and `tips` have that the checkout and the other branches, but for `current`, lack. */
+  async #ownCommits(place: GitPlace, tips: string[], current = this.branch): Promise<number | undefined> {
+    const main = await this.#commitOf("HEAD");
+    const own = ["--ignore-missing", ...tips, `refs/heads/${this.branch}`];
+    const others = [`--exclude=${this.branch}`, `--exclude=${current}`, "--branches", ...(main ? [main] : [])];
+    const commits = await readGit(place, ["rev-list", "--count", ...own, "--not", ...others, "--"]);
+    return commits === undefined ? undefined : Number(commits);
   }
 
   async #commitOf(name: string): Promise<string | undefined> {

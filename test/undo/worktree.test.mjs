@@ -182,3 +182,59 @@ test("a removed worktree is not taken for a folder that was renamed", async () =
   await w.run([], { flags });
   expect((await w.kerf(["sessions"])).stderr).toBe(`There is no session in ${w.root} yet.\n`);
 });
+
+test("a new worktree gets the dependencies and what .worktreeinclude names, and is kept only if one of those changes", async () => {
+  const w = project({
+    ".gitignore": "node_modules\n.env\n*.log\n/certs\nenv/\n",
+    ".worktreeinclude": ".env\n*.pem\nnote\n",
+  });
+  for (const name of [
+    ".env",
+    "old.log",
+    "certs/a.pem",
+    "certs/b.key",
+    "note",
+    "api/node_modules/x/.env",
+    "env/pyvenv.cfg",
+  ])
+    w.write(name, "mine\n");
+  w.write("env/lib/site-packages/own.pth", `${w.root}\n`);
+  const before = w.state();
+  const look = bash("find . -type f | LC_ALL=C sort; cat env/lib/*/own.pth; echo 2 > api/node_modules/x/.env");
+  const { results, stderr } = await w.run([look], { flags });
+  expect(results[0].match(/(?<=^\.\/).*/gm)).toEqual([
+    ...".env .git .gitignore .worktreeinclude a api/node_modules/x/.env certs/a.pem".split(" "),
+    ..."env/lib/site-packages/own.pth env/pyvenv.cfg".split(" "),
+  ]);
+  expect({ result: results[0], stderr, state: w.state(), original: w.text("api/node_modules/x/.env") }).toEqual({
+    result: expect.stringContaining(`${w.path(TREE)}\n`),
+    stderr: expect.stringContaining("was removed"),
+    state: before,
+    original: "mine\n",
+  });
+  expect((await w.run([bash("echo ours > .env")], { flags })).stderr).toContain("passes over (.env)");
+});
+
+test("a file that only an uncommitted rule ignores stays out of a worktree", async () => {
+  const w = project({ ".worktreeinclude": ".env\n" });
+  w.sh("echo .env > .gitignore; echo secret > .env");
+  expect((await w.run([bash("ls -A")], { flags })).results[0]).not.toContain(".env");
+});
+
+test.each([
+  { left: "a worktree", command: `git worktree add -q -b kerf/idea ${TREE}` },
+  { left: "a branch", command: "git branch kerf/idea" },
+])("$left that a kill left with nothing of its own starts again from HEAD", async ({ command }) => {
+  const w = project();
+  w.sh(`${command}; echo newer > a; git commit -qam newer`);
+  expect((await w.run([bash("cat a")], { flags })).results[0]).toContain("newer");
+});
+
+test("undo drops its copy of a worktree that is gone, and keeps what the turns there changed", async () => {
+  const w = project({ untouched: "UNTOUCHED\n" });
+  await w.run([bash("echo ONLY-COPY > b")], { flags });
+  w.sh(`git worktree remove --force ${TREE}`);
+  await w.run([bash("ls")], { flags: [...FULL, "-w", "other"] });
+  const holds = (text) => w.sh(`grep -rl ${text} .kerf/workspaces/*/undo || true`, w.home) !== "";
+  expect({ tree: holds("UNTOUCHED"), change: holds("ONLY-COPY") }).toEqual({ tree: false, change: true });
+});
