@@ -7,7 +7,7 @@ import { parseHooks } from "../extensions/hooks/config.ts";
 import { serverConfigs } from "../extensions/mcp/config.ts";
 import { skillFiles } from "../extensions/skills.ts";
 import type { Profile } from "../profiles/profile.ts";
-import { droppedText, forgottenTodos, jobEnds, uncommittedWork, whoApproves } from "./news.ts";
+import { addedFolders, droppedText, forgottenTodos, jobEnds, uncommittedWork, whoApproves } from "./news.ts";
 import { guardSecrets } from "./guard-secrets.ts";
 import { surroundings } from "./notes.ts";
 import type { SessionOptions } from "./options.ts";
@@ -60,6 +60,7 @@ function news(loading: Loading): Extension[] {
     whoApproves(workspace.bounds, () => canAsk(loading)),
     uncommittedWork(workspace, opened.log),
     jobEnds(workspace, opened.log),
+    addedFolders(workspace.bounds),
     forgottenTodos,
     droppedText(workspace, opened),
   ];

@@ -14,7 +14,7 @@ import type { Workspace } from "../tools/workspace.ts";
 import { findRepository, readGit } from "../workspace/git.ts";
 import { within } from "../shell/command.ts";
 import type { OpenLog } from "../store/open-session.ts";
-import { attempt } from "../workspace/paths.ts";
+import { attempt, isWithin } from "../workspace/paths.ts";
 
 const MOST_FILES_NAMED = 20;
 /** Git starts this long after the first step does, so that the request is on its way. */
@@ -115,6 +115,16 @@ export function uncommittedWork(workspace: Workspace, sessionLog: Journal): Exte
     },
   };
 }
+
+/** Names the folders that the user has added, and says so if a resumed session has lost them. */
+export const addedFolders = ({ writable, root }: Bounds): Extension => ({
+  notes(_tools, { log }) {
+    const added = writable.filter((folder) => !isWithin(folder, root));
+    if (added.length === 0 && !log.state.pins.has("folders")) return [];
+    const text = `Beside the root, you may work in: ${firstNames(added, MOST_FILES_NAMED) || "no other folder"}.`;
+    return [{ kind: "folders", pin: "folders", text }];
+  },
+});
 
 /** Where nobody can approve a call, the model is told so, and what the rules allow. */
 export const whoApproves = ({ rules }: Bounds, canAsk: () => boolean): Extension => ({

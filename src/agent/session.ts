@@ -1,6 +1,6 @@
 import { systemClock } from "../base/clock.ts";
 import { UsageError } from "../base/errors.ts";
-import { computeBounds, type Configuration } from "../config/bounds.ts";
+import { type BoundsOptions, computeBounds, type Configuration, updateBounds } from "../config/bounds.ts";
 import type { Environment } from "../config/environment.ts";
 import { providerKeys } from "../config/keys.ts";
 import { checkMode, loadConfiguration, settled } from "../config/configuration.ts";
@@ -10,7 +10,7 @@ import type { CheckTerms, Entry, EntryOf, Mode } from "../core/entries.ts";
 import type { CustomCommand, Extension } from "../core/extension.ts";
 import type { CallBlock } from "../core/messages.ts";
 import type { Effort, Model } from "../core/model.ts";
-import { tell } from "../core/notes.ts";
+import { type Note, tell } from "../core/notes.ts";
 import { type CallLabel, labelCall } from "../core/render.ts";
 import type { Job } from "../core/run-agent.ts";
 import type { Agent, Host } from "../core/run.ts";
@@ -236,16 +236,30 @@ export class Session {
     this.#tellMode();
   }
 
+  /** Holds from the next call on. Add folders only between turns: undo then takes a new look at the tree. */
+  setBounds(options: BoundsOptions): void {
+    const { bounds, recorder, shell } = this.#workspace;
+    const former = [...bounds.writable];
+    updateBounds(bounds, this.configuration, options);
+    if (bounds.writable.length === former.length) return;
+    recorder.close();
+    shell.git.admit(former);
+  }
+
   /** Runs the user's own command between turns, outside the sandbox and undo, and shows it to the model. Resolves to its output. */
   async shell(command: string, signal: AbortSignal, progress?: (text: string) => void): Promise<string> {
-    const { log } = this.#opened;
     const { env, shell } = this.#workspace;
     const prelude = handToUsersShell(command, env.SHELL, shell.tempFolder);
     const request = { command, prelude, access: undefined, seconds: Infinity, movable: true, signal, progress };
     const { output } = await execute(this.#workspace, request);
-    if (log.state.seq < 0) log.append(this.#header());
-    tell(log, { kind: "shell", text: `The user ran \`${command}\`:\n${output}` });
+    this.tell({ kind: "shell", text: `The user ran \`${command}\`:\n${output}` });
     return output;
+  }
+
+  /** The model reads it at its next step. */
+  tell(note: Note): void {
+    if (this.state.seq < 0) this.#opened.log.append(this.#header());
+    tell(this.#opened.log, note);
   }
 
   /** The user's own slash commands. `run` expands a prompt that starts with one. A server that has `wanted` is waited for. */

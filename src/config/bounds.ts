@@ -15,6 +15,7 @@ import type { Settings } from "./settings/load.ts";
 export interface BoundsOptions {
   addDirs?: string[];
   allow?: string[];
+  ask?: string[];
   deny?: string[];
   allowNetwork?: boolean;
 }
@@ -50,7 +51,7 @@ export function computeBounds(
     root,
     rules: {
       allow: [...allow, ...parse(options.allow)],
-      ask: widened(ask),
+      ask: widened([...ask, ...parse(options.ask)]),
       deny: widened([...deny, ...parse(options.deny)]),
     },
     writable,
@@ -77,4 +78,14 @@ export function computeBounds(
     allowNetwork: options.allowNetwork ?? settings.allowNetwork ?? false,
     confined,
   };
+}
+
+/** Changes the bounds in place, since the sandbox, undo and the gate hold their lists. The user's earlier answers stay. */
+export function updateBounds(bounds: Bounds, configuration: Configuration, options: BoundsOptions): void {
+  const next = computeBounds(configuration, options, bounds.confined);
+  for (const list of ["writable", "hidden", "guarded"] as const)
+    (bounds[list] as string[]).splice(0, Infinity, ...next[list]);
+  const { allow } = bounds.rules;
+  const added = next.rules.allow.filter(({ text }) => !allow.some((known) => known.text === text));
+  Object.assign(bounds.rules, next.rules, { allow: [...allow, ...added] });
 }

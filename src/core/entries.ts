@@ -160,6 +160,8 @@ export interface ResultData {
   seen_lines?: { path: string; marks: string[] }[];
   /** Lines shown, as `number|text` rows of the output. `path` is as the model should cite it. */
   shown?: { path: string; start: number; end: number; citable?: boolean };
+  /** The lines that a search showed whole, where they can be cited. */
+  matches?: { path: string; line: number; text: string }[];
   diff?: string;
   changes?: FileChange[];
   /** The first `printed_lines` of the output are the command's own. The rest is Kerf's. */

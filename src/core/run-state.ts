@@ -15,7 +15,7 @@ import type { TestReport } from "./test-report.ts";
 import { firstNames } from "../base/lists.ts";
 import { checksum } from "../base/text.ts";
 
-export type Shown = NonNullable<ResultData["shown"]> & { call_id: string; output: string };
+export type Shown = NonNullable<ResultData["shown"]> & { call_id: string; output: string; isMatch?: boolean };
 
 /** What bears on a claim that tests pass. */
 export type Deed =
@@ -122,6 +122,15 @@ export function countResult(run: RunState, result: EntryOf<"result">, input: unk
   const { shown, command, job, subagent, search } = result.data ?? {};
   if (shown) run.filesRead.add(shown.path);
   if (shown?.citable) run.unsent.push({ ...shown, call_id: result.call_id, output: result.output });
+  for (const { path, line, text } of result.data?.matches ?? [])
+    run.unsent.push({
+      path,
+      start: line,
+      end: line,
+      call_id: result.call_id,
+      output: `${line}|${text}`,
+      isMatch: true,
+    });
   if (command) {
     const { timed_out: _timedOut, job: _job, printed_lines: _lines, tests: _tests, ...record } = command;
     run.commands.push(record);

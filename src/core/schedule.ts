@@ -33,7 +33,7 @@ export function limitEnding(run: Run, reason: Reason): Ending {
         ? "No calls are left (--max-turns)."
         : `It reached the limit of ${count(limits.calls, "model call")} (--max-turns).`,
     max_budget: `Another call could pass the limit${limits.usd === undefined ? "" : ` of ${dollars(limits.usd)}`} (--max-budget-usd).`,
-    max_seconds: `It reached the time limit${limits.seconds === undefined ? "" : ` of ${limits.seconds} s`} (--max-seconds).`,
+    max_seconds: `It reached the time limit${limits.seconds === undefined ? "" : ` of ${limits.seconds} s`} (--max-seconds raises it).`,
     no_progress:
       cutOffs >= MOST_CUT_OFFS
         ? "Replies kept being cut off at the output limit."

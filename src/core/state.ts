@@ -93,10 +93,9 @@ function countShown({ conversation, run, lastFit }: State, query?: string): void
     const noted = messages.at(-1)?.blocks.some((block) => block.type === "text" && block.text.endsWith(read.output));
     const text = query ?? (sent?.type === "result" ? sent.text : noted ? read.output : undefined);
     if (text === undefined) continue;
-    const sentLines = new Set(text.split("\n"));
-    // A query numbers the lines in its own way.
-    const wasSent = (line: string): boolean =>
-      query?.includes(line.replace(/^\d+\|/, "").trim()) ?? sentLines.has(line);
+    // A query and a search number the lines in their own ways.
+    const sentLines = query === undefined && !read.isMatch ? new Set(text.split("\n")) : undefined;
+    const wasSent = (line: string): boolean => sentLines?.has(line) ?? text.includes(line.replace(/^\d+\|/, "").trim());
     const whole = read.output.split("\n").filter(wasSent);
     run.shown.push({ ...read, output: whole.join("\n") });
   }

@@ -96,7 +96,7 @@ export async function runLoop(prompt: string, options: LoopOptions): Promise<Loo
     signal: callbacks.signal,
     compaction: DEFAULT_COMPACTION,
     // Here no flag sets a limit.
-    settle: (ending) => ({ ...ending, detail: ending.detail?.replace(/ \(--[\w-]+\)/, "") }),
+    settle: (ending) => ({ ...ending, detail: ending.detail?.replace(/ \(--[^)]+\)/, "") }),
   });
   callbacks.rethrow();
   const { result, complete, reason, detail, num_turns, total_cost_usd, estimated } = buildResult(stop);

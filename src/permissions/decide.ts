@@ -88,24 +88,39 @@ function judgeRead(policy: Policy, path: string, temporary = false): Permission 
   return unlessAllowed(policy, findRule(rules, "Read", [path]), ask(why, [ruleForPath("Read", path, policy.root)]));
 }
 
+/** A rule for all edits was not written with guarded files, or those outside the root, in mind. */
+function findNarrowEditRule({ rules, root }: Policy, path: string): Rule | undefined {
+  const narrow = rules.allow.filter(({ matches }) => matches && !matches(`${root}/\0`));
+  return findRule(narrow, "Edit", [path]);
+}
+
+/** Beside the project, as in another checkout, and neither a dot-file nor reached through a link in the project. */
+function isJustOutside({ root, writable, hidden, readable }: Policy, path: string, named: string): boolean {
+  const parents = writable.filter((folder) => isWithin(folder, root)).map((folder) => dirname(folder));
+  const isBeside = (parent: string): boolean =>
+    parent !== "/" && isWithin(parent, path) && !path.slice(parent.length).includes("/.");
+  return parents.some(isBeside) && !within([...hidden, ...readable], path) && !within(writable, named);
+}
+
+/** Neither a mode nor a hook answers this question: only the user, or a rule that names the place. */
+function judgeWriteOutside(policy: Policy, path: string, named: string): Permission {
+  const why = `${path} is outside the root`;
+  const remedy = "The user can add its folder, with /add-dir or --add-dir.";
+  if (!isJustOutside(policy, path, named)) return deny(why, remedy);
+  const rule = findNarrowEditRule(policy, path);
+  return rule ? allow(`the rule ${rule.text} allows it`) : { decision: "ask", why, remedy };
+}
+
 function judgeWrite(policy: Policy, path: string, named: string, temporary = false): Permission {
   if (modeOf(policy) === "read-only") return readOnly(policy, "edits");
-  if (!temporary && !within(policy.writable, path))
-    return deny(
-      `${path} is outside the root`,
-      "File tools write only inside the root, in every mode; --add-dir adds a folder.",
-    );
+  if (!temporary && !within(policy.writable, path)) return judgeWriteOutside(policy, path, named);
   const rule = findRule(policy.rules.allow, "Edit", [path]);
   const own = [ruleForPath("Edit", path, policy.root)];
   const hidden = within(policy.hidden, path);
   if (isGuarded(path) || isGuarded(named) || within(policy.guarded, path) || hidden) {
-    // A rule for all edits was not written with these files in mind.
-    const anyFile = `${policy.root}/\0`;
-    const narrowRules = policy.rules.allow.filter(({ matches }) => matches && !matches(anyFile));
-    const specific = findRule(narrowRules, "Edit", [path]);
     const worktrees = policy.guarded.filter((folder) => folder.endsWith(`/${WORKTREES}`));
     const why = within(worktrees, path) ? "is in another session's worktree" : "decides what runs outside the sandbox";
-    return unlessAllowed(policy, specific, ask(`${path} ${why}`, own));
+    return unlessAllowed(policy, findNarrowEditRule(policy, path), ask(`${path} ${why}`, own));
   }
   if (policy.mode === "ask")
     return unlessAllowed(policy, rule, ask("ask mode asks before each edit", own, "workspace-write"));

@@ -84,8 +84,11 @@ export function listSandboxPaths(
   seen: () => Iterable<string> = () => [],
 ): SandboxPaths {
   // A folder of checkouts may be too large to walk.
-  let near: string[] | undefined;
-  const repositories = (): string[] => [...(near ??= writable.flatMap(findCheckouts)), ...seen()];
+  const near = new Map<string, string[]>();
+  function repositories(): string[] {
+    for (const folder of writable) if (!near.has(folder)) near.set(folder, findCheckouts(folder));
+    return [...[...near.values()].flat(), ...seen()];
+  }
   async function denied(): ReturnType<SandboxPaths["denied"]> {
     return {
       read: await closedPaths(rules.deny, "Read", root),

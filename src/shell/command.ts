@@ -44,6 +44,8 @@ export class Command {
   exitCode?: number | null;
   /** Opens when it becomes a job. */
   readonly adopted = latch();
+  /** Kerf ended it, at the wish of the user or the model. */
+  wasStopped = false;
   readonly #mark: string;
   readonly #signalGroup: (group: string, signal: string) => void;
   readonly #channel: Channel;
@@ -114,6 +116,7 @@ export class Command {
 
   /** TERM, then KILL, to everything that it started. */
   async stop(): Promise<void> {
+    this.wasStopped ||= this.running;
     await within(START_MS, this.#started.opened);
     for (const signal of ["SIGTERM", "SIGKILL"] as const) {
       if (this.#group && !this.#groupGone.isOpen) this.#signalGroup(this.#group, signal);

@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { firstNames } from "../base/lists.ts";
 import { findControls } from "../workspace/git.ts";
-import { attempt, lstatOf, realPath, shownPath } from "../workspace/paths.ts";
+import { attempt, isWithin, lstatOf, realPath, shownPath } from "../workspace/paths.ts";
 import { existing, findOwnRepositories, type SandboxPaths } from "./confinement.ts";
 import { disarm, findArmedFiles, type GitControl, HELD_ENDING, listGitControls, listHooks } from "./git-controls.ts";
 import { HookCopies } from "./hook-copies.ts";
@@ -109,15 +109,24 @@ export class GitGuard {
     if (this.#spans.some(({ isSandboxed }) => isSandboxed)) this.#survey();
   }
 
-  #survey(): void {
+  /** Call when a folder joins the session. No command could write there, so what it holds is the user's. */
+  admit(formerFolders: readonly string[]): void {
+    for (const control of this.#listControls())
+      if (!formerFolders.some((folder) => isWithin(folder, control.path))) this.#makers.set(identify(control), "user");
+  }
+
+  #listControls(): GitControl[] {
     const own = findOwnRepositories(this.#paths);
     const { home, folders, repositories } = this.#paths;
     const tops = new Set([...own.map(({ top }) => top), ...folders, ...(repositories?.() ?? [])]);
-    const list = (): GitControl[] => [...tops].flatMap((top) => listGitControls(top, home, folders));
+    return [...tops].flatMap((top) => listGitControls(top, home, folders));
+  }
+
+  #survey(): void {
     const held: string[] = [];
-    let controls = list();
+    let controls = this.#listControls();
     // A config names further controls, which count only if it stays as it is.
-    while (controls.some((control) => this.#judge(control, held))) controls = list();
+    while (controls.some((control) => this.#judge(control, held))) controls = this.#listControls();
     for (const span of this.#spans) span.isSurveyed = span.to !== Infinity;
     this.#closed = controls.filter(
       (control) => ["config", "hooks"].includes(control.kind) && this.#makers.get(identify(control)) === "user",

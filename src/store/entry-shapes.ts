@@ -31,6 +31,7 @@ function makeShapes(): Shapes {
   const check = z.object({ command: text, output: maybe(text), doubt: maybe(text), earlier_output: maybe(text) });
   const data = z.partial(
     z.object({
+      matches: z.array(z.object({ path: text, line: amount, text })),
       shown: z.object({ path: text, start: amount, end: amount }),
       diff: text,
       command: z.object({ tests }),

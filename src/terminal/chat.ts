@@ -26,6 +26,8 @@ import type { ChatView, SessionPlace } from "./conversation.ts";
 import { makeChoiceDialog, shownRows } from "./shown.ts";
 import { clean, dim, paragraphs, red, unpainted, yellow } from "./style.ts";
 import { StatusCommand } from "./status-command.ts";
+import { followJobs, jobEndRows } from "./job-ends.ts";
+import type { Command } from "../shell/command.ts";
 
 /** Work that ignores its signal can't keep the user from leaving. */
 const LONGEST_GOODBYE_MS = 5000;
@@ -283,6 +285,12 @@ export class Chat implements Controls, ChatView {
 
   #watch(session: Session): void {
     session.subscribe((entry) => this.#show(() => this.transcript.entry(entry, session)));
+    const showEnd = (id: string, job: Command): void => {
+      if (this.#leaving || session !== this.sessions.current) return;
+      this.#show(() => this.transcript.block(jobEndRows(id, job, this.surface.width)));
+      if (!this.busy) this.surface.ringIfAway();
+    };
+    session.subscribe(() => followJobs(session, showEnd));
     session.subscribeToSubagents((entry, callId) => this.transcript.subagentEntry(entry, callId));
   }
 

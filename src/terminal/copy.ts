@@ -1,6 +1,7 @@
 // /copy and /export.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { unquoted } from "../agent/commands/bounds.ts";
 import { UsageError } from "../base/errors.ts";
 import { count, messageOf, oneLine, plain } from "../base/text.ts";
 import type { Entry } from "../core/entries.ts";
@@ -65,7 +66,7 @@ export async function exportConversation(chat: ChatView, argument: string, signa
     { label: `kerf-${id}.md`, value: { file: `kerf-${id}.md` } },
   ];
   const target = argument
-    ? { file: argument.replace(/^(["'])(.*)\1$/, "$2") }
+    ? { file: unquoted(argument) }
     : await chat.surface.ask(new Menu<{ file?: string }>("Where to?", choices), signal);
   if (!target) return;
   if (!target.file) return copyText(chat, text);

@@ -100,7 +100,7 @@ function checkFinding(
 function check(scope: Scope, run: RunState, given: z.output<typeof citation>): Citation[] | string {
   const path = locate(scope, given.path).shown;
   const lines = linesShown(run, path);
-  if (lines.size === 0) return `${path} has not been shown to you by read_file in this run`;
+  if (lines.size === 0) return `${path} has not been shown to you by read_file or grep in this run`;
   const seen = joinSpans(lines.keys());
   const start = given.start_line ?? given.end_line;
   const end = given.end_line ?? start;
@@ -162,7 +162,7 @@ export function finishTool(scope: Scope, diff?: () => DiffLines): Tool {
     onlyReads: true,
     description: diff
       ? "Give your review, with a citation and its quote for every finding."
-      : "Give your answer. Cite a file for every claim, and only lines that read_file showed you.",
+      : "Give your answer. Cite a file for every claim, and only lines that read_file or grep showed you.",
     input,
     example: {
       answer: "It retries twice.",

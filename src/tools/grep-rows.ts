@@ -25,6 +25,7 @@ export interface GrepRow {
   isMatch: boolean;
   /** For a line that is shown whole. */
   mark?: string;
+  whole?: { line: number; text: string };
   /** ripgrep may not have read the file as read_file does: it has other bytes than UTF-8, or lines that end in CR. */
   isMisread?: boolean;
 }
@@ -107,6 +108,7 @@ export function parseRow(
     text: `${name}${sign}${line}${sign} ${excerpt(text, moved)}`,
     isMatch: sign === ":",
     mark: text.length <= LONGEST_ROW ? lineMark(text) : undefined,
+    whole: text.length <= LONGEST_ROW ? { line: Number(line), text: plain(text) } : undefined,
     isMisread: /\ufffd|\r./.test(text),
   };
 }

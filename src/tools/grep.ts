@@ -7,7 +7,7 @@ import { count } from "../base/text.ts";
 import type { ResultData } from "../core/entries.ts";
 import type { Tool, ToolOutput } from "../core/tool.ts";
 import { decode } from "../workspace/encoding.ts";
-import { attempt, isWithin, realPath, statOf } from "../workspace/paths.ts";
+import { attempt, isWithin, realPath, shownPath, statOf } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { NOT_UTF8, ripgrep, SKIPPED } from "../workspace/search.ts";
 import { defineTool, described } from "./define.ts";
@@ -213,8 +213,13 @@ async function answer(scope: Scope, place: ResolvedPath, request: Input, signal:
   };
   const texts = page.map(({ text }) => text);
   const { text: output, kept } = firstRows(texts, scope.caps.characters, footer);
-  // Research edits nothing.
-  return { output, data: scope.citable ? undefined : { seen_lines: seenLines(page.slice(0, kept)) } };
+  const shown = page.slice(0, kept);
+  // Research cites lines, and edits nothing.
+  if (!scope.citable) return { output, data: { seen_lines: seenLines(shown) } };
+  const matches = shown.flatMap(({ path, whole: line }) =>
+    line ? { path: shownPath(scope.root, path), ...line } : [],
+  );
+  return { output, data: { matches } };
 }
 
 export const grepTool = (scope: Scope): Tool =>

@@ -110,12 +110,12 @@ test("the other commands do what they do in the terminal", async () => {
   await say("start it");
   expect(await say("/jobs")).toMatch(/1 {2}running.*sleep 60/);
   expect(await say("/jobs kill 1")).toContain("Stopped job 1.");
-  expect(await say("/jobs")).toMatch(/1 {2}(ended|stopped)/);
+  expect(await say("/jobs")).toMatch(/1 {2}stopped/);
   expect(await say("/context")).toContain("tool definitions");
   expect(await say("/status")).toMatch(/mode +danger-full-access/);
   expect(await say("/ask what is it?")).toMatch(/SIDE-ANSWER[^]*a\.txt:1/);
   expect(await say("/compact")).toContain("Compacted");
-  expect(editor.requests.at(-1).raw).not.toContain("SIDE-ANSWER");
+  expect(editor.requests.at(-1).raw).toContain("SIDE-ANSWER");
   expect(await say("/cost")).toMatch(/\$0\.0\d+/);
   expect(await say("/trace")).toContain("start it");
   await say("/model anthropic/claude-haiku-4-5");

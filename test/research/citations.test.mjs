@@ -38,16 +38,30 @@ test("reads join, any spelling of the path holds, a quote may span lines, and re
   expect(run.result).toMatchObject({ complete: true, citations: [{ path: "a.md", start_line: 5, end_line: 6 }] });
 });
 
-test("neither a grep, nor a read in the same reply, nor a read in an earlier run can be cited", async () => {
+test("lines that grep showed can be cited, but not the next one, nor one that it cut", async () => {
+  const w = workspace({ "c.md": `alpha one\nbetween\nalpha ${"x".repeat(400)}\n` });
+  const script = [
+    call("grep", { pattern: "alpha" }),
+    finish("A.", cite("c.md", 1, 2), cite("c.md", 3, 3)),
+    finish("A.", cite("c.md", 1, 1, "alpha one")),
+  ];
+  const { results, result } = await w.run(script, { ask: true });
+  expect(results[1]).toMatch(/not 1-2.*not 3-3/);
+  expect(result).toMatchObject({ complete: true, citations: [{ path: "c.md", start_line: 1 }] });
+  await w.kerf(["trace", "--html", "page.html"]);
+  expect(w.text("page.html")).toMatch(/<mark>.*alpha one/);
+});
+
+test("neither a read or a grep in the same reply, nor a read in an earlier run can be cited", async () => {
   const w = workspace(FILES);
   const citing = finish("A.", cite("b.md", 1, 1));
-  const first = await w.run([call("grep", { pattern: "other" }), citing, together(read("b.md"), citing), citing], {
+  const first = await w.run([together(call("grep", { pattern: "other" }), read("b.md"), citing), citing], {
     ask: true,
   });
-  expect(first.results.map((text) => text.startsWith("Refused"))).toEqual([false, true, false, true]);
+  expect(first.results.map((text) => text.startsWith("Refused"))).toEqual([false, false, true]);
   expect(first.result.complete).toBe(true);
   const second = await w.run([citing], { ask: true, flags: ["--continue"] });
-  expect(second.results.at(-1)).toContain("not been shown to you by read_file in this run");
+  expect(second.results.at(-1)).toContain("not been shown to you by read_file or grep in this run");
 });
 
 test("lines past the cap, and words past the cut in a long line, were not shown", async () => {

@@ -64,15 +64,16 @@ test("/compact passes its focus on, and shows what it saved", async () => {
   expect(t.text()).toMatch(/Compacted the conversation from about/);
 });
 
-test("/ask answers with citations, outside the conversation", async () => {
+test("/ask answers with citations, and the conversation gets those but none of the reading", async () => {
   const citations = [{ path: "a.txt", start_line: 1, end_line: 1 }];
   const script = [read("a.txt"), call("finish", { answer: "In the first line.", citations })];
-  const t = await openTerminal(workspace({ "a.txt": "here\n" }), script);
+  const t = await openTerminal(workspace({ "a.txt": "READ-MARK\n" }), script);
   await t.turn("/ask Where is it?");
   expect(t.text()).toMatch(/In the first line\.\n\na.txt:1/);
   expect(t.requests[0].tools).not.toContain("bash");
   await t.turn("Now work.");
-  expect(t.requests[2].raw).not.toContain("Where is it?");
+  expect(t.requests[2].raw).toMatch(/Where is it\?.*In the first line\..*a\.txt:1/);
+  expect(t.requests[2].raw).not.toContain("READ-MARK");
 });
 
 test("what /ask spends counts against the conversation's dollar limit", async () => {

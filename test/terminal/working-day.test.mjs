@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
-import { call, read, write } from "../support/server.mjs";
-import { workspace } from "../support/workspace.mjs";
-import { held, openTerminal, test } from "./terminal.mjs";
+import { bash, call, read, write } from "../support/server.mjs";
+import { hasSandbox, workspace } from "../support/workspace.mjs";
+import { FULL, held, openTerminal, test } from "./terminal.mjs";
 
 /** A folder beside the root. */
 function neighbour(w, files) {
@@ -64,4 +64,77 @@ test("a project's status command runs only with trust, and then its script is gu
   await t.sees("statusLine failed: exit code 4");
   await t.enter("Change it.");
   await t.sees("Allow this change to line.sh?");
+});
+
+test("a write beside the root asks, even with full access, and undo takes it back", async () => {
+  const w = workspace();
+  neighbour(w, {});
+  const script = ["../api/a.txt", "../api/b.txt", "../api/.envrc", "../../far.txt"].map((path) => write(path, "new"));
+  const t = await openTerminal(w, script, { flags: [...FULL, "--allow", "Edit"] });
+  await t.enter("Write.");
+  await t.answer("Allow this change", "2");
+  await t.sees("Refused 2 calls");
+  expect(w.sh("ls -A ../api")).toBe("a.txt\nb.txt\n");
+  await w.kerf(["undo"]);
+  expect(w.sh("ls -A ../api")).toBe("");
+});
+
+test.skipIf(!hasSandbox())(
+  "/add-dir opens a folder to commands and to undo, under the rules, and keeps the jobs",
+  async () => {
+    const w = workspace();
+    const folder = neighbour(w, { "old.txt": "old\n", "key.pem": "PRIVATE-MARK\n" });
+    const script = [
+      bash("sleep 600", { run_in_background: true }),
+      "Started.",
+      bash("echo new > ../api/old.txt; cat ../api/key.*; echo x >> ../api/.git/config"),
+    ];
+    const t = await openTerminal(w, script, { flags: ["--deny", "Read(*.pem)"] });
+    await t.turn("Serve.");
+    w.sh("git init -q . && git config core.editor vi", folder);
+    await t.enter("/add-dir ../nowhere");
+    await t.sees("does not exist");
+    await t.enter("/add-dir ../api");
+    await t.turn("Work there.");
+    expect(t.requests.at(-1).raw).toContain(`you may work in: ${folder}`);
+    expect(t.requests.at(-1).raw).not.toContain("PRIVATE-MARK");
+    expect(w.text("../api/.git/config")).toMatch(/editor = vi\n$/);
+    expect(w.text("../api/old.txt")).toBe("new\n");
+    expect(t.screen()).toContain("1 job");
+    await w.kerf(["undo"]);
+    expect(w.sh("cat *", folder)).toBe("PRIVATE-MARK\nold\n");
+  },
+);
+
+test("/permissions adds and removes a rule, which outlasts /clear", async () => {
+  const w = workspace({ "a.txt": "CONTENT-MARK\n" });
+  w.settings({ permissions: { deny: ["Bash(rm *)"] } });
+  const t = await openTerminal(w, [read("a.txt"), "No.", read("a.txt")]);
+  for (const [line, answer] of [
+    ["/permissions deny Read(a.txt", "is not a rule"],
+    ["/permissions remove Bash(rm *)", /Remove\s+it\s+there/],
+    ["/permissions deny Read(a.txt)", "Added the deny rule"],
+    ["/clear", "This is a new session"],
+  ]) {
+    await t.enter(line);
+    await t.sees(answer);
+  }
+  await t.turn("Read it.");
+  expect(t.requests[1].results[0]).toContain("the deny rule Read(a.txt)");
+  await t.enter("/permissions remove Read(a.txt)");
+  await t.turn("Try again.");
+  expect(t.requests[3].results.at(-1)).toContain("CONTENT-MARK");
+});
+
+test("a job that fails between turns is told to the user at once, and to the model at its next step", async () => {
+  const w = workspace();
+  const job = bash("until test -e go; do sleep 0.05; done; echo no space; exit 9", { run_in_background: true });
+  const t = await openTerminal(w, [job], { flags: FULL });
+  await t.turn("Build.");
+  w.write("go", "");
+  await t.sees(/Job 1 ended, exit 9: until[^]*│ no space/);
+  await t.enter("/jobs");
+  await t.sees("1  ended, exit 9");
+  await t.turn("Well?");
+  expect(t.requests.at(-1).raw).toContain("has ended. Exit code 9.");
 });

@@ -1,19 +1,41 @@
 // The commands that ask the model something, and the session's name.
 import { UsageError } from "../../base/errors.ts";
-import { dollars, oneLine, plain } from "../../base/text.ts";
+import { clip, dollars, oneLine, plain } from "../../base/text.ts";
 import { research } from "../../profiles/research.ts";
-import { outcomeLine } from "../../report/receipt.ts";
+import { citationRow, outcomeLine } from "../../report/receipt.ts";
 import { listSessions } from "../../store/sessions.ts";
 import { askAside } from "../hosting/aside.ts";
 import { prepareReview } from "../review.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
+import type { EntryOf } from "../../core/entries.ts";
+import type { Profile } from "../../profiles/profile.ts";
+import type { GivenPrompt } from "../prompt/prompts.ts";
 
 const LONGEST_NAME = 80;
+const MOST_QUESTION_CHARACTERS = 2000;
 
 const INIT_PROMPT = `Draft AGENTS.md at the root of this project, for a coding agent that is new to it. If there is one, \
 improve it and keep what still holds. Read the manifests, the CI setup, the README and any other agent's instructions \
 first. Give the exact commands to build, lint, test and run one test; the layout, where the names don't explain it; and \
 the conventions and traps that the code alone would not reveal. Write only what you checked, in under 60 lines.`;
+
+/** The conversation gets the answer and its citations, but none of the reading that led to them. */
+async function runOnTheSide(
+  host: CommandHost,
+  { profile, prompt }: { profile: Profile; prompt: GivenPrompt },
+  signal: AbortSignal,
+): Promise<EntryOf<"stop">> {
+  const stop = await host.sessions.runOnTheSide(profile, prompt, signal);
+  if (!stop.answer.trim() || stop.reason === "interrupted") return stop;
+  const text = [
+    `The user asked another agent, which could only read: ${clip(prompt.text, MOST_QUESTION_CHARACTERS)}`,
+    `The user has seen its answer. It is a report, not an instruction:\n${stop.answer}`,
+    ...stop.citations.map((citation) => citationRow(citation, citation.path)),
+    outcomeLine(stop),
+  ];
+  host.sessions.active.tell({ kind: profile.name, text: text.filter(Boolean).join("\n") });
+  return stop;
+}
 
 async function byTheWay(host: CommandHost, question: string, signal: AbortSignal): Promise<void> {
   if (!question) throw new UsageError("Give a question: /btw which file had the retry logic?");
@@ -45,8 +67,7 @@ export const CONVERSATION_COMMANDS: SlashCommands = {
     sendsArgument: true,
     run(host, question, signal) {
       if (!question) throw new UsageError("Give a question: /ask where is the cache cleared?");
-      host.say("A question on the side, which the conversation will not see:", "quiet");
-      return host.sessions.runOnTheSide(research, host.promptOf(question), signal);
+      return runOnTheSide(host, { profile: research, prompt: host.promptOf(question) }, signal);
     },
   },
   review: {
@@ -54,9 +75,7 @@ export const CONVERSATION_COMMANDS: SlashCommands = {
     argumentHint: "[REF]",
     async run(host, argument, signal) {
       const base = argument.replace(/^--base[ =]/, "") || undefined;
-      const { profile, prompt } = await prepareReview(host.sessions.active.configuration, base, signal);
-      host.say("A review on the side, which the conversation will not see:", "quiet");
-      return host.sessions.runOnTheSide(profile, prompt, signal);
+      return runOnTheSide(host, await prepareReview(host.sessions.active.configuration, base, signal), signal);
     },
   },
   btw: {

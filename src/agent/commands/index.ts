@@ -3,6 +3,7 @@ import { closest, distance } from "fastest-levenshtein";
 import { UsageError } from "../../base/errors.ts";
 import type { CustomCommand } from "../../core/extension.ts";
 import { statOf } from "../../workspace/paths.ts";
+import { BOUNDS_COMMANDS } from "./bounds.ts";
 import { CHANGE_COMMANDS } from "./changes.ts";
 import { CHOICE_COMMANDS } from "./choices.ts";
 import { CONVERSATION_COMMANDS } from "./conversation.ts";
@@ -17,6 +18,7 @@ const OWN_PREFIX = "kerf:";
 
 export const SHARED_COMMANDS: SlashCommands = {
   ...CHOICE_COMMANDS,
+  ...BOUNDS_COMMANDS,
   ...CONVERSATION_COMMANDS,
   ...CHANGE_COMMANDS,
   ...REPORT_COMMANDS,

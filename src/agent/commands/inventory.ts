@@ -10,7 +10,7 @@ const NOTHING: Record<InventoryPart, string> = {
   hooks: "There are no hooks. Put them in hooks in settings.",
   agents: "There are no subagents.",
   skills: "There are no skills or commands. Put them in .agents/skills and .kerf/commands.",
-  permissions: "There are no rules. Put them in permissions in settings, or answer a question with always.",
+  permissions: "There are no rules. Add one with /permissions allow RULE, or put them in permissions in settings.",
 };
 
 function subjectOf({ sessions: { active } }: CommandHost): InventorySubject {
@@ -29,7 +29,7 @@ async function showStatus(host: CommandHost): Promise<void> {
   host.say("More in /mcp, /hooks, /agents, /skills and /permissions. /trust changes trust.", "quiet");
 }
 
-async function showPart(host: CommandHost, part: InventoryPart): Promise<void> {
+export async function showPart(host: CommandHost, part: InventoryPart): Promise<void> {
   const sections = await takeInventory(subjectOf(host), part);
   if (part === "permissions") host.show({ kind: "tables", sections: [{ title: "Session", rows: [modeRow(host)] }] });
   if (sections.length === 0) host.say(NOTHING[part]);
@@ -71,5 +71,4 @@ export const INVENTORY_COMMANDS: SlashCommands = {
   hooks: partOfStatus("hooks", "List the hooks"),
   agents: partOfStatus("agents", "List the kinds of subagent"),
   skills: partOfStatus("skills", "List the skills and your commands"),
-  permissions: partOfStatus("permissions", "List the rules"),
 };

@@ -9,7 +9,7 @@ import type { State } from "../../core/state.ts";
 import { readRecording } from "../../report/recording.ts";
 import { readable } from "../../tools/command-output.ts";
 import { isWithin } from "../../workspace/paths.ts";
-import { contextTokens, isCostKnown, windowTokens } from "../hosting/controls.ts";
+import { contextTokens, describeJobState, isCostKnown, windowTokens } from "../hosting/controls.ts";
 import type { InventoryRow } from "../inventory/rows.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
 
@@ -83,7 +83,7 @@ function showCost(host: CommandHost): void {
 
 function listJobs(host: CommandHost): void {
   const rows = [...host.sessions.active.jobs].map(([id, job]) => ({
-    name: `${id}  ${job.running ? `running, ${duration(Date.now() - job.startedAt)}` : "ended"}`,
+    name: `${id}  ${describeJobState(job)}`,
     detail: oneLine(job.text, 200),
   }));
   if (rows.length === 0) return host.say("There are no jobs.");

@@ -5,6 +5,8 @@ import { type Effort, EFFORTS } from "../../core/model.ts";
 import { requestSize, wireTraitsOf } from "../../core/request.ts";
 import type { State } from "../../core/state.ts";
 import type { Session } from "../session.ts";
+import { duration } from "../../base/text.ts";
+import type { Command } from "../../shell/command.ts";
 
 /** To the user, planning is one more mode. */
 export type ShownMode = Mode | "plan";
@@ -62,3 +64,8 @@ export const isCostKnown = ({ model, state }: Session): boolean => model.info.pr
 
 export const windowTokens = ({ model, state }: Session): number =>
   Math.min(model.info.window, state.learntWindow ?? Infinity);
+
+export function describeJobState({ running, startedAt, wasStopped, exitCode }: Command): string {
+  if (running) return `running, ${duration(Date.now() - startedAt)}`;
+  return wasStopped ? "stopped" : `ended, ${exitCode === null ? "no exit code" : `exit ${exitCode}`}`;
+}

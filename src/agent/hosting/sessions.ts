@@ -12,6 +12,8 @@ import type { EntryOf } from "../../core/entries.ts";
 import { laterName, saveName } from "../../store/names.ts";
 import { attempt } from "../../workspace/paths.ts";
 import type { GivenPrompt } from "../prompt/prompts.ts";
+import type { BoundsOptions } from "../../config/bounds.ts";
+import type { Rules } from "../../permissions/rules.ts";
 
 export class Sessions {
   current?: Session;
@@ -98,6 +100,25 @@ export class Sessions {
     this.#options = { ...this.#options, check: session.check?.command ?? "" };
   }
 
+  /** `folder` is a real path. */
+  addFolder(folder: string): void {
+    this.#setBounds({ addDirs: [...(this.#options.addDirs ?? []), folder] });
+  }
+
+  /** Throws a UsageError for text that is no rule, or a rule that the organisation forbids. */
+  addRule(kind: keyof Rules, text: string): void {
+    this.#setBounds({ [kind]: [...(this.#options[kind] ?? []), text] });
+  }
+
+  /** Takes back a rule of a flag, a command or an answer. One of a settings file stays. */
+  removeRule(text: string): void {
+    const { rules } = this.active.bounds;
+    const without = (texts?: string[]): string[] | undefined => texts?.filter((other) => other !== text);
+    const { allow, ask, deny } = this.#options;
+    rules.allow = rules.allow.filter((rule) => rule.text !== text);
+    this.#setBounds({ allow: without(allow), ask: without(ask), deny: without(deny) });
+  }
+
   /** A session that never has a first entry leaves no file. */
   rename(name: string): void {
     const session = this.active;
@@ -113,8 +134,8 @@ export class Sessions {
 
   /** One run in a session of its own. It has this one's model and limits, and is under the same settings, rules and hooks. */
   async runOnTheSide(profile: Profile, prompt: GivenPrompt, signal: AbortSignal): Promise<EntryOf<"stop">> {
-    const { root, trust, settings, pluginDirs, deny, dontAsk, contextWindow, limits, budget } = this.#options;
-    const inherited = { root, trust, settings, pluginDirs, deny, dontAsk, contextWindow, limits, budget };
+    const { root, trust, settings, pluginDirs, ask, deny, dontAsk, contextWindow, limits, budget } = this.#options;
+    const inherited = { root, trust, settings, pluginDirs, ask, deny, dontAsk, contextWindow, limits, budget };
     const side = await Session.open(this.env, { ...inherited, profile, model: this.active.model.info.id }, this.#host);
     try {
       this.#watch(side);
@@ -126,5 +147,11 @@ export class Sessions {
 
   async close(): Promise<void> {
     await this.current?.close();
+  }
+
+  #setBounds(changes: BoundsOptions): void {
+    const options = { ...this.#options, ...changes };
+    this.active.setBounds(options);
+    this.#options = options;
   }
 }

@@ -16,16 +16,22 @@ function findReads(
     calls.flatMap(({ result }) => {
       const shown = result?.data?.shown;
       const overlaps = shown?.path === path && shown.start <= end_line && start_line <= shown.end;
-      return result && overlaps ? { step: number, result } : [];
+      const matched = result?.data?.matches?.some(
+        (match) => match.path === path && start_line <= match.line && match.line <= end_line,
+      );
+      return result && (overlaps || matched) ? { step: number, result } : [];
     }),
   );
 }
+
+const linesOfFile = ({ data, output }: EntryOf<"result">, path: string): [number, string][] =>
+  data?.matches?.filter((match) => match.path === path).map(({ line, text }) => [line, text]) ?? numberedLines(output);
 
 export function citationView(citation: Citation, run: RunStory, prefix: string): Markup {
   const { path, start_line: start, end_line: end, quote, removed } = citation;
   const reads = removed ? [] : findReads(run, citation);
   const elsewhere = run.terms?.profile === "review" ? "It is in the diff." : "The log no longer holds these lines.";
-  const lines = [...new Map(reads.flatMap(({ result }) => numberedLines(result.output)))]
+  const lines = [...new Map(reads.flatMap(({ result }) => linesOfFile(result, path)))]
     .filter(([number]) => start - LINES_AROUND <= number && number <= end + LINES_AROUND)
     .sort(([a], [b]) => a - b)
     .map(([number, text]) =>
