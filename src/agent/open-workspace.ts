@@ -15,6 +15,7 @@ import { sideFolder } from "../store/sessions.ts";
 import { sandboxTemp } from "../tools/sandbox-temp.ts";
 import type { Scope } from "../tools/scope.ts";
 import type { Workspace } from "../tools/workspace.ts";
+import { findRepository } from "../workspace/git.ts";
 import { attempt, namesIn } from "../workspace/paths.ts";
 import { SecretFinder } from "../workspace/secrets/finder.ts";
 import { Shell } from "../shell/shell.ts";
@@ -78,7 +79,8 @@ export function openWorkspace(
     secrets: log.secrets,
     finder: new SecretFinder(log.secrets, {
       folders: bounds.writable,
-      files: filesWithSecrets(env),
+      // A linked worktree's remotes are in its repository's git folder.
+      files: [...filesWithSecrets(env), join(findRepository(root)?.commonDir ?? join(root, ".git"), "config")],
       variables: { ...env.variables, ...settings.env },
     }),
     mayList(path) {

@@ -4,8 +4,6 @@
 export const PLACEHOLDER = /\[(?:secret:[\w.-]+|key removed)\]/g;
 /** Where Kerf has cut a text: before an ellipsis or a footer, and after an ellipsis. */
 const CUT = /(\n\[… [^\]\n]*…\]\n|\[… [^\]\n]*…\]|…|\n(?=\[))/;
-/** A shorter piece of a value tells little, and may be ordinary text. */
-const SHORTEST_PIECE = 8;
 const LONGEST_PART = 2048;
 
 export interface Secret {
@@ -29,6 +27,9 @@ function inParts(secret: Secret): Secret[] {
   const end = (part: number): number => Math.round((part * value.length) / parts);
   return Array.from({ length: parts }, (_, part) => ({ ...secret, value: value.slice(end(part), end(part + 1)) }));
 }
+
+/** A piece of a value that is short, or one plain word, tells little and may be ordinary text. */
+const isTelling = (piece: string): boolean => piece.length >= (/\d|[a-z][A-Z]/.test(piece) ? 8 : 16);
 
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const asBytes = (text: string): string =>
@@ -116,9 +117,9 @@ export class Secrets {
       let rest = part;
       for (const [value, placeholder] of at % 2 === 0 ? this.#placeholders : []) {
         const start = at < parts.length - 1 ? overlap(rest, value) : 0;
-        if (start >= SHORTEST_PIECE) rest = rest.slice(0, -start) + placeholder;
+        if (isTelling(value.slice(0, start))) rest = rest.slice(0, -start) + placeholder;
         const end = parts[at - 1]?.includes("…") ? overlap(value, rest.slice(0, value.length)) : 0;
-        if (end >= SHORTEST_PIECE) rest = placeholder + rest.slice(end);
+        if (isTelling(rest.slice(0, end))) rest = placeholder + rest.slice(end);
       }
       return rest;
     };

@@ -48,7 +48,7 @@ export class MaskedCapture extends Capture {
     await finder.refresh("near");
     await finder.follow((command.match(WORD) ?? []).map((word) => resolve(root, expandHome(word, home))));
     finder.noticeDiffs(text);
-    finder.noticeUrls(text);
+    finder.noticeText(text);
     for (const [, path = ""] of command.matchAll(FROM_GIT)) finder.noticeFile(path, text);
     const path = hasEnded && secrets.size > this.#knownAtStart && this.saved?.path;
     if (path) attempt(() => writeFileSync(path, masked(secrets, readFileSync(path))));

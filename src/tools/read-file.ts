@@ -83,7 +83,7 @@ async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, sign
   await scope.finder.follow([path, place.named]);
   const masking = scope.secrets.stream();
   const show: Show = (piece) => {
-    scope.finder.noticeUrls(piece);
+    scope.finder.noticeText(piece);
     window.add(masking.add(piece));
   };
   const { hash, isText, format, image } = await scan(place, size, show, signal);

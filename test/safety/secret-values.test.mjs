@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
-import { secretsInFile, secretsInVariable } from "../../src/workspace/secrets/values.ts";
+import { secretsInFile, secretsInVariable, unmistakableSecrets } from "../../src/workspace/secrets/values.ts";
 
 const RANDOM = "Zq7x2Lm9Vt4Rk8Wn3Bp6";
 const maskedVariable = (name, value) => new Secrets(secretsInVariable(name, value)).mask(`${name}=${value}`);
@@ -114,4 +114,15 @@ test("what a cut leaves of a value is masked on both sides of it", () => {
 test("a value as long as a key store is masked whole", () => {
   const value = Array.from({ length: 20_000 }, (_, at) => at.toString(36)).join("");
   expect(maskedFile(".env", `STORE_SECRET=${value}\n`)).toMatch(/^STORE_SECRET=(\[secret:[\w.]+\])+\n$/);
+});
+
+test("a word that a password starts with is no cut password", () => {
+  const secrets = new Secrets([{ name: "A", value: "postgres-on-friday-7" }]);
+  expect(secrets.maskAtCuts("postgres\n[Exit code 0.]")).toBe("postgres\n[Exit code 0.]");
+});
+
+test("in any text a private key is a secret, and code that handles one is not", () => {
+  const between = (body) => `"-----BEGIN EC PRIVATE KEY-----\n${body}\n-----END EC PRIVATE KEY-----"`;
+  expect(unmistakableSecrets(between(RANDOM))).toEqual([{ name: "PRIVATE_KEY", value: RANDOM }]);
+  expect(unmistakableSecrets(between('" +\n  wrapLines(toBase64(key)) +\n  anotherLongIdentifier\n"'))).toEqual([]);
 });

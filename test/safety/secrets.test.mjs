@@ -146,6 +146,14 @@ test("what a tracked .env held before is masked in git's output, and a review ca
   expectUnseen(w, { ...review, result });
 });
 
+test("a remote's password is masked in a linked worktree", async () => {
+  const w = workspace({ "a.txt": "a\n" });
+  w.commit();
+  w.sh("git remote add origin https://me:Unseen-pass-7@git.example/a.git && git worktree add -q ../linked");
+  const run = await w.run([bash("git remote get-url origin")], { cwd: `${w.top}/linked`, flags: FULL });
+  expect(run.results[0]).toContain("https://me:[secret:URL_PASSWORD]@git.example");
+});
+
 test.runIf(hasSandbox())("private files are hidden, and what builds need is not", async () => {
   const names = [".zsh_history", ".mozilla/firefox/a/logins.json", ".gemini/oauth_creds.json", "moved/gh/hosts.yml"];
   const w = workspace({

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import type { Secret, Secrets } from "../../core/secrets.ts";
 import { readSource } from "../files.ts";
 import { attempt, statOf } from "../paths.ts";
-import { kindOfFile, looksRandom, secretsInFile, secretsInUrls, secretsInVariable } from "./values.ts";
+import { kindOfFile, looksRandom, secretsInFile, secretsInVariable, unmistakableSecrets } from "./values.ts";
 
 /** How many folders are searched, from the top down: before a prompt or a call, after a program, and at a turn's first call. */
 const MOST_FOLDERS = { top: 2, near: 64, all: 5000 };
@@ -69,9 +69,9 @@ export class SecretFinder {
         this.noticeFile(path, hunks.replace(otherSide, ""));
   }
 
-  /** Source and docs are full of URLs with made-up passwords, so in any text only a random one counts. */
-  noticeUrls(text: string): void {
-    this.#add(secretsInUrls(text).filter(({ value }) => looksRandom(value)));
+  /** Learns from a text that is about to be shown, wherever it is from. */
+  noticeText(text: string): void {
+    this.#add(unmistakableSecrets(text));
   }
 
   /** Learns from a version of a file that is not on the disk. */

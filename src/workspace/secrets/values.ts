@@ -18,10 +18,10 @@ const REFERENCE = /^\$[A-Z_]+$|\$[{(]|\{\{|^%\w+%$|^`/;
 const PATH = /^(~|\.\.?)\/|^(\/[a-z\d_.-]+)+\/?$|^\/(Users|home)\/|^[\w./-]+\.(json|pem|key|p12|txt)$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
 const URL_USER = /:\/\/([^\s:/@"']{0,256})(?::([^\s/"']{1,512}))?@/g;
-const PEM_BODY = /PRIVATE KEY(?: BLOCK)?-----([^]*?)-----END/g;
+const PEM_BODY = /BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----([^]{0,20000}?)-----END/g;
 const SHORTEST_SECRET = 4;
 
-const ENV_FILE = /^\.env(rc)?([._-].+)?$|\.env$|^\.(dev\.vars|flaskenv|secrets)$/;
+const ENV_FILE = /^\.env(rc)?([._~-].*)?$|\.env$|^\.(dev\.vars|flaskenv|secrets)$/;
 const RC_FILE = /^(\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|pgpass|git-credentials|mcp\.json)|settings\.local\.json)$/;
 /** These name a secret after its host or not at all. */
 const KEYED_BY_HOST = /\/(auth\.\w+|\.bundle\/config|\.curlrc|NuGet\.Config)$/;
@@ -74,7 +74,7 @@ function decoded(text: string): string {
 }
 
 /** The passwords in a text's URLs, and the tokens that stand in a user's place. */
-export function secretsInUrls(text: string, name = "URL_PASSWORD"): Secret[] {
+function secretsInUrls(text: string, name = "URL_PASSWORD"): Secret[] {
   return [...text.matchAll(URL_USER)].flatMap(([, user = "", password = ""]) => [
     ...(looksRandom(user) ? [{ name, value: user }] : []),
     // The same word twice, as in postgres:postgres, is a default.
@@ -90,10 +90,19 @@ const linesOf = (name: string, text: string): Secret[] =>
     .map((line) => ({ name, value: line.trim() }))
     .filter(({ value }) => !isWordlike(value) && !value.startsWith("-----"));
 
+const privateKeysIn = (text: string, name = "PRIVATE_KEY"): Secret[] =>
+  [...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => linesOf(name, body));
+
+/** For any text at all. Source and docs are full of made-up passwords, and of code that handles keys. */
+export const unmistakableSecrets = (text: string): Secret[] => [
+  ...secretsInUrls(text).filter(({ value }) => looksRandom(value)),
+  ...privateKeysIn(text).filter(({ value }) => /^[a-z\d+/]{16,}=*$/i.test(value) && /[\d+/=]/.test(value)),
+];
+
 /** The secrets that a text gives away by their shape, whatever it is called. */
 const secretsByShape = (text: string, name?: string): Secret[] => [
   ...secretsInUrls(text, name && `${name}_PASSWORD`),
-  ...[...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => linesOf(name ?? "PRIVATE_KEY", body)),
+  ...privateKeysIn(text, name),
   ...(text.match(ISSUED) ?? []).map((value) => ({ name: name ?? "TOKEN", value })),
 ];
 
