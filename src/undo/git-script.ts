@@ -1,4 +1,4 @@
-// Undo never changes `.git`. It writes a script that brings history back, which is the user's to run.
+// Undo never changes git's history. It writes a script that brings history back, which is the user's to run.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hashOf } from "../workspace/files.ts";
@@ -144,5 +144,5 @@ export function offerScript(histories: readonly MovedHistory[], store: string, t
   for (const { top } of histories) mkdirSync(join(keptFolder(store, top), "objects"), { recursive: true, mode: 0o700 });
   mkdirSync(dirname(script), { recursive: true, mode: 0o700 });
   writeFileSync(script, `${[FUNCTIONS, ...histories.flatMap((history) => planSteps(history, store))].join("\n")}\n`);
-  return `Undo never changes .git. To bring the history back, run:\n  sh ${shellQuote(script)}`;
+  return `Undo moves no branch. To bring the history back, run:\n  sh ${shellQuote(script)}`;
 }

@@ -3,8 +3,9 @@ import { basename } from "node:path";
 import { attempt, isWithin } from "../workspace/paths.ts";
 import { bare, carryOut, type Restoration, resumption } from "./carry-out.ts";
 import { Contents } from "./contents.ts";
-import { movedHistory } from "./git-refs.ts";
+import { INDEX, movedHistory } from "./git-refs.ts";
 import { historyInWords, offerScript } from "./git-script.ts";
+import { type BranchSwitch, planSwitches } from "./git-switch.ts";
 import type { Intent, TurnShare } from "./intent.ts";
 import { Pace } from "./pace.ts";
 import { currentVersion, type RestorePlan, planRestore, type Wanted, WHY } from "./plan.ts";
@@ -114,7 +115,13 @@ function shareOf(turn: Turn, paths: string[], request: TakeBack): TurnShare {
   return { name, paths, isLast: !request.paths || (isWhole && movedHistory([turn.repositories]).length === 0) };
 }
 
-function restorationFor(request: TakeBack): Restoration {
+/** Where the user names paths, the branch stays. */
+function switchesFor({ store }: UndoStore, { turns, direction, paths, leftOut, cutShort }: TakeBack): BranchSwitch[] {
+  const switches = paths || cutShort ? [] : planSwitches(turns, direction, new Contents(store));
+  return switches.filter(({ changes }) => !changes.some(({ path }) => leftOut?.has(path)));
+}
+
+function restorationFor(request: TakeBack, switches: readonly BranchSwitch[]): Restoration {
   const { direction, cutShort, leftOut } = request;
   if (cutShort) {
     const isWanted = (path: string): boolean => !leftOut?.has(path);
@@ -125,6 +132,7 @@ function restorationFor(request: TakeBack): Restoration {
     );
   }
   const { wanted, taken } = direction === "undo" ? wantedForUndo(request) : wantedForRedo(request);
+  wanted.changes.push(...switches.flatMap(({ changes }) => changes));
   const intentFor = ({ changes, left }: RestorePlan): Intent => {
     const staying = new Set(direction === "undo" ? left.map(({ path }) => path) : []);
     for (const { path } of changes) staying.delete(path);
@@ -136,23 +144,28 @@ function restorationFor(request: TakeBack): Restoration {
 }
 
 /** What the turns' records lack, and what they did to git's history. With `store`, it offers the way back too. */
-function remarksOn({ direction, turns, paths }: TakeBack, store?: string): string[] {
-  if (direction === "redo") return [];
+function remarksOn({ direction, turns, paths }: TakeBack, switches: readonly BranchSwitch[], store?: string): string[] {
+  const switched = switches.map(({ top, to }) => `In ${top}, the turn switched branches, so git goes to ${to} too.`);
+  if (direction === "redo") return switched;
   const gaps = new Set(turns.flatMap((turn) => [...turn.gaps]));
-  const histories = paths ? [] : movedHistory(turns.toReversed().map(({ repositories }) => repositories));
+  const histories = (paths ? [] : movedHistory(turns.toReversed().map(({ repositories }) => repositories))).filter(
+    ({ top, moved }) =>
+      !switches.some((each) => each.top === top) || moved.some(({ name }) => name !== "HEAD" && name !== INDEX),
+  );
   const turnPath = turns[0]?.path;
   const advice =
     store && turnPath && histories.length > 0 ? attempt(() => offerScript(histories, store, turnPath)) : undefined;
-  return [...gaps, ...histories.map(historyInWords), ...(advice ? [advice] : [])];
+  return [...gaps, ...switched, ...histories.map(historyInWords), ...(advice ? [advice] : [])];
 }
 
 /** What `takeBack` would do now. */
 export async function previewTakeBack(
-  { store }: UndoStore,
+  place: UndoStore,
   request: TakeBack,
 ): Promise<RestorePlan & { remarks: string[] }> {
-  const plan = await planRestore(restorationFor(request).wanted, new Contents(store), new Pace());
-  return { ...plan, remarks: remarksOn(request) };
+  const switches = switchesFor(place, request);
+  const plan = await planRestore(restorationFor(request, switches).wanted, new Contents(place.store), new Pace());
+  return { ...plan, remarks: remarksOn(request, switches) };
 }
 
 /** The caller is restoring alone. */
@@ -161,6 +174,7 @@ export async function takeBack(
   request: TakeBack,
   signal?: AbortSignal,
 ): Promise<Restored & { remarks: string[] }> {
-  const restored = await carryOut(place, restorationFor(request), signal);
-  return { ...restored, remarks: restored.failure ? [] : remarksOn(request, place.store) };
+  const switches = switchesFor(place, request);
+  const restored = await carryOut(place, restorationFor(request, switches), signal);
+  return { ...restored, remarks: restored.failure ? [] : remarksOn(request, switches, place.store) };
 }

@@ -1,4 +1,4 @@
-// Undo never changes .git: it offers a script. Each kind of script is run here, as the user would run it.
+// Undo never changes git's history: it offers a script. Each kind of script is run here, as the user would run it.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { bash } from "../support/server.mjs";
@@ -36,7 +36,10 @@ test.each([
   { command: "git rm -qf 'vendor/the lib' && git commit -qm gone && rm -rf .git/modules" },
   { command: "git submodule -q deinit -f 'vendor/the lib'" },
   { command: `cd 'vendor/the lib' && git reset -q --hard HEAD~ && ${FORGET}` },
-  { command: "cd 'vendor/the lib' && git switch -q --detach && echo 3 > l && git commit -qam more" },
+  {
+    command:
+      "cd 'vendor/the lib' && git commit -qm more --allow-empty && git switch -q --detach && echo 3 > l && git commit -qam more",
+  },
   { command: "git worktree remove inner" },
   { command: `git worktree remove inner && git branch -qD inner && ${FORGET}` },
   { command: "rm -rf inner" },
