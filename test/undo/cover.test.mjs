@@ -106,10 +106,10 @@ test("a large file is never read whole, is copied once, and survives a write in 
   await turn("true");
   expect(copies()).toBe(firstCopy);
   await turn("printf damage | dd of=weights.bin conv=notrunc");
-  const readWhole = reads.mock.results.filter(({ value }) => value?.length === original.length);
   await undo();
   await redo();
   await undo();
+  const readWhole = reads.mock.results.filter(({ value }) => value?.length === original.length);
   expect({ readWhole: readWhole.length, isBack: fs.readFileSync(path).equals(original) }).toEqual({
     readWhole: 0,
     isBack: true,
