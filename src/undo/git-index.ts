@@ -12,19 +12,20 @@ const HEADER_BYTES = 12;
 const STAT = { modeAt: 24, modeEnd: 28, end: 40 };
 const HAS_MORE_FLAGS = 0x4000;
 
-/** A valid index that is the same for the same staged content. See gitformat-index(5). Throws if it is damaged. */
-function withoutCaches(index: Buffer, algorithm: "sha1" | "sha256"): Buffer {
+/** A valid index that is the same for the same staged content. See gitformat-index(5). Throws or gives nothing if it is damaged. */
+function withoutCaches(index: Buffer, algorithm: "sha1" | "sha256"): Buffer | undefined {
   const idBytes = algorithm === "sha1" ? 20 : 32;
   const isPadded = index.readUInt32BE(4) < 4;
+  const bytes = new Uint8Array(index.buffer, index.byteOffset, index.length);
   let at = HEADER_BYTES;
   for (let left = index.readUInt32BE(8); left > 0; left--) {
-    index.fill(0, at, at + STAT.modeAt).fill(0, at + STAT.modeEnd, at + STAT.end);
+    bytes.fill(0, at, at + STAT.modeAt).fill(0, at + STAT.modeEnd, at + STAT.end);
     const flagsAt = at + STAT.end + idBytes;
     const nameAt = flagsAt + (index.readUInt16BE(flagsAt) & HAS_MORE_FLAGS ? 4 : 2);
     // In version 4 a name starts with a number, whose last byte is below 128 and may be 0.
     const textAt = isPadded ? nameAt : nameAt + index.subarray(nameAt).findIndex((byte) => byte < 128) + 1;
-    const end = index.indexOf(0, textAt) + 1;
-    if (end === 0) throw new RangeError("the index is cut short");
+    const end = bytes.indexOf(0, textAt) + 1;
+    if (end === 0) return undefined;
     at = isPadded ? at + Math.ceil((end - at) / 8) * 8 : end;
   }
   const parts = [index.subarray(0, at)];

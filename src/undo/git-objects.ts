@@ -5,6 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { hashOf } from "../workspace/files.ts";
 import type { Repository } from "../workspace/git.ts";
 import { codeOf, lstatOf, namesIn, smallText, statOf } from "../workspace/paths.ts";
+import { stampOf } from "./listings.ts";
 import type { Pace } from "./pace.ts";
 import { LIMITS } from "./version.ts";
 
@@ -37,9 +38,13 @@ export async function keepObjects({ top, commonDir }: Repository, store: string,
     writeFileSync(join(keptTop, `${name}.new`), text, { mode: 0o600 });
     renameSync(join(keptTop, `${name}.new`), join(keptTop, name));
   }
+  const folders = namesIn(source).filter((name) => OBJECT_FOLDER.test(name));
+  // Git never rewrites an object, so nothing is new unless one of these folders has changed.
+  const stamp = stampOf([source, ...folders.map((name) => `${source}/${name}`)]);
+  if (stamp !== undefined && stamp === smallText(join(keptTop, "stamp"))) return;
   let copiedBytes = 0;
   const dropped: string[] = [];
-  for (const folder of new Set([...namesIn(source), ...namesIn(kept)].filter((name) => OBJECT_FOLDER.test(name)))) {
+  for (const folder of new Set([...folders, ...namesIn(kept)])) {
     const unmatched = new Set(namesIn(join(kept, folder)));
     for (const name of namesIn(join(source, folder))) {
       if (pace.isDue) await pace.pause();
@@ -61,6 +66,7 @@ export async function keepObjects({ top, commonDir }: Repository, store: string,
     for (const name of unmatched) dropped.push(join(kept, folder, name));
   }
   capDropped(dropped);
+  writeFileSync(join(keptTop, "stamp"), stamp ?? "", { mode: 0o600 });
 }
 
 /** Half an object must never pass for a whole one. */

@@ -19,7 +19,7 @@ import {
   type RepositoryRecord,
 } from "./git-refs.ts";
 import { filesBetween, mayHaveMovedHead, saysItMovesHead } from "./git-trace.ts";
-import { trustedTime } from "./listings.ts";
+import { stampOf } from "./listings.ts";
 import { Pace } from "./pace.ts";
 import type { UndoPlace } from "./store.ts";
 import type { TurnWriter } from "./turn-writer.ts";
@@ -56,12 +56,6 @@ function holdersOf({ top, gitDir, commonDir }: Repository, refs: Refs): string[]
     for (let folder = dirname(name); folder !== "." && !names.has(folder); folder = dirname(folder)) names.add(folder);
   const link = gitDir === join(top, ".git") ? [] : [join(top, ".git")];
   return [...link, join(gitDir, "HEAD"), join(gitDir, INDEX), ...[...names].map((name) => join(commonDir, name))];
-}
-
-/** Undefined if one has changed too recently to tell. */
-function stampOf(paths: readonly string[]): string | undefined {
-  const times = paths.map((path) => lstatOf(path)).map((stats) => stats && trustedTime(stats));
-  return times.includes(0) ? undefined : times.join();
 }
 
 function setRef(refs: Refs, name: string, target: string | undefined): void {

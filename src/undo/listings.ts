@@ -13,6 +13,8 @@ interface FolderListing {
   rules: IgnoreRules;
   /** It is ignored, and no repository of its own. */
   isIgnored: boolean;
+  /** It is ignored, or lies in an ignored folder. */
+  isBelowIgnored: boolean;
   /** Each entry's path, and whether it is covered. */
   entries: Map<string, boolean>;
 }
@@ -21,6 +23,8 @@ interface ListingSources {
   /** The text of a folder's ignore file. */
   ignoreFileIn(folder: string): string | undefined;
   holdsTracked(folder: string): boolean;
+  /** It is in the snapshot already, so it need not be counted again. */
+  isCopied(folder: string): boolean;
 }
 
 const MOST_REPOSITORIES = 50;
@@ -30,6 +34,12 @@ export const FINE_CLOCK_MS = 25;
 /** A change within the same tick of the file system's clock would go unseen, so such a time proves nothing. */
 export function trustedTime({ ctimeMs }: Stats): number {
   return Date.now() - ctimeMs > (ctimeMs % 1000 === 0 ? COARSE_CLOCK_MS : FINE_CLOCK_MS) ? ctimeMs : 0;
+}
+
+/** Changes whenever one of the paths does. Undefined if one has changed too recently to tell. */
+export function stampOf(paths: readonly string[]): string | undefined {
+  const times = paths.map((path) => lstatOf(path)).map((stats) => stats && trustedTime(stats));
+  return times.includes(0) ? undefined : times.join();
 }
 
 export class Listings {
@@ -110,7 +120,8 @@ export class Listings {
     const isRepository = found?.some(({ name }) => name === ".git") ?? false;
     if (isRepository) this.#addRepository(folder);
     const rules = earlier?.rules ?? this.#rulesFor(folder, isRepository);
-    const listing = { changedMs, rules, isIgnored: this.ignored.has(folder) && !isRepository };
+    const isBelowIgnored = this.ignored.has(folder);
+    const listing = { changedMs, rules, isIgnored: isBelowIgnored && !isRepository, isBelowIgnored };
     if (!found) {
       this.unreadable.add(folder);
       return { ...listing, changedMs: 0, entries: earlier?.entries ?? new Map() };
@@ -134,25 +145,26 @@ export class Listings {
   /** Decides whether an entry of a folder is covered, and notes what kind it is. */
   #admit(parent: Omit<FolderListing, "entries">, path: string, isFolder: boolean): boolean {
     if (this.#skipped.has(path) || isTemporary(path)) return false;
-    const isBelowIgnored = this.ignored.has(dirname(path));
+    const { isBelowIgnored } = parent;
     const isIgnoredHere = parent.isIgnored || isIgnored(parent.rules, path, isFolder);
-    this.ignored.delete(path);
-    this.crowded.delete(path);
+    if (isFolder) this.crowded.delete(path);
     const facts = {
       isFolder,
-      isIgnored: isIgnoredHere && !this.#sources.holdsTracked(path),
+      isIgnored: isIgnoredHere && !(isFolder && this.#sources.holdsTracked(path)),
       isInIgnored: parent.isIgnored,
     };
-    if (this.#isRebuilt(path, facts)) return false;
-    if (!isIgnoredHere && !isBelowIgnored) return true;
-    if (isFolder && !isBelowIgnored && this.#isCrowded(path)) this.crowded.add(path);
-    else this.ignored.add(path);
-    return this.ignored.has(path);
+    const isRebuilt = this.#isRebuilt(path, facts);
+    const isCrowded = !isRebuilt && isFolder && isIgnoredHere && !isBelowIgnored && this.#isCrowded(path);
+    const isCovered = !isRebuilt && !isCrowded;
+    if (isCrowded) this.crowded.add(path);
+    if (isCovered && (isIgnoredHere || isBelowIgnored)) this.ignored.add(path);
+    else this.ignored.delete(path);
+    return isCovered;
   }
 
   /** Counting names is far quicker than finding out halfway through the copying. */
   #isCrowded(top: string): boolean {
-    const pending = [top];
+    const pending = this.#sources.isCopied(top) ? [] : [top];
     let count = 0;
     for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
       const at = folder;

@@ -1,5 +1,5 @@
 // The one answer to "does a tool make this again?". All else may be the user's only copy.
-import { basename, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import ignore from "ignore";
 import { WORKTREES } from "../workspace/git.ts";
 import { ALWAYS_IGNORED } from "../workspace/ignore-rules.ts";
@@ -17,7 +17,7 @@ const FOLDERS = new Set(
 const FOLDER_NAME = /\.egg-info$|^cmake-build-/;
 /** A tool leaves one of these in a folder of its own, whatever that is called. */
 const MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"];
-const FILE_NAME = /\.(o|pyc|class|tsbuildinfo)$|^\.(DS_Store|coverage|eslintcache)$/;
+const FILE_NAME = /\.(o|pyc|class|tsbuildinfo|swp)$|^\.(DS_Store|coverage|eslintcache)$/;
 /** Each checkout here has an undo of its own, as in Kerf's folder of worktrees, which is ignored only from within. */
 const CHECKOUTS = "/.claude/worktrees";
 
@@ -36,7 +36,7 @@ export function rebuiltTest(root: string, patterns: readonly string[] = []): Reb
   const inOrder = patterns.toSorted((a, b) => Number(a.startsWith("!")) - Number(b.startsWith("!")));
   const setting = ignore({ ignorecase: false, allowRelativePaths: true }).add(inOrder);
   return (path, { isFolder, isIgnored, isInIgnored }) => {
-    const name = basename(path);
+    const name = path.slice(path.lastIndexOf("/") + 1);
     if (patterns.length > 0 && path !== root && name !== ".git") {
       const { ignored, unignored } = setting.test(
         (isWithin(root, path) ? relative(root, path) : name) + (isFolder ? "/" : ""),

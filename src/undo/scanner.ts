@@ -87,6 +87,7 @@ export class Scanner {
     this.listings = new Listings(setup, {
       ignoreFileIn: setup.ignoreFileIn ?? ((folder) => smallText(join(folder, ".gitignore"))),
       holdsTracked: (folder) => this.#tracked.holders.has(folder),
+      isCopied: (folder) => snapshot.known.has(folder),
     });
   }
 
@@ -155,7 +156,7 @@ export class Scanner {
     if (beforeCommand && !changed) await this.#nameTracked(pace.signal);
     await this.#walk(starts, options, pace);
     if (beforeCommand) await this.#nameTracked(pace.signal);
-    await this.#lookUp([...(expected ?? known.keys()), ...this.#unwatched], beforeCommand, pace);
+    await this.#lookUp([...(expected ?? this.#unseen()), ...this.#unwatched], beforeCommand, pace);
     await this.#readStale(options, pace);
     this.#needsFullScan = this.hasOverflowed;
     if (this.#rulesAreNew) this.#rulesHaveChanged = false;
@@ -188,22 +189,23 @@ export class Scanner {
   }
 
   async #walk(pending: string[], { beforeCommand, thorough }: ScanOptions, pace: Pace): Promise<void> {
-    let entries = 0;
+    const entries = { plain: 0, ignored: 0 };
     for (let path = pending.pop(); path !== undefined; path = pending.pop()) {
       if (pace.isDue) await pace.pause();
       const stats = probe(path);
       if (!stats) continue;
-      // Each ignored folder has a limit of its own.
-      if (!this.listings.ignored.has(path)) entries++;
-      const isOverLimit = entries > LIMITS.entries;
-      if (isOverLimit && beforeCommand)
+      // They are counted apart, so that an ignored folder which grows without end costs the rest nothing.
+      const kind = this.listings.ignored.has(path) ? "ignored" : "plain";
+      const isOverLimit = ++entries[kind] > LIMITS.entries;
+      if (isOverLimit && beforeCommand && kind === "plain")
         throw new RangeError(`the folder has over ${LIMITS.entries} files that are not ignored`);
+      if (isOverLimit && beforeCommand && !this.snapshot.known.has(path)) this.uncopied.add(path);
       if (isOverLimit && !this.snapshot.known.has(path)) {
         this.hasOverflowed = true;
         continue;
       }
       this.#meet(path, stats, thorough && beforeCommand);
-      if (beforeCommand) this.#renewIgnored(path);
+      if (beforeCommand) this.#renewIgnored(path, kind === "ignored");
       if (!stats.isDirectory()) continue;
       this.#watcher?.add(path, stats.dev);
       for (const child of this.listings.list(path, stats)) pending.push(child);
@@ -220,9 +222,9 @@ export class Scanner {
   }
 
   /** The rules may have changed while the file has not. */
-  #renewIgnored(path: string): void {
+  #renewIgnored(path: string, isIgnored: boolean): void {
     const was = this.snapshot.known.get(path);
-    const ignored = (this.listings.ignored.has(path) && !this.#named.has(path)) || undefined;
+    const ignored = (isIgnored && !this.#named.has(path)) || undefined;
     if (was && was.ignored !== ignored) this.snapshot.set(path, { ...was, ignored });
   }
 
@@ -230,6 +232,12 @@ export class Scanner {
     const folders = new Set([...this.#setup.folders, ...this.listings.repositories]);
     for (const path of await this.#tracked.newlyListed(folders, signal)) this.#named.add(path);
     for (const path of this.#named) this.#unwatched.add(path);
+  }
+
+  #unseen(): string[] {
+    const unseen: string[] = [];
+    this.snapshot.known.forEach(({ seen }, path) => seen !== this.#scan && unseen.push(path));
+    return unseen;
   }
 
   /** Asks after each path that the walk did not come to. Only what is known to be gone counts as deleted. */

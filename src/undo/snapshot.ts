@@ -198,8 +198,8 @@ export class Snapshot {
     for (const line of lines) {
       if (pace.isDue) await pace.pause();
       try {
-        const [path, known] = JSON.parse(line) as [string, Known?];
-        this.#remember(path, known);
+        const entry = JSON.parse(line) as [path: string, known?: Known];
+        this.#remember(entry[0], entry[1]);
       } catch {
         // A line that was torn. If the write was tried again, the whole line follows.
       }
@@ -212,8 +212,7 @@ export class Snapshot {
     const text = attempt(() => fs.readFileSync(index, "utf8")) ?? "";
     const lineCount = await this.#load(text, pace);
     const used = new Map<string, number>();
-    for (const known of this.known.values())
-      if (known.pack) used.set(known.pack, (used.get(known.pack) ?? 0) + copiedBytes(known));
+    this.known.forEach((known) => known.pack && used.set(known.pack, (used.get(known.pack) ?? 0) + copiedBytes(known)));
     const shared = new Set<string>();
     attempt(() => fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 }));
     let packsLeft = MOST_PACKS;
@@ -226,8 +225,9 @@ export class Snapshot {
         shared.add(pack);
       });
     }
-    for (const [path, { version, pack = "" }] of this.known)
+    this.known.forEach(({ version, pack = "" }, path) => {
       if (version.kind === "file" && !(hashIn(version) && shared.has(pack))) this.delete(path);
+    });
     if (lineCount <= 2 * this.known.size + SPARE.lines) this.#inherited = text;
     else this.#lines = [...this.known].map(([path, known]) => lineOf(path, known));
   }

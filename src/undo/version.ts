@@ -39,8 +39,9 @@ export interface Change {
 export const LIMITS = {
   /** The largest file that is read into memory. A larger one is streamed. */
   fileBytes: 20 * 1024 ** 2,
-  /** The most entries that are scanned: of those that are not ignored, and in each ignored folder. */
+  /** The most entries that are scanned: of those that are ignored, and of those that are not. */
   entries: 300_000,
+  /** An ignored folder with more is not begun. */
   ignoredEntries: 100_000,
   /** The most bytes of a tree that are copied. */
   treeBytes: 8 * 1024 ** 3,
