@@ -11,6 +11,8 @@ export const LIBRARIES = {
   "@anthropic-ai/sdk": "anthropic",
   openai: "openai",
   undici: "undici",
+  "socks-proxy-agent": "socks",
+  "@silvia-odwyer/photon-node": "photon",
   "iconv-lite": "iconv",
   jschardet: "chardet",
   yaml: "yaml",

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import type { ProxySettings } from "../net/http.ts";
+import type { ProxySettings } from "../net/proxy.ts";
 import { attempt, realPath } from "../workspace/paths.ts";
 
 /** Everything that Kerf takes from its surroundings. */
@@ -27,7 +27,11 @@ export function readEnvironment(variables: NodeJS.ProcessEnv = process.env): Env
     home,
     kerfHome: real(variables.KERF_HOME || join(home, ".kerf")),
     managedFolder: process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code",
-    proxy: { httpProxy: either("HTTP_PROXY"), httpsProxy: either("HTTPS_PROXY"), noProxy: either("NO_PROXY") },
+    proxy: {
+      httpProxy: either("HTTP_PROXY") ?? either("ALL_PROXY"),
+      httpsProxy: either("HTTPS_PROXY") ?? either("ALL_PROXY"),
+      noProxy: either("NO_PROXY"),
+    },
   };
 }
 

@@ -1,18 +1,12 @@
 // The `fetch` that the SDKs are given. Node's own is slow to load, ignores the proxy variables, and cuts off a
 // slow model after 300 s.
 import type { Agent, IncomingHttpHeaders } from "node:http";
-import { BlockList, isIP } from "node:net";
 import type { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
+import { LONGEST_TIMER_MS } from "../base/signals.ts";
 import { sum } from "../base/sum.ts";
 import { PlainHeaders } from "./plain-headers.ts";
-import { LONGEST_TIMER_MS } from "../base/signals.ts";
-
-export interface ProxySettings {
-  httpProxy?: string;
-  httpsProxy?: string;
-  noProxy?: string;
-}
+import { findProxy, type ProxySettings } from "./proxy.ts";
 
 export interface Transport {
   proxy: ProxySettings;
@@ -54,46 +48,40 @@ interface RawResponse {
 
 export const newExchange = (): Exchange => ({ sent: false, stalled: false, finished: false });
 
-const NEVER_CONNECTED = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|CONNECT_TIMEOUT|CERT|Proxy response/;
+/** Firewalls turn away a request that does not say who sends it. */
+export const USER_AGENT = `kerf/${KERF_VERSION}`;
+
+const NEVER_CONNECTED =
+  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|CONNECT_TIMEOUT|CERT|UNABLE_TO_|Proxy response/;
 /** How long a finished stream gets to end by itself, which keeps its connection for the next call. */
 const LINGER_MS = 200;
 const LONGEST_ERROR_BYTES = 64_000;
 const agents = new Map<string, Agent>();
-const dispatchers = new WeakMap<ProxySettings, Dispatcher>();
-
-/** Whether an address lies in a range such as 10.0.0.0/8. Undici reads the other entries of NO_PROXY. */
-function inRange(address: string, range: string): boolean {
-  const [, network, bits] = /^(.+)\/(\d+)$/.exec(range) ?? [];
-  // The first `isIP` of anything but an IPv4 address takes milliseconds.
-  if (!network) return false;
-  const version = isIP(network);
-  if (!version || version !== isIP(address) || Number(bits) > (version === 4 ? 32 : 128)) return false;
-  const family = version === 4 ? "ipv4" : "ipv6";
-  const list = new BlockList();
-  list.addSubnet(network, Number(bits), family);
-  return list.check(address, family);
-}
-
-function proxyFor(url: URL, { httpProxy, httpsProxy, noProxy = "" }: ProxySettings): string | undefined {
-  const address = url.hostname.replace(/^\[|\]$/g, "");
-  if (noProxy.split(/[,\s]/).some((range) => inRange(address, range))) return undefined;
-  return url.protocol === "https:" ? httpsProxy || httpProxy : httpProxy;
-}
+const dispatchers = new Map<string, Dispatcher>();
 
 async function direct(
   url: URL,
   { method, headers, body, signal }: HttpRequest,
   exchange: Exchange,
+  socksProxy?: string,
 ): Promise<RawResponse> {
   const http = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   // Only a TLS handshake is worth saving. Local servers offer to keep a connection and then close it, under the next call.
-  const agent = agents.get(url.protocol) ?? new http.Agent({ keepAlive: url.protocol === "https:", timeout: 30_000 });
-  agents.set(url.protocol, agent);
+  const keepAlive = url.protocol === "https:";
+  const key = `${url.protocol}${socksProxy ?? ""}`;
+  const agent =
+    agents.get(key) ??
+    (socksProxy
+      ? new (await import("socks-proxy-agent")).SocksProxyAgent(socksProxy, { keepAlive })
+      : new http.Agent({ keepAlive, timeout: 30_000 }));
+  agents.set(key, agent);
   return new Promise((resolve, reject) => {
     const outgoing = http.request(url, { method, headers, agent, signal: signal ?? undefined }, (stream) =>
       resolve({ status: stream.statusCode ?? 0, headers: stream.headers, stream }),
     );
     outgoing.on("error", reject).on("finish", () => (exchange.sent = true));
+    // A request that still waits for its proxy does not heed its signal.
+    if (socksProxy) signal?.addEventListener("abort", () => reject(new Error("It was stopped.")));
     if (typeof body === "object") {
       outgoing.setHeader("content-length", sum(body.map(({ length }) => length)));
       for (const chunk of body) outgoing.write(chunk);
@@ -102,12 +90,10 @@ async function direct(
   });
 }
 
-async function proxied(url: URL, request: HttpRequest, proxy: ProxySettings, exchange: Exchange): Promise<RawResponse> {
+async function throughHttpProxy(url: URL, request: HttpRequest, uri: string, exchange: Exchange): Promise<RawResponse> {
   const undici = await import("undici");
-  const { httpProxy = "", httpsProxy = "", noProxy = "" } = proxy;
-  const options = { httpProxy, httpsProxy, noProxy, proxyTunnel: false, headersTimeout: 0, bodyTimeout: 0 };
-  const dispatcher = dispatchers.get(proxy) ?? new undici.EnvHttpProxyAgent(options);
-  dispatchers.set(proxy, dispatcher);
+  const dispatcher = dispatchers.get(uri) ?? new undici.ProxyAgent({ uri, proxyTunnel: false });
+  dispatchers.set(uri, dispatcher);
   exchange.sent = true;
   try {
     const body = typeof request.body === "object" ? Buffer.concat(request.body) : request.body;
@@ -116,7 +102,18 @@ async function proxied(url: URL, request: HttpRequest, proxy: ProxySettings, exc
   } catch (error) {
     const { code = "", message } = error as NodeJS.ErrnoException;
     exchange.sent = !NEVER_CONNECTED.test(code + message);
-    const through = (proxyFor(url, proxy) ?? "").replace(/\/\/[^/]*@/, "//");
+    throw error;
+  }
+}
+
+async function proxied(url: URL, request: HttpRequest, proxy: string, exchange: Exchange): Promise<RawResponse> {
+  try {
+    return await (/^socks/i.test(proxy)
+      ? direct(url, request, exchange, proxy)
+      : throughHttpProxy(url, request, proxy, exchange));
+  } catch (error) {
+    const { code = "", message } = error as NodeJS.ErrnoException;
+    const through = proxy.replace(/\/\/.*@/, "//");
     throw new Error(`${message || code} (the proxy is ${through}; NO_PROXY lists hosts that bypass it)`);
   }
 }
@@ -154,10 +151,13 @@ export async function send(
   request.signal?.addEventListener("abort", abort);
 
   try {
-    const watched = { ...request, signal: controller.signal };
-    const raw = await (proxyFor(url, transport.proxy)
-      ? proxied(url, watched, transport.proxy, exchange)
-      : direct(url, watched, exchange));
+    const watched = {
+      ...request,
+      headers: { "user-agent": USER_AGENT, ...request.headers },
+      signal: controller.signal,
+    };
+    const proxy = findProxy(url, transport.proxy);
+    const raw = await (proxy ? proxied(url, watched, proxy, exchange) : direct(url, watched, exchange));
     exchange.sent = true;
     raw.stream.on("error", () => {}).once("close", release);
     const stream = await decompressed(raw);

@@ -2,7 +2,7 @@ import type { Limits } from "../core/entries.ts";
 import type { Effort, ModelTraits } from "../core/model.ts";
 import type { Note } from "../core/notes.ts";
 import type { Agent } from "../core/run.ts";
-import type { ProxySettings } from "../net/http.ts";
+import type { ProxySettings } from "../net/proxy.ts";
 import type { PlanReview } from "../tools/submit-plan.ts";
 import type { Searcher } from "../tools/web-search.ts";
 import type { Workspace } from "../tools/workspace.ts";

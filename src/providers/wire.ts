@@ -2,7 +2,7 @@ import { messageOf } from "../base/text.ts";
 import type { Model, ModelCall, ModelFailure, ModelInfo, ModelReply, ModelRequest, Usage } from "../core/model.ts";
 import { type Endpoint, buildHeaders } from "./endpoints.ts";
 import { classify, errorInBody } from "./failures.ts";
-import { type Exchange, newExchange, sdkFetch, type Transport } from "../net/http.ts";
+import { type Exchange, newExchange, sdkFetch, type Transport, USER_AGENT } from "../net/http.ts";
 import { LONGEST_TIMER_MS } from "../base/signals.ts";
 
 export interface Connection {
@@ -32,6 +32,7 @@ const ADAPTERS = {
 
 function buildSdkHeaders(endpoint: Endpoint, key: string | undefined, { cacheKey }: ModelRequest): SdkHeaders {
   return {
+    "user-agent": USER_AGENT,
     // Null takes away the header that the SDK would send.
     ...(endpoint.keyHeader === "x-api-key" && { authorization: null }),
     // This keeps a session with one of the model's hosts, whose cache is warm.

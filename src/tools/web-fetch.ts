@@ -3,7 +3,8 @@ import { orAfter } from "../base/signals.ts";
 import { firstPart } from "../base/cut.ts";
 import { head, plain } from "../base/text.ts";
 import type { Effect, Tool, ToolContext } from "../core/tool.ts";
-import { type ProxySettings, readBody, send } from "../net/http.ts";
+import { readBody, send } from "../net/http.ts";
+import type { ProxySettings } from "../net/proxy.ts";
 import { decode } from "../workspace/encoding.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { offload } from "../workspace/offload.ts";
@@ -21,7 +22,6 @@ const MOST_REDIRECTS = 5;
 const MOST_SECONDS = 60;
 const MOST_PAGE_BYTES = 5 * 1024 * 1024;
 const HEADERS = {
-  "user-agent": `kerf/${KERF_VERSION}`,
   accept: "text/markdown, text/html, text/*, */*;q=0.5",
   "accept-encoding": "gzip, br",
 };
