@@ -2,7 +2,7 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { common, LIBRARIES, outdir, replaceFile, separateLibraries } from "./bundling.mjs";
+import { common, LIBRARIES, outdir, replaceFile, separateLibraries, top } from "./bundling.mjs";
 import { shipGrammars } from "./grammars.mjs";
 import { buildParts } from "./parts.mjs";
 
@@ -34,5 +34,8 @@ const escaped = (code) =>
 
 shipGrammars();
 replaceFile(join(outdir, "whole-output.cjs"), readFileSync("src/shell/whole-output.cjs", "utf8"));
+// The image library reads this from beside its bundle.
+const PHOTON = "photon_rs_bg.wasm";
+replaceFile(join(outdir, PHOTON), readFileSync(join(top, "node_modules/@silvia-odwyer/photon-node", PHOTON)));
 for (const { path, text } of results.flat().flatMap(({ outputFiles }) => outputFiles)) replaceFile(path, escaped(text));
 chmodSync(join(outdir, "kerf.cjs"), 0o755);

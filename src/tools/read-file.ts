@@ -5,7 +5,7 @@ import { count } from "../base/text.ts";
 import type { Tool, ToolOutput } from "../core/tool.ts";
 import { type Decoded, decode } from "../workspace/encoding.ts";
 import { digestOf, hashOf, newHash, measureSize } from "../workspace/files.ts";
-import { asImage, checkImageSize } from "../workspace/images.ts";
+import { asImage, isImage } from "../workspace/images.ts";
 import { formatBytes } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { TextStream } from "../workspace/text-stream.ts";
@@ -42,7 +42,7 @@ function readStart(path: string): Buffer {
 async function scanWhole({ path, shown }: ResolvedPath, show: Show, signal: AbortSignal): Promise<Scanned> {
   const bytes = readFileSync(path);
   const hash = hashOf(bytes);
-  const image = await asImage(bytes, shown);
+  const image = await asImage(bytes, shown, signal);
   if (image) return { hash, isText: false, image };
   if (isPdf(bytes)) {
     show(await textOfPdf(bytes, shown, signal));
@@ -70,8 +70,9 @@ async function scanInPieces({ path }: ResolvedPath, show: Show, signal: AbortSig
 function scan(place: ResolvedPath, size: number, show: Show, signal: AbortSignal): Promise<Scanned> {
   if (size <= MOST_LOADED_BYTES) return scanWhole(place, show, signal);
   const start = readStart(place.path);
-  checkImageSize(start, size, place.shown);
-  return isPdf(start) ? scanWhole(place, show, signal) : scanInPieces(place, show, signal);
+  return isPdf(start) || isImage(start, size, place.shown)
+    ? scanWhole(place, show, signal)
+    : scanInPieces(place, show, signal);
 }
 
 async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, signal: AbortSignal): Promise<ToolOutput> {

@@ -4,6 +4,7 @@ import { textOfHtml } from "../workspace/html-text.ts";
 import { applyHunk } from "../workspace/patch/apply.ts";
 import { pagesOfPdf } from "../workspace/pdf-pages.ts";
 import { replaceText, withEndingsOf } from "../workspace/replace.ts";
+import { scaleImage } from "../workspace/scale-image.ts";
 import { definitionsOfFiles, definitionsOfText } from "../syntax/symbols/extract.ts";
 import { rankDefinitions } from "../syntax/symbols/references.ts";
 import { suspectedErrors } from "../syntax/suspects.ts";
@@ -16,6 +17,7 @@ const tasks = {
   suspectedErrors,
   parseInlineTests,
   pagesOfPdf,
+  scaleImage,
   textOfHtml,
   replaceText: (input: Parameters<typeof replaceText>) => replaceText(...input),
   withEndingsOf: (input: Parameters<typeof withEndingsOf>) => withEndingsOf(...input),

@@ -1,3 +1,6 @@
+import { orAfter } from "../base/signals.ts";
+import { messageOf } from "../base/text.ts";
+import { offload } from "./offload.ts";
 import { formatBytes } from "./paths.ts";
 
 export interface Image {
@@ -6,8 +9,9 @@ export interface Image {
   description: string;
 }
 
-/** Within what every provider takes. The bytes come to 5 MB as base64. */
-const MOST = { bytes: 3_750_000, side: 8000 };
+/** What every provider takes, however many images a request has. The bytes come to 5 MB as base64. */
+const MOST_SENT = { bytes: 3_750_000, side: 2000 };
+const MOST_SCALED = { bytes: 64 * 1024 * 1024, pixels: 64e6, ms: 60_000 };
 
 /** By how a file starts, and how a whole one ends. Its name says nothing. */
 const KINDS: [Image["media_type"], RegExp, (bytes: Buffer) => boolean][] = [
@@ -22,26 +26,42 @@ const KINDS: [Image["media_type"], RegExp, (bytes: Buffer) => boolean][] = [
 const kindOf = (start: Buffer): (typeof KINDS)[number] | undefined =>
   KINDS.find(([, signature]) => signature.test(start.toString("latin1", 0, 13)));
 
-/** Throws if a file that starts like this is an image, and too large. */
-export function checkImageSize(start: Buffer, size: number, name: string): void {
-  if (size > MOST.bytes && kindOf(start))
-    throw new Error(
-      `${name} is an image of ${formatBytes(size)}, over the limit of ${formatBytes(MOST.bytes)}. Make a smaller copy.`,
-    );
+/** Whether a file that starts like this is an image. Throws for one that is too large to scale. */
+export function isImage(start: Buffer, size: number, name: string): boolean {
+  if (!kindOf(start)) return false;
+  if (size <= MOST_SCALED.bytes) return true;
+  throw new Error(
+    `${name} is an image of ${formatBytes(size)}, over the limit of ${formatBytes(MOST_SCALED.bytes)}. Make a smaller copy.`,
+  );
 }
 
-/** Undefined for bytes that are no image. Throws for an image that a provider would refuse, since one would block every later request. */
-export async function asImage(bytes: Buffer, name: string): Promise<Image | undefined> {
-  const kind = kindOf(bytes);
+/**
+ * Undefined for bytes that are no image. A large one is scaled down. Throws for one that a provider would refuse, since
+ * that would block every later request.
+ */
+export async function asImage(bytes: Buffer, name: string, signal?: AbortSignal): Promise<Image | undefined> {
+  const kind = isImage(bytes, bytes.length, name) && kindOf(bytes);
   if (!kind) return undefined;
   const [media_type, , isWhole] = kind;
-  checkImageSize(bytes, bytes.length, name);
   const size = await import("image-size").then(({ imageSize }) => imageSize(bytes)).catch(() => undefined);
   if (!size?.width || !size.height || !isWhole(bytes)) throw new Error(`${name} is a damaged image.`);
-  const { width, height } = size;
-  if (Math.max(width, height) > MOST.side)
-    throw new Error(
-      `${name} is ${width}×${height} pixels, over the limit of ${MOST.side} a side. Make a smaller copy.`,
-    );
-  return { media_type, data: bytes.toString("base64"), description: `${name}: an image of ${width}×${height} pixels` };
+  const description = `${name}: an image of ${size.width}×${size.height} pixels`;
+  const factor = Math.min(1, MOST_SENT.side / Math.max(size.width, size.height));
+  if (factor === 1 && bytes.length <= MOST_SENT.bytes)
+    return { media_type, data: bytes.toString("base64"), description };
+
+  if (size.width * size.height > MOST_SCALED.pixels)
+    throw new Error(`${description}, over the limit of ${MOST_SCALED.pixels / 1e6} million. Make a smaller copy.`);
+  const width = Math.max(1, Math.round(size.width * factor));
+  const height = Math.max(1, Math.round(size.height * factor));
+  const scaled = await offload("scaleImage", { bytes, width, height }, orAfter(MOST_SCALED.ms, signal)).catch(
+    (error: unknown) => {
+      throw new Error(`${name} could not be scaled down, and may be damaged: ${messageOf(error)}`);
+    },
+  );
+  return {
+    media_type: scaled[0] === 0xff ? "image/jpeg" : "image/png",
+    data: Buffer.from(scaled).toString("base64"),
+    description: factor < 1 ? `${description}, shown at ${width}×${height}` : description,
+  };
 }

@@ -220,7 +220,7 @@ test.each(Object.keys(MODELS))("images reach the %s wire by read_file and by @pa
   expect(run.requests[0].raw).toContain(png(4, 4).toString("base64"));
   expect(run.requests[1].raw).toContain(png(3, 2).toString("base64"));
   expect(run.results.slice(1)).toEqual([
-    expect.stringContaining("limit of 8000"),
+    expect.stringContaining("9000×1 pixels, shown at 2000×1"),
     expect.stringContaining("damaged"),
     "1|words",
   ]);
