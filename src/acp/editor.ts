@@ -5,6 +5,7 @@ import {
   CreateElicitationResponse,
   type ElicitationAcceptAction,
   type ElicitationPropertySchema,
+  type ElicitationSchema,
   type PermissionOption,
   type RequestPermissionRequest,
   type SessionUpdate,
@@ -13,6 +14,7 @@ import {
 import { aborted } from "../base/signals.ts";
 import { mapStrings } from "../base/text.ts";
 import type { Secrets } from "../core/secrets.ts";
+import type { FormAnswer } from "../extensions/mcp/forms.ts";
 
 export type Option<Value> = Omit<PermissionOption, "optionId"> & { id: string; value: Value };
 
@@ -63,17 +65,20 @@ export class Editor {
     properties: Record<string, ElicitationPropertySchema>,
     signal: AbortSignal,
   ): Promise<NonNullable<ElicitationAcceptAction["content"]>> {
-    const request: CreateElicitationRequest = {
-      mode: "form",
-      sessionId: this.#sessionId,
-      message,
-      requestedSchema: { type: "object", properties },
-    };
-    const values = this.#client
+    return (await this.showForm(message, { type: "object", properties }, signal)).content ?? {};
+  }
+
+  async showForm(message: string, requestedSchema: ElicitationSchema, signal: AbortSignal): Promise<FormAnswer> {
+    const request: CreateElicitationRequest = { mode: "form", sessionId: this.#sessionId, message, requestedSchema };
+    const answer = this.#client
       .request("elicitation/create", request, { cancellationSignal: signal })
-      .then((response) => (CreateElicitationResponse.isAccept(response) ? response.content : undefined))
+      .then((response): FormAnswer =>
+        CreateElicitationResponse.isAccept(response)
+          ? { action: "accept", content: response.content ?? {} }
+          : { action: response.action === "decline" ? "decline" : "cancel" },
+      )
       .catch(() => undefined);
-    return (await Promise.race([values, aborted(signal)])) ?? {};
+    return (await Promise.race([answer, aborted(signal)])) ?? { action: "cancel" };
   }
 
   #masked<Message>(message: Message): Message {

@@ -1,5 +1,6 @@
-// The model's own questions, for an editor that can show a form. Elsewhere the model asks in its answer.
+// The model's and MCP servers' questions, for an editor that can show a form. Elsewhere the model asks in its answer.
 import type { ElicitationPropertySchema } from "@agentclientprotocol/sdk";
+import type { FormAnswer, ServerForm } from "../extensions/mcp/forms.ts";
 import type { UserQuestion } from "../tools/ask-user.ts";
 import type { Editor } from "./editor.ts";
 
@@ -23,3 +24,10 @@ export async function answersTo(editor: Editor, questions: readonly string[], si
   const filled = await editor.fillIn("The plan has questions.", fields, signal);
   return Object.keys(fields).map((name) => String(filled[name] ?? ""));
 }
+
+/** ACP took its forms from MCP, so the schema goes as it is. */
+export const fillServerForm = (
+  editor: Editor,
+  { server, message, schema }: ServerForm,
+  signal: AbortSignal,
+): Promise<FormAnswer> => editor.showForm(`MCP server ${server} asks: ${message}`, schema, signal);

@@ -6,6 +6,7 @@ import { commandFiles } from "../extensions/commands.ts";
 import { parseHooks } from "../extensions/hooks/config.ts";
 import { serverConfigs } from "../extensions/mcp/config.ts";
 import { skillFiles } from "../extensions/skills.ts";
+import type { FillForm } from "../extensions/mcp/forms.ts";
 import type { Profile } from "../profiles/profile.ts";
 import { addedFolders, droppedText, forgottenTodos, jobEnds, uncommittedWork, whoApproves } from "./news.ts";
 import { guardSecrets } from "./guard-secrets.ts";
@@ -19,6 +20,7 @@ interface Loading extends ParentSession {
   options: SessionOptions;
   profile: Profile;
   status?(text: string): void;
+  fillForm?: FillForm;
 }
 
 /** A profile that is closed to additions, such as `ask`, is no session for a hook to start, to end or to wait in. */
@@ -37,14 +39,21 @@ async function hooks(loading: Loading): Promise<Extension[]> {
   return [hooksExtension(wanted, workspace, session)];
 }
 
-async function servers({ configuration, options, workspace, opened, warnings }: Loading): Promise<Extension[]> {
+async function servers({
+  fillForm,
+  configuration,
+  options,
+  workspace,
+  opened,
+  warnings,
+}: Loading): Promise<Extension[]> {
   const configs = await serverConfigs(configuration, options, workspace.env, warnings.warn);
   if (configs.length === 0) return [];
   const { Servers } = await import("../extensions/mcp/servers.ts");
   const { proxy, kerfHome } = configuration.env;
   const conceal = (secrets: string[]): void =>
     opened.log.conceal(secrets.filter(({ length }) => length >= SHORTEST_KEY));
-  return [new Servers(configs, workspace, { env: workspace.env, proxy, kerfHome, conceal }, warnings.once)];
+  return [new Servers(configs, workspace, { env: workspace.env, proxy, kerfHome, conceal, fillForm }, warnings.once)];
 }
 
 async function diagnostics({ configuration, workspace, warnings }: Loading): Promise<Extension[]> {

@@ -4,6 +4,7 @@ import type { BoundsOptions } from "../config/bounds.ts";
 import type { Budget } from "../core/budget.ts";
 import type { SettingsOptions } from "../config/settings/load.ts";
 import type { ServerOptions } from "../extensions/mcp/config.ts";
+import type { FillForm } from "../extensions/mcp/forms.ts";
 import type { Profile } from "../profiles/profile.ts";
 import type { Host } from "../core/run.ts";
 import type { Tool } from "../core/tool.ts";
@@ -68,6 +69,8 @@ export interface SessionHost extends Pick<Host, "onDelta" | "onProgress"> {
   approve?: Approve;
   /** Without it, the model has no tool for questions. */
   askUser?: AskUser;
+  /** Without it, an MCP server can't ask the user anything. */
+  fillForm?: FillForm;
   /** For what happens outside a run. Inside one, notices are entries of the log. */
   warn(message: string): void;
   /** Without it, a submitted plan ends the run as its answer. */

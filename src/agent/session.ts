@@ -322,7 +322,14 @@ export class Session {
 
   async #loadExtensions(): Promise<void> {
     const status = this.#sessionHost.status?.bind(this.#sessionHost);
-    const loaded = await loadExtensions({ ...this.#asParent(), profile: this.profile, options: this.#options, status });
+    const fillForm = this.#options.dontAsk ? undefined : this.#sessionHost.fillForm?.bind(this.#sessionHost);
+    const loaded = await loadExtensions({
+      ...this.#asParent(),
+      profile: this.profile,
+      options: this.#options,
+      status,
+      fillForm,
+    });
     this.#extensions = [...loaded, this.#judge];
   }
 

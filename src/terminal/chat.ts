@@ -11,6 +11,7 @@ import { Picker } from "./dialogs.ts";
 import { editOutside } from "./outside-editor.ts";
 import { PastedImages } from "./pasted-images.ts";
 import { approve, askUser, reviewPlan } from "./questions.ts";
+import { fillServerForm } from "./server-form.ts";
 import { activityRows, statusRows } from "./status.ts";
 import type { Controls, Surface } from "./surface.ts";
 import { promptRows, Transcript } from "./transcript.ts";
@@ -305,6 +306,7 @@ export class Chat implements Controls, ChatView {
         return signal();
       },
       approve: (question, stop) => approve(this, question, stop),
+      fillForm: (form, stop) => fillServerForm(this, form, stop),
       askUser: (question, stop) => askUser(this, question, stop),
       reviewPlan: (plan, stop) => reviewPlan(this, plan, stop),
       onDelta: (delta) => this.#show(() => this.transcript.delta(delta)),

@@ -1,4 +1,5 @@
 // One server, through the official client.
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   type CallToolResult,
   Client,
@@ -6,19 +7,18 @@ import {
   InsufficientScopeError,
   ProtocolError,
   type ReadResourceResult,
-  SdkError,
   SseError,
-  SdkErrorCode,
   SdkHttpError,
   StreamableHTTPClientTransport,
   type Transport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
-import { aborted } from "../../base/signals.ts";
+import { aborted, LONGEST_TIMER_MS } from "../../base/signals.ts";
 import { messageOf, oneLine } from "../../base/text.ts";
 import { within } from "../../shell/command.ts";
 import type { ServerConfig } from "./config.ts";
 import { savedCredentials, type SharedCredentialStore } from "./credentials.ts";
+import { RunningCalls } from "./forms.ts";
 import { noteWantedScope, sessionProvider, takesSignIn } from "./oauth-provider.ts";
 import {
   listPrompts,
@@ -32,12 +32,14 @@ import { ProgramTransport, type TransportContext, makeTransport } from "./transp
 
 export type ServerState = "starting" | "ready" | "needs sign-in" | "failed";
 
+type Ask<Result> = (client: Client, options: { signal: AbortSignal; timeout: number }) => Promise<Result>;
+
+const LISTEN_AGAIN_MS = 5000;
 const START_MS = 120_000;
 const PARTING_MS = 300;
 
 const statusOf = (error: unknown): number | undefined =>
   error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
-const timedOut = (error: unknown): boolean => error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
 const isRefusal = (error: unknown): boolean =>
   error instanceof UnauthorizedError || error instanceof InsufficientScopeError || statusOf(error) === 401;
 const needsSignIn = (config: ServerConfig, error: unknown): boolean =>
@@ -59,6 +61,7 @@ export class McpConnection {
   readonly #surroundings: TransportContext;
   readonly #warn: (message: string) => void;
   readonly #credentials: SharedCredentialStore;
+  readonly #calls = new RunningCalls();
   #client?: Promise<Client>;
   #transport?: Transport;
   #closed = false;
@@ -80,7 +83,7 @@ export class McpConnection {
     try {
       const client = await this.#connected();
       this.instructions = client.getInstructions();
-      await Promise.all([this.#listTools(client), this.#listPrompts(client), this.#listResources(client)]);
+      await this.#listAll(client);
       this.state = "ready";
     } catch (error) {
       this.#noteScope(error);
@@ -149,11 +152,23 @@ export class McpConnection {
     const provider = sessionProvider(this.config, this.#credentials, this.#surroundings.conceal);
     const transport = makeTransport(this.config, this.#surroundings, provider);
     this.#transport = transport;
-    const client = new Client({ name: "kerf", version: KERF_VERSION }, { versionNegotiation: { mode }, logger: {} });
+    const { fillForm } = this.#surroundings;
+    const capabilities = fillForm && { elicitation: { form: { applyDefaults: true } } };
+    const client = new Client(
+      { name: "kerf", version: KERF_VERSION },
+      { capabilities, versionNegotiation: { mode }, logger: {} },
+    );
+    if (fillForm)
+      client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) => {
+        if (params.mode === "url") return { action: "decline" };
+        const form = { server: this.config.name, message: params.message, schema: params.requestedSchema };
+        return this.#calls.ask(fillForm, form, mcpReq.signal);
+      });
     client.setNotificationHandler("notifications/tools/list_changed", () => this.#listTools(client).catch(() => {}));
     client.setNotificationHandler("notifications/prompts/list_changed", () => this.#listPrompts(client));
     client.setNotificationHandler("notifications/resources/list_changed", () => this.#listResources(client));
     await client.connect(transport, { timeout: START_MS });
+    this.#listen(client).catch(() => {});
     client.onclose = () => {
       if (this.#transport !== transport) return;
       this.#client = undefined;
@@ -163,15 +178,34 @@ export class McpConnection {
     return client;
   }
 
-  async #request<Result>(
-    signal: AbortSignal,
-    ask: (client: Client, options: { signal: AbortSignal; timeout: number }) => Promise<Result>,
-  ): Promise<Result> {
+  /** From 2026-07-28 on, a server tells of changes only on a stream that the client holds open. */
+  async #listen(client: Client): Promise<void> {
+    const { tools, prompts, resources } = client.getServerCapabilities() ?? {};
+    const filter = {
+      toolsListChanged: tools?.listChanged,
+      promptsListChanged: prompts?.listChanged,
+      resourcesListChanged: resources?.listChanged,
+    };
+    if (client.getProtocolEra() !== "modern" || !Object.values(filter).includes(true)) return;
+    for (let isFirst = true; client.transport; isFirst = false) {
+      const { closed } = await client.listen(filter);
+      if (!isFirst) await this.#listAll(client);
+      if ((await closed) === "local") return;
+      await sleep(LISTEN_AGAIN_MS, undefined, { ref: false });
+    }
+  }
+
+  #request<Result>(signal: AbortSignal, ask: Ask<Result>): Promise<Result> {
+    return this.#calls.run(this.config.callMs, (timeUp) => this.#send(signal, timeUp, ask));
+  }
+
+  async #send<Result>(signal: AbortSignal, timeUp: AbortSignal, ask: Ask<Result>): Promise<Result> {
     const { callMs, name: server } = this.config;
+    const stop = AbortSignal.any([signal, timeUp]);
     const send = async (): Promise<Result> => {
-      const client = await Promise.race([this.#connected(), aborted(signal)]);
+      const client = await Promise.race([this.#connected(), aborted(stop)]);
       if (!client) throw new Error("it was still starting");
-      return ask(client, { signal, timeout: callMs });
+      return ask(client, { signal: stop, timeout: LONGEST_TIMER_MS });
     };
     try {
       return await send().catch(async (error: unknown) => {
@@ -182,7 +216,7 @@ export class McpConnection {
       });
     } catch (error) {
       if (signal.aborted) throw new Error("The call was stopped before the server answered. It may have had effects.");
-      if (timedOut(error))
+      if (timeUp.aborted)
         throw new Error(
           `The call timed out: MCP server ${server} gave no answer in ${callMs / 1000} s. It may have had effects.`,
         );
@@ -199,6 +233,10 @@ export class McpConnection {
         `MCP server ${server} failed: ${cause}. The call may have had effects. The next one connects anew.`,
       );
     }
+  }
+
+  async #listAll(client: Client): Promise<void> {
+    await Promise.all([this.#listTools(client), this.#listPrompts(client), this.#listResources(client)]);
   }
 
   async #listTools(client: Client): Promise<void> {

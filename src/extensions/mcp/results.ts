@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { ImageBlock } from "../../core/messages.ts";
 import { bothEnds } from "../../base/cut.ts";
-import { checksum, messageOf, plain } from "../../base/text.ts";
+import { checksum, isRecord, jsonOrText, messageOf, plain } from "../../base/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { asImage } from "../../workspace/images.ts";
@@ -21,6 +22,16 @@ function capped(given: string, { scope, outputFolder }: Workspace): string {
     return `The whole result is in ${path}: use grep or read_file.`;
   });
   return bothEnds(text, scope.caps.characters, `[${saved ?? "The whole result could not be saved. Ask for less."}]`);
+}
+
+/** Whether the content already holds the data: as JSON, or as the one value that a server wrapped to make an object. */
+function repeats(content: CallToolResult["content"], data: unknown): boolean {
+  const texts = content.flatMap((block) => (block.type === "text" ? block.text : []));
+  const parsed = texts.map(jsonOrText);
+  const values = isRecord(data) ? Object.values(data) : [];
+  const forms = values.length === 1 ? [data, values[0]] : [data];
+  const shown = content.length > 0 ? [content, texts, parsed, ...texts, ...parsed] : [];
+  return forms.some((form) => shown.some((each) => isDeepStrictEqual(form, each)));
 }
 
 /** A server's result as capped text and checked images. */
@@ -47,7 +58,7 @@ export async function convertResult(result: CallToolResult, workspace: Workspace
   const parts: string[] = [];
   for (const block of content)
     parts.push(await textOf(block).catch((error: unknown) => `[Left out: ${messageOf(error)}]`));
-  if (structuredContent !== undefined && !content.some(({ type }) => type === "text"))
+  if (structuredContent !== undefined && !repeats(content, structuredContent))
     parts.push(JSON.stringify(structuredContent));
   return {
     output: capped(plain(parts.join("\n")), workspace),

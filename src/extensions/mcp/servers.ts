@@ -8,6 +8,7 @@ import type { Workspace } from "../../tools/workspace.ts";
 import { unlistedText } from "./on-demand.ts";
 import { millisecondsIn, type ServerConfig } from "./config.ts";
 import { McpConnection, signInNotice } from "./connection.ts";
+import { oneAtATime } from "./forms.ts";
 import { promptCommands } from "./prompts.ts";
 import { attachMentioned, resourceTools } from "./resources.ts";
 import type { TransportContext } from "./transports.ts";
@@ -35,7 +36,7 @@ export class Servers implements Extension {
     warn: (message: string) => void,
   ) {
     this.#workspace = workspace;
-    this.surroundings = surroundings;
+    this.surroundings = { ...surroundings, fillForm: surroundings.fillForm && oneAtATime(surroundings.fillForm) };
     this.#warn = warn;
     for (const config of configs) this.connections.push(this.#start(config));
   }

@@ -3,6 +3,7 @@ import { checksum, head, oneLine } from "../../base/text.ts";
 import type { Action, Tool, ToolOutput } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { McpConnection } from "./connection.ts";
+import { mendTypes } from "./mend-types.ts";
 import type { RemoteTool } from "./offers.ts";
 import { convertResult } from "./results.ts";
 import { portableSchema } from "./schema.ts";
@@ -27,7 +28,8 @@ function makeTool(
     description: head(remote.description.trim() || oneLine(remote.name, 200), LONGEST_DESCRIPTION),
     schema: portableSchema(remote.schema),
     concurrent: () => remote.readOnly,
-    prepare(input, { signal, progress }): Action {
+    prepare(given, { signal, progress }): Action {
+      const input = mendTypes(given, remote.schema, remote.schema) as typeof given;
       const call = async (): Promise<ToolOutput> =>
         convertResult(await connection.call(remote, input, signal, progress), workspace);
       // A server on this machine may change the project's files, and those belong in the receipt and in undo.

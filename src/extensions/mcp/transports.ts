@@ -14,10 +14,12 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { messageOf, oneLine, plain } from "../../base/text.ts";
-import { type ProxySettings, sendFollowing } from "../../net/http.ts";
+import { sendFollowing } from "../../net/http.ts";
+import type { ProxySettings } from "../../net/proxy.ts";
 import { within } from "../../shell/command.ts";
 import { type Program, sourceProgram } from "../program.ts";
 import type { ServerConfig } from "./config.ts";
+import type { FillForm } from "./forms.ts";
 import { sentAuthorization } from "./oauth-provider.ts";
 
 export interface TransportContext {
@@ -27,6 +29,8 @@ export interface TransportContext {
   kerfHome: string;
   /** Keeps these out of the log. */
   conceal?(secrets: string[]): void;
+  /** Without it, servers are told that there is no user to ask. */
+  fillForm?: FillForm;
 }
 
 const MOST_MESSAGE_BYTES = 64 * 1024 * 1024;
@@ -114,7 +118,8 @@ export const fetchThrough =
     }
     const stream = Readable.from(response.body, { objectMode: false });
     stream.on("close", () => response.discard());
-    stream.on("error", ({ name }) => method === "POST" && name !== "AbortError" && !signal?.aborted && onBroken());
+    const isAwaited = method === "POST" && request.headers["mcp-method"] !== "subscriptions/listen";
+    stream.on("error", ({ name }) => isAwaited && name !== "AbortError" && !signal?.aborted && onBroken());
     const answer = new Response(Readable.toWeb(stream) as ReadableStream, init);
     sentAuthorization.set(answer, request.headers.authorization);
     return answer;
