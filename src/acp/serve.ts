@@ -3,6 +3,7 @@ import { Readable, Writable } from "node:stream";
 import {
   agent,
   type AgentRequestContext,
+  type AuthMethod,
   type InitializeRequest,
   type InitializeResponse,
   ndJsonStream,
@@ -28,7 +29,14 @@ const INTRODUCTION: InitializeResponse = {
     mcpCapabilities: { http: true, sse: true },
     sessionCapabilities: { list: {}, resume: {}, close: {}, additionalDirectories: {} },
   },
-  authMethods: [],
+};
+
+/** The editor adds `args` to the command that it starts Kerf with, and runs that in a terminal. */
+const SIGN_IN: AuthMethod = {
+  type: "terminal",
+  id: "key",
+  name: "Save a provider's key",
+  args: ["--login"],
 };
 
 /** A handler whose errors reach the editor with their cause. */
@@ -61,7 +69,7 @@ export async function serve(
   const connection = agent({ name: "kerf" })
     .onRequest("initialize", ({ params }) => {
       introduction = params;
-      return INTRODUCTION;
+      return { ...INTRODUCTION, authMethods: params.clientCapabilities?.auth?.terminal ? [SIGN_IN] : [] };
     })
     .onRequest(
       "session/new",
@@ -74,7 +82,7 @@ export async function serve(
       "session/load",
       handling(async (opening, signal) => {
         const thread = await threads.resume(opening, signal);
-        await thread.replay(signal);
+        thread.replay();
         return welcome(thread);
       }),
     )

@@ -14,7 +14,7 @@ import { listChoices } from "./choices.ts";
 import { availableCommands, runPrompt } from "./commands.ts";
 import type { ThreadView } from "./conversation.ts";
 import { Editor } from "./editor.ts";
-import { askUser } from "./forms.ts";
+import { askUser, fillServerForm } from "./forms.ts";
 import { responseTo } from "./outcome.ts";
 import { promptFrom } from "./prompt.ts";
 import { approve, reviewPlan } from "./questions.ts";
@@ -98,14 +98,13 @@ export class Thread implements ThreadView {
     await this.#enqueue(withdrawn, () => this.session.setModel(name));
   }
 
-  /** Sends the whole conversation so far. */
-  async replay(withdrawn: AbortSignal): Promise<void> {
-    await this.#enqueue(withdrawn, async () => {
-      const { state, logPath } = this.session;
-      if (state.seq >= 0) this.transcript.replay(readEntries(logPath), this.session);
-      this.#told.commands = "";
-      this.#announceUsage();
-    });
+  /** Sends the whole conversation so far, at once. A turn that is under way goes on after it. */
+  replay(): void {
+    const { state, logPath } = this.session;
+    const transcript = this.#isInTurn ? new Transcript(this.editor.send) : this.transcript;
+    if (state.seq >= 0) transcript.replay(readEntries(logPath), this.session, this.#isInTurn);
+    this.#told.commands = "";
+    this.#announceUsage();
   }
 
   warn(message: string): void {
@@ -205,6 +204,7 @@ export class Thread implements ThreadView {
       approve: (question, stop) => approve(this, question, stop),
       reviewPlan: (plan, stop) => reviewPlan(this, plan, stop),
       askUser: this.showsForms ? (question, stop) => askUser(this.editor, question, stop) : undefined,
+      fillForm: this.showsForms ? (form, stop) => fillServerForm(this.editor, form, stop) : undefined,
       onDelta: (delta) => this.transcript.delta(delta),
       onProgress: (callId, text) => this.transcript.progress(callId, text),
     };

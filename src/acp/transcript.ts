@@ -115,11 +115,12 @@ export class Transcript {
   }
 
   /** A stored conversation, with the user's prompts. */
-  replay(entries: Iterable<Entry>, session: Session): void {
+  replay(entries: Iterable<Entry>, session: Session, isRunning: boolean): void {
     for (const entry of entries) {
       if (entry.event === "user") this.#prompt(entry);
       else this.entry(entry, session);
     }
+    if (isRunning) return;
     // What a killed run left open must not look as if it still ran.
     for (const toolCallId of this.#open.keys()) {
       const content = [textContent(OUTCOME_UNKNOWN)];

@@ -62,6 +62,7 @@ export const FLAGS = {
     commands: [...MODELS, "doctor", "acp", "review"],
     about: "How hard the model thinks",
   },
+  login: { rare: true, commands: ["acp"], about: "Save a provider's key and exit, as an editor's sign-in does" },
   root: { value: "DIR", about: "The workspace (default: the current folder)" },
   worktree: {
     short: "w",

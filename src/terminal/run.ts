@@ -6,13 +6,15 @@ import { findProject } from "../config/project.ts";
 import { Chat } from "./chat.ts";
 import { LineSurface } from "./line-surface.ts";
 import { LiveSurface } from "./live-surface.ts";
-import { begin } from "./setup.ts";
+import { begin, loginAndQuit } from "./setup.ts";
 import { bold, clean, dim, useColour, wrap } from "./style.ts";
 
 export interface Opening {
   /** Sent at once, unless it is empty. */
   prompt: string;
   pickSession: boolean;
+  /** Asks for a key, and ends. */
+  onlyLogin?: boolean;
 }
 
 export async function runTerminal(env: Environment, options: SessionOptions, opening: Opening): Promise<number> {
@@ -34,7 +36,7 @@ export async function runTerminal(env: Environment, options: SessionOptions, ope
 
   const place = root.startsWith(`${env.home}/`) ? `~${root.slice(env.home.length)}` : root;
   surface.print(wrap(`${bold("Kerf")} ${dim(`${KERF_VERSION} · ${clean(place)}`)}`, surface.width));
-  chat.start((signal) => begin(chat, opening.pickSession, signal));
+  chat.start((signal) => (opening.onlyLogin ? loginAndQuit(chat, signal) : begin(chat, opening.pickSession, signal)));
   if (opening.prompt.trim()) chat.submit(opening.prompt);
   try {
     return await chat.ended;

@@ -84,6 +84,12 @@ export async function login(chat: ChatView, signal: AbortSignal): Promise<void> 
   await useModel(chat, chat.sessions.current?.model.info.id ?? provider.model);
 }
 
+/** For an editor, which takes the exit code 0 to mean that the user has signed in. */
+export async function loginAndQuit(chat: ChatView, signal: AbortSignal): Promise<void> {
+  await login(chat, signal).catch((error: unknown) => chat.fail(error));
+  chat.quit(chat.sessions.current ? 0 : 1);
+}
+
 async function firstRun(chat: ChatView, signal: AbortSignal): Promise<void> {
   chat.say("Kerf needs a model. There are three ways to give it one:");
   const ways = [

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
@@ -284,4 +285,24 @@ test("the schema check of these tests refuses what the protocol does not have", 
   const update = { sessionUpdate: "tool_call", toolCallId: "a", title: "A", kind: "note" };
   expect(problemWith(line({ method: "session/update", params: { sessionId: "s", update } }))).toMatch(/^not a/);
   expect(problemWith(line({ id: 1, result: { stopReason: "x" } }), new Map([[1, "session/prompt"]]))).toMatch(/^not a/);
+});
+
+test("a session that is busy loads at once, with its running call still open", async () => {
+  const w = workspace();
+  const editor = await startEditor(w, [bash("touch started; sleep 60")]);
+  const sessionId = await editor.open();
+  const turn = editor.prompt(sessionId, "go");
+  await eventually(() => existsSync(w.path("started")));
+  editor.updates.length = 0;
+  await editor.load(sessionId);
+  expect(editor.said("user_message_chunk")).toBe("go");
+  expect(editor.calls()).toEqual([expect.objectContaining({ status: expect.stringMatching(/pending|in_progress/) })]);
+  await editor.cancel(sessionId);
+  expect((await turn).stopReason).toBe("cancelled");
+});
+
+test("an editor that can run a terminal is offered a sign-in", async () => {
+  const offered = async (capabilities) => (await startEditor(workspace(), [], { capabilities })).hello.authMethods;
+  expect(await offered({ auth: { terminal: true } })).toMatchObject([{ type: "terminal", args: ["--login"] }]);
+  expect(await offered({})).toEqual([]);
 });
