@@ -1,6 +1,6 @@
 // Makes the catalogue of models from two maintained packages. To renew it, raise their versions in package.json.
 // pi-ai's data, which it builds from models.dev, has the current models with their caps, efforts and inputs.
-// genai-prices adds the prices of older ones.
+// genai-prices adds the prices of older ones, and the dates on which prices change.
 import { readFileSync } from "node:fs";
 import { findProvider } from "@pydantic/genai-prices";
 
@@ -63,9 +63,7 @@ function currentModels(name) {
     }));
 }
 
-function olderPrice(all) {
-  // Of prices that depend on the date or the hour, the last is the newest and the peak one.
-  const prices = Array.isArray(all) ? all.at(-1).prices : all;
+function olderPrice(prices) {
   if (!prices.input_mtok || !prices.output_mtok) return undefined;
   const ratesBy = (pick) =>
     rates({
@@ -80,19 +78,40 @@ function olderPrice(all) {
   return { ...ratesBy(base), above: tokens && { tokens, ...ratesBy(dearest) } };
 }
 
+/** A model's prices, oldest first, each with the day that it starts on. Of those that go by the hour, the last is the peak. */
+function periodsOf(all) {
+  if (!Array.isArray(all)) return [{ price: olderPrice(all) }];
+  if (all.some(({ constraint }) => constraint?.start_time)) return periodsOf(all.at(-1).prices);
+  return all.map(({ constraint, prices }) => ({ from: constraint?.start_date, price: olderPrice(prices) }));
+}
+
 const olderModels = (providerId) =>
   findProvider({ providerId }).models.map(({ id, prices, context_window: window }) => ({
     id,
     window,
-    price: olderPrice(prices),
+    periods: periodsOf(prices),
     old: true,
   }));
 
+/** The current source knows no dates. Its price stands for the period that has the same rates, or else for today. */
+function withPeriods({ price, ...model }, older) {
+  const periods = older.find(({ id }) => id === model.id)?.periods ?? [];
+  const same = periods.findLast((each) => each.price?.input === price?.input && each.price?.output === price?.output);
+  if (same) return { ...model, periods: periods.map((each) => (each === same ? { ...each, price } : each)) };
+  const today = new Date().toISOString();
+  return { ...model, periods: [{ price }, ...periods.filter(({ from }) => from > today)] };
+}
+
+function listingOf({ id: _id, periods: [first, ...later], ...listing }) {
+  return { ...listing, price: first.price, later: later.length > 0 ? later : undefined };
+}
+
 function table({ current, older, only = /./ }) {
-  const models = [...(older ? olderModels(older) : []), ...currentModels(current)];
+  const known = older ? olderModels(older) : [];
+  const models = [...known, ...currentModels(current).map((model) => withPeriods(model, known))];
   const kept = models.filter(({ id }) => only.test(id) && !RETIRED.test(id));
   if (kept.every(({ old }) => old)) throw new Error(`The catalogue's source has no models for ${current}.`);
-  return JSON.stringify(Object.fromEntries(kept.map(({ id, ...listing }) => [id, listing])));
+  return JSON.stringify(Object.fromEntries(kept.map((model) => [model.id, listingOf(model)])));
 }
 
 /** JSON text by provider. */

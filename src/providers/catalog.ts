@@ -3,6 +3,8 @@ import type { Effort, Price, Rates } from "../core/model.ts";
 
 export interface Listing {
   price?: Price;
+  /** Prices that take its place from a day on, in order. */
+  later?: { from: string; price?: Price }[];
   window?: number;
   maxOutput?: number;
   efforts?: Effort[];
@@ -25,14 +27,18 @@ const RESELLERS: Record<string, string> = { foundry: "anthropic" };
 
 const tables = new Map<string, Listings>();
 
+/** Each model has the price of today, in UTC. */
 export function loadTable(provider: string): Listings {
   const source = RESELLERS[provider] ?? provider;
-  let table = tables.get(source);
+  const today = new Date().toISOString().slice(0, 10);
+  let table = tables.get(source + today);
   if (!table) {
     const generated = Object.hasOwn(PRICE_TABLES, source) ? PRICE_TABLES[source] : undefined;
     table = JSON.parse(generated ?? "{}") as Listings;
+    for (const listing of Object.values(table))
+      listing.price = listing.later?.findLast(({ from }) => from <= today)?.price ?? listing.price;
     for (const [newer, older] of Object.entries(LISTED_AS[source] ?? {})) table[newer] ??= table[older] ?? {};
-    tables.set(source, table);
+    tables.set(source + today, table);
   }
   return table;
 }
