@@ -11,6 +11,7 @@ const USEFUL_WINDOW = 16_000;
 const ENLARGE = {
   ollama: "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768, or set num_ctx in a Modelfile.",
   "llama.cpp": "Start llama-server with a larger --ctx-size.",
+  vLLM: "Start it with a larger --max-model-len.",
   "LM Studio": "Load the model with a larger context length: lms load --context-length 32768.",
 };
 
@@ -18,7 +19,8 @@ const ENLARGE = {
 function usableWindow(facts: ServerFacts, model: string, given: number | undefined, warn: Warn): number {
   const { server, window } = facts;
   const name = server === "ollama" ? "Ollama" : server;
-  const drops = server === "llama.cpp" ? "" : " It drops the oldest messages beyond that, without a word.";
+  const drops =
+    server === "llama.cpp" || server === "vLLM" ? "" : " It drops the oldest messages beyond that, without a word.";
   if (facts.hidesTools)
     warn(
       `The chat template of ${model} knows no tools, so the model can't use any. Serve another model, or give llama-server a --chat-template-file.`,

@@ -7,6 +7,7 @@ import type { ServiceHabits } from "./endpoints.ts";
 import { dataUrl } from "./openai-client.ts";
 import { type MessageEncoder, messageEncoder, type Pages, withItems } from "./request-body.ts";
 import { simpleSchema } from "./simple-schema.ts";
+import { inThinkTags } from "./think-tags.ts";
 
 type ChatMessage = OpenAI.ChatCompletionMessageParam;
 
@@ -51,10 +52,12 @@ function assistantMessage(blocks: readonly ReplyBlock[], traits: WireTraits, sig
     function: { name, arguments: JSON.stringify(input) },
     ...(opaque ?? (signsCalls ? UNSIGNED : {})),
   }));
+  const isReturned = reasoning === "always" || (reasoning === "returned" && thought);
   return {
     role: "assistant",
     content: textOf(blocks),
-    ...((reasoning === "always" || (reasoning === "returned" && thought)) && returned),
+    ...(isReturned &&
+      (field === "content" ? { content: inThinkTags(thought?.text ?? "") + textOf(blocks) } : returned)),
     ...(calls.length > 0 && { tool_calls: calls }),
   };
 }

@@ -1,12 +1,14 @@
 // The Chat Completions wire, as the many servers that copy it really speak it.
 import type OpenAI from "openai";
 import type { ReplyBlock } from "../core/messages.ts";
+import type { Delta } from "../core/model.ts";
 import { addCallDelta, type CallDelta, closeCalls, type OpenCall } from "./chat-calls.ts";
 import { chatEncoder, chatFields } from "./chat-request.ts";
 import { withEnding } from "./endings.ts";
 import { brokenStream } from "./failures.ts";
 import { openAiClient } from "./openai-client.ts";
 import { requestBody } from "./request-body.ts";
+import { ThinkTagReader } from "./think-tags.ts";
 import { type Adapter, type Connection, splitUsage } from "./wire.ts";
 
 interface ReasoningDetail {
@@ -76,9 +78,14 @@ export function chatAdapter(connection: Connection): Adapter {
     const stream = await client.chat.completions.create(fields, optionsFor(body));
     const open: OpenCall[] = [];
     const details: ReasoningDetail[] = [];
-    let text = "";
-    let thinking = "";
-    let thinkingField = "reasoning_content";
+    const tags = new ThinkTagReader();
+    const written = { text: "", thinking: "", call: "" };
+    const write = (delta: Delta): void => {
+      written[delta.type] += delta.text;
+      if (delta.text) onDelta(delta);
+    };
+    /** Where the thinking came, and so where it goes back. */
+    let thinkingField = "content";
     let refused = false;
     let finish: string | undefined;
     let usage: ChatUsage | undefined;
@@ -94,18 +101,16 @@ export function chatAdapter(connection: Connection): Adapter {
       const thought = delta.reasoning_content || delta.reasoning || thinkingOf(delta.content);
       refused ||= Boolean(delta.refusal);
       if (thought) {
-        thinking += thought;
         thinkingField = delta.reasoning_content ? "reasoning_content" : "reasoning";
-        onDelta({ type: "thinking", text: thought });
+        write({ type: "thinking", text: thought });
       }
-      if (said) {
-        text += said;
-        onDelta({ type: "text", text: said });
-      }
+      if (said) tags.add(said).forEach(write);
       for (const piece of delta.reasoning_details ?? []) mergeDetail(details, piece);
       for (const piece of delta.tool_calls ?? []) onDelta({ type: "call", text: addCallDelta(open, piece) });
     }
 
+    write(tags.end());
+    const { text, thinking } = written;
     const calls = closeCalls(open);
     const seemsWhole = exchange.finished && calls.every(({ malformed }) => malformed === undefined);
     if (!finish && !seemsWhole) return brokenStream("The stream ended before the reply did.");

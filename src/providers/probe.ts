@@ -4,7 +4,7 @@ import { readBody, send, type Transport } from "../net/http.ts";
 import { type Endpoint, buildHeaders } from "./endpoints.ts";
 
 export interface ServerFacts {
-  server: "ollama" | "llama.cpp" | "LM Studio";
+  server: "ollama" | "llama.cpp" | "LM Studio" | "vLLM";
   window?: number;
   /** How many weights the model has. */
   parameters?: number;

@@ -1,4 +1,4 @@
-// Asks Ollama, LM Studio and llama.cpp for the window that they really run a model with, which is seldom the
+// Asks Ollama, LM Studio, llama.cpp and vLLM for the window that they really run a model with, which is seldom the
 // model's own, and for the model's size.
 import { isLoopback } from "./endpoints.ts";
 import { askLmStudio } from "./lm-studio.ts";
@@ -9,8 +9,8 @@ interface LlamaProps {
   chat_template_caps?: { supports_tools?: boolean };
 }
 
-interface LlamaModels {
-  data?: { id?: unknown; meta?: { n_params?: unknown } }[];
+interface ServedModels {
+  data?: { id?: unknown; max_model_len?: unknown; meta?: { n_params?: unknown } }[];
 }
 
 interface OllamaModel {
@@ -43,14 +43,25 @@ function roundedSize(model?: Pick<OllamaModel, "details">): number | undefined {
   return positive(Math.round(Number(amount) * (MAGNITUDES[unit] ?? 0)));
 }
 
+/** A server of one model may answer to any name. */
+async function findServed(probe: Probe): Promise<NonNullable<ServedModels["data"]>[number] | undefined> {
+  const { data } = (await ask<ServedModels>(probe, "/v1/models", ANSWER_MS.unknown)) ?? {};
+  const listed = Array.isArray(data) ? data : [];
+  return listed.length === 1 ? listed[0] : listed.find((one) => one?.id === probe.model);
+}
+
+/** SGLang answers in the same way. */
+async function askVllm(probe: Probe): Promise<ServerFacts | undefined> {
+  const window = positive((await findServed(probe))?.max_model_len);
+  return window ? { server: "vLLM", window } : undefined;
+}
+
 async function askLlama(probe: Probe): Promise<ServerFacts | undefined> {
   // A server of several models needs the name, and one of a single model ignores it.
   const props = await ask<LlamaProps>(probe, `/props?model=${encodeURIComponent(probe.model)}`, ANSWER_MS.unknown);
   const window = positive(props?.default_generation_settings?.n_ctx);
   if (!window) return undefined;
-  const { data } = (await ask<LlamaModels>(probe, "/v1/models", ANSWER_MS.unknown)) ?? {};
-  const listed = Array.isArray(data) ? data : [];
-  const served = listed.length === 1 ? listed[0] : listed.find((one) => one?.id === probe.model);
+  const served = await findServed(probe);
   const hidesTools = props?.chat_template_caps?.supports_tools === false;
   return { server: "llama.cpp", window, parameters: positive(served?.meta?.n_params), hidesTools };
 }
@@ -85,6 +96,6 @@ async function askOllama(probe: Probe): Promise<ServerFacts | undefined> {
 
 /** Never fails: a server of any other kind is left to its first call. */
 export async function askServer(probe: Probe): Promise<ServerFacts | undefined> {
-  const answers = [askOllama(probe), ...(probe.isOllama ? [] : [askLlama(probe), askLmStudio(probe)])];
+  const answers = [askOllama(probe), ...(probe.isOllama ? [] : [askLlama(probe), askLmStudio(probe), askVllm(probe)])];
   return (await Promise.all(answers.map((answer) => answer.catch(() => undefined)))).find(Boolean);
 }

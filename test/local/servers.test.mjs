@@ -138,3 +138,15 @@ test("a reply that llama.cpp cut off on the Responses wire is not taken for an a
       .stopReason;
   expect([await stopWith(50), await stopWith(51)]).toEqual(["max_tokens", "end_turn"]);
 });
+
+test("the window that vLLM lists is used", async () => {
+  const routes = {
+    "/v1/models": {
+      data: [
+        { id: "other", max_model_len: 4096 },
+        { id: "scripted", max_model_len: 24_000 },
+      ],
+    },
+  };
+  expect((await windowWith(routes, "compat/scripted")).window).toBe(24_000);
+});
