@@ -72,14 +72,16 @@ function toChat({ role, blocks }) {
 export const chatModel = ({ url, name, key }) => ({
   info: infoOf(name),
   async complete({ system, messages, tools, maxOutputTokens }, { signal }) {
+    if (!/^https?:\/\//i.test(url)) throw new Error(`The address ${url} must start with http:// or https://.`);
     const body = { model: name, max_tokens: maxOutputTokens, stream: true, stream_options: { include_usage: true } };
     body.messages = [{ role: "system", content: system }, ...messages.flatMap(toChat)];
     body.tools = tools.map(({ schema, ...rest }) => ({ type: "function", function: { ...rest, parameters: schema } }));
     const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
     const request = { method: "POST", headers, body: JSON.stringify(body), signal };
     const response = await fetch(`${url.replace(/\/$/, "")}/chat/completions`, request).catch(() => undefined);
-    if (!response) throw new Error(`${url} can't be reached. For a page, the server must allow its origin (CORS).`);
+    if (!response) throw new Error(`${url} can't be reached. Check its port and path, and for a page its CORS.`);
     const stream = await response.text();
+    if (response.status === 404) throw new Error(`Check the path (often /v1) and model. 404: ${stream.slice(0, 200)}`);
     const chunks = [...stream.matchAll(/^data: ?(\{[^\n]*)/gm)].map(([, json]) => JSON.parse(json));
     const choices = chunks.flatMap((chunk) => chunk.choices ?? []);
     const finish = choices.findLast((choice) => choice.finish_reason)?.finish_reason;

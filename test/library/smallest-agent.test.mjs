@@ -54,6 +54,12 @@ test("a server's refusal is shown", async () => {
   expect((await inNode([`${server.url}/v1`])).end.result).toMatch(/401.*Wrong key/);
 });
 
+test("an address with no scheme, or a wrong path, is named as that", async () => {
+  const server = await workspace().serve([{ status: 404 }]);
+  expect((await inNode([server.url.replace("http://", "")])).end.result).toContain("must start with http://");
+  expect((await inNode([server.url])).end.result).toContain("Check the path");
+});
+
 describe.skipIf(!hasBrowser())("the page", () => {
   async function openExample() {
     const child = spawn(process.execPath, [example("serve.mjs")], { env: {}, stdio: ["ignore", "pipe", "inherit"] });
@@ -85,6 +91,19 @@ describe.skipIf(!hasBrowser())("the page", () => {
     expect(await page.locator("#turns dl").first().textContent()).toMatch(/Input.*Calls.*Outputs.*Stop reason.*Cost/);
     expect(await page.locator("#files").textContent()).toContain("Measure twice");
     expect([problems, requests.filter((asked) => !asked.startsWith(url))]).toEqual([[], []]);
+  });
+
+  test("after Back it runs the model that it names, and an emptied file stays listed", async () => {
+    const server = await serveToPages([write("notes.txt", ""), "Emptied."]);
+    const { url, page } = await openExample();
+    await page.getByRole("combobox").selectOption("server");
+    await page.goto(`${url}agent.mjs`);
+    await page.goBack();
+    await page.getByLabel("Address").fill(server.url);
+    await page.getByLabel("Model name").fill("m");
+    await page.getByRole("button", { name: "Run" }).click();
+    await page.getByText("completed: Emptied.").waitFor();
+    expect(await page.locator("#files").textContent()).toBe("notes.txt(empty)");
   });
 
   test("runs the visitor's server, shows its words as text, and stops", async () => {
