@@ -33,7 +33,7 @@ export interface Checkpoints {
 }
 
 /** Messages and blocks never change, so the copy shares them. */
-function copyBranch({ conversation, measured, pins, summary, plan, todos, files, seenLines }: Branch): Branch {
+export function copyBranch({ conversation, measured, pins, summary, plan, todos, files, seenLines }: Branch): Branch {
   const { messages, openCalls, results, waiting } = conversation;
   return {
     conversation: { messages: [...messages], openCalls, results: new Map(results), waiting: [...waiting] },

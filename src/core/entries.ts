@@ -225,6 +225,8 @@ export interface UserDraft extends Prompt {
 /** Words from Kerf to the model. */
 export interface NoteDraft {
   event: "note";
+  /** The run so far leaves the conversation, and this note takes its place. */
+  withdraws?: true;
   kind: string;
   text: string;
   /** The latest note of each pin survives compaction word for word. */

@@ -84,6 +84,7 @@ function nudge({ log }: Run, reply: EntryOf<"reply">): boolean {
 async function recover(run: Run, failure: EntryOf<"failure">, plan: RequestPlan): Promise<Ending | undefined> {
   if (failure.retry_in_ms !== undefined) return until(run, run.host.clock.now() + failure.retry_in_ms, aborted);
   if (failure.kind === "aborted" || plan.limit) return undefined;
+  if (failure.kind === "refused") return { reason: "refused", detail: failure.message };
   if (failure.limit) return limitEnding(run, failure.limit);
   if (failure.kind === "overflow") return limitEnding(run, "context_full");
   return { reason: "error", detail: failure.message };

@@ -97,6 +97,7 @@ export type FailureKind =
   | "image_rejected"
   | "part_refused"
   | "aborted"
+  | "refused"
   | "fatal";
 
 export interface ModelFailure {

@@ -5,7 +5,7 @@ import type { Journal } from "./log.ts";
 export type HandBack = "check" | "schema" | "stop_hook" | "empty" | "written_call" | "no_call" | "no_plan";
 
 /** Words from Kerf to the model. `kind` is a label for readers of the log. */
-export type Note = Omit<NoteDraft, "event">;
+export type Note = Omit<NoteDraft, "event" | "withdraws">;
 
 /** Appends a note, unless it has a pin that already says the same. */
 export function tell(log: Journal, note: Note): void {

@@ -13,6 +13,7 @@ const RETRIES: Record<FailureKind, number> = {
   part_refused: 8,
   overflow: 6,
   aborted: 0,
+  refused: 0,
   fatal: 0,
 };
 /** Each wait is twice the last. Those for a rate limit come to over a minute, which is when most allowances renew. */

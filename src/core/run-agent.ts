@@ -1,4 +1,5 @@
 // Opens, briefs, runs and closes a run: for a session, a subagent and the library alike.
+import { firstNames } from "../base/lists.ts";
 import { messageOf } from "../base/text.ts";
 import { awaitDollars, warnOfDollars } from "./allowance.ts";
 import { OUTCOME_UNKNOWN, unansweredCalls } from "./conversation.ts";
@@ -7,7 +8,7 @@ import type { Ending, EntryOf, FileChange, Judgement, Prompt, SessionDraft } fro
 import { runLoop } from "./loop.ts";
 import { tell } from "./notes.ts";
 import { withContext } from "./run-context.ts";
-import { answerFromLog } from "./run-state.ts";
+import { answerFromLog, MOST_FILES_NAMED } from "./run-state.ts";
 import type { Run } from "./run.ts";
 import { schedule, scheduleSummary, type NextMove } from "./schedule.ts";
 
@@ -99,6 +100,16 @@ async function work(run: Run, job: Job): Promise<Ending> {
   return (await admit(run, job.prompt)) ?? drive(run, () => nextStep(run, job.inbox));
 }
 
+/** A service refuses again for as long as the conversation holds what it refused. */
+function withdraw({ log }: Run, { changes = [] }: Settled): void {
+  const paths = firstNames(
+    changes.map(({ path }) => path),
+    MOST_FILES_NAMED,
+  );
+  const text = `A turn was refused here, and is left out.${paths && ` It had changed: ${paths}`}`;
+  log.append({ event: "note", kind: "refused", text, withdraws: true });
+}
+
 function close(
   { log, budget, host }: Run,
   { reason, answer, detail, citations = [], changes = [], judgement }: Settled,
@@ -135,5 +146,7 @@ export async function runAgent(spec: AgentSpec): Promise<EntryOf<"stop">> {
     reason: "error",
     detail: messageOf(error),
   }));
-  return close(spec, (await spec.settle?.(ending)) ?? ending);
+  const settled: Settled = (await spec.settle?.(ending)) ?? ending;
+  if (settled.reason === "refused") withdraw(spec, settled);
+  return close(spec, settled);
 }

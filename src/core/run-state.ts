@@ -154,7 +154,7 @@ export function deedsOf({ data = {} }: EntryOf<"result">): Deed[] {
   ];
 }
 
-const MOST_FILES_NAMED = 30;
+export const MOST_FILES_NAMED = 30;
 
 export const NO_ANSWER = "The model gave no answer.";
 

@@ -1,4 +1,4 @@
-import { switchAttempt, type Branch } from "./checkpoints.ts";
+import { copyBranch, switchAttempt, type Branch } from "./checkpoints.ts";
 import { addReply, type Conversation, emptyConversation, seal } from "./conversation.ts";
 import type { CheckTerms, Entry, EntryOf, Mode, SessionDraft } from "./entries.ts";
 import { callsOf, type UserBlock, withoutImages, withoutThinking } from "./messages.ts";
@@ -48,6 +48,8 @@ export interface State extends Branch {
   /** The whole session's cost, subagents included. */
   costUsd: number;
   run: RunState;
+  /** Where the conversation stood when the latest run opened. */
+  beforeRun?: Branch;
 }
 
 export const emptyState = (): State => ({
@@ -101,6 +103,16 @@ function countShown({ conversation, run, lastFit }: State, query?: string): void
   }
 }
 
+/** Of what was waiting to go with the prompt, only pinned notes stay: the rest may be what was refused. */
+function withdrawRun(state: State): void {
+  Object.assign(state, state.beforeRun);
+  const { conversation, pins } = state;
+  const pinned = new Set(pins.values());
+  conversation.waiting = conversation.waiting.filter((block) => block.type === "text" && pinned.has(block.text));
+  state.asked = { texts: [], current: false };
+  rewrite(state, conversation.messages);
+}
+
 function inputOf({ conversation, run }: State, callId: string): Record<string, unknown> | undefined {
   return run.ownCall?.id === callId ? run.ownCall.input : conversation.openCalls.find(({ id }) => id === callId)?.input;
 }
@@ -122,6 +134,7 @@ const folds: Folds = {
     const former = state.terms?.model;
     if (former?.id !== entry.model.id || former.window !== entry.model.window) state.learntWindow = undefined;
     state.terms = entry;
+    state.beforeRun = copyBranch(state);
     state.run = emptyRunState();
     state.asked.current = false;
     state.inFlight = false;
@@ -140,6 +153,7 @@ const folds: Folds = {
     state.run.checkpoints?.lasting.push(...blocksOf(entry.text), ...(entry.images ?? []));
   },
   note(state, entry) {
+    if (entry.withdraws) withdrawRun(state);
     say(state, entry.text);
     if (entry.mode) state.run.checkpoints?.lasting.push(...blocksOf(entry.text));
     if (entry.pin) state.pins.set(entry.pin, entry.text);

@@ -24,6 +24,9 @@ const QUOTA = anyOf(
   /insufficient_quota|credit.balance|spend.limit|usage_limit_exceeded|insufficient (balance|credits)/,
   /exceeded your current quota|\bquota_exceeded|reached your specified API usage limits/,
 );
+/** Gemini gives a wait of seconds even for an allowance that renews only the next day. */
+const DAILY_QUOTA = /PerDay|per[_-]day/;
+const POLICY_STOP = /"(?:code|type)":"(\w+_policy(?:_violation)?|content_filter)"/;
 const THINKING = anyOf(
   /(signature|bound to a different)[^]*thinking|thinking[^]*(signature|bound to a different|cannot be modified)/,
   /encrypted.content|item .* of type 'reasoning'|thought.signature/,
@@ -34,6 +37,7 @@ const OVER_A_MINUTE = /too large[^]*tokens per min[^]*?limit:? (\d+)/i;
 /** Groq checks the model's call itself, and refuses the request if the call is bad. Another try may go well. */
 const BAD_GENERATION = /tool_use_failed|output_parse_failed/;
 const FINAL_IN_STREAM = /invalid_request|authentication|permission_error|not_found|invalid_prompt/;
+const UNKNOWN_ISSUER = /self.signed|unable to (get|verify)/i;
 const CERTIFICATE = /certificate|CERT_/i;
 /** llama.cpp answers 500 for what its chat template refuses. An error inside a stream has no status. */
 const REFUSING_STATUSES = new Set([undefined, 400, 413, 422, 500]);
@@ -128,6 +132,10 @@ function read(complaint: Complaint, sent: Sent): FailureCause {
   const { status, text } = complaint;
   // This comes first, as the error quotes what the model wrote.
   if (BAD_GENERATION.test(text)) return { failure: "transient" };
+  const policy = POLICY_STOP.exec(text)?.[1];
+  if (policy) return { failure: "refused", advice: `The service stopped this under its policy (${policy}).` };
+  if (DAILY_QUOTA.test(text) && RATE_LIMIT.test(text))
+    return { failure: "fatal", advice: "This is the quota for the day. Use another model, or wait until it renews." };
   if (QUOTA.test(text) && !/retry in|retryDelay/i.test(text)) return { failure: "fatal" };
   const allowed = numberIn(text, OVER_A_MINUTE);
   if (allowed) {
@@ -158,9 +166,12 @@ function connectionFailure(thrown: unknown, host: string, exchange: Exchange): M
   const why = messageOf(cause) || ((cause as NodeJS.ErrnoException).code ?? "unknown cause");
   if (exchange.stalled || exchange.sent)
     return { ...brokenStream(`The call to ${host} broke off: ${why}.`), billable: exchange.sent };
+  const remedy = UNKNOWN_ISSUER.test(why)
+    ? " If you trust its issuer, set NODE_EXTRA_CA_CERTS to a PEM file with that certificate."
+    : "";
   return {
     failure: CERTIFICATE.test(why) ? "fatal" : "unreachable",
-    message: `Could not reach ${host}: ${why}.`,
+    message: `Could not reach ${host}: ${why}.${remedy}`,
     billable: false,
   };
 }
