@@ -188,7 +188,7 @@ export class Thread implements ThreadView {
 
   #watch(session: Session): void {
     session.subscribe((entry) => this.#show(() => this.transcript.entry(entry, session)));
-    session.subscribeToSubagents((entry, callId) =>
+    session.subagents.follow((entry, { callId }) =>
       this.#show(() => this.transcript.subagentEntry(entry, callId, session)),
     );
   }

@@ -13,8 +13,8 @@ import { guardSecrets } from "./guard-secrets.ts";
 import { surroundings } from "./notes.ts";
 import type { SessionOptions } from "./options.ts";
 import { promptExpansion } from "./prompt/prompts.ts";
-import type { ParentSession } from "./subagent.ts";
-import { taskTool } from "./task.ts";
+import type { ParentSession } from "./parent-session.ts";
+import { taskTool } from "./subagents/task.ts";
 
 interface Loading extends ParentSession {
   options: SessionOptions;
@@ -36,7 +36,7 @@ async function hooks(loading: Loading): Promise<Extension[]> {
   const { hooksExtension } = await import("../extensions/hooks/extension.ts");
   const { id, path, log } = opened;
   const session = { id, path, log, attended: canAsk(loading), dontAsk: options.dontAsk, warn: warnings.warn, status };
-  return [hooksExtension(wanted, workspace, session)];
+  return [hooksExtension(wanted, workspace, { ...session, forkOf: loading.subagents.forkOf })];
 }
 
 async function servers({

@@ -12,7 +12,7 @@ import { GRACE_MS } from "../undo/recorder.ts";
 import { imageNotice } from "./prompt/image-notice.ts";
 import { gateOf } from "./open-workspace.ts";
 import { type SandboxStatus, watchForUnrunCommands } from "./sandbox-status.ts";
-import type { ParentSession } from "./subagent.ts";
+import type { ParentSession } from "./parent-session.ts";
 import { undoStoreOf } from "./turns.ts";
 import { undoNotes } from "./undo-notes.ts";
 
@@ -40,6 +40,7 @@ async function begin(turn: TurnSpec): Promise<void> {
       await (await import("./undo.ts")).finishRestore(place, { signal: stop, warn: turn.warnings.warn });
     await judge.begin(turn.check, stop);
   });
+  turn.subagents.isInTurn = true;
 }
 
 function undosSinceLastRun({ configuration: { env, project }, opened }: TurnSpec): Note[] {
@@ -50,6 +51,7 @@ function undosSinceLastRun({ configuration: { env, project }, opened }: TurnSpec
 /** Adds the turn's changes and its verdict to the ending, inside the time limit. */
 async function end(turn: TurnSpec, ending: Ending): Promise<Settled> {
   const { recorder, scope, shell } = turn.workspace;
+  turn.subagents.isInTurn = false;
   if (turn.isLast) await shell.stopJobs();
   return until(timing(turn), turn.budget.endAt - GRACE_MS, async (stop) => {
     const certain = await recorder.endTurn(stop);
@@ -60,9 +62,9 @@ async function end(turn: TurnSpec, ending: Ending): Promise<Settled> {
 }
 
 export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
-  const { header, job, budget, signal, configuration, workspace, warnings, judge, sandbox } = turn;
+  const { header, job, budget, signal, configuration, workspace, warnings, judge, sandbox, subagents } = turn;
   const { log } = turn.opened;
-  await begin(turn);
+  await subagents.betweenMerges(() => begin(turn));
   const undos = undosSinceLastRun(turn);
   const agent = await turn.makeAgent();
   const terms = turn.terms();
@@ -93,7 +95,8 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
       },
       async settle(ending) {
         await probed;
-        return end(turn, unrun.judge(ending));
+        if (turn.isLast) await subagents.stopAll();
+        return subagents.betweenMerges(() => end(turn, unrun.judge(ending)));
       },
     });
   } finally {

@@ -22,9 +22,7 @@ import { type ChosenModel, chooseModel, modelName, suppliedModel } from "../mode
 import type { Bounds } from "../permissions/decide.ts";
 import { coding } from "../profiles/coding.ts";
 import type { Profile, ProfileContext } from "../profiles/profile.ts";
-import { handToUsersShell } from "../shell/users-shell.ts";
 import { headerOf, type OpenLog } from "../store/open-session.ts";
-import { execute } from "../tools/run-command.ts";
 import type { Scope } from "../tools/scope.ts";
 import { Judge } from "../verdict/judge.ts";
 import type { Command } from "../shell/command.ts";
@@ -41,9 +39,11 @@ import { runTurn } from "./run-turn.ts";
 import { type ModeState, SandboxStatus } from "./sandbox-status.ts";
 import { startingMode } from "./terms/script.ts";
 import { checkAttempts, steered } from "../strategies/choose.ts";
-import type { ParentSession } from "./subagent.ts";
+import type { ParentSession } from "./parent-session.ts";
 import { effortNotice, type RunSettings, settleRunSettings } from "./terms/run-settings.ts";
+import { Subagents } from "./subagents/subagents.ts";
 import { undoStoreOf } from "./turns.ts";
+import { runUsersCommand } from "./users-command.ts";
 import { Warnings } from "./warnings.ts";
 
 /** One conversation in one workspace: the log, the model and the tools, wired to the loop. One run at a time. */
@@ -54,6 +54,8 @@ export class Session {
   readonly profile: Profile;
   /** Prompts that wait for the running turn's next step. Those that it did not take are still here afterwards. */
   readonly inbox: GivenPrompt[] = [];
+  /** A host lists, follows and stops them here. */
+  readonly subagents: Subagents;
   /** What the next turn is held to. */
   check?: CheckTerms;
   /** The prompt that the session was rewound to just before, for a host to offer again. */
@@ -67,7 +69,6 @@ export class Session {
   readonly #sandbox: SandboxStatus;
   /** The parent of each run's budget, so that a dollar limit holds across prompts. */
   readonly #budget: Budget;
-  readonly #subagentListeners: ParentSession["publish"][] = [];
   #options: SessionOptions;
   #extensions: Extension[] = [];
   #tools?: Tool[];
@@ -121,6 +122,7 @@ export class Session {
     this.#warnings = new Warnings((message) => host.warn(message));
     const { warn: notify } = this.#warnings;
     this.#workspace = openWorkspace(configuration, bounds, opened, notify);
+    this.subagents = new Subagents(opened.log, this.inbox, { ...configuration.settings, isLast: options.once });
     this.#judge = new Judge(this.#workspace, opened.log, configuration.settings.testPaths);
     this.check = this.profile.extensible ? chooseCheck(options, configuration.settings, opened.log.state) : undefined;
     checkAttempts({ ...options, check: this.check?.command });
@@ -189,11 +191,6 @@ export class Session {
     return this.#opened.log.subscribe(listener);
   }
 
-  /** Hears each entry of a subagent's log, with the id of the call that started it. */
-  subscribeToSubagents(listener: ParentSession["publish"]): void {
-    this.#subagentListeners.push(listener);
-  }
-
   label(call: Pick<CallBlock, "name" | "input">): CallLabel {
     this.#tools ??= this.#assemble(this.profile).tools;
     return labelCall(this.#tools, call);
@@ -248,10 +245,7 @@ export class Session {
 
   /** Runs the user's own command between turns, outside the sandbox and undo, and shows it to the model. Resolves to its output. */
   async shell(command: string, signal: AbortSignal, progress?: (text: string) => void): Promise<string> {
-    const { env, shell } = this.#workspace;
-    const prelude = handToUsersShell(command, env.SHELL, shell.tempFolder);
-    const request = { command, prelude, access: undefined, seconds: Infinity, movable: true, signal, progress };
-    const { output } = await execute(this.#workspace, request);
+    const output = await runUsersCommand(this.#workspace, command, signal, progress);
     this.tell({ kind: "shell", text: `The user ran \`${command}\`:\n${output}` });
     return output;
   }
@@ -279,7 +273,7 @@ export class Session {
       this.#warnings.flush(); // One of them may say why the command is missing.
       throw error;
     });
-    return this.#run({ kind: "prompt", prompt, inbox: () => this.inbox.splice(0) }, signal, startedAt);
+    return this.#run(this.subagents.overhear(prompt), signal, startedAt);
   }
 
   /** Replaces the conversation with the model's summary now. */
@@ -287,8 +281,9 @@ export class Session {
     return this.#run({ kind: "summary", focus }, signal, systemClock.now());
   }
 
-  /** Ends jobs, servers, the sandbox and the model, and frees the log. */
+  /** Ends subagents, jobs, servers, the sandbox and the model, and frees the log. */
   async close(): Promise<void> {
+    await this.subagents.stopAll();
     const parts = [...this.#extensions, this.#workspace, this.model];
     await Promise.all(parts.map(async (part) => part.close?.())).finally(() => this.#opened.close());
   }
@@ -307,7 +302,8 @@ export class Session {
       opened: this.#opened,
       workspace: this.#workspace,
       warnings: this.#warnings,
-      assemble: (kind, mayUse, model) => this.#assemble(kind, {}, mayUse, model),
+      subagents: this.subagents,
+      assemble: (kind, mayUse, model, workspace) => this.#assemble(kind, { workspace }, mayUse, model),
       hasSandbox: () => this.#sandbox.works,
       terms: () => ({
         model: this.model,
@@ -316,7 +312,6 @@ export class Session {
         extensions: this.#extensions,
         host: this.#host,
       }),
-      publish: (entry, callId) => this.#subagentListeners.forEach((listener) => listener(entry, callId)),
     };
   }
 
@@ -335,36 +330,25 @@ export class Session {
 
   #assemble(
     profile: Profile,
-    asked: Pick<ProfileContext, "plan" | "judge"> = {},
+    asked: Partial<Pick<ProfileContext, "plan" | "judge" | "workspace">> = {},
     mayUse?: (tool: Tool) => boolean,
     { model, traits }: ChosenModel = this.#terms,
   ): Agent {
     const host = this.#sessionHost;
-    const context: ProfileContext = {
-      workspace: this.#workspace,
-      traits,
-      searcher: this.#terms.searcher,
-      proxy: this.configuration.env.proxy,
-      planReview: { ask: host.reviewPlan?.bind(host), approve: (mode = this.#mode.mode) => this.setMode(mode, false) },
-      plan: asked.plan,
-      judge: asked.judge,
-    };
-    const askUser = this.#options.dontAsk ? undefined : host.askUser?.bind(host);
-    const { window } = model.info;
-    return assembleAgent({
-      profile,
-      context,
-      extensions: this.#extensions,
-      window,
-      mayUse,
-      options: this.#options,
-      askUser,
-    });
+    const { workspace = this.#workspace } = asked;
+    const approve = (mode = this.#mode.mode): void => this.setMode(mode, false);
+    const planReview = { ask: host.reviewPlan?.bind(host), approve };
+    const { proxy } = this.configuration.env;
+    const context: ProfileContext = { ...asked, workspace, traits, searcher: this.#terms.searcher, proxy, planReview };
+    const [options, extensions] = [this.#options, this.#extensions];
+    const askUser = options.dontAsk ? undefined : host.askUser?.bind(host);
+    return assembleAgent({ profile, context, extensions, window: model.info.window, mayUse, options, askUser });
   }
 
   /** The agent for a turn, with whatever steers it. */
   async #makeAgent(): Promise<Agent> {
-    const agent = await steered(this.#assemble(this.profile, { plan: this.#options.plan, judge: this.#judge }), {
+    const own = this.#assemble(this.profile, { plan: this.#options.plan, judge: this.#judge });
+    const agent = await steered(this.subagents.readingReports(own), {
       profile: this.profile,
       judge: this.#judge,
       options: this.#options,

@@ -235,6 +235,8 @@ export interface NoteDraft {
   planning?: boolean;
   /** What a note with the pin `check` has told of. */
   check?: CheckTerms;
+  /** With the report of a subagent that ran in the background: what its call's result would have had. */
+  data?: ResultData;
 }
 
 /** Words from Kerf to the user. The model never sees them. */

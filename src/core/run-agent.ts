@@ -17,7 +17,7 @@ export type Job =
   /** The user's prompt, which the extensions see first. `inbox` gives those that have arrived since. */
   | { kind: "prompt"; prompt: Prompt; inbox?(): Prompt[] }
   /** Another agent's words, which are sent as they are. */
-  | { kind: "task"; text: string }
+  | { kind: "task"; text: string; inbox?(): Prompt[] }
   /** A summary that the user asked for. Only the latest exchange stays word for word. */
   | { kind: "summary"; focus?: string };
 
@@ -95,7 +95,7 @@ async function work(run: Run, job: Job): Promise<Ending> {
     for (const note of (await extension.notes?.(run.agent.tools, run)) ?? []) tell(run.log, note);
   if (job.kind === "task") {
     run.log.append({ event: "user", text: job.text });
-    return runLoop(run, nextStep);
+    return runLoop(run, () => nextStep(run, job.inbox));
   }
   return (await admit(run, job.prompt)) ?? drive(run, () => nextStep(run, job.inbox));
 }

@@ -119,7 +119,7 @@ export function countResult(run: RunState, result: EntryOf<"result">, input: unk
   run.calls++;
   run.toolFailures.set(result.tool, result.is_error ? (run.toolFailures.get(result.tool) ?? 0) + 1 : 0);
 
-  const { shown, command, job, subagent, search } = result.data ?? {};
+  const { shown, command, job, search } = result.data ?? {};
   if (shown) run.filesRead.add(shown.path);
   if (shown?.citable) run.unsent.push({ ...shown, call_id: result.call_id, output: result.output });
   for (const { path, line, text } of result.data?.matches ?? [])
@@ -138,15 +138,16 @@ export function countResult(run: RunState, result: EntryOf<"result">, input: unk
   const started = job && run.commands.findLast((each) => each.command === job.command && each.exit_code === null);
   if (started) started.exit_code = job.exit_code;
   if (search) run.searches.push(search.query);
-  if (subagent) {
-    run.searches.push(...(subagent.searches ?? []));
-    run.commands.push(...subagent.commands);
-    run.refused.push(...subagent.refused);
-  }
+}
+
+export function countSubagent(run: RunState, subagent: NonNullable<ResultData["subagent"]>): void {
+  run.searches.push(...(subagent.searches ?? []));
+  run.commands.push(...subagent.commands);
+  run.refused.push(...subagent.refused);
 }
 
 /** A command's changes are taken to come before its end, as in `sed -i ... && npm test`. */
-export function deedsOf({ data = {} }: EntryOf<"result">): Deed[] {
+export function deedsOf(data: ResultData): Deed[] {
   const commands = [data.command ?? [], data.job ?? [], data.subagent?.commands ?? []].flat();
   return [
     ...(data.changes ?? []).map((change): Deed => ({ kind: "changed", ...change })),

@@ -1,9 +1,17 @@
 import { copyBranch, switchAttempt, type Branch } from "./checkpoints.ts";
 import { addReply, type Conversation, emptyConversation, seal } from "./conversation.ts";
-import type { CheckTerms, Entry, EntryOf, Mode, SessionDraft } from "./entries.ts";
+import type { CheckTerms, Entry, EntryOf, Mode, ResultData, SessionDraft } from "./entries.ts";
 import { callsOf, type UserBlock, withoutImages, withoutThinking } from "./messages.ts";
 import { inputTokens, type Usage } from "./model.ts";
-import { countReply, countResult, type Deed, deedsOf, emptyRunState, type RunState } from "./run-state.ts";
+import {
+  countReply,
+  countResult,
+  countSubagent,
+  type Deed,
+  deedsOf,
+  emptyRunState,
+  type RunState,
+} from "./run-state.ts";
 import { shrink } from "./size.ts";
 import type { WireTraits } from "./wire-traits.ts";
 
@@ -126,6 +134,13 @@ function learntOf({ learnt, terms }: State): Learnt {
 
 type Folds = { [Event in Entry["event"]]: (state: State, entry: EntryOf<Event>) => void };
 
+/** A result has these facts, and so has the note of a subagent that ran in the background. */
+function countWork(state: State, data: ResultData): void {
+  state.deeds.push(...deedsOf(data));
+  state.costUsd += (data.subagent ?? data.search)?.cost_usd ?? 0;
+  if (data.subagent) countSubagent(state.run, data.subagent);
+}
+
 const folds: Folds = {
   session(state, entry) {
     state.session = entry;
@@ -155,7 +170,8 @@ const folds: Folds = {
   note(state, entry) {
     if (entry.withdraws) withdrawRun(state);
     say(state, entry.text);
-    if (entry.mode) state.run.checkpoints?.lasting.push(...blocksOf(entry.text));
+    if (entry.data) countWork(state, entry.data);
+    if (entry.mode || entry.data) state.run.checkpoints?.lasting.push(...blocksOf(entry.text));
     if (entry.pin) state.pins.set(entry.pin, entry.text);
     if (entry.pin === "check") state.check = entry.check;
     if (entry.kind === "todos") {
@@ -245,11 +261,10 @@ const folds: Folds = {
     for (const { path, hash } of [data?.file ?? [], data?.more_files ?? []].flat()) state.files.set(path, hash);
     for (const { path, marks } of data?.seen_lines ?? [])
       state.seenLines.set(path, new Set([...(state.seenLines.get(path) ?? []), ...marks]));
-    state.deeds.push(...deedsOf(entry));
+    if (data) countWork(state, data);
     state.todos = data?.todos ?? state.todos;
     if (data?.todos) state.todosAreOld = false;
     state.plan = data?.plan ?? state.plan;
-    state.costUsd += (data?.subagent ?? data?.search)?.cost_usd ?? 0;
   },
   compaction(state, entry) {
     seal(state.conversation);

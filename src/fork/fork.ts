@@ -3,6 +3,7 @@ import { chmodSync, mkdirSync, readlinkSync, rmSync, symlinkSync, utimesSync, wr
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Shell, ShellSetup } from "../shell/shell.ts";
+import type { TreeRecord } from "../undo/tree-watch.ts";
 import { CLOCK_TICK_MS } from "../undo/version.ts";
 import { findRepository } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, outermost } from "../workspace/paths.ts";
@@ -11,9 +12,6 @@ import { forksFolder, makeForkFolders, removeForkFolders } from "./folders.ts";
 import { makeOverlay } from "./overlay.ts";
 import { NOTHING, type PathState, readState } from "./path-state.ts";
 import type { ForkTree } from "./tree.ts";
-
-/** What was at a path, and when that had last changed. Zero stands for a time that is not known. */
-export type TreeRecord = (path: string) => (PathState & { changedMs: number }) | undefined;
 
 export interface ForkOptions {
   kerfHome: string;
@@ -126,6 +124,11 @@ export class Fork {
     return this.holds(path) ? this.#tree.prefix() + path : path;
   }
 
+  /** The path by which the fork's own commands know this one. */
+  pathInside(path: string): string {
+    return this.kind === "moved" ? this.locate(path) : path;
+  }
+
   /** The reverse of `locate`. It also serves for a path that one of the fork's commands has printed. */
   nameOf(located: string): string {
     const prefix = this.#tree.prefix();
@@ -143,26 +146,27 @@ export class Fork {
     return this.resolve(isAbsolute(target) ? this.nameOf(target) : `${parent}/${target}`, linksFollowed + 1);
   }
 
-  /** Resolves to where Kerf may write this path. Rejects unless such a write would stay in the fork. */
-  async locateForWriting(path: string): Promise<string> {
+  /** Where Kerf may write this path. Throws unless such a write would stay in the fork. */
+  locateForWriting(path: string): string {
     if (!this.holds(path)) throw new Error(`${path} is outside the project`);
     if (this.resolve(dirname(path)) !== dirname(path)) throw new Error(`${path} is behind a link`);
-    await this.#tree.unshare?.(path);
+    for (let above = path; this.holds(above); above = dirname(above))
+      if (this.#tree.isShared?.(above)) throw new Error(`${above} is shared with the original project`);
     return this.locate(path);
   }
 
   /** Replaces whatever is at a path. A null version removes it. */
   async put(path: string, { version, bytes, modifiedAt }: PathState): Promise<void> {
     if (version?.kind === "file" && !bytes) throw new Error(`there is no copy of ${path}`);
-    const place = await this.locateForWriting(path);
+    await this.#tree.unshare?.(path);
+    const place = this.locateForWriting(path);
     // Python takes a file of the same size and the same second for the one that it has compiled.
     const time = modifiedAt ?? new Date(Math.max(Date.now(), (lstatOf(place)?.mtimeMs ?? 0) + 1000));
     if (version?.kind === "folder" && lstatOf(place)?.isDirectory()) return;
     rmSync(place, { recursive: true, force: true });
     if (!version) return;
     mkdirSync(version.kind === "folder" ? place : dirname(place), { recursive: true });
-    if (version.kind === "link")
-      symlinkSync(this.kind === "moved" ? this.locate(version.target) : version.target, place);
+    if (version.kind === "link") symlinkSync(this.pathInside(version.target), place);
     if (version.kind !== "file" || !bytes) return;
     writeFileSync(place, bytes);
     chmodSync(place, version.mode);

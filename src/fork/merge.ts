@@ -1,6 +1,7 @@
 // Brings a fork's changes into the original, three ways: what was saved there meanwhile stays.
-import { chmodSync, copyFileSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Recorder } from "../undo/recorder.ts";
 import { sameVersion } from "../undo/version.ts";
 import { temporaryFor, writeAtomically } from "../workspace/atomic-write.ts";
 import { hashOf } from "../workspace/files.ts";
@@ -9,6 +10,19 @@ import type { ForkChange, ForkChanges } from "./changes.ts";
 import type { Fork } from "./fork.ts";
 import { chooseChanged, mergeText } from "./merge-text.ts";
 import { NOTHING, type PathState, readState } from "./path-state.ts";
+
+type MergeWriter = Pick<Recorder, "write" | "remove">;
+
+export interface MergeOptions {
+  /** The live forks of the same original, which go on seeing it as it was. */
+  others?: readonly Fork[];
+  /** What writes and removes plain files. */
+  writer?: MergeWriter;
+  /** Files and folders in which only `writer` may change anything. */
+  kept?: readonly string[];
+}
+
+const UNRECORDED: MergeWriter = { write: writeAtomically, remove: (path) => rmSync(path, { recursive: true }) };
 
 export interface MergeOutcome {
   /** False if a file that git does not ignore clashes. Nothing was written then. */
@@ -46,13 +60,19 @@ function findBlocker(path: string, tops: readonly string[]): string | undefined 
 }
 
 /** What each path that has to change is to hold. */
-function planMerge(fork: Fork, { files }: ForkChanges): { writes: Map<string, PathState>; clashes: ForkChange[] } {
+function planMerge(
+  fork: Fork,
+  { files }: ForkChanges,
+  kept: readonly string[],
+): { writes: Map<string, PathState>; clashes: ForkChange[] } {
   const writes = new Map<string, PathState>();
   const clashes = new Set<ForkChange>();
   for (const change of files) {
     const current = findBlocker(change.path, fork.folders) ? NOTHING : readState(change.path);
     const wanted = mergePath(change, current);
-    if (!wanted) clashes.add(change);
+    const isUnrecorded =
+      current.version && wanted?.version && !wanted.bytes && kept.some((path) => isWithin(path, change.path));
+    if (!wanted || isUnrecorded) clashes.add(change);
     else if (!sameVersion(wanted.version, current.version)) writes.set(change.path, wanted);
   }
   const isEmptied = (path: string): boolean =>
@@ -68,11 +88,10 @@ function planMerge(fork: Fork, { files }: ForkChanges): { writes: Map<string, Pa
 }
 
 /** Puts the fork's file or link at `target`, in one step. A file that is too large for memory comes from `source`. */
-function write(target: string, { version, bytes }: PathState, source: string): void {
+function write(target: string, { version, bytes }: PathState, source: string, writer: MergeWriter): void {
   const stats = lstatOf(target);
   if (stats?.isDirectory()) rmSync(target, { recursive: true });
-  if (version?.kind === "file" && bytes && !stats?.isSymbolicLink())
-    return writeAtomically(target, bytes, version.mode);
+  if (version?.kind === "file" && bytes && !stats?.isSymbolicLink()) return writer.write(target, bytes, version.mode);
   const temporary = temporaryFor(target);
   mkdirSync(dirname(target), { recursive: true });
   rmSync(temporary, { force: true });
@@ -88,19 +107,20 @@ function write(target: string, { version, bytes }: PathState, source: string): v
 
 /**
  * Merges all of the changes or none. It does not pause, so that no save can come between a file's reading and its
- * writing for more than a moment. If the disk refuses a write it throws, with a part written. `others` are the live
- * forks of the same original, which go on seeing it as it was.
+ * writing for more than a moment. If the disk refuses a write it throws, with a part written.
  */
-export function mergeChanges(fork: Fork, changes: ForkChanges, others: readonly Fork[] = []): MergeOutcome {
-  const { writes, clashes } = planMerge(fork, changes);
+export function mergeChanges(fork: Fork, changes: ForkChanges, options: MergeOptions = {}): MergeOutcome {
+  const { others = [], writer = UNRECORDED, kept = [] } = options;
+  const { writes, clashes } = planMerge(fork, changes, kept);
   if (clashes.some(({ isIgnored }) => !isIgnored)) return { merged: false, clashes };
   const { madeFolders, removedFolders } = changes;
   const releases = others.map((other) => other.holdStill([...writes.keys(), ...madeFolders, ...removedFolders]));
   try {
-    for (const [path, { version }] of writes) if (!version) rmSync(path);
+    for (const [path, { version }] of writes) if (!version) writer.remove(path);
     // One that holds a new file of the user's stays.
-    for (const folder of removedFolders.toReversed()) attempt(() => rmdirSync(folder));
-    for (const [path, state] of writes) if (state.version) write(path, state, fork.locate(path));
+    for (const folder of removedFolders.toReversed())
+      if (lstatOf(folder)?.isDirectory() && namesIn(folder).length === 0) writer.remove(folder);
+    for (const [path, state] of writes) if (state.version) write(path, state, fork.locate(path), writer);
     for (const folder of madeFolders)
       if (!findBlocker(folder, fork.folders)) attempt(() => mkdirSync(folder, { recursive: true }));
   } finally {
@@ -113,6 +133,6 @@ export function mergeChanges(fork: Fork, changes: ForkChanges, others: readonly 
 export function keepFiles(fork: Fork, files: readonly ForkChange[], root: string, folder: string): void {
   for (const { path, after } of files) {
     const name = isWithin(root, path) ? path.slice(root.length) : path;
-    if (after.version) write(join(folder, name), after, fork.locate(path));
+    if (after.version) write(join(folder, name), after, fork.locate(path), UNRECORDED);
   }
 }

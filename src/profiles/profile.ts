@@ -33,7 +33,7 @@ export interface Profile {
   /** Replaces the `effort` setting. */
   effort?: Effort;
   /** The note of the one mode that it runs in, whatever the user chose. */
-  fixedMode?: Required<Omit<Note, "check">>;
+  fixedMode?: Required<Omit<Note, "check" | "data">>;
   /** It reads nothing outside the root, not even the user's own instructions. */
   confined: boolean;
   /** It takes further tools, commands and every hook. Otherwise it takes only the hooks that guard. */

@@ -126,6 +126,12 @@ export class Shell {
     return shell;
   }
 
+  /** The words that start a program of the user's in `folder`, where this shell's commands find that. */
+  enter(folder: string): string[] {
+    const place = this.#origin?.rewrite?.(folder) ?? folder;
+    return [...(this.#mounts?.entry ?? []), this.#program("bash"), "-p", "-c", 'cd -- "$0" && exec "$@"', place];
+  }
+
   /** As far as is known yet. */
   get canMount(): boolean {
     return process.platform === "linux" && !this.lacksSandbox;

@@ -292,7 +292,7 @@ export class Chat implements Controls, ChatView {
       if (!this.busy) this.surface.ringIfAway();
     };
     session.subscribe(() => followJobs(session, showEnd));
-    session.subscribeToSubagents((entry, callId) => this.transcript.subagentEntry(entry, callId));
+    session.subagents.follow((entry, { callId }) => this.transcript.subagentEntry(entry, callId));
   }
 
   #host(): SessionHost {

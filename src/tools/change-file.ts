@@ -10,12 +10,12 @@ import type { Action, Effect, ToolContext, ToolOutput } from "../core/tool.ts";
 import { writeAtomically } from "../workspace/atomic-write.ts";
 import { type Diff, diffOf } from "../workspace/diff.ts";
 import { hashOf, readBytes } from "../workspace/files.ts";
-import { attempt, realPath, statOf } from "../workspace/paths.ts";
+import { attempt, statOf } from "../workspace/paths.ts";
 import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
 import { MOST_CHECK_MS, newSyntaxErrors } from "../syntax/check.ts";
 import { parserRunner } from "../syntax/own-parsers.ts";
 import { type FileDraft, openDraft, type FileEdit } from "./drafts.ts";
-import type { ResolvedPath, Scope } from "./scope.ts";
+import { realPathIn, type ResolvedPath, type Scope } from "./scope.ts";
 import { marksAfter } from "./seen-lines.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -93,7 +93,7 @@ function missingFolders(paths: readonly string[]): string[] {
 function writeAll(workspace: Workspace, revisions: readonly Revision[]): void {
   for (const { place, existing } of revisions) {
     const now = readBytes(place.path, place.shown, MOST_EDIT_BYTES);
-    if ((now && hashOf(now)) !== existing?.hash || realPath(place.path) !== place.path)
+    if ((now && hashOf(now)) !== existing?.hash || realPathIn(workspace.scope, place.path) !== place.path)
       throw new Error(`${place.shown} changed while this call was waiting, so it was not written. Read it again.`);
   }
   const modes = new Map(revisions.map(({ place }) => [place.path, modeOf(place.path)]));

@@ -7,12 +7,12 @@ import { count } from "../base/text.ts";
 import type { ResultData } from "../core/entries.ts";
 import type { Tool, ToolOutput } from "../core/tool.ts";
 import { decode } from "../workspace/encoding.ts";
-import { attempt, isWithin, realPath, shownPath, statOf } from "../workspace/paths.ts";
+import { attempt, isWithin, shownPath, statOf } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { NOT_UTF8, ripgrep, SKIPPED } from "../workspace/search.ts";
 import { defineTool, described } from "./define.ts";
 import { argumentsFor, globArguments, type GrepRow, parseRow } from "./grep-rows.ts";
-import { isFolder, locate, type ResolvedPath, type Scope } from "./scope.ts";
+import { isFolder, locate, realPathIn, type ResolvedPath, type Scope } from "./scope.ts";
 
 /** Rows past the offset. */
 const MOST_GATHERED = 5000;
@@ -60,7 +60,7 @@ function namedOutright(scope: Scope, place: ResolvedPath, glob = ""): string | u
   if (place.path !== scope.root) return place.path;
   const path = join(place.path, /^[^!*?[{]*(?=\/|$)/.exec(glob)?.[0] ?? "", ".");
   // ripgrep follows a link that it is given, and only `place` has passed the gate.
-  const inside = path !== place.path && isWithin(place.path, path) && attempt(() => realPath(path)) === path;
+  const inside = path !== place.path && isWithin(place.path, path) && attempt(() => realPathIn(scope, path)) === path;
   const stat = inside ? statOf(path) : undefined;
   return stat?.isDirectory() || stat?.isFile() ? path : undefined;
 }

@@ -3,6 +3,7 @@ import { firstRows } from "../base/cut.ts";
 import { safeName } from "../base/text.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { ToolOutput } from "../core/tool.ts";
+import type { Fork } from "../fork/fork.ts";
 import { nearestPaths } from "../workspace/nearest.ts";
 import { expandHome, isWithin, lstatOf, realPath, shownPath, statOf } from "../workspace/paths.ts";
 import type { SecretFinder } from "../workspace/secrets/finder.ts";
@@ -20,6 +21,8 @@ export interface Scope {
   /** The instructions that apply to a file and come from folders below the root. */
   notesFor(path: string): Promise<NonNullable<ToolOutput["notes"]>>;
   temp?: SandboxTemp;
+  /** Where the work is in a fork. `root` and each real path are then where Kerf finds the fork's files. */
+  fork?: Pick<Fork, "locate" | "nameOf" | "resolve">;
   /** The log masks these too. A tool masks first, so that it never cuts a value in two. */
   secrets: Secrets;
   finder: SecretFinder;
@@ -45,25 +48,33 @@ export interface ResolvedPath {
   temporary?: boolean;
 }
 
-type ScopeRoots = Pick<Scope, "root" | "home" | "temp">;
+type ScopeRoots = Pick<Scope, "root" | "home" | "temp" | "fork">;
 
 /** A real path as the model knows it. */
-const shownName = ({ root, temp }: ScopeRoots, path: string): string => shownPath(root, temp?.nameOf(path) ?? path);
+function shownName({ root, temp, fork }: ScopeRoots, path: string): string {
+  const name = fork?.nameOf(path) ?? path;
+  return shownPath(fork?.nameOf(root) ?? root, temp?.nameOf(name) ?? name);
+}
+
+/** As `realPath`, but in a fork it follows the fork's links and leads to the fork's files. */
+export const realPathIn = ({ fork }: Pick<Scope, "fork">, path: string): string =>
+  fork ? fork.locate(fork.resolve(fork.nameOf(path))) : realPath(path);
 
 function locateAsUser(anchors: ScopeRoots, given: string): ResolvedPath {
-  const { root, home } = anchors;
+  const { root, home, fork } = anchors;
   if (given.includes("\0")) throw new Error("A path can't contain a NUL character.");
   const expanded = expandHome(given, home);
-  const path = realPath(isAbsolute(expanded) ? expanded : `${root}/${expanded}`);
-  return { path, named: resolve(root, expanded), shown: shownPath(root, path) };
+  const path = realPathIn(anchors, isAbsolute(expanded) ? expanded : `${root}/${expanded}`);
+  const named = resolve(fork?.nameOf(root) ?? root, expanded);
+  return { path, named, shown: shownName({ root, home, fork }, path) };
 }
 
 function locateInTemp(anchors: ScopeRoots, given: string): ResolvedPath | undefined {
-  const named = isAbsolute(given) ? resolve(given) : "";
+  const named = isAbsolute(given) ? resolve(anchors.fork?.nameOf(given) ?? given) : "";
   const folder = isWithin("/tmp", named) && anchors.temp?.holds(named) && anchors.temp.folder();
   if (!folder) return undefined;
   // A link that a command made may lead out of it, and is then judged by where it leads.
-  const path = realPath(join(folder, named.slice("/tmp".length)));
+  const path = realPathIn(anchors, join(folder, named.slice("/tmp".length)));
   return { path, named, shown: shownName(anchors, path), temporary: isWithin(folder, path) };
 }
 

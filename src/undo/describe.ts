@@ -23,7 +23,7 @@ export const withoutFolder = (version: Version): Version => (version?.kind === "
 export async function describeChanges(
   changes: readonly Change[],
   root: string,
-  contents: Contents,
+  contents: Pick<Contents, "get">,
   signal?: AbortSignal,
 ): Promise<DescribedChange[]> {
   const most = (): typeof MOST_DIFFED => (signal?.aborted ? MOST_AFTER_STOP : MOST_DIFFED);

@@ -12,7 +12,7 @@ import { prune } from "./prune.ts";
 import { findOutcome, recoverTurns } from "./recovery.ts";
 import type { RolledBack } from "./roll-back.ts";
 import type { UndoPlace } from "./store.ts";
-import { KEPT_FROM_HARM, TreeWatch } from "./tree-watch.ts";
+import { KEPT_FROM_HARM, type TreeRecord, TreeWatch } from "./tree-watch.ts";
 import { TurnWriter } from "./turn-writer.ts";
 import { type Moment, sessionOf, turnsOfSessions } from "./turn.ts";
 import { type Change, hashedVersion, hashIn, NetChanges, readVersion, sameVersion, type Version } from "./version.ts";
@@ -52,6 +52,8 @@ export class Recorder {
   #runningCommands = 0;
   /** Why the running turn's commands are not covered. */
   #tooLarge?: string;
+  /** Those who ask while it is taken share it. */
+  #snapshot?: Promise<TreeRecord | undefined>;
   #lastScan: Promise<unknown> = Promise.resolve();
 
   constructor(place: UndoPlace, session: RecordedSession) {
@@ -117,6 +119,20 @@ export class Recorder {
     if (writer === this.#writer) history?.afterCommand(jobsRun());
     const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];
     return { value: await outcome, changes };
+  }
+
+  /** The tree as it is now, for as long as undo keeps its copy. Resolves to nothing if undo can't have one. */
+  snapshot(signal: AbortSignal): Promise<TreeRecord | undefined> {
+    const writer = this.#current();
+    const take = async (): Promise<TreeRecord | undefined> => {
+      if (this.#tooLarge || writer !== this.#writer) return undefined;
+      await this.#tree.beforeCommand(writer, signal);
+      await writer.save(signal);
+      return this.#tree.freeze();
+    };
+    return (this.#snapshot ??= this.#oneAtATime(take)
+      .catch(() => undefined)
+      .finally(() => (this.#snapshot = undefined)));
   }
 
   /** The turn's net changes so far. */

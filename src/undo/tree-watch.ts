@@ -11,10 +11,13 @@ import { pruneSnapshots, Snapshot } from "./snapshot.ts";
 import type { UndoPlace } from "./store.ts";
 import type { TurnWriter } from "./turn-writer.ts";
 import type { Moment, Turn } from "./turn.ts";
-import { type Change, CLOCK_TICK_MS, LIMITS } from "./version.ts";
+import { type Change, CLOCK_TICK_MS, LIMITS, type Version } from "./version.ts";
 import { DOUBTS, namesInBrief } from "./wording.ts";
 
 export const KEPT_FROM_HARM = "What it has no copy of is read-only in the sandbox.";
+
+/** What was at a path, and when that had last changed. Zero stands for a time that is not known. */
+export type TreeRecord = (path: string) => { version: Version; bytes?: Buffer; changedMs: number } | undefined;
 
 interface WatchOptions {
   place: UndoPlace;
@@ -105,6 +108,16 @@ export class TreeWatch {
     const why = scanner.copier.failure ?? "there is no room, there are too many files, or they can't be read";
     if (uncopied.length > 0) warn(`Undo can't cover ${namesInBrief(uncopied, place.root)}: ${why}. ${KEPT_FROM_HARM}`);
     return uncopied;
+  }
+
+  /** The tree as the last scan found it, whatever later ones find. */
+  freeze(): TreeRecord {
+    const snapshot = this.#scanner?.snapshot;
+    const frozen = new Map(snapshot?.known);
+    return (path) => {
+      const known = frozen.get(path);
+      return known && { version: known.version, changedMs: known.changedMs, bytes: snapshot?.bytesOf(known) };
+    };
   }
 
   /** Records what has changed since the last scan. With `settles`, no command is running any more. */

@@ -47,7 +47,7 @@ function project({ kind, access }, files, { denied = [], root } = {}) {
     expect(fork.kind).toBe(kind);
     const changes = () => listChanges(fork, rebuiltTest(top));
     async function merge(...others) {
-      const { merged, clashes } = mergeChanges(fork, await changes(), others);
+      const { merged, clashes } = mergeChanges(fork, await changes(), { others });
       return { merged, clashes: clashes.map(({ path }) => relative(top, path)) };
     }
     return Object.assign(fork, { run: (text) => runIn(fork.shell, text), changes, merge });

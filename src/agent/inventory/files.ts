@@ -12,7 +12,7 @@ import {
 import { findRules } from "../../extensions/rules.ts";
 import { mayList } from "../../permissions/decide.ts";
 import { attempt, formatBytes, isWithin, realPath } from "../../workspace/paths.ts";
-import { mayChooseModel } from "../subagent-model.ts";
+import { mayChooseModel } from "../subagents/subagent-model.ts";
 import { distinct, groupBy, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
 
 const MOST_FILES = 5000;

@@ -14,7 +14,7 @@ import type { HookGroup, McpServer, ServerPattern, SettingsValues } from "./sche
 import type { ProjectGrant } from "./trust.ts";
 
 /** Of these, the strongest source's value holds. */
-const REPLACED = ["model", "effort", "allowNetwork", "check", "timeoutSeconds"] as const;
+const REPLACED = ["model", "effort", "allowNetwork", "check", "timeoutSeconds", "parallelSubagents"] as const;
 /** Of these, each entry is taken by itself. */
 const MERGED = ["env", "providerEnv", "endpoints", "models", "lspServers", "enabledPlugins"] as const;
 /** These add up. */

@@ -116,6 +116,7 @@ export const settingsSchema = z.partial(
     endpoints: z.record(z.string(), endpoint),
     models: z.record(z.string(), model),
     timeoutSeconds: positive,
+    parallelSubagents: z.int().check(z.gte(1, "must be 1 to 12"), z.lte(12, "must be 1 to 12")),
     compaction: z.partial(
       z.strictObject({
         threshold: z.number().check(z.gte(0.1, "must be 0.1 to 0.95"), z.lte(0.95, "must be 0.1 to 0.95")),

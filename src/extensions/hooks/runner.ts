@@ -3,9 +3,10 @@ import type { Ending, Mode } from "../../core/entries.ts";
 import type { ExtensionContext } from "../../core/extension.ts";
 import type { Journal } from "../../core/log.ts";
 import { tell } from "../../core/notes.ts";
-import { duration, messageOf, oneLine, plain } from "../../base/text.ts";
+import { duration, mapStrings, messageOf, oneLine, plain } from "../../base/text.ts";
 import { commandLine } from "../../config/settings/grants.ts";
 import { withPlaces } from "../../config/source.ts";
+import type { Fork } from "../../fork/fork.ts";
 import type { OpenLog } from "../../store/open-session.ts";
 import { systemProgram } from "../../workspace/paths.ts";
 import { within } from "../../shell/command.ts";
@@ -18,6 +19,8 @@ import { type HookAnswer, readAnswer } from "./outcome.ts";
 /** What the hooks of one event say together. */
 type JointAnswer = Pick<HookAnswer, "block" | "updatedInput" | "context" | "permission">;
 
+/** These look at the work or change it, as a formatter does, so a subagent's run in its fork. */
+const OF_THE_WORK = new Set<HookEvent>(["PostToolUse", "PostToolUseFailure", "SubagentStop"]);
 const MOST_OUTPUT = 4_000_000;
 const SLOW_MS = 1000;
 const PARTING_MS = 2000;
@@ -41,6 +44,8 @@ export interface HookSession extends Pick<OpenLog, "id" | "path" | "log"> {
   dontAsk?: boolean;
   warn(message: string): void;
   status?(text: string): void;
+  /** The fork of each subagent that has one, by its log. */
+  forkOf: WeakMap<Journal, Fork>;
 }
 
 type Fields = Record<string, unknown>;
@@ -105,7 +110,8 @@ export class HookRunner {
   async fireRecorded(hooks: readonly Hook[], fields: Fields, context: ExtensionContext): Promise<JointAnswer> {
     const { recorder, shell } = this.workspace;
     const fire = (): Promise<JointAnswer> => this.fire(hooks, fields, context);
-    if (hooks.every(({ inBackground }) => inBackground) || recorder.changes.length === 0) return fire();
+    const isApart = this.session.forkOf.has(context.log) || hooks.every(({ inBackground }) => inBackground);
+    if (isApart || recorder.changes.length === 0) return fire();
     return (await recorder.aroundCommand(context.signal, () => shell.hasRunningJobs, fire)).value;
   }
 
@@ -162,21 +168,20 @@ export class HookRunner {
     return work.finally(() => status(""));
   }
 
-  #start({ command, args, source }: Hook): Program {
+  #start({ command, args, source }: Hook, fork?: Fork): Program {
     const { env, bounds } = this.workspace;
-    if (!args) return sourceProgram(systemProgram("bash", env.PATH, bounds.writable), ["-c", command], source, env);
-    const program = withPlaces(command, source);
-    return sourceProgram(
-      program,
-      args.map((word) => withPlaces(word, source)),
-      source,
-      env,
-    );
+    const words = args
+      ? [command, ...args].map((word) => withPlaces(word, source))
+      : [systemProgram("bash", env.PATH, bounds.writable), "-c", command];
+    const [program = "", ...rest] = [...(fork?.shell.enter(source.folder) ?? []), ...words];
+    return sourceProgram(program, rest, source, env);
   }
 
   /** Never rejects. */
-  async #run(hook: Hook, fields: Fields, { state }: Journal, signal: AbortSignal): Promise<HookOutcome> {
+  async #run(hook: Hook, fields: Fields, log: Journal, signal: AbortSignal): Promise<HookOutcome> {
     const { event, seconds } = hook;
+    const { state } = log;
+    const fork = OF_THE_WORK.has(event) ? this.session.forkOf.get(log) : undefined;
     const label = `${event} hook \`${oneLine(commandLine(hook), 80)}\``;
     const failed = (cause: string, words = ""): HookOutcome => ({
       answer: { messages: [] },
@@ -185,7 +190,7 @@ export class HookRunner {
     const startedAt = performance.now();
     let program: Program;
     try {
-      program = this.#start(hook);
+      program = this.#start(hook, fork);
     } catch (error) {
       return failed(messageOf(error));
     }
@@ -199,7 +204,7 @@ export class HookRunner {
       hook_event_name: event,
       ...fields,
     };
-    program.child.stdin.end(`${JSON.stringify(input)}\n`);
+    program.child.stdin.end(`${JSON.stringify(fork ? mapStrings(input, (text) => fork.pathInside(text)) : input)}\n`);
 
     const finished = await within(seconds * 1000, program.ended, signal);
     if (!finished) await program.stop();

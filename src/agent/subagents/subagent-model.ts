@@ -1,11 +1,11 @@
 // The model that a subagent's definition names.
-import { messageOf } from "../base/text.ts";
-import type { Configuration } from "../config/bounds.ts";
-import type { ToolContext } from "../core/tool.ts";
-import type { Definition } from "../extensions/definitions.ts";
-import { type ChosenModel, chooseModel, pricingNotice } from "../models/choose.ts";
-import { idIn } from "../models/names.ts";
-import type { ParentSession } from "./subagent.ts";
+import { messageOf } from "../../base/text.ts";
+import type { Configuration } from "../../config/bounds.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import type { Definition } from "../../extensions/definitions.ts";
+import { type ChosenModel, chooseModel, pricingNotice } from "../../models/choose.ts";
+import { idIn } from "../../models/names.ts";
+import type { ParentSession } from "../parent-session.ts";
 
 /** A short name is looked up at the session's provider alone, so that the work never goes to another one unasked. */
 function fullName(name: string, sessionModel: string): string {
@@ -23,7 +23,7 @@ export const mayChooseModel = ({ source }: Definition, name: string, { settings 
 export async function ownModel(
   definition: Definition | undefined,
   parent: ParentSession,
-  { signal, budget }: ToolContext,
+  { signal, budget }: Pick<ToolContext, "signal" | "budget">,
 ): Promise<ChosenModel | undefined> {
   const name = definition?.fields.get("model");
   if (!definition || !name || name === "inherit") return undefined;

@@ -1,0 +1,147 @@
+// A subagent's fork, from its making to its merge, and what the parent is told of that.
+import { join } from "node:path";
+import { firstNames } from "../../base/lists.ts";
+import { messageOf } from "../../base/text.ts";
+import type { FileChange } from "../../core/entries.ts";
+import { type ForkChange, type ForkChanges, listChanges } from "../../fork/changes.ts";
+import { Fork } from "../../fork/fork.ts";
+import { keepFiles, mergeChanges, type MergeOutcome } from "../../fork/merge.ts";
+import { type DescribedChange, describeChanges, withoutDiffs } from "../../undo/describe.ts";
+import { rebuiltTest } from "../../undo/rebuilt.ts";
+import type { Version } from "../../undo/version.ts";
+import { shownPath } from "../../workspace/paths.ts";
+import type { ParentSession } from "../parent-session.ts";
+
+export interface MergeReport {
+  /** Those that are now in the workspace. */
+  changes: FileChange[];
+  /** What is not, and why, for the parent and for the user. */
+  leftOut?: string;
+  /** The diff of what was left out. */
+  diff?: string;
+  remarks: string[];
+}
+
+const MOST_NAMED = 10;
+/** A merge is short, and one that is cut short would be worse than one that is late. */
+const UNSTOPPABLE = new AbortController().signal;
+
+/** Does `work` in a new fork of the parent's workspace, which is dropped afterwards. */
+export async function withFork<Value>(
+  { workspace, subagents }: ParentSession,
+  signal: AbortSignal,
+  work: (fork: Fork) => Promise<Value>,
+): Promise<Value> {
+  const { shell, recorder, kerfHome } = workspace;
+  // There every fork is a copy, and the sandbox keeps a write from going through a link to the original.
+  const sharesPackages = process.platform === "darwin";
+  const opening = Fork.open(shell, { kerfHome, snapshot: recorder.snapshot(signal), sharesPackages, signal });
+  subagents.forks.add(opening);
+  let fork: Fork | undefined;
+  try {
+    fork = await opening.catch((error: unknown) => {
+      throw new Error(
+        signal.aborted ? "Not run: it was stopped first." : `No fork could be made: ${messageOf(error)}.`,
+      );
+    });
+    return await work(fork);
+  } finally {
+    subagents.forks.delete(opening);
+    await fork?.close();
+  }
+}
+
+/** Waits for those that are being made, since a copy must not catch half of a merge. */
+async function findOtherForks(forks: ReadonlySet<Promise<Fork>>, own: Fork): Promise<Fork[]> {
+  const known = new Map<Promise<Fork>, Fork | undefined>();
+  for (const opening of forks) known.set(opening, await opening.catch(() => undefined));
+  return [...forks].flatMap((opening) => known.get(opening) ?? []).filter((fork) => fork !== own);
+}
+
+/** Merges as a part of the running turn or, between turns, as a turn of its own, so that undo takes it back. */
+async function mergeRecorded(parent: ParentSession, fork: Fork, changes: ForkChanges): Promise<MergeOutcome> {
+  const { subagents, workspace } = parent;
+  const { recorder, shell } = workspace;
+  const merge = async (kept: readonly string[]): Promise<MergeOutcome> =>
+    mergeChanges(fork, changes, { others: await findOtherForks(subagents.forks, fork), writer: recorder, kept });
+  // The recorder writes plain files itself. It learns of anything else as it does of a command's work.
+  const isPlain = changes.madeFolders.length === 0 && changes.files.every(({ after }) => after.bytes ?? !after.version);
+  if (!subagents.isInTurn) await recorder.beginTurn();
+  const start = recorder.mark();
+  // A git hook that a command has put in the fork is held back, as it would have been in place.
+  const endWatch = shell.git.watch(true);
+  try {
+    return isPlain
+      ? await merge([])
+      : (await recorder.aroundCommand(UNSTOPPABLE, () => shell.hasRunningJobs, merge)).value;
+  } catch (error) {
+    await recorder.rollBack(start, UNSTOPPABLE);
+    throw error;
+  } finally {
+    endWatch();
+    shell.git.review();
+    if (!subagents.isInTurn) await recorder.endTurn();
+  }
+}
+
+function describeFiles(
+  files: readonly ForkChange[],
+  { workspace: { scope } }: ParentSession,
+): Promise<DescribedChange[]> {
+  const bytes = new Map<Version, Buffer | undefined>();
+  const changes = files.map(({ path, before, after, isIgnored }) => {
+    for (const state of [before, after]) if (state) bytes.set(state.version, state.bytes);
+    return {
+      path,
+      before: before?.version ?? null,
+      after: after.version,
+      ignored: isIgnored || !scope.mayList(path) || undefined,
+    };
+  });
+  return describeChanges(changes, scope.root, { get: (version) => bytes.get(version) });
+}
+
+/**
+ * Ends the fork's commands and merges what it has changed, unless `whyNot` is given. Whatever is left out is saved
+ * beside the session's long output, in a folder that starts with `name`.
+ */
+export async function mergeFork(
+  parent: ParentSession,
+  fork: Fork,
+  name: string,
+  whyNot?: string,
+): Promise<MergeReport> {
+  const { scope, outputFolder } = parent.workspace;
+  const names = (paths: string[]): string =>
+    firstNames(
+      paths.map((path) => shownPath(scope.root, path)),
+      MOST_NAMED,
+    );
+  await fork.shell.stopJobs();
+  const changes = await listChanges(fork, rebuiltTest(scope.root, parent.configuration.settings.rebuilt));
+  let why = whyNot;
+  let left = changes.files;
+  if (!why)
+    try {
+      const { merged, clashes } = await parent.subagents.betweenMerges(() => mergeRecorded(parent, fork, changes));
+      if (merged) left = clashes;
+      why = `it clashes with what has changed meanwhile in ${names(clashes.map(({ path }) => path))}`;
+    } catch (error) {
+      why = `it could not be written (${messageOf(error)})`;
+    }
+  const isLeft = new Set(left);
+  const merged = await describeFiles(
+    changes.files.filter((change) => !isLeft.has(change)),
+    parent,
+  );
+  const remarks =
+    changes.rebuilt.length > 0 ? [`What it changed in ${names(changes.rebuilt)} stayed in its fork.`] : [];
+  if (left.length === 0) return { changes: withoutDiffs(merged), remarks };
+
+  const folder = join(outputFolder, `${name}-left-out`);
+  keepFiles(fork, left, scope.root, folder);
+  const what = merged.length > 0 ? "A part of its change was left out" : "None of its change was merged";
+  const diffs = (await describeFiles(left, parent)).map(({ path, change, text }) => text ?? `${path} (${change})`);
+  const leftOut = `${what}: ${why}. Its version of each file is in ${folder}.`;
+  return { changes: withoutDiffs(merged), leftOut, diff: diffs.join("\n"), remarks };
+}
