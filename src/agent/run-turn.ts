@@ -15,6 +15,7 @@ import { type SandboxStatus, watchForUnrunCommands } from "./sandbox-status.ts";
 import type { ParentSession } from "./parent-session.ts";
 import { undoStoreOf } from "./turns.ts";
 import { undoNotes } from "./undo-notes.ts";
+import { unfinishedJobs } from "./unfinished-jobs.ts";
 
 interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "budget" | "signal"> {
   judge: Judge;
@@ -52,12 +53,16 @@ function undosSinceLastRun({ configuration: { env, project }, opened }: TurnSpec
 async function end(turn: TurnSpec, ending: Ending): Promise<Settled> {
   const { recorder, scope, shell } = turn.workspace;
   turn.subagents.isInTurn = false;
-  if (turn.isLast) await shell.stopJobs();
+  const stoppedJobs = turn.isLast ? await shell.stopJobs() : [];
   return until(timing(turn), turn.budget.endAt - GRACE_MS, async (stop) => {
     const certain = await recorder.endTurn(stop);
     shell.git.review();
     const changes = withoutDiffs(await describeChanges(certain, scope.root, recorder.contents, stop));
-    return { ...(await turn.judge.conclude(ending, [...certain, ...recorder.doubtfulAtEnd], stop)), changes };
+    return {
+      ...(await turn.judge.conclude(ending, [...certain, ...recorder.doubtfulAtEnd], stop)),
+      changes,
+      stoppedJobs,
+    };
   });
 }
 
@@ -77,6 +82,7 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
     return await runAgent({
       ...terms,
       extensions: [
+        ...(turn.isLast ? [unfinishedJobs(workspace.shell, log)] : []),
         ...terms.extensions,
         recheck(judge),
         sandbox.modeNotes(configuration.env),

@@ -132,6 +132,8 @@ export interface Receipt extends Judgement {
   refused: Denial[];
   /** The queries that went to a web search. Absent when there were none. */
   searches?: string[];
+  /** The commands that were still running when the session's last turn ended. Absent when there were none. */
+  stopped_jobs?: string[];
 }
 
 export interface Spend {

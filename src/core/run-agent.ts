@@ -25,6 +25,7 @@ export type Job =
 export interface Settled extends Ending {
   changes?: FileChange[];
   judgement?: Judgement;
+  stoppedJobs?: string[];
 }
 
 export interface AgentSpec extends Run {
@@ -112,7 +113,7 @@ function withdraw({ log }: Run, { changes = [] }: Settled): void {
 
 function close(
   { log, budget, host }: Run,
-  { reason, answer, detail, citations = [], changes = [], judgement }: Settled,
+  { reason, answer, detail, citations = [], changes = [], judgement, stoppedJobs = [] }: Settled,
 ): EntryOf<"stop"> {
   const { run } = log.state;
   return log.append({
@@ -132,6 +133,7 @@ function close(
       check: run.check ?? null,
       refused: run.refused,
       searches: run.searches.length > 0 ? run.searches : undefined,
+      stopped_jobs: stoppedJobs.length > 0 ? stoppedJobs : undefined,
     },
     ...budget.spend,
     duration_ms: Math.round(host.clock.now() - budget.startedAt),

@@ -125,6 +125,7 @@ export function receiptRows({ receipt }: StopDraft): ReceiptRow[] {
   return [
     ...section(`Changed ${count(changes.length, "file")}:`, plainRows(changes.map(changeRow))),
     ...commandRows(receipt),
+    ...section("Stopped while still running:", plainRows(receipt.stopped_jobs?.map(bothEnds) ?? []), "warn"),
     ...section("Searched the web for:", plainRows(searches.map((query) => oneLine(query, 100)))),
     ...section(
       `Refused ${count(refused.length, "call")}:`,

@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { oneLine } from "../base/text.ts";
 import { attempt, lstatOf, systemProgram } from "../workspace/paths.ts";
 import { bubblewrap, hostSockets, isContainersRoot } from "./bubblewrap.ts";
 import { packageCaches } from "./caches.ts";
@@ -202,12 +203,18 @@ export class Shell {
     return id;
   }
 
-  async stopJobs(): Promise<void> {
-    await Promise.all([...this.jobs.values()].filter(({ running }) => running).map((job) => job.stop()));
+  /** Resolves to the commands of those that were still running. */
+  async stopJobs(): Promise<string[]> {
+    const jobs = [...this.jobs.values()].filter(({ running }) => running);
+    await Promise.all(jobs.map((job) => job.stop()));
+    return jobs.map(({ text }) => text);
   }
 
   async close(): Promise<void> {
     await this.#probe;
+    const stopped = await this.stopJobs();
+    if (!this.#origin)
+      for (const text of stopped) this.#notify(`Stopped a job that was still running: ${oneLine(text, 100)}`);
     for (const { pid } of this.#programs) if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
     await Promise.all([...this.#runners].map((runner) => this.#retire(runner)));
     this.git.review();

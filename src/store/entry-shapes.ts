@@ -84,6 +84,7 @@ function makeShapes(): Shapes {
         commands: list({ command: text }),
         refused: list({ reason: text }),
         searches: texts,
+        stopped_jobs: texts,
         flags: maybe(list({ path: maybe(text), detail: text })),
         check: z.nullish(check),
       }),
