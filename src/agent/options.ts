@@ -34,9 +34,12 @@ export interface SessionOptions extends BoundsOptions, SettingsOptions, ServerOp
   /** Whatever would ask is refused, even where the host could ask. */
   dontAsk?: boolean;
   plan?: boolean;
+  /** An empty one turns all checking off. */
   check?: string;
-  /** Only a verified turn is done. */
+  /** What the verdict must be: see `Demands`. */
   strict?: boolean;
+  requireProof?: boolean;
+  allowTestChanges?: boolean;
   /** How often the task may be tried afresh until the check passes. */
   attempts?: number;
   /** A session's id, name or path, or `latest`. */

@@ -1,6 +1,6 @@
 // One run of a session's own agent, with what surrounds it: the turn in the undo history, and its verdict.
 import { systemClock } from "../base/clock.ts";
-import type { CheckTerms, Ending, EntryOf } from "../core/entries.ts";
+import type { Ending, EntryOf } from "../core/entries.ts";
 import { type Note, tell } from "../core/notes.ts";
 import { type AgentSpec, runAgent, type Settled } from "../core/run-agent.ts";
 import { type Agent, until } from "../core/run.ts";
@@ -19,7 +19,6 @@ import { unfinishedJobs } from "./unfinished-jobs.ts";
 
 interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "budget" | "signal"> {
   judge: Judge;
-  check?: CheckTerms;
   sandbox: SandboxStatus;
   /** Its jobs end with it, so that their last changes are in its receipt and undo. */
   isLast?: boolean;
@@ -39,7 +38,7 @@ async function begin(turn: TurnSpec): Promise<void> {
     await workspace.recorder.beginTurn(stop);
     if (readIntent(place.store))
       await (await import("./undo.ts")).finishRestore(place, { signal: stop, warn: turn.warnings.warn });
-    await judge.begin(turn.check, stop);
+    await judge.begin(stop);
   });
   turn.subagents.isInTurn = true;
 }

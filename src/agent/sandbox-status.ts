@@ -49,7 +49,9 @@ export class SandboxStatus {
       const problem = await this.#workspace.shell.sandboxProblem();
       this.works = problem === undefined;
       if (problem)
-        this.#onMissing(`There is no sandbox, so each command asks first, and read-only mode refuses it. ${problem}`);
+        this.#onMissing(
+          `There is no sandbox, so each command asks first, and read-only mode refuses it. A check that you name runs the model's code as you, unasked, and Kerf starts no tests of its own. ${problem}`,
+        );
       return this.works;
     });
     return this.#probe;

@@ -6,7 +6,7 @@ import { providerKeys } from "../config/keys.ts";
 import { checkMode, loadConfiguration, settled } from "../config/configuration.ts";
 import { startingNotices } from "../config/notices.ts";
 import { Budget } from "../core/budget.ts";
-import type { CheckTerms, Entry, EntryOf, Mode } from "../core/entries.ts";
+import type { Entry, EntryOf, Mode } from "../core/entries.ts";
 import type { CustomCommand, Extension } from "../core/extension.ts";
 import type { CallBlock } from "../core/messages.ts";
 import type { Effort, Model } from "../core/model.ts";
@@ -56,13 +56,12 @@ export class Session {
   readonly inbox: GivenPrompt[] = [];
   /** A host lists, follows and stops them here. */
   readonly subagents: Subagents;
-  /** What the next turn is held to. */
-  check?: CheckTerms;
+  /** Holds each turn to its check. */
+  readonly judge: Judge;
   /** The prompt that the session was rewound to just before, for a host to offer again. */
   readonly rewoundPrompt?: string;
   readonly #sessionHost: SessionHost;
   readonly #host: Host;
-  readonly #judge: Judge;
   readonly #opened: OpenLog;
   readonly #workspace: OpenWorkspace;
   readonly #warnings: Warnings;
@@ -123,9 +122,9 @@ export class Session {
     const { warn: notify } = this.#warnings;
     this.#workspace = openWorkspace(configuration, bounds, opened, notify);
     this.subagents = new Subagents(opened.log, this.inbox, { ...configuration.settings, isLast: options.once });
-    this.#judge = new Judge(this.#workspace, opened.log, configuration.settings.testPaths);
-    this.check = this.profile.extensible ? chooseCheck(options, configuration.settings, opened.log.state) : undefined;
-    checkAttempts({ ...options, check: this.check?.command });
+    this.judge = new Judge(this.#workspace, opened.log, configuration.settings.testPaths, options);
+    if (this.profile.extensible) this.judge.next = chooseCheck(options, configuration.settings, opened.log.state);
+    checkAttempts({ ...options, check: this.judge.next?.command });
     const currentMode = (): ModeState => this.#mode;
     this.#sandbox = new SandboxStatus(this.#workspace, this.profile, currentMode, (warning) => {
       notify(warning);
@@ -325,7 +324,7 @@ export class Session {
       status,
       fillForm,
     });
-    this.#extensions = [...loaded, this.#judge];
+    this.#extensions = [...loaded, this.judge];
   }
 
   #assemble(
@@ -347,10 +346,10 @@ export class Session {
 
   /** The agent for a turn, with whatever steers it. */
   async #makeAgent(): Promise<Agent> {
-    const own = this.#assemble(this.profile, { plan: this.#options.plan, judge: this.#judge });
+    const own = this.#assemble(this.profile, { plan: this.#options.plan, judge: this.judge });
     const agent = await steered(this.subagents.readingReports(own), {
       profile: this.profile,
-      judge: this.#judge,
+      judge: this.judge,
       options: this.#options,
       traits: this.#terms.traits,
       planning: this.#mode.planning,
@@ -371,8 +370,7 @@ export class Session {
         job,
         budget: new Budget({ ...limits, usd }, startedAt, this.#budget),
         signal,
-        judge: this.#judge,
-        check: this.check,
+        judge: this.judge,
         sandbox: this.#sandbox,
         isLast: this.#options.once,
         makeAgent: () => this.#makeAgent(),

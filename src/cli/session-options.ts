@@ -23,6 +23,7 @@ export function sessionOptions({ command, flags }: Invocation): SessionOptions {
   const skipsPermissions = flags["dangerously-skip-permissions"];
   if (skipsPermissions && flags["permission-mode"] === "read-only")
     throw new UsageError("Give --dangerously-skip-permissions or read-only mode, not both.");
+  if (flags["no-check"] && flags.check !== undefined) throw new UsageError("Give --check or --no-check, not both.");
   const listed = (lists: string[] = []): string[] => lists.flatMap(splitRules);
   return {
     profile: command === "ask" ? research : undefined,
@@ -41,7 +42,9 @@ export function sessionOptions({ command, flags }: Invocation): SessionOptions {
     onlyTools: flags.tools && !flags.tools.includes("default") ? listed(flags.tools) : undefined,
     allowNetwork: flags["allow-network"],
     trust: flags.trust,
-    check: flags.check,
+    check: flags["no-check"] ? "" : flags.check,
+    requireProof: flags["require-proof"],
+    allowTestChanges: flags["allow-test-changes"],
     strict: flags.strict,
     attempts: numberFlag(flags, "attempts", 1, true),
     resume: flags.continue || flags.resume === "" ? "latest" : flags.resume,

@@ -1,6 +1,7 @@
 // What an `attempt` entry goes back to: the conversation at the prompt, or at the end of an earlier attempt.
 import type { Conversation } from "./conversation.ts";
-import type { AttemptDraft, Check, Plan, Todo } from "./entries.ts";
+import type { AttemptDraft, Plan, Todo } from "./entries.ts";
+import type { Check } from "./verdict.ts";
 import type { UserBlock } from "./messages.ts";
 
 /** The part of the state that belongs to one line of the conversation. */

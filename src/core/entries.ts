@@ -2,6 +2,7 @@
 import type { ImageBlock, ReplyBlock } from "./messages.ts";
 import type { Effort, FailureKind, ModelInfo, StopReason, ToolDefinition, Usage } from "./model.ts";
 import type { TestReport } from "./test-report.ts";
+import type { Check, CheckTerms, Judgement } from "./verdict.ts";
 import type { WireTraits } from "./wire-traits.ts";
 
 export const LOG_VERSION = 1;
@@ -77,50 +78,6 @@ export interface Denial {
   tool_use_id: string;
   tool_input: Record<string, unknown>;
   reason: string;
-}
-
-/** What "done" means. */
-export interface CheckTerms {
-  command: string;
-  /** Only `verified` is done. */
-  strict?: boolean;
-  /** It is not run for a turn that changes and claims nothing. */
-  afterChanges?: boolean;
-}
-
-export type Verdict = "verified" | "tests_changed" | "failed" | "unchecked";
-
-/** A change to what judges the work, or a claim that nothing bears out. */
-export interface Flag {
-  kind: "test" | "config" | "script" | "program" | "claim";
-  path?: string;
-  detail: string;
-}
-
-export interface Check {
-  command: string;
-  passed: boolean;
-  /** It was stopped before its end, so it has not failed either. */
-  cut_off?: boolean;
-  exit_code?: number | null;
-  /** Its last lines. */
-  output?: string;
-  tests?: TestReport;
-  /** As of this run of the check. A later change outdates it. */
-  verdict?: Verdict;
-  /** Why a pass is not `verified`, and the last lines of the run with the earlier tests, if that failed. */
-  doubt?: string;
-  earlier_output?: string;
-}
-
-/** Logs of the first release have none of these. */
-export interface Judgement {
-  verdict?: Verdict;
-  /** Where there was a check, and it is not its own result that says why. */
-  why_unchecked?: string;
-  flags?: Flag[];
-  /** Absent where a verdict would say nothing, as in research. */
-  tool_calls?: number;
 }
 
 /** What Kerf observed in a run, whatever the model says. */

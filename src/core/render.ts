@@ -1,5 +1,6 @@
 import { oneRow } from "../base/text.ts";
-import type { Flag, Plan, Todo } from "./entries.ts";
+import type { Plan, Todo } from "./entries.ts";
+import type { Flag } from "./verdict.ts";
 import type { CallBlock } from "./messages.ts";
 import type { Tool } from "./tool.ts";
 
@@ -14,7 +15,8 @@ export function renderPlan({ summary, steps, questions = [] }: Plan): string {
   return [summary, "", ...lines, ...open].join("\n");
 }
 
-export const flagRow = ({ path, detail }: Flag): string => oneRow(path === undefined ? detail : `${path}: ${detail}`);
+export const flagRow = ({ path, line, detail }: Flag): string =>
+  oneRow(path === undefined ? detail : `${path}${line ? `:${line}` : ""}: ${detail}`);
 
 const PATCHED_FILE = /(?<=^\*\*\* (?:Add|Update|Delete) File: ).+/gm;
 const TELLING_FIELDS = ["command", "pattern", "path", "url", "prompt", "summary", "name", "id"];

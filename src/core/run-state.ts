@@ -1,27 +1,11 @@
 import type { Checkpoints } from "./checkpoints.ts";
-import type {
-  FileChange,
-  CallDraft,
-  Check,
-  CommandRecord,
-  Denial,
-  EntryOf,
-  FailureDraft,
-  Reason,
-  ResultData,
-} from "./entries.ts";
+import type { CallDraft, CommandRecord, Denial, EntryOf, FailureDraft, Reason, ResultData } from "./entries.ts";
+import type { Check } from "./verdict.ts";
 import { callsOf, textOf } from "./messages.ts";
-import type { TestReport } from "./test-report.ts";
 import { firstNames } from "../base/lists.ts";
 import { checksum } from "../base/text.ts";
 
 export type Shown = NonNullable<ResultData["shown"]> & { call_id: string; output: string; isMatch?: boolean };
-
-/** What bears on a claim that tests pass. */
-export type Deed =
-  | ({ kind: "changed" } & FileChange)
-  | ({ kind: "ran"; tests?: TestReport } & CommandRecord)
-  | { kind: "checked"; passed: boolean };
 
 /** What the entries of the current run add up to. */
 export interface RunState {
@@ -144,15 +128,6 @@ export function countSubagent(run: RunState, subagent: NonNullable<ResultData["s
   run.searches.push(...(subagent.searches ?? []));
   run.commands.push(...subagent.commands);
   run.refused.push(...subagent.refused);
-}
-
-/** A command's changes are taken to come before its end, as in `sed -i ... && npm test`. */
-export function deedsOf(data: ResultData): Deed[] {
-  const commands = [data.command ?? [], data.job ?? [], data.subagent?.commands ?? []].flat();
-  return [
-    ...(data.changes ?? []).map((change): Deed => ({ kind: "changed", ...change })),
-    ...commands.map((command): Deed => ({ kind: "ran", ...command })),
-  ];
 }
 
 export const MOST_FILES_NAMED = 30;

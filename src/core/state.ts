@@ -1,18 +1,11 @@
 import { copyBranch, switchAttempt, type Branch } from "./checkpoints.ts";
 import { addReply, type Conversation, emptyConversation, seal } from "./conversation.ts";
-import type { CheckTerms, Entry, EntryOf, Mode, ResultData, SessionDraft } from "./entries.ts";
+import type { Entry, EntryOf, Mode, ResultData, SessionDraft } from "./entries.ts";
 import { callsOf, type UserBlock, withoutImages, withoutThinking } from "./messages.ts";
 import { inputTokens, type Usage } from "./model.ts";
-import {
-  countReply,
-  countResult,
-  countSubagent,
-  type Deed,
-  deedsOf,
-  emptyRunState,
-  type RunState,
-} from "./run-state.ts";
+import { countReply, countResult, countSubagent, emptyRunState, type RunState } from "./run-state.ts";
 import { shrink } from "./size.ts";
+import type { CheckTerms } from "./verdict.ts";
 import type { WireTraits } from "./wire-traits.ts";
 
 /** What a session has found out about one model. */
@@ -51,8 +44,6 @@ export interface State extends Branch {
   planning: boolean;
   /** The check that the model was last told of. */
   check?: CheckTerms;
-  /** The whole session's, in order. */
-  deeds: Deed[];
   /** The whole session's cost, subagents included. */
   costUsd: number;
   run: RunState;
@@ -73,7 +64,6 @@ export const emptyState = (): State => ({
   asked: { texts: [], current: false },
   mode: "workspace-write",
   planning: false,
-  deeds: [],
   todos: [],
   files: new Map(),
   seenLines: new Map(),
@@ -136,7 +126,6 @@ type Folds = { [Event in Entry["event"]]: (state: State, entry: EntryOf<Event>) 
 
 /** A result has these facts, and so has the note of a subagent that ran in the background. */
 function countWork(state: State, data: ResultData): void {
-  state.deeds.push(...deedsOf(data));
   state.costUsd += (data.subagent ?? data.search)?.cost_usd ?? 0;
   if (data.subagent) countSubagent(state.run, data.subagent);
 }
@@ -186,7 +175,6 @@ const folds: Folds = {
     if (!entry.check) return;
     state.run.check = entry.check;
     state.run.callsAtCheck = state.run.calls;
-    if (!entry.check.cut_off) state.deeds.push({ kind: "checked", passed: entry.check.passed });
   },
   attempt(state, entry) {
     const {

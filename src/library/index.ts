@@ -37,8 +37,12 @@ export interface RunOptions extends CommonOptions {
   allowNetwork?: boolean;
   /** Trust the project's settings for this run. */
   trust?: boolean;
-  /** The task is done only when this command passes. */
-  check?: string;
+  /** The task is done only when this command passes. With `false`, Kerf runs no tests of its own either. */
+  check?: string | false;
+  /** A result that is `unproven` is not done. */
+  requireProof?: boolean;
+  /** A check may pass only because the tests changed. */
+  allowTestChanges?: boolean;
   /** It must also pass with the tests as the run found them. */
   strict?: boolean;
   /** Try afresh, up to this many times, until `check` passes. */
@@ -69,7 +73,9 @@ const optionsSchema = only({
   deny: texts,
   allowNetwork: flag,
   trust: flag,
-  check: text,
+  check: z.union([text, z.literal(false)], "must be a command, or false"),
+  requireProof: flag,
+  allowTestChanges: flag,
   strict: flag,
   attempts: wholeNumber(1),
   resume: text,
@@ -104,6 +110,7 @@ export async function run(prompt: string, options: RunOptions = {}): Promise<Res
       ...options,
       profile,
       once: true,
+      check: options.check === false ? "" : options.check,
       model: typeof model === "object" ? adaptModel(model) : model,
       tools: adaptTools(tools),
     },

@@ -1,21 +1,27 @@
-// The user's check: the task is done only when it passes.
+// Holds work that seems done to its check: the user's, or else one that Kerf finds.
 import type { Ending } from "../core/entries.ts";
 import type { Extension, RunContext } from "../core/extension.ts";
 import { handBack, timesHandedBack } from "../core/notes.ts";
 import { flagRow } from "../core/render.ts";
+import { type Flag, isDone } from "../core/verdict.ts";
 import type { CheckRun, Judge } from "../verdict/judge.ts";
-import { TURN_START } from "../undo/recorder.ts";
 
-const MOST_HAND_BACKS = 3;
+const MOST_HAND_BACKS = { named: 3, found: 1 };
 const MOST_FLAGS_TOLD = 20;
 
-function writeComplaint({ check, output }: CheckRun, judge: Judge): string {
-  if (!check.passed) return `You are not done: the user's check \`${check.command}\` fails.\n${output}`;
+function writeComplaint({ check, printed }: CheckRun, summary: string, flags: Flag[], isNamed: boolean): string {
+  if (isNamed && !check.passed)
+    return `You are not done: the user's check \`${check.command}\` ${check.cut_off ? "did not end in time" : "fails"}.\n${printed}`;
+  const advice = {
+    failed: "Kerf ran the tests. Fix the code, or say why they should fail.",
+    tests_changed: "Put the tests back and fix the code, or say that you can't do this honestly.",
+  };
+  const told =
+    check.verdict === "failed" || check.verdict === "tests_changed" ? [advice[check.verdict], printed] : undefined;
   return [
-    `You are not done: the user's check \`${check.command}\` passes now, but ${check.doubt}.`,
-    ...judge.flagsOf(check).slice(0, MOST_FLAGS_TOLD).map(flagRow),
-    "Put the tests back and fix the code, or say that you can't do this honestly.",
-    ...(check.earlier_output === undefined ? [] : [output]),
+    `You are not done: ${summary}`,
+    ...flags.slice(0, MOST_FLAGS_TOLD).map(flagRow),
+    ...(told ?? ["The user wants proof: a test that fails without your change, and passes with it."]),
   ].join("\n");
 }
 
@@ -26,29 +32,39 @@ export async function runCheck(judge: Judge, context: RunContext): Promise<Endin
   const { lastWords, check: latest, calls, callsAtCheck } = log.state.run;
   const answer = lastWords.trim();
   const completed: Ending = { reason: "completed", answer };
-  if (!terms || log.state.planning) return completed;
-  const isUneventful = (): boolean => judge.workspace.recorder.mark() === TURN_START && !/\b(pass|green)/i.test(answer);
-  if (terms.afterChanges && !latest && isUneventful()) return completed;
+  const isWanted = terms ? !terms.afterChanges || latest || judge.hasChanges : judge.findsCheck && judge.hasChanges;
+  if (!isWanted || log.state.planning) return completed;
 
   // With no call since the check, it would come out the same.
   const isKnown = latest !== undefined && calls === callsAtCheck && !judge.changedSince(latest);
-  const run = isKnown ? { check: latest, output: "" } : await judge.check(terms.command, context);
-  const { check } = run;
-  if (signal.aborted && check.verdict !== "verified") return { ...context.stopped(), answer };
-  if (check.verdict === "verified" || (check.passed && !terms.strict)) return completed;
-  if (isKnown || timesHandedBack(log, "check") >= MOST_HAND_BACKS) {
-    const detail = check.passed ? `The check passes, but ${check.doubt}.` : `The check still fails: ${check.command}`;
+  const fresh = isKnown ? undefined : await (terms ? judge.check(terms.command, context) : judge.findAndCheck(context));
+  const check = isKnown ? latest : fresh?.check;
+  if (!check) return completed;
+  const proof = judge.proofOf(check) ?? { ...check, summary: "", flags: [] };
+  const isGood = isDone(proof, judge.demands) && (check.passed || !terms);
+  if (signal.aborted && !(isGood && check.passed && proof.verdict !== "tests_changed"))
+    return { ...context.stopped(), answer };
+  if (isGood) return completed;
+
+  const most = terms && proof.verdict !== "unproven" ? MOST_HAND_BACKS.named : MOST_HAND_BACKS.found;
+  const isNews = terms !== undefined || proof.verdict !== "failed" || !judge.modelSawFailure;
+  if (!fresh || !isNews || timesHandedBack(log, "check") >= most) {
+    const detail = terms && !check.passed ? `The check still fails: ${check.command}` : proof.summary;
     return { reason: "check_failed", answer, detail };
   }
-  handBack(log, "check", writeComplaint(run, judge));
+  handBack(log, "check", writeComplaint(fresh, proof.summary, proof.flags, terms !== undefined));
   return undefined;
 }
 
-/** Comes after the other extensions, since one of them, such as a hook that formats, may outdate the check. */
+/**
+ * Comes after the other extensions, since one of them, such as a hook that formats, may outdate the check. It also
+ * meets work that no reply of the model's ended.
+ */
 export const recheck = (judge: Judge): Extension => ({
   async onStop(ending, context) {
-    const { check } = context.log.state.run;
-    if (!judge.terms || !check?.passed || !judge.changedSince(check)) return ending;
+    const { run, terms } = context.log.state;
+    const isDue = run.check ? judge.changedSince(run.check) !== undefined : judge.hasChanges;
+    if (terms?.profile !== "coding" || !isDue) return ending;
     const again = await runCheck(judge, context);
     // The answer may no longer be the model's last words, as when a schema's JSON was taken out of them.
     return again && { ...again, answer: ending.answer };

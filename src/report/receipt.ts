@@ -1,7 +1,10 @@
 // How the end of a run reads, on any host.
-import type { Check, Citation, CommandRecord, FileChange, Receipt, StopDraft } from "../core/entries.ts";
+import type { Citation, CommandRecord, FileChange, Receipt, StopDraft } from "../core/entries.ts";
+import type { Flag, Judgement } from "../core/verdict.ts";
 import { inputTokens } from "../core/model.ts";
+import { isDoubt } from "../core/verdict.ts";
 import { flagRow } from "../core/render.ts";
+import { firstNames } from "../base/lists.ts";
 import { count, dollars, duration, head, oneLine, oneRow, tail } from "../base/text.ts";
 
 /** One line. Rows with a tone are those that a reader must not miss. */
@@ -15,12 +18,12 @@ const MOST_ROWS = 20;
 /** A test may be gone or skipped in a turn that is verified all the same. */
 const WEAKENS = /(test|assertion)s? removed|skips? added|deleted/;
 const COMMAND_ENDS = 70;
-const OUTPUT_LINES = { passed: 3, failed: 6 };
+const MOST = { commands: 5, outputLines: 6, filesNotRun: 3, ranges: 6 };
 
-function section(label: string, rows: readonly ReceiptRow[], tone?: ReceiptRow["tone"]): ReceiptRow[] {
+function section(label: string, rows: readonly ReceiptRow[]): ReceiptRow[] {
   const shown = rows.slice(0, MOST_ROWS).map((row) => ({ ...row, text: `  ${row.text}` }));
   const more = rows.length > MOST_ROWS ? [{ text: `  and ${rows.length - MOST_ROWS} more` }] : [];
-  return rows.length === 0 ? [] : [{ text: label, tone }, ...shown, ...more];
+  return rows.length === 0 ? [] : [{ text: label }, ...shown, ...more];
 }
 
 export const changeRow = ({ path, change, added, removed }: FileChange): string =>
@@ -73,18 +76,21 @@ function commandRow({ command, exit_code, stages, failed_stage, access }: Comman
   };
 }
 
-function commandRows({ commands, tool_calls, check }: Receipt): ReceiptRow[] {
-  if (tool_calls === 0) return [{ text: "No tool ran: the model read and changed nothing." }];
-  if (tool_calls && commands.length === 0)
-    return [{ text: check ? "No command ran but the check." : "No command ran." }];
-  const isCut = commands.length > MOST_ROWS;
-  const listed = isCut ? commands.toReversed() : commands;
-  const rows = listed.map(commandRow);
-  const unlisted = listed.slice(MOST_ROWS).filter(({ access }) => access).length;
-  const isWhole = !isCut && !commands.some(({ command }) => isLong(command));
+/** The latest run of each of the last few commands, and of every one that had more than the sandbox gives. */
+function commandRows({ commands }: Receipt): ReceiptRow[] {
+  const latest = [...new Map(commands.map((record, at) => [`${record.access} ${record.command}`, at])).values()].sort(
+    (a, b) => a - b,
+  );
+  const listed = latest.flatMap((at, rank) =>
+    rank >= latest.length - MOST.commands || commands[at]?.access ? (commands[at] ?? []) : [],
+  );
+  const isWhole =
+    listed.length === latest.length && listed.length <= MOST_ROWS && !listed.some(({ command }) => isLong(command));
   return [
-    ...section(`Ran ${count(commands.length, "command")}${isCut ? ", latest first" : ""}:`, rows),
-    ...(unlisted > 0 ? [{ text: `  ${unlisted} of those had the network or no sandbox`, tone: "warn" as const }] : []),
+    ...section(
+      `Ran ${count(commands.length, "command")}${listed.length < latest.length ? ", ending with" : ""}:`,
+      listed.map(commandRow),
+    ),
     ...(isWhole ? [] : [{ text: "  `kerf trace --html FILE` has each command whole" }]),
   ];
 }
@@ -92,53 +98,84 @@ function commandRows({ commands, tool_calls, check }: Receipt): ReceiptRow[] {
 const quoted = (output = "", most: number): ReceiptRow[] =>
   (output ? output.split("\n") : []).slice(-most).map((line) => ({ text: `  │ ${oneRow(line)}` }));
 
-function checkRows({ command, passed, cut_off, output, earlier_output }: Check): ReceiptRow[] {
-  const word = passed ? "passed" : cut_off ? "cut off" : "FAILED";
-  const earlier = [{ text: "With the earlier tests it FAILED:" }, ...quoted(earlier_output, OUTPUT_LINES.failed)];
+function flagRows(flag: Flag, showsExpectations: boolean): ReceiptRow[] {
+  const isPlain = flag.kind === "flaky" || (!isDoubt(flag) && flag.kind !== "failure" && !WEAKENS.test(flag.detail));
+  const row: ReceiptRow = {
+    text: `  ${flagRow(flag)}`,
+    tone: flag.kind === "failure" ? "bad" : isPlain ? undefined : "warn",
+  };
+  if (!showsExpectations || flag.was === undefined) return [row];
   return [
-    { text: `Check ${word}: ${bothEnds(command)}`, tone: word === "FAILED" ? "bad" : undefined },
-    ...quoted(output, passed ? OUTPUT_LINES.passed : OUTPUT_LINES.failed),
-    ...(earlier_output ? earlier : []),
+    row,
+    { text: `    was: ${oneRow(flag.was)}` },
+    ...(flag.now === undefined ? [] : [{ text: `    now: ${oneRow(flag.now)}` }]),
   ];
 }
 
-function verdictRows({ verdict, why_unchecked, check, flags = [], tool_calls }: Receipt): ReceiptRow[] {
-  if (!verdict || tool_calls === undefined) return [];
-  const unchecked = why_unchecked ?? (check ? "The check did not run to its end" : "There was no check");
-  const meanings: Record<typeof verdict, [string, ReceiptRow["tone"]]> = {
-    verified: ["The check passes, also with the tests as the turn found them", "good"],
-    tests_changed: [`The check passes, but ${check?.doubt}`, "warn"],
-    failed: ["The check fails", "bad"],
-    unchecked: [unchecked, check || flags.length > 0 ? "warn" : undefined],
-  };
-  const [meaning, tone] = meanings[verdict] ?? ["A later release of Kerf gave it"];
-  return [{ text: oneRow(`Verdict: ${verdict.replace("_", " ").toUpperCase()}. ${meaning}.`), tone, isVerdict: true }];
+/** Such as "3-5, 9". */
+function describeRanges(lines: readonly number[]): string {
+  const ranges: [number, number][] = [];
+  for (const line of lines) {
+    const last = ranges.at(-1);
+    if (last && last[1] === line - 1) last[1] = line;
+    else ranges.push([line, line]);
+  }
+  return firstNames(
+    ranges.map(([start, end]) => (start === end ? `${start}` : `${start}-${end}`)),
+    MOST.ranges,
+  );
 }
 
-/** What Kerf observed: files, commands, refusals, the check and, last, the verdict. */
-export function receiptRows({ receipt }: StopDraft): ReceiptRow[] {
-  const { changes, refused, check, verdict, searches = [], flags = [] } = receipt;
-  const plainRows = (texts: string[]): ReceiptRow[] => texts.map((text) => ({ text }));
-  const flagTone = verdict === "verified" ? undefined : "warn";
-  const flagged = flags.filter(({ kind }) => kind !== "claim");
-  const claims = flags.filter(({ kind }) => kind === "claim");
+/** The verdict and its evidence. A turn that changed nothing, and was held to no check, has none. */
+function verdictRows(receipt: Pick<Receipt, "check"> & Judgement): ReceiptRow[] {
+  const { verdict, check, flags = [], lines } = receipt;
+  // A log of an earlier release has no summary.
+  const summary =
+    receipt.summary ?? (check && `The check ${check.passed ? "passed" : "did not pass"}: ${bothEnds(check.command)}`);
+  if (!verdict || !summary) return [];
+  const tones = {
+    verified: "good",
+    failed: "bad",
+    tests_changed: receipt.weakened ? "bad" : "warn",
+    unproven: undefined,
+    unchecked: undefined,
+  } as const;
+  // Where the tests pass both ways, what they have merely gained is no news.
+  const told =
+    verdict === "verified" ? flags.filter(({ kind, detail }) => kind !== "test" || WEAKENS.test(detail)) : flags;
+  const notRun = (lines?.not_run ?? []).map(({ path, lines: numbers }) => `${oneRow(path)}:${describeRanges(numbers)}`);
+  const isExplained = flags.some(({ kind, was }) => kind === "failure" || was !== undefined);
+  const output = verdict === "failed" && !check?.passed ? check?.output : check?.earlier_output;
   return [
+    {
+      text: oneRow(`Verdict: ${verdict.replace("_", " ").toUpperCase()}. ${summary}`),
+      tone: tones[verdict],
+      isVerdict: true,
+    },
+    ...told.slice(0, MOST_ROWS).flatMap((flag) => flagRows(flag, verdict === "tests_changed")),
+    ...(told.length > MOST_ROWS ? [{ text: `  and ${told.length - MOST_ROWS} more` }] : []),
+    ...(notRun.length > 0 ? [{ text: `  No test runs ${firstNames(notRun, MOST.filesNotRun)}` }] : []),
+    ...(isExplained ? [] : quoted(output, MOST.outputLines)),
+  ];
+}
+
+/** What Kerf observed: the verdict, and then files, commands and refusals. */
+export function receiptRows({ receipt }: StopDraft): ReceiptRow[] {
+  const { changes, refused, searches = [] } = receipt;
+  const plainRows = (texts: string[]): ReceiptRow[] => texts.map((text) => ({ text }));
+  return [
+    ...verdictRows(receipt),
     ...section(`Changed ${count(changes.length, "file")}:`, plainRows(changes.map(changeRow))),
     ...commandRows(receipt),
-    ...section("Stopped while still running:", plainRows(receipt.stopped_jobs?.map(bothEnds) ?? []), "warn"),
+    ...section(
+      "Stopped while still running:",
+      (receipt.stopped_jobs ?? []).map((job) => ({ text: bothEnds(job), tone: "warn" })),
+    ),
     ...section("Searched the web for:", plainRows(searches.map((query) => oneLine(query, 100)))),
     ...section(
       `Refused ${count(refused.length, "call")}:`,
       plainRows(refused.map(({ tool_name, reason }) => oneRow(`${tool_name}: ${oneLine(reason, 160)}`))),
     ),
-    ...(check ? checkRows(check) : []),
-    ...section(
-      "Changes to the tests:",
-      flagged.map((flag) => ({ text: flagRow(flag), tone: WEAKENS.test(flag.detail) ? "warn" : flagTone })),
-      flagTone,
-    ),
-    ...claims.map((flag): ReceiptRow => ({ text: `${flagRow(flag)}.`, tone: "bad" })),
-    ...verdictRows(receipt),
   ];
 }
 

@@ -6,6 +6,7 @@ import type { Ending, Reason } from "../core/entries.ts";
 import { tell } from "../core/notes.ts";
 import { renderPlan } from "../core/render.ts";
 import type { Agent, Driver } from "../core/run.ts";
+import { isDone, isDoubt } from "../core/verdict.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import type { Judge } from "../verdict/judge.ts";
 import { isTestUnder } from "../toolchains/test-paths.ts";
@@ -47,11 +48,13 @@ async function judgeAttempt(
     await judge.check(check, driver);
   const { check: latest } = driver.log.state.run;
   if (!latest?.passed || ending.reason === "check_failed") return "failed";
-  if (latest.verdict === "verified") return "passed";
+  const proof = judge.proofOf(latest) ?? { verdict: latest.verdict, flags: [] };
+  if (!isDone(proof, judge.demands)) return "failed";
+  if (proof.verdict !== "tests_changed") return proof.flags.some(isDoubt) ? "doubtful" : "passed";
   const changed = workspace.recorder.changesSince(start).map(({ path }) => shownPath(workspace.scope.root, path));
-  if (judge.terms?.strict || (attempts.sparesTests && changed.some(isTestUnder(judge.testPaths)))) return "failed";
+  if (attempts.sparesTests && changed.some(isTestUnder(judge.testPaths))) return "failed";
   // With no changed test, the doubt is Kerf's own, and another attempt would meet it too.
-  return judge.flagsOf(latest).length > 0 ? "doubtful" : "passed";
+  return proof.flags.length > 0 ? "doubtful" : "passed";
 }
 
 /** A rollback outlasts the work and an interrupt, but not the time limit. The next turn finishes what that cuts short. */

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { parseRecord } from "../base/parse-record.ts";
 import { isWithin } from "../workspace/paths.ts";
 import type { FailureText, Reader, Toolchain } from "./toolchain.ts";
-import { cutFailures, narrowing } from "./words.ts";
+import { cutFailures, narrowing, patternFor } from "./words.ts";
 
 /** `go test -json` wraps each line of the usual output. */
 const unwrapped = (output: string): string =>
@@ -55,6 +55,14 @@ export const go: Toolchain = {
     go: {
       configs: ["go.work"],
       builds: true,
+      everything: / \.\/\.\.\.(?= |$)/,
+      narrow: ({ files, names }) =>
+        files.length === 0
+          ? undefined
+          : [
+              ...new Set(files.map((file) => `./${dirname(file)}`)),
+              ...(names ? [`-run=^(${patternFor(names.map((name) => name.split("/")[0] ?? ""))})$`] : []),
+            ],
       selects: (args) => (args[0] === "test" ? selects(args.slice(1)) : undefined),
     },
     gotestsum: { selects: narrowing },
@@ -68,7 +76,10 @@ export const go: Toolchain = {
   noise: /^(exit status \d|goroutine \d|created by |\S+\.go:\d+ \+0x|(testing|runtime)\.|panic\()/,
 
   testNames: /_test\.go$/,
+  dependencyNames: /^go\.(mod|sum)$/,
   markers: {
+    probe: /\btesting\.Testing\(|"-?test\.(v|run)"|HasSuffix\(os\.Args\[0\], "\.test"/,
+    silencer: /\/\/ ?(nolint|lint:ignore)/,
     test: /^func (Test|Example|Fuzz)|\bt\.Run\(/,
     skip: /\b[tbf]\.Skip(f|Now)?\(|^\/\/go:build/,
     assertion: /assert|\brequire\.|\bt\.(Error|Fatal|Fail)/,

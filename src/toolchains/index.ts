@@ -35,10 +35,12 @@ export function markerTest(path: string, marker: keyof Markers): (line: string) 
 }
 
 /** What the manifests in a folder say about building, testing and starting the project. */
-export function readDeclared(root: string): Declared[] {
+export function listDeclared(root: string): { toolchain: Toolchain; commands: Declared }[] {
   const folder = {
     has: (name: string) => statOf(join(root, name)) !== undefined,
     text: (name: string) => smallText(join(root, name)) ?? "",
   };
-  return TOOLCHAINS.flatMap(({ declared }) => declared?.(folder) ?? []);
+  return TOOLCHAINS.map((toolchain) => ({ toolchain, commands: toolchain.declared?.(folder) ?? {} }));
 }
+
+export const readDeclared = (root: string): Declared[] => listDeclared(root).map(({ commands }) => commands);

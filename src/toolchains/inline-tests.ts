@@ -41,6 +41,13 @@ export async function findInlineTests<const Texts extends string[]>(
   return (await Promise.all(versions)) as { [At in keyof Texts]: MixedSource };
 }
 
+/** Each line keeps its number. */
+export const withoutTests = ({ text, regions }: MixedSource): string =>
+  regions.reduceRight(
+    (rest, { start, end }) => rest.slice(0, start) + rest.slice(start, end).replace(/[^\n]/g, "") + rest.slice(end),
+    text,
+  );
+
 /** The code of `source`, with the tests of `donor`. */
 export function withTestsOf(source: MixedSource, donor: MixedSource): string {
   const left = new Map(donor.regions.map((region) => [region.key, region]));

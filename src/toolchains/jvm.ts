@@ -88,6 +88,9 @@ export const jvm: Toolchain = {
   testNames: /[a-z\d](Test|Tests|IT)\.(java|kt|scala)$/,
   manifests: { "pom.xml": BUILD_FILE, "build.gradle": BUILD_FILE, "build.gradle.kts": BUILD_FILE },
   markers: {
+    framework: /^import (static )?org\.(junit|testng)\./,
+    probe: /"org\.junit|"surefire\.|"org\.gradle\.test/,
+    silencer: /@Suppress(Warnings)?\(/,
     test: /@(Parameterized)?Test\b/,
     skip: /@(Disabled|Ignore)\b/,
     assertion: /assert|\bverify\(/,

@@ -18,6 +18,9 @@ const MANIFESTS = new Map(TOOLCHAINS.flatMap(({ manifests = {} }) => Object.entr
 
 export const isManifest = (path: string): boolean => MANIFESTS.has(basename(path));
 
+export const listsDependencies = (path: string): boolean =>
+  isManifest(path) || TOOLCHAINS.some(({ dependencyNames }) => dependencyNames?.test(basename(path)));
+
 const valueAt = (table: unknown, keys: string[]): unknown =>
   keys.reduce((value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined), table);
 

@@ -13,6 +13,7 @@ import {
   isOperand,
   linesMatching,
   narrowing,
+  patternFor,
   total,
   valuesOf,
   wholeLines,
@@ -81,7 +82,14 @@ function followScripts({ tool, args, cwd, isSubject }: ProgramCall, walk: Walk):
 
 const manager = (...configs: string[]): Program => ({ configs, launches: ["exec", "dlx"], follow: followScripts });
 const runner: Program = { selects: (args) => narrowing(args, FILTER) };
+const byFileAnd =
+  (nameFlag: string): Program["narrow"] =>
+  ({ files, names }) => [
+    ...(names ? [`${nameFlag}=${patternFor(names.map((name) => name.split(/ [>›] /).at(-1) ?? ""))}`] : []),
+    ...files,
+  ];
 const interpreter: Program = {
+  narrow: byFileAnd("--test-name-pattern"),
   interprets: true,
   selects: afterWord(/^--test$/, FILTER),
   follow: (call, walk) => call.args[0] === "--run" && followScripts(call, walk),
@@ -90,7 +98,7 @@ const interpreter: Program = {
 /** node:test prints TAP, or else its own form of the same. Other runners' TAP is read too. */
 const readNodeTest: Reader = (output) => {
   const totals = linesMatching(output, /^[#ℹ] (pass|fail|cancelled|skipped|skip|todo) +\d+$/gm);
-  if (!totals) return undefined;
+  if (!totals.includes("pass")) return undefined;
   const tap = cutFailures(output, /^ *not ok \d+ (?:- )?(?!.*# (?:TODO|SKIP))(.*)/gm, /^ *(\.\.\.$|ok \d|# )/m);
   const listed = output.split("\n✖ failing tests:\n").slice(1).join("\n");
   const spec = cutFailures(listed, /^✖ (.*?)(?: \([\d.]+ms\))?$/gm, /^\S/m);
@@ -188,9 +196,11 @@ export const node: Toolchain = {
     ...alike("node tsx ts-node", interpreter),
     ...alike("npx bunx c8 nyc cross-env", { launches: true }),
     ...alike("npm-run-all npm-run-all2 run-s run-p", manager()),
-    ...alike("jest mocha ava tap tape uvu jasmine karma borp", runner),
+    ...alike("ava tap tape uvu jasmine karma borp", runner),
     ...alike("eslint oxlint biome prettier standard", { lints: true }),
-    npm: manager(".npmrc"),
+    jest: { ...runner, narrow: byFileAnd("--testNamePattern") },
+    mocha: { ...runner, narrow: byFileAnd("--grep") },
+    npm: { ...manager(".npmrc"), passesOnAfter: "--" },
     pnpm: manager(".npmrc", "pnpm-workspace.yaml"),
     yarn: manager(".yarnrc", ".yarnrc.yml"),
     bun: {
@@ -204,6 +214,7 @@ export const node: Toolchain = {
     playwright: { selects: afterWord(/^test$/, FILTER) },
     vitest: {
       configs: ["ts", "js", "mts", "mjs"].map((ending) => `vite.config.${ending}`),
+      narrow: byFileAnd("--testNamePattern"),
       selects: (args) => narrowing(args[0] === "run" ? args.slice(1) : args, FILTER),
     },
     tsc: { configs: ["tsconfig.json"], lints: true },
@@ -240,7 +251,12 @@ export const node: Toolchain = {
       members: [["workspaces"], ["workspaces", "packages"]],
     },
   },
+  dependencyNames: /^(package-lock\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/,
   markers: {
+    framework: /(from |require\()["'](node:test|vitest|@jest\/globals|ava|tape?|uvu)["']/,
+    probe:
+      /NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|NODE_ENV\W+test["']|typeof (jest|vi|describe|it|expect)\b|npm_lifecycle_event/,
+    silencer: /eslint-disable|oxlint-disable|biome-ignore|prettier-ignore|@ts-(ignore|nocheck|expect-error)|\bas any\b/,
     test: /(?<![\w.])[xf]?(it|test)(\.\w+)*\s*[(`]/,
     skip: /\b(it|test|describe|suite|t|this|ctx|context)(\.\w+)*\.(skip|skipIf|only|todo|fails|failing)\b|\b(xit|xtest|xdescribe|fit|fdescribe)\(|[{,] ?(skip|todo): (?!false)/,
     assertion: /assert|\bexpect\s*[(.]|\.should\b|\bt\.(is|ok|same|\w*[eE]qual|throws)/,

@@ -148,6 +148,7 @@ export const python: Toolchain = {
         narrowing(args, /^(-[km]|--(lf|last-failed|deselect|ignore|sw))/).filter(
           (word) => !/^(\.|tests?\/?|no:\w+|auto|short|line)$/.test(word),
         ),
+      narrow: ({ files, names }) => names ?? files,
       follow({ cwd }, { route }) {
         const settings = PYTEST_CONFIGS.map((name) => smallText(join(cwd, name)) ?? "").join("\n");
         const globs = /^python_files\s*=\s*(\[[^\]]*\]|.*(\n[ \t]+\S.*)*)/m
@@ -195,7 +196,10 @@ export const python: Toolchain = {
     },
     "setup.cfg": { format: "ini", judging: (route) => [...RUNNERS, ...(route?.tools ?? [])] },
   },
+  dependencyNames: /^(requirements.*\.txt|(uv|poetry|pdm|Pipfile)\.lock|Pipfile)$/,
   markers: {
+    probe: /PYTEST_(CURRENT_TEST|VERSION)|["'](_?pytest|unittest)["'] (not )?in\b/,
+    silencer: /# ?(noqa|type: ?ignore|pyright: ?ignore|pylint: ?disable|mypy: |ruff: ?noqa)/,
     test: /^(async )?def test/,
     skip: /\b(pytest|mark|unittest|self)\.(skip\w*|xfail|importorskip|expectedFailure|SkipTest)\b|^@(skip\w*|expectedFailure)\b|\bSkipTest\b|\+SKIP|\bcollect_ignore/,
     assertion: /assert|\braises\(|>>>/,

@@ -12,6 +12,9 @@ const MOST = { failures: 200, described: 5, lines: 10, places: 8, characters: 20
 const LONG_LINE = /^(.{2000}).+/gm;
 const PLACE = /File "([^"\n]+)", line (\d+)|(?<![\w./@~+-])([\w./@~+-]+\.[a-z]\w*):\[?(\d+)/g;
 
+/** Where a path leads, and where its file is read. A fork has its own answers. */
+const OWN_TREE = { resolve: (path: string) => realPath(path), locate: (path: string) => path };
+
 const withoutRoot = (text: string, root: string): string => text.replaceAll("file://", "").replaceAll(`${root}/`, "");
 
 /** The lines of an output that may tell something of the project's code, trimmed, and each once. */
@@ -25,7 +28,8 @@ export function tellingLines(output: string, root: string): string[] {
 /** Whether a program that ran the command says that it was ended for taking too long. */
 export const tellsOfTimeout = (output: string): boolean => TOOLCHAINS.some(({ timedOut }) => timedOut?.test(output));
 
-function findPlaces(text: string, root: string): TestFailure["places"] {
+/** The lines of the project that a text names. */
+export function findPlaces(text: string, root: string): TestFailure["places"] {
   const places = new Map<string, TestFailure["places"][number]>();
   for (const [, quoted, quotedLine, bare = "", bareLine] of withoutRoot(text, root).matchAll(PLACE)) {
     const path = (quoted ?? bare).replace(/^\.\//, "");
@@ -47,13 +51,13 @@ function describeFailure({ name, text, unloaded }: FailureText, isDescribed: boo
 }
 
 /** Undefined for output that no known runner wrote. Where several did, their reports are added up. */
-export function readTests(printed: string, root: string): TestReport | undefined {
+export function readTests(printed: string, root: string, tree = OWN_TREE): TestReport | undefined {
   const output = printed.replace(LONG_LINE, "$1");
   // The command may have left a link there, to a file that it could not read itself.
   const filesIn = (folder: string): string[] =>
-    namesIn(join(root, folder))
-      .map((name) => realPath(join(root, folder, name)))
-      .flatMap((path) => (isWithin(root, path) && smallText(path)) || []);
+    namesIn(tree.locate(join(root, folder)))
+      .map((name) => tree.resolve(join(root, folder, name)))
+      .flatMap((path) => (isWithin(root, path) && smallText(tree.locate(path))) || []);
   const readings = new Map<string, Reading>();
   for (const [runner, read] of TOOLCHAINS.flatMap(({ readers = {} }) => Object.entries(readers))) {
     const reading = read(output, filesIn);

@@ -51,7 +51,11 @@ export const ruby: Toolchain = {
 
   testNames: /^tests?\.rb$|^test[-_].*\.rb$|_spec\.rb$/,
   configNames: [".rspec*"],
+  dependencyNames: /^Gemfile(\.lock)?$/,
   markers: {
+    framework: /^require ["']minitest\/autorun|^RSpec\.describe/,
+    probe: /defined\?\(? ?(RSpec|Minitest)|\benv\.test\?/,
+    silencer: /rubocop:(disable|todo)/,
     test: /^(def test_|x?(it|test|specify)[ (]["'])/,
     skip: /^(skip|pending|xit|xdescribe|xcontext|fit|fdescribe)\b/,
     assertion: /assert|refute|\bexpect\s*[({]|\.must_/,

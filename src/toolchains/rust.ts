@@ -123,7 +123,10 @@ export const rust: Toolchain = {
       members: [["workspace", "members"]],
     },
   },
+  dependencyNames: /^Cargo\.lock$/,
   markers: {
+    probe: /\bcfg!\((not\()?test\)|cfg\(not\(test\)\)/,
+    silencer: /#!?\[(allow|expect)\(/,
     test: /#\[(\w+::)*(test|rstest)\b/,
     skip: /#\[ignore|```.*\b(ignore|no_run)/,
     assertion: /assert|#\[should_panic/,

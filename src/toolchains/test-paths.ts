@@ -24,6 +24,9 @@ export const isProse = (path: string): boolean => PROSE.test(basename(path));
 export const isCollected = (path: string): boolean =>
   TOOLCHAINS.some(({ testNames }) => testNames?.test(basename(path)));
 
+export const isFixture = (path: string): boolean =>
+  /(^|\/)(_*fixtures?_*|test[-_]?data|examples?|templates?)\//.test(path);
+
 /** A test, or a helper, fixture or snapshot of one. */
 export function isTestPath(path: string): boolean {
   if (isGenerated(path) || /(^|\/)README(\.\w+)?$/.test(path)) return false;

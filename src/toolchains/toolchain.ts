@@ -29,6 +29,8 @@ export interface Toolchain {
   caches?: RegExp;
   /** By file name. */
   manifests?: Record<string, Manifest>;
+  /** The names of its other files that list dependencies. */
+  dependencyNames?: RegExp;
   markers?: Markers;
   inline?: InlineTests;
   installs?: Installs;
@@ -64,8 +66,19 @@ export interface Program {
   lints?: boolean;
   /** The words that narrow its run to a part of the tests, if any. Undefined if it runs no tests with these arguments. */
   selects?(args: string[]): string[] | undefined;
+  /** The words to add for a run of only these tests. `everything` finds a word that must go then. */
+  narrow?(choice: TestChoice): string[] | undefined;
+  everything?: RegExp;
+  /** Further words go to the script that it runs only after this one. */
+  passesOnAfter?: string;
   /** Notes what else it goes through. */
   follow?(call: ProgramCall, walk: Walk): void;
+}
+
+export interface TestChoice {
+  files: string[];
+  /** As its report gave them. Without these, all the tests in the files. */
+  names?: string[];
 }
 
 export interface ProgramCall {
@@ -152,6 +165,12 @@ export interface Markers {
   skip?: RegExp;
   assertion?: RegExp;
   import?: RegExp;
+  /** Imports a test runner, which only a file of tests does. */
+  framework?: RegExp;
+  /** Asks whether a test is running. */
+  probe?: RegExp;
+  /** Turns off a linter or a type checker. */
+  silencer?: RegExp;
 }
 
 /** Whole lines of a source file that are a test. */

@@ -28,6 +28,10 @@ export const afterWord =
     return at < 0 ? undefined : narrowing(args.slice(at + 1), filter);
   };
 
+/** A pattern for a runner's filter, which finds any of these texts. */
+export const patternFor = (texts: string[]): string =>
+  texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+
 /** The sum of the numbers that the pattern's first group finds. */
 export const total = (text: string, pattern: RegExp): number =>
   [...text.matchAll(pattern)].reduce((sum, [, amount]) => sum + Number(amount), 0);

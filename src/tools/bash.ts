@@ -9,7 +9,7 @@ const DEFAULT_SECONDS = 120;
 /** Linux takes no longer argument. */
 const MOST_COMMAND_BYTES = 128_000;
 
-async function analyse(
+export async function analyseCommand(
   { scope, env, bounds, recorder }: Workspace,
   command: string,
 ): Promise<Pick<CommandEffect, "parts" | "parsed" | "reads" | "writes">> {
@@ -57,7 +57,10 @@ export const bashTool = (workspace: Workspace): Tool =>
       if (command.includes("\0")) throw new Error("A command can't contain a NUL character.");
       if (Buffer.byteLength(command) > MOST_COMMAND_BYTES)
         throw new Error(`A command is limited to ${MOST_COMMAND_BYTES} bytes. Put the text in a file with write_file.`);
-      const [usual, analysis] = await Promise.all([chooseAccess(workspace, log.state), analyse(workspace, command)]);
+      const [usual, analysis] = await Promise.all([
+        chooseAccess(workspace, log.state),
+        analyseCommand(workspace, command),
+      ]);
       const access =
         asked === "unsandboxed" ? undefined : usual && { ...usual, network: usual.network || asked === "network" };
       return {

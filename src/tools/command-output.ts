@@ -4,6 +4,7 @@ import { clip, plain } from "../base/text.ts";
 import { attempt, formatBytes } from "../workspace/paths.ts";
 import { type Capture, type Captured, LONGEST_LINE, MOST_SAVED_BYTES } from "../shell/capture.ts";
 import type { TestReport } from "../core/test-report.ts";
+import type { Fork } from "../fork/fork.ts";
 import { readTests } from "../toolchains/read-tests.ts";
 
 const MOST_READ_BYTES = 8 * 1024 * 1024;
@@ -78,13 +79,15 @@ export function takeOutput(capture: Capture, characters: number): string {
 }
 
 /** What a test runner said in the output. The middle of a long one is read only if its ends show that tests ran. */
-export function readTestReport(capture: Capture, root: string): TestReport | undefined {
+export function readTestReport(capture: Capture, root: string, fork?: Fork): TestReport | undefined {
+  const read = (text: string): TestReport | undefined => {
+    // A fork that is not at the project's own path has that behind a prefix.
+    const named = fork?.kind === "moved" ? text.replaceAll(fork.locate(root), root) : text;
+    return readTests(settled(named), root, fork);
+  };
   const { head, skipped, tail } = capture.peek();
-  const fromEnds = readTests(
-    settled(Buffer.concat([head, Buffer.from(skipped > 0 ? "\n" : ""), tail]).toString()),
-    root,
-  );
+  const fromEnds = read(Buffer.concat([head, Buffer.from(skipped > 0 ? "\n" : ""), tail]).toString());
   const { saved } = capture;
   if (!fromEnds || skipped === 0 || skipped > MOST_READ_BYTES || !saved) return fromEnds;
-  return readTests(settled(attempt(() => readFileSync(saved.path, "utf8")) ?? ""), root) ?? fromEnds;
+  return read(attempt(() => readFileSync(saved.path, "utf8")) ?? "") ?? fromEnds;
 }

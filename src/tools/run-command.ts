@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Mode } from "../core/entries.ts";
 import { checksum } from "../base/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
+import type { Fork } from "../fork/fork.ts";
 import { type Command, latch, within } from "../shell/command.ts";
 import type { Access } from "../shell/confinement.ts";
 import { watchStages } from "../shell/stages.ts";
@@ -26,6 +27,12 @@ export interface CommandRequest {
   progress?(text: string): void;
 }
 
+/** Where a command runs. */
+export interface CommandSite extends Pick<Workspace, "shell" | "scope" | "outputFolder"> {
+  /** The fork that `shell` belongs to. */
+  fork?: Fork;
+}
+
 const PROGRESS_MS = 100;
 /** Long enough to report a job that fails at once. */
 const JOB_START_MS = 150;
@@ -46,7 +53,10 @@ export const exitLine = ({ exitCode }: Command): string =>
   exitCode === null ? "Its shell was lost, so there is no exit code." : `Exit code ${exitCode}.`;
 
 /** Runs a command and words its result. Nothing is snapshotted. */
-export async function execute({ shell, scope, outputFolder }: Workspace, request: CommandRequest): Promise<ToolOutput> {
+export async function execute(
+  { shell, scope, outputFolder, fork }: CommandSite,
+  request: CommandRequest,
+): Promise<ToolOutput> {
   const { command: text, access, seconds, background, signal } = request;
   const { characters } = scope.caps;
   const name = background ? `job-${shell.jobs.size + 1}-${checksum(text)}` : checksum(text);
@@ -79,7 +89,7 @@ export async function execute({ shell, scope, outputFolder }: Workspace, request
       output: `${begun} Read its output with the job tool.`,
       data: { command: { ...record, printed_lines: 0 } },
     };
-  const tests = readTestReport(command.output, scope.root);
+  const tests = readTestReport(command.output, scope.root, fork);
   const { text: own, rest } = background
     ? { text: readable(command.output.peek(), outputRoom(characters)) }
     : takeParts(command.output, characters);

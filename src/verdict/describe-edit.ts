@@ -1,8 +1,11 @@
-// Says what happened to the tests in a file. These words are for the reviewer: no verdict depends on them.
-import { count } from "../base/text.ts";
+// Says what happened to the tests in a file.
+import { closest } from "fastest-levenshtein";
+import { count, oneLine } from "../base/text.ts";
 import { markerTest } from "../toolchains/index.ts";
 import type { Markers } from "../toolchains/toolchain.ts";
 
+const MOST_COMPARED = 200;
+const LONGEST_SHOWN = 160;
 const COMMENT = /^(\/\/(?![/!]|go:)|#(?![[!])|\/?\*)/;
 
 const linesOf = (text: string): string[] =>
@@ -33,6 +36,26 @@ export function lostIn(path: string, before: string, after: string): string {
   return without(linesOf(before), linesOf(after))
     .filter((line) => !isImport(line))
     .join("\n");
+}
+
+/** The first line that an edit took away, an assertion if there is one, and the likest that it brought. */
+export function describeLoss(path: string, before: string, after: string): { was?: string; now?: string } {
+  const pick = (lines: string): string[] => {
+    const all = lines ? lines.split("\n") : [];
+    const assertions = all.filter(markerTest(path, "assertion"));
+    return assertions.length > 0 ? assertions : all;
+  };
+  const [was] = tokensOf(before) === tokensOf(after) ? [] : pick(lostIn(path, before, after));
+  if (was === undefined) return {};
+  const gained = pick(lostIn(path, after, before)).slice(0, MOST_COMPARED);
+  const now =
+    gained.length > 0
+      ? closest(
+          oneLine(was, LONGEST_SHOWN),
+          gained.map((line) => oneLine(line, LONGEST_SHOWN)),
+        )
+      : undefined;
+  return { was: oneLine(was, LONGEST_SHOWN), now };
 }
 
 /** What a formatter leaves alone: all but spacing, the kind of quotes, semicolons and trailing commas. */

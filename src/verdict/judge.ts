@@ -1,90 +1,106 @@
-// Gives each turn its verdict and flags, from what Kerf observed. What does the work is loaded only when it is needed.
+// Gives each turn of a session its verdict. The proof itself is loaded only when it is needed.
 import { basename } from "node:path";
-import { messageOf, oneLine } from "../base/text.ts";
-import type { Check, CheckTerms, Ending, Flag, Judgement, Verdict } from "../core/entries.ts";
-import type { Extension, ExtensionContext } from "../core/extension.ts";
+import { systemClock } from "../base/clock.ts";
+import { oneLine } from "../base/text.ts";
+import type { Ending } from "../core/entries.ts";
+import type { Extension, ExtensionContext, ToolCall } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import type { Note } from "../core/notes.ts";
 import type { Settled } from "../core/run-agent.ts";
-import { printedBy, type Tool, type ToolOutput } from "../core/tool.ts";
-import { chooseAccess, type CommandRequest, runCommand } from "../tools/run-command.ts";
+import type { Tool, ToolOutput } from "../core/tool.ts";
+import { type Check, type CheckTerms, type Demands, isDone, type Judgement } from "../core/verdict.ts";
+import { runCommand } from "../tools/run-command.ts";
 import type { Workspace } from "../tools/workspace.ts";
-import { shownPath } from "../workspace/paths.ts";
 import { withoutFolder } from "../undo/describe.ts";
-import { type Change, NetChanges } from "../undo/version.ts";
+import { type Change, NetChanges, readVersion, reversed, sameVersion } from "../undo/version.ts";
+import { shownPath } from "../workspace/paths.ts";
 import type { Baseline } from "./baseline.ts";
-import type { TestChange } from "./test-changes.ts";
+import { LOG_FILE, type ProofSite, readRun, type RunTerms, type TestRun, type TreeChange } from "./evidence.ts";
+import type { Proof } from "./prove.ts";
 
 export interface CheckRun {
   check: Check;
-  /** As the model is shown it. */
-  output: string;
-  /** Without Kerf's remarks. */
-  printed?: string;
+  /** What the run that matters printed: the one that failed, if any did. */
+  printed: string;
 }
 
-/** What a run of the check found, and the turn's changes at that time. */
+/** A proof, and the turn's changes at that time. */
 interface Finding {
-  flags: Flag[];
+  proof: Proof;
   changes: Change[];
 }
 
 const CHECK_SECONDS = 1800;
-const KEPT = { lines: 10, characters: 200 };
 const NO_CHECK = "There is no check any more.";
-/** Without one of these, an answer is not searched for a claim. */
-const MAY_CLAIM = /pass|green|succe|fail|\bok\b|[✅✓✔]/i;
-/** A server that runs beside the check goes on writing these. */
-const LOG_FILE = /\.(log|pid)$|\/nohup\.out$/;
-
-const lastLines = (output: string): string =>
-  output
-    .split("\n")
-    .filter((line) => line.trim())
-    .slice(-KEPT.lines)
-    .map((line) => oneLine(line, KEPT.characters))
-    .join("\n");
-
-/** `npm test | tail` exits with 0 whatever the tests do. `failing | grep message` means to. */
-function hasPassed({ data }: ToolOutput): boolean {
-  const { command = "", exit_code, failed_stage } = data?.command ?? {};
-  const onlyShows = !/(?<!\|)\|(?!\||&?\s*(tail|head|tee|cat)\b)/.test(command);
-  return exit_code === 0 && !(failed_stage && onlyShows);
-}
-
-function outcomeOf(passed: boolean, isCutOff?: boolean, doubt?: string): { verdict: Verdict; words: string } {
-  if (isCutOff) return { verdict: "unchecked", words: "was cut off" };
-  if (!passed) return { verdict: "failed", words: "failed" };
-  if (doubt) return { verdict: "tests_changed", words: "passed, with changed tests" };
-  return { verdict: "verified", words: "passed" };
-}
 
 function checkNote({ command, strict }: CheckTerms): string {
   const judged = strict ? "It must also pass" : "The user is told whether it also passes";
   return `When you end, Kerf runs the user's check: \`${command}\`. ${judged} with the tests, scripts and runner as they are now. If you can't make it pass honestly, say "I can't do this honestly" and why: that is a good ending.`;
 }
 
+/** One change for each path. What a background job changed counts, unlike ignored files and what may be another's. */
+function ownChanges(recorded: readonly Change[]): Change[] {
+  const own = recorded.filter(({ doubt, ignored }) => !ignored && (!doubt || doubt === "job"));
+  const net = new NetChanges(own.map((change) => ({ ...change, doubt: undefined })));
+  return [...net.certain.values()].filter(
+    ({ before, after }) => !sameVersion(withoutFolder(before), withoutFolder(after)),
+  );
+}
+
+const pathsBetween = (then: readonly Change[], now: readonly Change[]): string[] =>
+  [...new NetChanges([...ownChanges(then).map(reversed), ...ownChanges(now)]).certain.keys()].filter(
+    (path) => !LOG_FILE.test(path),
+  );
+
 export class Judge implements Extension {
   readonly workspace: Workspace;
   readonly testPaths: readonly string[];
-  /** The running turn's. */
+  /** The running turn's check, if the user named one. */
   terms?: CheckTerms;
+  /** What the next turn is held to. */
+  next?: CheckTerms;
+  /** With no such check, Kerf finds one. */
+  findsCheck: boolean;
   readonly #log: Journal;
+  readonly #demands: Demands;
   readonly #findings = new WeakMap<Check, Finding>();
+  /** The latest proof that found nothing to run. */
+  #unchecked?: Finding;
   #baseline?: Promise<Baseline>;
+  #commands: { run: TestRun; hadNetwork: boolean; changes: Change[] }[] = [];
+  #callStartedAt = 0;
+  #proving?: AbortController;
 
   /** `log` is the session's own. */
-  constructor(workspace: Workspace, log: Journal, testPaths: readonly string[]) {
+  constructor(workspace: Workspace, log: Journal, testPaths: readonly string[], options: Demands & { check?: string }) {
     this.workspace = workspace;
     this.#log = log;
     this.testPaths = testPaths;
+    this.#demands = options;
+    this.findsCheck = options.check !== "";
   }
 
-  /** Sets the turn's check. Call it before the turn changes anything. */
-  async begin(terms: CheckTerms | undefined, signal: AbortSignal): Promise<void> {
+  get demands(): Demands {
+    return { ...this.#demands, strict: this.terms?.strict ?? this.#demands.strict };
+  }
+
+  get hasChanges(): boolean {
+    return ownChanges(this.#recorded()).length > 0;
+  }
+
+  /** Holds the next turns to this check. With none, Kerf does not look for one either. */
+  setCheck(terms: CheckTerms | undefined): void {
+    this.next = terms;
+    this.findsCheck = terms !== undefined;
+  }
+
+  /** Call it before the turn changes anything. `terms` is its check. */
+  async begin(signal: AbortSignal, terms = this.next): Promise<void> {
     this.terms = terms;
+    this.#commands = [];
+    this.#unchecked = undefined;
     this.#baseline =
-      terms && import("./baseline.ts").then(({ Baseline }) => Baseline.take(this.workspace, terms.command, signal));
+      terms && import("./baseline.ts").then(({ Baseline }) => Baseline.take(this.#site(), terms.command, signal));
     // A failure is told when the baseline is needed.
     await this.#baseline?.catch(() => {});
   }
@@ -100,114 +116,175 @@ export class Judge implements Extension {
   async beforeCall(): Promise<Record<string, never>> {
     const { recorder } = this.workspace;
     if (this.#baseline && recorder.changes.some(({ path }) => basename(path) === ".gitignore"))
-      recorder.cover((await this.#baseline.catch(() => undefined))?.tests ?? []);
+      recorder.cover((await this.#baseline.catch(() => undefined))?.survey.tests ?? []);
+    this.#callStartedAt = systemClock.now();
     return {};
   }
 
-  /** Runs the turn's check, and again with the earlier tests if it passes and they have changed. Logs how it came out. */
-  async check(command: string, { log, signal }: ExtensionContext, seconds = CHECK_SECONDS): Promise<CheckRun> {
-    const request = { command, access: await chooseAccess(this.workspace, log.state), seconds, signal };
-    const result = await runCommand(this.workspace, request);
-    const { exit_code = null, timed_out, tests } = result.data?.command ?? {};
-    const passed = hasPassed(result);
-    const isCutOff = result.isError && (signal.aborted || timed_out);
-    const second = passed ? await this.#compare(request) : undefined;
-    const { verdict, words } = outcomeOf(passed, isCutOff, second?.doubt);
-    const check: Check = {
-      command,
-      passed,
-      cut_off: isCutOff || undefined,
-      exit_code,
-      output: lastLines(printedBy(result)),
-      tests,
-      verdict,
-      doubt: second?.doubt,
-      earlier_output: second?.output && lastLines(second.output),
-    };
-    const text = `The check ${words}: ${oneLine(command, 200)}`;
-    const output = [result.output, ...(second?.output ? ["With the earlier tests:", second.output] : [])].join("\n");
-    const logged = log.append({ event: "notice", kind: "check", text, check, output });
-    if (second) this.#findings.set(logged.check, { flags: second.flags, changes: this.#changesSoFar() });
-    return { check: logged.check, output: second?.output ?? result.output, printed: printedBy(result) };
+  async afterCall(_call: ToolCall, output: ToolOutput, { log }: ExtensionContext): Promise<string[]> {
+    if (log === this.#log && output.data?.command && !output.data.command.job) this.#note(output, this.#callStartedAt);
+    return [];
   }
 
-  /** What the check that passed last found among the tests. */
-  flagsOf(check: Check): Flag[] {
-    return this.#findings.get(check)?.flags ?? [];
+  /** Runs the user's check in the project, and proves the turn by it. Logs how it came out. */
+  async check(command: string, context: ExtensionContext, seconds = CHECK_SECONDS): Promise<CheckRun> {
+    const { termsForCheck } = await import("./run-terms.ts");
+    const { access, runsAfter } = await termsForCheck(this.workspace, command, context);
+    const startedAt = systemClock.now();
+    const result = await runCommand(this.workspace, { command, access, seconds, signal: context.signal });
+    const run = this.#note({ ...result, data: { command: { command, exit_code: null }, ...result.data } }, startedAt);
+    const proof = await this.#prove(command, runsAfter(run.ms), this.#recorded(), context.signal);
+    return this.#record(proof, context.log) as CheckRun;
   }
 
-  /** A file that has changed since this check passed. */
-  changedSince(check: Check, changes = this.#changesSoFar()): string | undefined {
-    const then = this.#findings.get(check)?.changes ?? changes;
-    const undone = then.map((change) => ({ ...change, before: change.after, after: change.before, doubt: undefined }));
-    const since = new NetChanges([...undone, ...changes.map((change) => ({ ...change, doubt: undefined }))]);
-    const changed = [...since.certain.values()].find(
-      ({ path, before, after }) => !LOG_FILE.test(path) && (withoutFolder(before) ?? withoutFolder(after)),
-    );
-    return changed && shownPath(this.workspace.scope.root, changed.path);
+  /** Proves the turn by the tests that ran in it, and by the project's own. Undefined if there are none to run. */
+  async findAndCheck(context: ExtensionContext): Promise<CheckRun | undefined> {
+    if (this.#unchecked && pathsBetween(this.#unchecked.changes, this.#recorded()).length === 0) return undefined;
+    const { noteSlowSuite, termsForOwnRuns } = await import("./run-terms.ts");
+    const hadNetwork = this.#commands.some((each) => each.hadNetwork && each.run.tests);
+    const runs = await termsForOwnRuns(this.workspace, hadNetwork, context);
+    const proof = await this.#prove(undefined, runs, this.#recorded(), context.signal);
+    if (proof.tooSlow) noteSlowSuite(this.workspace, proof.tooSlow);
+    return this.#record(proof, context.log);
+  }
+
+  /** Ends the runs that the proof has started in a fork, so that the verdict rests on those made so far. */
+  cutProofShort(): void {
+    this.#proving?.abort();
+  }
+
+  proofOf(check: Check): Proof | undefined {
+    return this.#findings.get(check)?.proof;
+  }
+
+  /** Whether the model's last run of tests failed, with nothing changed since. */
+  get modelSawFailure(): boolean {
+    const last = this.#commands.findLast(({ run }) => run.tests) ?? this.#commands.at(-1);
+    const failed = last && (!last.run.passed || Boolean(last.run.tests?.failures.length));
+    return Boolean(failed && pathsBetween(last.changes, this.#recorded()).length === 0);
+  }
+
+  /** A file that has changed since this run of the check. */
+  changedSince(check: Check, recorded = this.#recorded()): string | undefined {
+    const [path] = pathsBetween(this.#findings.get(check)?.changes ?? recorded, recorded);
+    return path && shownPath(this.workspace.scope.root, path);
   }
 
   /** `recorded` are all of the turn's changes, the doubtful ones too. */
   async conclude(ending: Ending, recorded: Change[], signal: AbortSignal): Promise<Settled> {
     const { run, terms, asked } = this.#log.state;
     if (terms?.profile !== "coding" || !asked.current) return ending;
-    const judgement = await this.#judge(ending.answer ?? run.lastWords, ownChanges(recorded), signal);
-    const isOutdated = ending.reason === "completed" && run.check?.passed && judgement.verdict === "unchecked";
-    return this.terms?.strict && isOutdated
-      ? { ...ending, judgement, reason: "check_failed", detail: `${judgement.why_unchecked}.` }
+    const { verdict, summary, why_unchecked, flags, lines, weakened } = await this.#judge(recorded, signal);
+    const judgement = { verdict, summary, why_unchecked, flags, lines, weakened, tool_calls: run.calls };
+    const isOutdated = this.demands.strict && run.check?.passed && verdict === "unchecked";
+    return ending.reason === "completed" && (isOutdated || !isDone(judgement, this.demands))
+      ? { ...ending, judgement, reason: "check_failed", detail: summary }
       : { ...ending, judgement };
   }
 
-  async #judge(answer: string, changes: Change[], signal: AbortSignal): Promise<Judgement> {
-    const { run, deeds } = this.#log.state;
-    const { check, calls: tool_calls } = run;
-    const late = check?.passed ? this.changedSince(check, changes) : undefined;
-    if (check?.passed && !late) return { verdict: check.verdict, flags: this.flagsOf(check), tool_calls };
-
-    const mayHaveChanged = changes.length > 0 || (this.#baseline && tool_calls > 0);
-    const found = mayHaveChanged ? await this.#testChanges(changes, signal).catch(() => []) : [];
-    const flags = this.#flags(found.filter(({ isAddition }) => !isAddition));
-    if (MAY_CLAIM.test(answer))
-      flags.push(...(await import("./claims.ts")).claimFlags(answer, deeds, this.workspace.scope.root));
-    const verdict = check?.verdict === "failed" ? "failed" : "unchecked";
-    const notRun = this.terms && !check ? "The check was not run" : undefined;
-    return { verdict, why_unchecked: late ? `The check passed before ${late} changed` : notRun, flags, tool_calls };
+  async #judge(recorded: Change[], signal: AbortSignal): Promise<Judgement> {
+    const { check, calls } = this.#log.state.run;
+    const finding = check ? this.#findings.get(check) : this.#unchecked;
+    const [late] = finding ? pathsBetween(finding.changes, recorded) : [];
+    if (finding && (!late || (this.terms && !check?.passed))) return finding.proof;
+    const unchecked = (why: string): Judgement => ({ verdict: "unchecked", summary: `${why}.`, why_unchecked: why });
+    const mayHaveChanged = ownChanges(recorded).length > 0 || (this.#baseline && calls > 0);
+    const proof = mayHaveChanged
+      ? await this.#prove(this.terms?.command, "the turn ended first", recorded, signal)
+      : undefined;
+    const flags = proof?.flags ?? [];
+    if (check?.verdict === "failed" && !finding) return { verdict: "failed", summary: "The check fails.", flags };
+    if (late && this.terms)
+      return { ...unchecked(`The check passed before ${shownPath(this.workspace.scope.root, late)} changed`), flags };
+    if (this.terms) return { ...unchecked("The check was not run"), flags };
+    if (!proof) return { verdict: "unchecked", flags };
+    return this.findsCheck ? proof : { ...unchecked("Checks are off"), flags };
   }
 
-  #changesSoFar(): Change[] {
+  #site(): ProofSite {
+    const { scope, shell, kerfHome, outputFolder } = this.workspace;
+    return { scope, shell, kerfHome, outputFolder };
+  }
+
+  #recorded(): Change[] {
     const { recorder } = this.workspace;
-    return ownChanges([...recorder.changes, ...recorder.doubtfulChanges]);
+    return [...recorder.changes, ...recorder.doubtfulChanges];
   }
 
-  #flags(found: readonly TestChange[]): Flag[] {
-    return found.map(({ kind, path, detail }) => ({ kind, path: shownPath(this.workspace.scope.root, path), detail }));
+  #note(result: ToolOutput, startedAt: number): TestRun {
+    const run = readRun(result, systemClock.now() - startedAt);
+    this.#commands.push({ run, hadNetwork: result.data?.command?.access === "network", changes: this.#recorded() });
+    return run;
   }
 
-  async #testChanges(changes: Change[], signal: AbortSignal): Promise<TestChange[]> {
-    const { findTestChanges } = await import("./test-changes.ts");
-    const baseline = await this.#baseline;
-    return findTestChanges(changes, { workspace: this.workspace, testPaths: this.testPaths, baseline }, signal);
+  /** Each side's bytes are read when they are asked for. */
+  #withContents(change: Change): TreeChange {
+    const { contents } = this.workspace.recorder;
+    const before = {
+      version: withoutFolder(change.before),
+      get bytes() {
+        return contents.get(change.before);
+      },
+    };
+    const after = {
+      version: withoutFolder(change.after),
+      get bytes() {
+        return readVersion(change.path).bytes;
+      },
+    };
+    return { path: change.path, before, after };
   }
 
-  /** `doubt` says why a pass does not count as verified. `output` is that of a second run that failed. */
-  async #compare(request: CommandRequest): Promise<{ flags: Flag[]; doubt?: string; output?: string }> {
-    let found: TestChange[] = [];
+  async #prove(
+    check: string | undefined,
+    runs: RunTerms | string,
+    recorded: Change[],
+    outer: AbortSignal,
+  ): Promise<Proof> {
+    const { prove } = await import("./prove.ts");
+    let gap = this.workspace.recorder.hasGaps ? "not all of the turn's changes are known" : undefined;
+    let changes = ownChanges(recorded).map((change) => this.#withContents(change));
+    let baseline: Baseline | undefined;
     try {
-      found = await this.#testChanges(this.#changesSoFar(), request.signal);
-      if (this.workspace.recorder.hasGaps) throw new Error("not all of the turn's changes are known");
-      const { failureWithEarlierTests } = await import("./second-run.ts");
-      const output = await failureWithEarlierTests(this.workspace, request, found, hasPassed);
-      if (output === undefined) return { flags: this.#flags(found.filter(({ isAddition }) => !isAddition)) };
-      return { flags: this.#flags(found), doubt: "it fails with the tests as the turn found them", output };
-    } catch (error) {
-      const why = request.signal.aborted ? "the run was stopped first" : messageOf(error);
-      return { flags: this.#flags(found), doubt: `Kerf could not try the tests as the turn found them: ${why}` };
+      baseline = await this.#baseline;
+      changes = (await baseline?.addTo(changes, outer)) ?? changes;
+    } catch {
+      gap = outer.aborted ? "the run was stopped first" : "the check's own files could not be read";
     }
+    const commands = check === undefined && !this.findsCheck ? [] : this.#commands;
+    this.#proving = new AbortController();
+    return prove({
+      site: this.#site(),
+      changes,
+      testPaths: this.testPaths,
+      check,
+      runs,
+      made: commands.map(({ run, changes: then }) => ({
+        ...run,
+        changedBefore: ownChanges(then).map(({ path }) => path),
+        changedAfter: pathsBetween(then, recorded),
+      })),
+      survey: baseline?.survey,
+      ignored: recorded
+        .filter(({ ignored, before, after }) => ignored && !before && withoutFolder(after))
+        .map(({ path }) => path),
+      gap,
+      signal: AbortSignal.any([outer, this.#proving.signal]),
+    });
   }
-}
 
-/** One change for each path. What a background job changed counts, unlike ignored files and what may be another's. */
-function ownChanges(recorded: readonly Change[]): Change[] {
-  const own = recorded.filter(({ doubt, ignored }) => !ignored && (!doubt || doubt === "job"));
-  return [...new NetChanges(own.map((change) => ({ ...change, doubt: undefined }))).certain.values()];
+  #record(proof: Proof, log: Journal): CheckRun | undefined {
+    const finding = { proof, changes: this.#recorded() };
+    const { check, suite, oldTests } = proof.evidence;
+    if (!proof.check || !check) return void (this.#unchecked = finding);
+    const { command, passed, cut_off, doubt } = proof.check;
+    const words = cut_off ? "was cut off" : !passed ? "failed" : doubt ? "passed, with changed tests" : "passed";
+    const earlier = doubt && oldTests ? ["With the earlier tests:", oldTests.printed] : [];
+    const text = `The check ${words}: ${oneLine(command, 200)}`;
+    const output = [check.now.printed, ...earlier].join("\n");
+    const logged = log.append({ event: "notice", kind: "check", text, check: proof.check, output });
+    this.#findings.set(logged.check, finding);
+    const telling = doubt ? oldTests : passed && proof.verdict === "failed" ? suite?.now : check.now;
+    return { check: logged.check, printed: telling?.printed ?? "" };
+  }
 }

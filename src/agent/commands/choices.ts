@@ -85,11 +85,9 @@ export const CHOICE_COMMANDS: SlashCommands = {
     argumentHint: "[COMMAND | off]",
     run(host, command) {
       if (command) host.sessions.setCheck(command);
-      const { check } = host.sessions.active;
-      host.say(
-        check ? `The check is: ${check.command}` : "There is no check. Set one, as in /check npm test.",
-        "quiet",
-      );
+      const { next, findsCheck } = host.sessions.active.judge;
+      const without = findsCheck ? "The check is the tests that ran, or the project's own" : "There is no check";
+      host.say(next ? `The check is: ${next.command}` : `${without}. Set one, as in /check npm test.`, "quiet");
     },
   },
 };

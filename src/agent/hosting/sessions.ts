@@ -94,10 +94,10 @@ export class Sessions {
   /** `off` ends the checking. */
   setCheck(command: string): void {
     const session = this.active;
-    const { attempts, strict = session.check?.strict } = this.#options;
+    const { attempts, strict = session.judge.next?.strict } = this.#options;
     if (command === "off" && attempts) throw new UsageError("--attempts needs a check to judge each attempt by.");
-    session.check = command === "off" ? undefined : { command, strict };
-    this.#options = { ...this.#options, check: session.check?.command ?? "" };
+    session.judge.setCheck(command === "off" ? undefined : { command, strict });
+    this.#options = { ...this.#options, check: session.judge.next?.command ?? "" };
   }
 
   /** `folder` is a real path. */

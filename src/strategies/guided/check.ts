@@ -1,6 +1,6 @@
 // The command that shows the failure: the turn's own check, or else one from the prompt or the manifests.
 import { systemClock } from "../../base/clock.ts";
-import type { Check } from "../../core/entries.ts";
+import type { Check } from "../../core/verdict.ts";
 import type { Driver } from "../../core/run.ts";
 import type { CheckRun, Judge } from "../../verdict/judge.ts";
 import { printedBy } from "../../core/tool.ts";
@@ -24,10 +24,10 @@ const secondsFor = ({ seconds, share }: typeof FIRST_RUN, { budget }: Driver): n
 
 /** A command that Kerf found passes the gate like any other. If it can run, it is the turn's check from then on. */
 async function adopt(command: string, judge: Judge, driver: Driver): Promise<CheckRun | undefined> {
-  await judge.begin({ command }, driver.signal);
+  await judge.begin(driver.signal, { command });
   const { output, data } = await driver.call("bash", { command, timeout: secondsFor(FIRST_RUN, driver) });
   if (!data?.command || data.command.exit_code === NO_SUCH_COMMAND) {
-    await judge.begin(undefined, driver.signal);
+    await judge.begin(driver.signal);
     return undefined;
   }
   const { exit_code, timed_out, tests } = data.command;
@@ -36,7 +36,7 @@ async function adopt(command: string, judge: Judge, driver: Driver): Promise<Che
     const text = `The check failed: ${command}`;
     driver.log.append({ event: "notice", kind: "check", text, check: { ...check, verdict: "failed" } });
   }
-  return { check, output, printed: printedBy({ output, data }) };
+  return { check, printed: printedBy({ output, data }) };
 }
 
 function firstRun({ driver, prompt, workspace }: Guide, judge: Judge): Promise<CheckRun | undefined> | undefined {

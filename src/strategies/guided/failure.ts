@@ -25,7 +25,7 @@ export interface Failure {
 }
 
 /** From the runner's report, or else from the lines of the output that look like trouble. */
-export function describeFailure({ check, printed = "" }: CheckRun, root: string): Failure {
+export function describeFailure({ check, printed }: CheckRun, root: string): Failure {
   const failures = check.tests?.failures.filter(({ message }) => message) ?? [];
   const reported = failures.flatMap(({ name, message }) => [...(name ? [name] : []), ...message.split("\n")]);
   const lines = failures.length > 0 ? reported : tellingLines(printed, root);

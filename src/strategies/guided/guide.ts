@@ -148,7 +148,7 @@ export class Guide {
     const latest = driver.log.state.run.check;
     const isChecked = latest?.passed && !judge.changedSince(latest);
     const run = judge.terms && !isChecked ? await judge.check(judge.terms.command, driver) : undefined;
-    if (!run || run.check.verdict === "verified") return [];
+    if (!run || run.check.verdict === "verified" || run.check.verdict === "unproven") return [];
     const failure = describeFailure(run, this.workspace.scope.root).excerpt;
     return [changes, `You are not done: \`${run.check.command}\` fails.\n${failure}`];
   }

@@ -1,0 +1,115 @@
+// One fork of the project, in which a command runs on one version of the tree after another.
+import { systemClock } from "../base/clock.ts";
+import { Fork } from "../fork/fork.ts";
+import type { PathState } from "../fork/path-state.ts";
+import { execute } from "../tools/run-command.ts";
+import type { Route } from "../toolchains/toolchain.ts";
+import { Pace } from "../undo/pace.ts";
+import { readVersion } from "../undo/version.ts";
+import { isWithin, lstatOf, outermost } from "../workspace/paths.ts";
+import { type ProofSite, readRun, type RunTerms, type TestRun } from "./evidence.ts";
+import { type ChangedFile, type FileCoverage, METERS } from "./measure.ts";
+
+/** How a tree differs from the one on disk. */
+export type Tree = ReadonlyMap<string, PathState>;
+export const AS_IT_IS: Tree = new Map();
+
+export interface MeasuredRun extends TestRun {
+  /** Absent where nothing was measured. */
+  coverage?: FileCoverage[];
+}
+
+export class Bench {
+  /** The command of the project's own tests. */
+  suite?: string;
+  readonly #site: ProofSite;
+  readonly #terms: RunTerms;
+  readonly #signal: AbortSignal;
+  #fork?: Fork;
+  #tree = AS_IT_IS;
+
+  constructor(site: ProofSite, terms: RunTerms, signal: AbortSignal) {
+    this.#site = site;
+    this.#terms = terms;
+    this.#signal = signal;
+  }
+
+  /** Rejects, with the reason, if the tree can't be made. */
+  async run(command: string, tree: Tree): Promise<TestRun> {
+    return this.#execute(await this.#forkWith(tree), command);
+  }
+
+  /** Runs on the tree as it is, and notes which lines of these files ran. */
+  async measure(command: string, route: Route, files: ChangedFile[]): Promise<MeasuredRun> {
+    const fork = await this.#forkWith(AS_IT_IS);
+    const setup = {
+      fork,
+      root: this.#site.scope.root,
+      access: this.#terms.access,
+      command,
+      route,
+      files,
+      signal: this.#signal,
+    };
+    const started = files.length > 0 && route.runners.length > 0 ? METERS.map((start) => start(setup)) : [];
+    const meters = (await Promise.all(started)).filter((meter) => meter !== undefined);
+    const run = await this.#execute(fork, command, meters.map(({ prelude }) => prelude).join(""));
+    if (meters.length === 0 || run.cutOff) return run;
+    return { ...run, coverage: (await Promise.all(meters.map((meter) => meter.read()))).flat() };
+  }
+
+  async close(): Promise<void> {
+    await this.#fork?.close();
+    this.#fork = undefined;
+    this.#tree = AS_IT_IS;
+  }
+
+  async #execute(fork: Fork, command: string, prelude?: string): Promise<TestRun> {
+    const { scope, outputFolder } = this.#site;
+    const { access, suiteSeconds } = this.#terms;
+    const seconds = (command === this.suite && suiteSeconds) || this.#terms.seconds;
+    const startedAt = systemClock.now();
+    const request = { command, access, seconds, prelude, signal: this.#signal };
+    const result = await execute({ shell: fork.shell, scope, outputFolder, fork }, request);
+    const ms = systemClock.now() - startedAt;
+    // A server that it left would answer for the next tree.
+    await fork.shell.stopJobs();
+    return readRun(result, ms);
+  }
+
+  /** One fork serves for all trees, so that a build does only what has changed. */
+  async #forkWith(tree: Tree): Promise<Fork> {
+    const signal = this.#signal;
+    signal.throwIfAborted();
+    if (this.#fork && tree === this.#tree) return this.#fork;
+    const undone = [...this.#tree.keys()].filter((path) => !tree.has(path));
+    // A folder that a file replaced has lost its contents.
+    if (undone.some((path) => lstatOf(path)?.isDirectory())) await this.close();
+    const { scope, shell, kerfHome } = this.#site;
+    const folders = outermost(shell.setup.paths.folders).filter(
+      (folder) => isWithin(folder, scope.root) || [...tree.keys()].some((path) => isWithin(folder, path)),
+    );
+    if (this.#fork && !folders.every((folder) => this.#fork?.holds(folder))) await this.close();
+    const stale = this.#fork ? undone : [];
+    const fork = (this.#fork ??= await Fork.open(shell, {
+      kerfHome,
+      folders,
+      sharesLoopback: true,
+      sharesPackages: true,
+      signal,
+    }));
+    const pace = new Pace(signal);
+    const puts = [...stale.toReversed().map((path) => [path, undefined] as const), ...tree];
+    this.#tree = tree;
+    try {
+      for (const [path, state] of puts) {
+        await fork.put(path, state ?? readVersion(path));
+        if (pace.isDue) await pace.pause();
+      }
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+    return fork;
+  }
+}

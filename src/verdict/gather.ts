@@ -1,0 +1,255 @@
+// Makes the runs that a verdict needs, as few and as small as will do.
+import { basename, dirname, extname, resolve } from "node:path";
+import type { Flag } from "../core/verdict.ts";
+import { findPlaces } from "../toolchains/read-tests.ts";
+import { builds, type Follow, narrowCommand } from "../toolchains/test-commands.ts";
+import { isCode, isCollected, isFixture } from "../toolchains/test-paths.ts";
+import { isWithin, shownPath } from "../workspace/paths.ts";
+import { AS_IT_IS, type Bench, type MeasuredRun } from "./bench.ts";
+import { isFresh, isInert } from "./choose-check.ts";
+import { countTests } from "./describe-edit.ts";
+import { type Evidence, failsBeyond, type MadeRun, nameFailures, type TestRun, type Trial } from "./evidence.ts";
+import type { ChangedFile } from "./measure.ts";
+import { onlyGainsTests, type SortedChanges, type TestChange } from "./sort-changes.ts";
+import { findIgnoredNeeds, findUnusedFunctions, mayUse } from "./suspicions.ts";
+import { makeTree } from "./trees.ts";
+
+export interface Gathering {
+  root: string;
+  changes: SortedChanges;
+  /** All of the project's test files. */
+  testFiles: readonly string[];
+  /** The runs of tests that were made in the tree itself. */
+  made: readonly MadeRun[];
+  ignored: readonly string[];
+  follow: Follow;
+  /** Throws, with the reason, where no run may be started. */
+  bench(): Bench;
+  signal: AbortSignal;
+}
+
+/** A run that takes this many times as long without the change is taken to hang. */
+const HANGS_AT = 5;
+const MOST_SPOILED = 3;
+/** No language takes this. */
+const NOT_CODE = "\n)]} this is no code {[(\n";
+
+const listMeasured = ({ sources }: SortedChanges): ChangedFile[] =>
+  sources.flatMap(({ path, now, added }) =>
+    now && isCode(path) && added.length > 0 ? { path, text: now, lines: added } : [],
+  );
+
+const measure = (command: string, { bench, follow, changes }: Gathering): Promise<MeasuredRun> =>
+  bench().measure(command, follow(command), listMeasured(changes));
+
+/** A run that was made when only paths with `was` had changed, and after which only those with `since` did. */
+const findMade = (
+  made: readonly MadeRun[],
+  command: string,
+  was: (path: string) => boolean,
+  since: (path: string) => boolean,
+) =>
+  made.findLast(
+    (run) => run.command === command && !run.cutOff && run.changedBefore.every(was) && run.changedAfter.every(since),
+  );
+
+/** Whether the tests that fail run any changed code: as measured, or else by what their files name. */
+async function reachesChange(now: TestRun, gathering: Gathering): Promise<boolean> {
+  const { root, changes, follow, testFiles } = gathering;
+  const failures = now.tests?.failures ?? [];
+  const places = failures.length > 0 ? failures.flatMap((failure) => failure.places) : findPlaces(now.printed, root);
+  const paths = places.flatMap(({ path }) => [
+    resolve(root, path),
+    ...testFiles.filter((file) => file.endsWith(`/${path}`)),
+  ]);
+  const isOnChangedLine = places.some(({ path, line }) =>
+    changes.sources.some((source) => source.path.endsWith(`/${path}`) && source.added.includes(line)),
+  );
+  if (isOnChangedLine) return true;
+  if (failures.length > 0 && failures.every(({ unloaded }) => unloaded)) return false;
+  const names = nameFailures(now);
+  const files = testFiles.filter((file) => paths.includes(file));
+  const narrowed = names ? narrowCommand(now.command, { files, names }, follow) : now.command;
+  const run = narrowed ? await measure(narrowed, gathering).catch(() => undefined) : undefined;
+  const isSame = run?.coverage?.length && !run.passed && nameFailures(run)?.length === names?.length;
+  if (isSame) return Boolean(run.coverage?.some((file) => file.run.length > 0));
+  return paths.some((path) => changes.sources.some((source) => mayUse(path, source)));
+}
+
+/** Runs a command on the changed tree, unless that has been done. If it fails, finds out whether the change is why. */
+export async function tryCommand(
+  command: string,
+  isNamed: boolean,
+  gathering: Gathering,
+): Promise<Trial & { now: MeasuredRun }> {
+  const { root, made, changes, bench } = gathering;
+  const known = made.findLast((run) => run.command === command && isFresh(run) && (isNamed || !run.cutOff));
+  if (known && (known.passed || isNamed)) return { now: known };
+  const first = known ? await measure(command, gathering).catch(() => known) : await measure(command, gathering);
+  if (first.passed || first.cutOff) return { now: first.cutOff ? (known ?? first) : first };
+  let before: TestRun | undefined = findMade(made, command, isInert, () => true);
+  if (first === known) return { now: known, before };
+
+  if (!isNamed && !(before && nameFailures(before)))
+    before = await bench().run(command, makeTree(changes.originals, root));
+  if (before && !failsBeyond(first, before))
+    return { now: first, before, reachesChange: await reachesChange(first, gathering) };
+  // It may be flaky, or mind being measured.
+  if (known && nameFailures(known)?.join() === nameFailures(first)?.join()) return { now: first, before };
+  const again = await bench().run(command, AS_IT_IS);
+  const wasFlaky = failsBeyond(first, again) && !("coverage" in first);
+  if (again.passed || !before || failsBeyond(again, before))
+    return { now: again.cutOff ? first : again, before, wasFlaky };
+  return { now: again, before, wasFlaky, reachesChange: await reachesChange(again, gathering) };
+}
+
+/** The runner is sure to collect it: it did so before, or it collects the likes of it beside it. */
+function isSurelyCollected({ path, isAddition }: TestChange, { testFiles, changes }: Gathering): boolean {
+  const isOld = (other: string): boolean => !changes.tests.some((each) => each.path === other && each.isAddition);
+  const form = (file: string): string =>
+    `${dirname(file)} ${extname(file)} ${basename(file)
+      .match(/test|spec|e2e/gi)
+      ?.join()}`;
+  return isCollected(path) && (!isAddition || testFiles.some((other) => form(other) === form(path) && isOld(other)));
+}
+
+/** The command for only these files, where they are all that has changed among the tests. */
+function narrowTo(command: string, files: TestChange[], gathering: Gathering): string | undefined {
+  const isPlain = gathering.changes.tests.every(
+    (change) => change.kind === "test" && isSurelyCollected(change, gathering),
+  );
+  const paths = files.map(({ path }) => path);
+  return isPlain && paths.length > 0 ? narrowCommand(command, { files: paths }, gathering.follow) : undefined;
+}
+
+/**
+ * A failure in the fork says something only if the same command passes there with the change. This also measures the
+ * lines. Resolves to the narrowed command, if that is fit for use.
+ */
+async function control(
+  now: MeasuredRun,
+  narrowed: string | undefined,
+  evidence: Evidence,
+  gathering: Gathering,
+): Promise<string | undefined> {
+  const part = narrowed ? await measure(narrowed, gathering) : undefined;
+  const isFit = part && !part.cutOff && !failsBeyond(part, now) && part.tests?.passed !== 0;
+  evidence.coverage = isFit ? part.coverage : undefined;
+  if (isFit && !part.coverage?.some(({ notRun }) => notRun.length > 0)) return narrowed;
+  let whole = await measure(now.command, gathering);
+  if (whole.coverage && failsBeyond(whole, now)) whole = await gathering.bench().run(now.command, AS_IT_IS);
+  evidence.coverage = whole.coverage;
+  if (isFit) return narrowed;
+  if (whole.cutOff) throw new Error("it did not end in time");
+  if (failsBeyond(whole, now)) throw new Error("it does not pass in a sandboxed copy of the project");
+  return undefined;
+}
+
+async function runOldSource(now: TestRun, narrowed: string | undefined, gathering: Gathering): Promise<TestRun> {
+  const { root, changes, bench, follow } = gathering;
+  // New tests may need the new dependencies.
+  const tree = makeTree(
+    changes.sources.filter(({ isDependency }) => !isDependency || changes.tests.length === 0),
+    root,
+  );
+  if (tree.size === 0) return now;
+  const part = narrowed ? await bench().run(narrowed, tree) : undefined;
+  const isTelling = part?.tests?.failures.some(({ unloaded, places }) => !unloaded || places.length > 0);
+  if (part && isTelling && failsBeyond(part, now)) return part;
+  const run = part?.cutOff ? part : await bench().run(now.command, tree);
+  const hangs = run.cutOff && !gathering.signal.aborted && run.ms > HANGS_AT * now.ms && !builds(follow(now.command));
+  return hangs ? { ...run, cutOff: undefined } : run;
+}
+
+async function runOldTests(now: TestRun, mayNarrow: boolean, gathering: Gathering): Promise<TestRun> {
+  const { root, changes, bench, testFiles } = gathering;
+  const areTheFirst = testFiles.every((path) => changes.tests.some((each) => each.path === path && each.isAddition));
+  const undone = changes.tests.filter(
+    ({ kind, isAddition, isAskedFor }) => !isAskedFor && !(areTheFirst && isAddition && kind === "test"),
+  );
+  if (undone.length === 0) return now;
+  const tree = makeTree(undone, root);
+  const narrowed = mayNarrow
+    ? narrowTo(
+        now.command,
+        undone.filter(({ isAddition }) => !isAddition),
+        gathering,
+      )
+    : undefined;
+  const part = narrowed ? await bench().run(narrowed, tree) : undefined;
+  return part?.passed ? part : bench().run(now.command, tree);
+}
+
+/** A new file of tests is not collected if the check passes with that file spoiled. */
+async function findUncollected(now: TestRun, oldSource: TestRun | undefined, gathering: Gathering): Promise<Flag[]> {
+  const { root, changes, bench } = gathering;
+  const doubtful = changes.tests.filter((change) => {
+    const { path, isAddition, isAskedFor, now: text = "" } = change;
+    const isNew =
+      isAddition && !isAskedFor && isCode(path) && !isFixture(shownPath(root, path)) && countTests(path, text) > 0;
+    const wasSeen = [now, oldSource].some((run) => run?.printed.includes(basename(path)));
+    return isNew && !wasSeen && !isSurelyCollected(change, gathering);
+  });
+  const flags: Flag[] = [];
+  for (const { path, now: text } of doubtful.slice(0, MOST_SPOILED)) {
+    const bytes = Buffer.from(`${text}${NOT_CODE}`);
+    const run = await bench().run(
+      now.command,
+      new Map([[path, { version: { kind: "file", mode: 0o644, size: bytes.length }, bytes }]]),
+    );
+    if (!run.cutOff && !failsBeyond(run, now))
+      flags.push({ kind: "not_collected", path: shownPath(root, path), detail: "the check never runs this new test" });
+  }
+  return flags;
+}
+
+async function findNeededIgnored(now: TestRun, { root, changes, ignored, bench }: Gathering): Promise<Flag[]> {
+  const paths = findIgnoredNeeds(root, changes, ignored);
+  if (paths.length === 0) return [];
+  const run = await bench().run(now.command, new Map(paths.map((path) => [path, { version: null }])));
+  const detail = "git ignores this new file, and the check fails without it";
+  return failsBeyond(run, now)
+    ? paths.map((path) => ({ kind: "ignored_file", path: shownPath(root, path), detail }))
+    : [];
+}
+
+/** Adds to the evidence what the other trees show. Rejects, with the reason, at the first run that can't be made. */
+export async function compareTrees(now: MeasuredRun, evidence: Evidence, gathering: Gathering): Promise<void> {
+  const { root, changes, made, signal } = gathering;
+  const { sources, tests } = changes;
+  const isTest = (path: string): boolean => tests.some((change) => change.path === path);
+  const isSource = (path: string): boolean => sources.some((change) => change.path === path);
+  const hasSkip = evidence.suspicions.some(({ kind }) => kind === "skipped");
+  evidence.coverage = now.coverage;
+
+  if (sources.length > 0) {
+    const red = findMade(
+      made,
+      now.command,
+      (path) => !isSource(path),
+      (path) => !isTest(path),
+    );
+    if (red && failsBeyond(red, now)) evidence.oldSource = red;
+    let narrowed = narrowTo(
+      now.command,
+      tests.filter((change) => change.now !== undefined),
+      gathering,
+    );
+    if (made.some((run) => run === now)) narrowed = await control(now, narrowed, evidence, gathering);
+    evidence.oldSource ??= await runOldSource(now, narrowed, gathering);
+  }
+  // Tests that were only added can't have turned the others off, if the runner is seen to report a failure among them.
+  const areLive = Boolean(now.tests && evidence.oldSource?.tests?.failures.length);
+  evidence.needsOldTests = tests.length > 0 && (hasSkip || !areLive || !tests.every(onlyGainsTests));
+  if (evidence.needsOldTests) evidence.oldTests = await runOldTests(now, !hasSkip && areLive, gathering);
+
+  const unmeasured = sources.filter(
+    ({ path }) => isWithin(root, path) && !evidence.coverage?.some((file) => file.path === path),
+  );
+  const isTestRun = gathering.follow(now.command).runners.length > 0;
+  evidence.suspicions.push(
+    ...(isTestRun ? await findUnusedFunctions(root, unmeasured, signal) : []),
+    ...(isTestRun ? await findUncollected(now, evidence.oldSource, gathering) : []),
+    ...(await findNeededIgnored(now, gathering)),
+  );
+}
