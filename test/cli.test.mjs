@@ -1,7 +1,9 @@
+import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { read } from "./support/server.mjs";
-import { readLog, workspace } from "./support/workspace.mjs";
+import { KERF, readLog, workspace } from "./support/workspace.mjs";
 
 test.each([
   [["--modle", "x"], {}, /no flag --modle. Did you mean --model/],
@@ -64,6 +66,15 @@ test("a silent pipe is left with a notice, a slow one is read to its end, and - 
   expect([silent.stderr, slow.requests[0].raw, waited.requests[0].raw]).toEqual(
     ["Nothing came", "EARLY LATE", "LATE"].map((text) => expect.stringContaining(text)),
   );
+});
+
+test.runIf(process.platform === "linux")("a program in a pipeline is waited for, though it starts silent", async () => {
+  const w = workspace();
+  const server = await w.serve([]);
+  w.shareCodeCache();
+  const pipeline = '(until grep -q . errors; do sleep 0.1; done; echo LATE) | node "$0" -p describe 2> errors';
+  await promisify(execFile)("bash", ["-c", pipeline, KERF], { cwd: w.root, env: server.env });
+  expect(server.requests[0].raw).toContain("LATE");
 });
 
 test("piped input may be UTF-16, but not binary or past its limit", async () => {

@@ -1,5 +1,6 @@
-import { fstatSync } from "node:fs";
+import { fstatSync, readlinkSync } from "node:fs";
 import { decodeText } from "../workspace/decode-text.ts";
+import { attempt, namesIn } from "../workspace/paths.ts";
 import { MOST_PROMPT_BYTES } from "../agent/prompt/prompts.ts";
 import { UsageError } from "../base/errors.ts";
 import { warn } from "./output.ts";
@@ -14,9 +15,16 @@ function isPiped(): boolean {
   }
 }
 
+/** Whether standard input is a program's output, as in `make | kerf`, and not a pipe that a parent forgot to close. */
+function hasProducer(): boolean {
+  const target = (descriptor: string): string | undefined => attempt(() => readlinkSync(`/proc/${descriptor}`));
+  const pipe = target("self/fd/0");
+  return pipe?.startsWith("pipe:") === true && namesIn("/proc").some((id) => target(`${id}/fd/1`) === pipe);
+}
+
 /**
- * All of standard input. Unless `wait` is set, a terminal is not read, and a pipe that has sent nothing after 2 s is
- * left. Once it has sent anything it is read to its end, so that a slow producer loses nothing.
+ * All of standard input. Unless `wait` is set, a terminal is not read, and a pipe that has sent nothing after 2 s, and
+ * has no producer, is left. Any other is read to its end, so that a slow producer loses nothing.
  */
 export async function readPipedInput(wait: boolean, signal: AbortSignal): Promise<string> {
   if (!wait && !isPiped()) return "";
@@ -26,7 +34,7 @@ export async function readPipedInput(wait: boolean, signal: AbortSignal): Promis
   let timer: NodeJS.Timeout | undefined;
   await new Promise<void>((resolve, reject) => {
     const onSilence = (): void => {
-      if (size > 0) return warn("Waiting for the piped input to end.");
+      if (size > 0 || hasProducer()) return warn("Waiting for the piped input to end.");
       warn("Nothing came on standard input in 2 s, so Kerf goes on without it. Give - as the prompt to wait for it.");
       resolve();
     };
