@@ -163,6 +163,14 @@ test("kerf trust names a server that it can't use", async () => {
   expect((await w.kerf(["trust"])).stderr).toContain("mcpServers.db.timeout must be of type number");
 });
 
+test("an allowRead lifts only the denyRead around it, and that is said", async () => {
+  const w = workspace({ "../home/notes/a.txt": "PRIVATE", "a.txt": "open" });
+  w.write(THEIRS, JSON.stringify({ sandbox: { filesystem: { denyRead: ["~/notes", w.top], allowRead: ["."] } } }));
+  const { results, stderr } = await w.run([bash("cat ~/notes/a.txt"), bash("cat a.txt")]);
+  expect(results).toEqual([expect.stringContaining("Read(~/notes)"), "open\n[Exit code 0.]"]);
+  expect(stderr).toContain(`can't deny Read(/${w.top})`);
+});
+
 test("what Claude Code's sandbox denies is denied, with no trust", async () => {
   const w = workspace({ "../private/a.txt": "PRIVATE", "vendor/b.txt": "kept" });
   const filesystem = { denyRead: [w.path("../private")], denyWrite: ["vendor"] };

@@ -10,14 +10,18 @@ function rulePath(path: string): string {
 const rulesFor = (family: string, paths: unknown): string[] =>
   [paths].flat().flatMap((path) => (typeof path === "string" && path ? `${family}(${rulePath(path)})` : []));
 
-export function sandboxDenials(sandbox: unknown): string[] {
-  if (!isRecord(sandbox) || sandbox.enabled === false) return [];
-  const { denyRead, allowRead = [], denyWrite } = isRecord(sandbox.filesystem) ? sandbox.filesystem : {};
-  // No rule can open part of what is denied, and that part is often the project.
-  const hasExceptions = [allowRead].flat().length > 0;
-  return [
-    ...(hasExceptions ? [] : rulesFor("Read", denyRead)),
-    ...rulesFor("Edit", denyWrite),
-    ...(sandbox.allowUnsandboxedCommands === false ? ["Unsandboxed"] : []),
-  ];
+/** Rules as text. `reopened` are the places that `allowRead` takes out of the `unreadable` ones. */
+export interface SandboxRules {
+  denied: string[];
+  unreadable: string[];
+  reopened: string[];
+}
+
+export function sandboxRules(sandbox: unknown): SandboxRules | undefined {
+  if (!isRecord(sandbox) || sandbox.enabled === false) return undefined;
+  const { denyRead, allowRead, denyWrite } = isRecord(sandbox.filesystem) ? sandbox.filesystem : {};
+  const unreadable = rulesFor("Read", denyRead);
+  const confined = sandbox.allowUnsandboxedCommands === false ? ["Unsandboxed"] : [];
+  const denied = [...unreadable, ...rulesFor("Edit", denyWrite), ...confined];
+  return { denied, unreadable, reopened: rulesFor("Read", allowRead) };
 }

@@ -13,7 +13,7 @@ import { isRecord, messageOf } from "../../base/text.ts";
 import { describeIssue } from "../../base/validation.ts";
 import { readConfigText } from "../../workspace/files.ts";
 import { lineAt } from "../../workspace/lines.ts";
-import { sandboxDenials } from "./claude-sandbox.ts";
+import { type SandboxRules, sandboxRules } from "./claude-sandbox.ts";
 import { MODE_NAMES, modeNamed } from "./modes.ts";
 import { serverPattern, settingsSchema, type SettingsValues } from "./schema.ts";
 
@@ -24,6 +24,7 @@ export interface SettingsFile {
   foreign: boolean;
   /** Keys that Kerf does not support, as dotted paths. */
   unsupported: string[];
+  sandbox?: SandboxRules;
   /** `file:line` of a value, or of the nearest thing around it. */
   where(keys: readonly PropertyKey[]): string;
 }
@@ -103,7 +104,7 @@ function checkValues(
   given: Record<string, unknown>,
   { only, foreign }: Dialect,
   where: SettingsFile["where"],
-): Pick<SettingsFile, "values" | "unsupported"> {
+): Pick<SettingsFile, "values" | "unsupported" | "sandbox"> {
   const unsupported: string[] = [];
   const flaws: { keys: Keys; flaw: string }[] = [];
   const holderOf = (keys: Keys): Record<PropertyKey, unknown> => (valueAt(given, keys.slice(0, -1)) ?? {}) as never;
@@ -114,7 +115,7 @@ function checkValues(
     if (!program) unsupported.push(keys.join("."));
     else if (!INERT.test(name)) flaws.push({ keys: program.keys, flaw: `Kerf does not support its field ${name}` });
   };
-  const denials = foreign && (only?.includes("permissions") ?? true) ? sandboxDenials(given.sandbox) : [];
+  const sandbox = foreign && (only?.includes("permissions") ?? true) ? sandboxRules(given.sandbox) : undefined;
   for (const key of Object.keys(given)) if (only && !only.includes(key) && key !== "$schema") drop([key]);
   if (foreign) mendRestrictions(given, unsupported);
   for (const issue of z.safeParse(settingsSchema, given, { reportInput: true }).error?.issues ?? []) {
@@ -131,8 +132,8 @@ function checkValues(
     }
   }
   const values: SettingsValues = z.parse(settingsSchema, given);
-  if (denials.length > 0)
-    values.permissions = { ...values.permissions, deny: [...(values.permissions?.deny ?? []), ...denials] };
+  if (sandbox?.denied.length)
+    values.permissions = { ...values.permissions, deny: [...(values.permissions?.deny ?? []), ...sandbox.denied] };
   for (const { keys, flaw } of flaws) {
     const program = valueAt(values, keys) as { flaw?: string; hooks?: { flaw?: string }[] } | undefined;
     for (const each of program?.hooks ?? (program ? [program] : [])) each.flaw ??= flaw;
@@ -142,7 +143,7 @@ function checkValues(
     throw new UsageError(
       `${where(["permissions", "defaultMode"])}: permissions.defaultMode must be one of ${MODE_NAMES.join(", ")}.`,
     );
-  return { values, unsupported };
+  return { values, unsupported, sandbox };
 }
 
 /** Throws a UsageError that names the line. */

@@ -165,10 +165,20 @@ function mergePermissions(
       }
     }
   };
+  const anchors = { root: base, home: env.home };
   for (const kind of ["allow", "ask", "deny"] as const)
-    each(kind, (text) =>
-      settings.rules[kind].push({ ...parseRule(text, { root: base, home: env.home }), file: file.path }),
-    );
+    each(kind, (text) => {
+      const rule = parseRule(text, anchors);
+      // No rule can open part of what is denied, and that part is often the project.
+      const exception =
+        kind === "deny" &&
+        file.sandbox?.unreadable.includes(text) &&
+        file.sandbox.reopened.find((open) =>
+          parseRule(open, anchors).place?.bases.some((path) => rule.matches?.(path)),
+        );
+      if (exception) throw new Error(`Kerf can't deny ${text} and still allow ${exception}, as allowRead asks.`);
+      settings.rules[kind].push({ ...rule, file: file.path });
+    });
   each("additionalDirectories", (text) => settings.addedFolders.push(realFolder(env, text, "The folder", base)));
 }
 
