@@ -100,7 +100,7 @@ async function additions(loading: Loading): Promise<Extension[]> {
 export async function loadExtensions(loading: Loading): Promise<Extension[]> {
   const { profile, workspace, opened, warnings } = loading;
   const extensions = [
-    guardSecrets(workspace.scope),
+    guardSecrets(workspace.scope, opened.log.state),
     surroundings(workspace.reading, opened.log),
     ...(profile.confined ? [] : [...news(loading), ...(await diagnostics(loading))]),
     ...(await hooks(loading)),

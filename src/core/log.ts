@@ -53,6 +53,7 @@ export class Log implements Journal {
   }
 
   #mask(event: Draft["event"], text: string): string {
+    if (event === "result" || event === "note" || event === "notice") this.#secrets.notice(text);
     // These are cut to size, which may have cut a value in two.
     if (event === "result" || event === "note") return this.#secrets.maskAtCuts(text);
     if (event !== "reply") return this.#secrets.mask(text);

@@ -5,6 +5,10 @@ export const PLACEHOLDER = /\[(?:secret:[\w.-]+|key removed)\]/g;
 /** Where Kerf has cut a text: before an ellipsis or a footer, and after an ellipsis. */
 const CUT = /(\n\[… [^\]\n]*…\]\n|\[… [^\]\n]*…\]|…|\n(?=\[))/;
 const LONGEST_PART = 2048;
+/** How much of a stream is read again with each piece: a private key's worth. */
+const LOOK_BACK = 4096;
+/** Past this a stream learns no more, as a dump of tokens would take ever longer. What is shown of it still teaches. */
+const MOST_SOUGHT = 4000;
 
 export interface Secret {
   name: string;
@@ -49,7 +53,11 @@ export class Secrets {
   readonly #values = new Map<string, string>();
   /** From each text that is sought to what is shown in its place. */
   readonly #masked = new Map<string, string>();
+  /** The values that are masked only beside their names. */
+  readonly #words: Secret[] = [];
   #pattern?: RegExp;
+  /** Finds the secrets that any text gives away by their shape. A replay has none, so old logs pass unchanged. */
+  recognise?: (text: string) => Secret[];
 
   constructor(secrets: Iterable<Secret> = []) {
     this.add(secrets);
@@ -71,8 +79,14 @@ export class Secrets {
         // A command's output is masked as bytes, since it need not be UTF-8.
         this.#masked.set(lead + spelling, shown).set(asBytes(lead + spelling), shown);
         this.#pattern = undefined;
+        if (lead) this.#words.push({ name, value: whole });
       }
     }
+  }
+
+  /** Learns from a text that is about to be shown, wherever it is from. */
+  notice(text: string): void {
+    this.add(this.recognise?.(text) ?? []);
   }
 
   valueFor(placeholder: string): string | undefined {
@@ -87,6 +101,17 @@ export class Secrets {
    */
   maskUnseen(text: string, wasSeen: (value: string) => boolean): string {
     return this.#replace(text, (found) => !this.#hasLead(found) && !wasSeen(found));
+  }
+
+  /** A command that names a secret, as `echo $PASSWORD` does, may print it bare, and then even a word is masked. */
+  maskNamed(output: string, command: string): string {
+    const named = new Set(command.match(/\w+/g));
+    return this.#words
+      .filter(({ name }) => named.has(name))
+      .reduce((text, { name, value }) => {
+        const bare = new RegExp(`${PLACEHOLDER.source}|(?<!\\w)(${escaped(asBytes(value))})(?!\\w)`, "g");
+        return text.replace(bare, (found, word?: string) => (word ? this.#placeholderFor(name, value) : found));
+      }, output);
   }
 
   #hasLead(sought: string): boolean {
@@ -128,8 +153,13 @@ export class Secrets {
 
   stream(): MaskingStream {
     let held = "";
+    let recent = "";
     return {
       add: (piece) => {
+        recent = recent.slice(-LOOK_BACK) + piece;
+        // The last word may be half of a secret.
+        const finished = Math.max(recent.lastIndexOf("\n"), recent.lastIndexOf(" ")) + 1;
+        if (this.size < MOST_SOUGHT) this.notice(recent.slice(0, finished));
         const text = this.mask(held + piece);
         let open = 0;
         for (const sought of this.#masked.keys()) open = Math.max(open, overlap(text, sought));

@@ -80,7 +80,7 @@ function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext)
       await scope.finder.follow(files.map(({ path }) => join(scope.root, path)));
       for (const { text } of files) {
         scope.finder.noticeDiffs(text);
-        scope.finder.noticeText(text);
+        scope.secrets.notice(text);
       }
       shown = collectDiffLines(files, scope.secrets);
       tell(log, {

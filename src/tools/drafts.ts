@@ -57,7 +57,7 @@ async function openExisting(place: ResolvedPath, { files, seenLines }: State): P
 export async function openDraft({ secrets, finder }: Scope, place: ResolvedPath, state: State): Promise<FileDraft> {
   const found = await openExisting(place, state);
   await finder.follow([place.path, place.named]);
-  finder.noticeText(found?.decoded.text ?? "");
+  secrets.notice(found?.decoded.text ?? "");
   const decoded = withPlaceholders(found?.decoded ?? asUtf8(), secrets, place.shown);
   const existing = found && { ...found, decoded };
   const { encode } = decoded;

@@ -102,7 +102,7 @@ export function parseRow(
   const [, line, column, found = ""] = /^(\d+)(?::(\d+):|[:-])(.*)$/s.exec(rest) ?? [];
   if (end < 0 || !line) return { path, text: `${name}: a binary file that matches`, isMatch: true };
   const sign = rest.charAt(line.length);
-  scope.finder.noticeText(found);
+  scope.secrets.notice(found);
   const text = scope.secrets.mask(found);
   const at = Number(column ?? 0);
   const moved = text === found ? at : Buffer.byteLength(scope.secrets.mask(Buffer.from(found).toString("utf8", 0, at)));

@@ -83,10 +83,7 @@ async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, sign
   const window = new LineWindow(wanted, scope.caps.characters);
   await scope.finder.follow([path, place.named]);
   const masking = scope.secrets.stream();
-  const show: Show = (piece) => {
-    scope.finder.noticeText(piece);
-    window.add(masking.add(piece));
-  };
+  const show: Show = (piece) => window.add(masking.add(piece));
   const { hash, isText, format, image } = await scan(place, size, show, signal);
   const file = { path, hash };
   if (image)

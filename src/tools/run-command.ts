@@ -61,7 +61,7 @@ export async function execute(
   const { characters } = scope.caps;
   const name = background ? `job-${shell.jobs.size + 1}-${checksum(text)}` : checksum(text);
   const watch = background ? undefined : await watchStages(text, shell.tempFolder, shell.tempFolderIn(access));
-  const capture = new MaskedCapture(scope, join(outputFolder, `${name}.txt`), outputRoom(characters));
+  const capture = new MaskedCapture(scope, text, join(outputFolder, `${name}.txt`), outputRoom(characters));
   const command = await shell.start(text, access, capture, (request.prelude ?? "") + (watch?.prelude ?? ""));
   const live = setInterval(
     () => command.output.hasUnread && request.progress?.(readable(command.output.peek(), 4000)),
@@ -76,7 +76,7 @@ export async function execute(
   const stopped = !exited && (!(background || moved.isOpen) || signal.aborted);
   if (stopped) await command.stop();
   else if (exited) await command.drain();
-  await capture.catchUp(text, !command.running);
+  await capture.catchUp(!command.running);
 
   const job = !stopped && (background || moved.isOpen || command.running) ? shell.adopt(command) : undefined;
   const exit_code = exited ? (command.exitCode ?? null) : null;

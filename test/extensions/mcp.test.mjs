@@ -45,7 +45,7 @@ test("results of every kind reach the model, capped and checked", async () => {
 
 test("a call passes the gate, and a read-only session asks about what may write", async () => {
   const w = withServers({ calc: stdio() });
-  expect((await w.run([use("peek")])).results[0]).toContain("--allow 'mcp__calc__peek'");
+  expect((await w.run([use("peek")])).results[0]).toContain("--allow mcp__calc__peek");
   const denied = await w.run([use("peek")], { flags: [...FULL, "--deny", "mcp__calc__*"] });
   expect(denied.results[0]).toContain("deny rule");
   const planning = await w.run([use("peek"), use("scribble")], { flags: ["--plan", "--allow", "mcp__calc"] });

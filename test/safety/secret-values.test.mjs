@@ -13,6 +13,10 @@ test.each([
   { name: "MYSQL_PWD", value: "pa$$w0rd!x", shown: "[secret:MYSQL_PWD]" },
   { name: "SECRET_KEY_BASE", value: RANDOM, shown: "[secret:SECRET_KEY_BASE]" },
   { name: "npm_config__authToken", value: RANDOM, shown: "[secret:npm_config__authToken]" },
+  { name: "SSHPASS", value: "w1ld-0tter", shown: "[secret:SSHPASS]" },
+  { name: "DB_PASSWORD_READER", value: "Summer24!", shown: "[secret:DB_PASSWORD_READER]" },
+  { name: "SECRET_KEY", value: "k$(7x!q{{2-m@9v^t4)r", shown: "[secret:SECRET_KEY]" },
+  { name: "DB", value: "app:w1ld-0tter@tcp(db:3306)/app", shown: "app:[secret:DB_PASSWORD]@tcp(db:3306)/app" },
   { name: "DEPLOY", value: `ghp_${RANDOM}`, shown: "[secret:DEPLOY]" },
   { name: "DB", value: "postgres://app:p%40ss-w0rd@db/app", shown: "postgres://app:[secret:DB_PASSWORD]@db/app" },
   { name: "CACHE", value: "redis://:otter@cache:6379", shown: "redis://:[secret:CACHE_PASSWORD]@cache:6379" },
@@ -44,6 +48,10 @@ test.each([
   "SSH_AUTH_SOCK=/tmp/ssh-Xk29dLq81ZpA7c3M/agent.41",
   "PWD=/srv/app2",
   "MAX_TOKENS=4096",
+  "API_TOKEN=$(pass show api)",
+  "API_TOKEN=${API_TOKEN:?set it first}",
+  "PASSWORD_HASHER=argon2id",
+  "BYPASS=everything",
   "TOKENIZER_MODEL=bert-base-uncased",
   "SORT_KEY=created_at",
   "HANDLER=CheckoutHandlerV2Async",
@@ -61,6 +69,11 @@ test.each([
 test.each([
   { name: ".env", text: 'export A_TOKEN="§" # mine\r\nPORT=1\r\n' },
   { name: ".env.local", text: "# OLD_SECRET=§\n" },
+  { name: ".env", text: "A_TOKEN=`§`\n" },
+  { name: ".env", text: "A_TOKEN: §\n" },
+  { name: ".env", text: "export\tA_TOKEN=${A_TOKEN:-§}\n" },
+  { name: "prod.tfvars", text: 'region = "eu-west-1"\ndb_password = "§"\n' },
+  { name: "secrets.toml", text: '[db]\npassword = "§"\n' },
   { name: "prod.env", text: "ANYTHING = § # a comment\n" },
   { name: ".env", text: 'SIGNER="-----BEGIN PRIVATE KEY-----\n§\n-----END PRIVATE KEY-----"\n' },
   { name: ".env", text: 'SIGNER="-----BEGIN PRIVATE KEY-----\\n§\\n-----END PRIVATE KEY-----\\n"\n' },
@@ -84,6 +97,30 @@ test("a password that is a plain word is masked only beside its name", () => {
   expect(secrets.mask("DB_PASSWORD=otter, an otter, DB_PASSWORD=otters")).toBe(
     "DB_PASSWORD=[secret:DB_PASSWORD], an otter, DB_PASSWORD=otters",
   );
+});
+
+test("a plain word is also masked as programs print it, and bare where the command names it", () => {
+  const secrets = new Secrets(secretsInFile("/p/.env", 'DB_PASSWORD="otter"\n'));
+  expect(secrets.mask("DB_PASSWORD=otter DB_PASSWORD: otter")).not.toContain("otter");
+  expect(secrets.maskNamed("otter otters\n", "echo $DB_PASSWORD")).toBe("[secret:DB_PASSWORD] otters\n");
+  expect(secrets.maskNamed("otter\n", "cat animals")).toBe("otter\n");
+});
+
+test("a password that is the project's own name is a default", () => {
+  expect(secretsInFile("/p/.env", "DB_USER=acme-storefront\nDB_PASSWORD=acme-storefront\n")).toEqual([]);
+});
+
+test("in any text, a URL's password is a secret unless it is short or a pattern", () => {
+  const passwords = ["Summer-2024-x", "pass1234", "[a-z0-9]{8,64}", "${encode(password2)}"];
+  const found = unmistakableSecrets(passwords.map((each) => `db://app:${each}@db/app`).join("\n"));
+  expect(found).toEqual([{ name: "URL_PASSWORD", value: "Summer-2024-x" }]);
+});
+
+test("a token that is learned from a stream leaves no half of itself", () => {
+  const secrets = Object.assign(new Secrets(), { recognise: unmistakableSecrets });
+  const stream = secrets.stream();
+  const shown = [`a ghp_${RANDOM}`, `${RANDOM} b\n`].map(stream.add).join("") + stream.end();
+  expect(secrets.mask(shown)).toBe("a [secret:TOKEN] b\n");
 });
 
 test("each value and each spelling has a placeholder of its own, and masking twice changes nothing", () => {

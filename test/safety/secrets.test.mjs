@@ -69,6 +69,22 @@ test("an edit, a rewrite and a patch keep the values, also after a resume", asyn
   expectUnseen(w, second);
 });
 
+test("a patch that moves a .env keeps its values", async () => {
+  const w = workspace({ ".env": ENV });
+  const moving = patch("*** Update File: .env", "*** Move to: .env.local", "@@", "-PORT=3000", "+PORT=4000");
+  const run = await w.run([read(".env"), moving]);
+  expect(w.text(".env.local")).toBe(ENV.replace("3000", "4000"));
+  expectUnseen(w, run);
+});
+
+test("a command can't write a placeholder over a value after a resume, though its variable has been renamed", async () => {
+  const w = workspace({ ".env": ENV });
+  await w.run([bash("cat .env; sed -i s/DB_PASSWORD/PG_PASSWORD/ .env")], { flags: FULL });
+  const run = await w.run([bash(`cat > .env <<'END'\n${MASKED}END`)], { flags: ["-c", ...FULL] });
+  expect(run.results.at(-1)).toContain("Not run: [secret:DB_PASSWORD]");
+  expect(w.text(".env")).toContain(secret(1));
+});
+
 test("a placeholder whose variable is gone after a resume does not take the value's place", async () => {
   const w = workspace({ "deploy.txt": `as ${secret(1)}\n` });
   await w.run([read("deploy.txt")], { env: { CI_TOKEN: secret(1) } });

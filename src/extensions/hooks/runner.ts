@@ -210,6 +210,7 @@ export class HookRunner {
     if (!finished) await program.stop();
     else if (program.lingers) this.#lingering.push(program);
     else program.forget();
+    if (stdout() || stderr()) await this.workspace.scope.finder.refresh("near");
 
     const late = signal.aborted ? "it was stopped with the run" : `it timed out after ${seconds} s`;
     const code = finished ? await program.ended : late;

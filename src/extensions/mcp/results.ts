@@ -13,6 +13,7 @@ import { attempt } from "../../workspace/paths.ts";
 const MOST_IMAGES = 5;
 
 function capped(given: string, { scope, outputFolder }: Workspace): string {
+  scope.secrets.notice(given);
   const text = scope.secrets.mask(given);
   if (text.length <= scope.caps.characters) return text;
   const path = join(outputFolder, `mcp-${checksum(text)}.txt`);

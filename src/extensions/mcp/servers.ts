@@ -38,6 +38,10 @@ export class Servers implements Extension {
     this.#workspace = workspace;
     this.surroundings = { ...surroundings, fillForm: surroundings.fillForm && oneAtATime(surroundings.fillForm) };
     this.#warn = warn;
+    for (const { env, headers, url = "", args = [] } of configs) {
+      const unnamed = [url, ...args].map((value) => ["SERVER", value] as const);
+      workspace.scope.finder.noticeVariables([...Object.entries({ ...env, ...headers }), ...unnamed]);
+    }
     for (const config of configs) this.connections.push(this.#start(config));
   }
 

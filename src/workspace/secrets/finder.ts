@@ -6,9 +6,9 @@ import { readSource } from "../files.ts";
 import { attempt, statOf } from "../paths.ts";
 import { kindOfFile, looksRandom, secretsInFile, secretsInVariable, unmistakableSecrets } from "./values.ts";
 
-/** How many folders are searched, from the top down: before a prompt or a call, after a program, and at a turn's first call. */
+/** How many folders are searched, from the top down: before a call, after a program, and once in a turn. */
 const MOST_FOLDERS = { top: 2, near: 64, all: 5000 };
-const MOST_FILE_BYTES = 256 * 1024;
+const MOST_FILE_BYTES = 2 * 1024 * 1024;
 /** A folder whose own entry is larger has thousands of files, and holds data. */
 const MOST_FOLDER_BYTES = 256 * 1024;
 const INSTALLED = /^(node_modules|site-packages|vendor|target|__pycache__|\.?venv|\.(git|hg|cache|next|tox|gradle))$/;
@@ -29,6 +29,13 @@ interface Listing {
 
 const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
 
+/** As `cat` prints it from a file in UTF-16. */
+const widened = ({ name, value, lead }: Secret): Secret => ({
+  name,
+  value: value.split("").join("\0"),
+  lead: lead?.replace(/[^]/g, "$&\0"),
+});
+
 export class SecretFinder {
   readonly #secrets: Secrets;
   readonly #places: SecretPlaces;
@@ -37,16 +44,29 @@ export class SecretFinder {
   readonly #files = new Map<string, string>();
   /** Text that is no secret: the templates, and the paths of the folders. */
   #published: string;
+  #hasSearchedAll = false;
 
   constructor(secrets: Secrets, places: SecretPlaces) {
     this.#secrets = secrets;
     this.#places = places;
     this.#published = places.folders.join("\n");
     for (const path of places.files) this.#files.set(path, "");
+    secrets.recognise = unmistakableSecrets;
+  }
+
+  /** The long search waits until something has to be read or run, so that it does not hold up the first request. */
+  beginTurn(): Promise<void> {
+    this.#hasSearchedAll = false;
+    return this.#search("top");
   }
 
   /** Reads the files that are new or have changed. */
-  async refresh(reach: keyof typeof MOST_FOLDERS): Promise<void> {
+  async refresh(reach: "top" | "near"): Promise<void> {
+    await this.#search(this.#hasSearchedAll ? reach : "all");
+    this.#hasSearchedAll = true;
+  }
+
+  async #search(reach: keyof typeof MOST_FOLDERS): Promise<void> {
     const isFirst = this.#listings.size === 0;
     const queue = [...this.#places.folders];
     for (let at = 0; at < Math.min(queue.length, MOST_FOLDERS[reach]); at++)
@@ -69,9 +89,9 @@ export class SecretFinder {
         this.noticeFile(path, hunks.replace(otherSide, ""));
   }
 
-  /** Learns from a text that is about to be shown, wherever it is from. */
-  noticeText(text: string): void {
-    this.#add(unmistakableSecrets(text));
+  /** Learns from what a program is given besides the session's variables. */
+  noticeVariables(variables: readonly (readonly [string, string])[]): void {
+    this.#add(variables.flatMap(([name, value]) => secretsInVariable(name, value)));
   }
 
   /** Learns from a version of a file that is not on the disk. */
@@ -91,7 +111,8 @@ export class SecretFinder {
       const { name } = entry;
       const isFolder = entry.isDirectory();
       if (isFolder && !INSTALLED.test(name)) folders.push(join(folder, name));
-      else if (name === ".git" || kindOfFile(name)) {
+      // Test suites hold keys by the hundred, so a key's file is read only once a call names it.
+      else if (name === ".git" || (kindOfFile(name) ?? "key") !== "key") {
         const path = name === ".git" ? join(folder, name, "config") : join(folder, name);
         if (!this.#files.has(path)) this.#files.set(path, "");
       }
@@ -106,8 +127,9 @@ export class SecretFinder {
       const stats = statOf(path);
       if (!stats || this.#files.get(path) === stampOf(stats)) continue;
       const text = (await readSource(path, MOST_FILE_BYTES)) ?? "";
+      const isWide = stats.size >= 2 * text.length;
       if (kindOfFile(basename(path)) === "template") this.#published += `\n${text}`;
-      else found.push(secretsInFile(path, text));
+      else found.push(secretsInFile(path, text).flatMap((secret) => (isWide ? [secret, widened(secret)] : secret)));
       this.#files.set(path, stampOf(stats));
     }
     return found.flat();

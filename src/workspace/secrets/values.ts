@@ -4,34 +4,46 @@ import type { Secret } from "../../core/secrets.ts";
 
 /** Names are compared in snake case. The last word of these says that the value is a secret. */
 const SECRET_NAME =
-  /(secret|token|passw(or)?d|pass_?phrase|credentials?|authorization|(^|_)(pass|pw|pat|jwt)|_pwd|(api|access|private|secret|encryption|signing|master|license|app)_?key)(_?\d+|_(prod|production|staging|dev|test|old|new))?$/;
+  /(secret|token|passw(or)?d|pass_?phrase|credentials?|authorization|mnemonic|seed_phrase|(^|_)(pw|pat|jwt)|(^|_|db|pg|ssh|sql|smtp|mail|admin|root)pass|(_|db|sql)pwd|(api|access|private|secret|encryption|signing|master|license|app)_?key)(_?\d+|_(prod|production|staging|dev|test|old|new))?$/;
 /** These may name a secret or a setting, as `STRIPE_KEY` and `SORT_KEY` do. The value decides. */
 const DOUBTFUL_NAME = /secret|token|passw|credential|webhook|(^|_)(keys?|auth|pass|salt|pepper|cookie|dsn|sig)(_|$)/;
 const OPEN_NAME = /(^|_)(public|publishable)_|(^|_)(file|path|dir|sock|id|name|sha|commit|version|host|address|arn)$/;
 /** The prefixes that issuers give their tokens so that they can be recognised. */
 const ISSUED =
-  /(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|xox[abeprs]-|[sr]k_live_|sk-|hf_|whsec_|AKIA|AIza)(?=[\w-]*\d)[\w-]{16,}/g;
+  /(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|xox[abeprs]-|[sr]k_live_|sk-|hf_|whsec_)[\w-]{16,}/g;
+/** These also turn up by chance in base64, so they are sought only in settings. */
+const CLOUD_KEY = /(?<![\w+/-])(?:AKIA|AIza)[\w-]{16,}/g;
 const STAND_IN =
-  /^<.*>$|^(.)\1*$|^your[-_ ].*\D$|change[-_]?(me|this)|placeholder|^(true|false|null|none)$|^\[secret:/i;
-const FIXTURE = /^(test|dev|local|dummy|fake|example)[a-z_-]{0,20}$/;
-const REFERENCE = /^\$[A-Z_]+$|\$[{(]|\{\{|^%\w+%$|^`/;
+  /^<.*>$|^(.)\1*$|^your[-_ ].*\D$|change[-_]?(me|this|it)|placeholder|^(true|false|null|none)$|^\[secret:/i;
+const FIXTURE = /^(test|dev|local|dummy|fake|example)[a-z_-]{0,20}(123\d{0,3})?$/;
+const REFERENCE = /^\$[A-Z_]+$|^\$[{(]|\$\{\w+(\}|:?[-?])|^\{\{|\{\{[ .\w]+\}\}|^%\w+%$|^`/;
+/** What a value falls back on, as in `${PASSWORD:-otter}`. */
+const FALLBACK = /^\$\{\w+:?[-=](.+)\}$/;
 const PATH = /^(~|\.\.?)\/|^(\/[a-z\d_.-]+)+\/?$|^\/(Users|home)\/|^[\w./-]+\.(json|pem|key|p12|txt)$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
 const URL_USER = /:\/\/([^\s:/@"']{0,256})(?::([^\s/"']{1,512}))?@/g;
 const PEM_BODY = /BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----([^]{0,20000}?)-----END/g;
+/** The lines of base64 under a key's heading. They may be numbered or marked, and the key's end may be cut off. */
+const PEM_LINES = /BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:\r?\n.{40,400}){1,200})/g;
+/** Go's database drivers take `user:password@tcp(host)`. */
+const DSN_USER = /^(?=[\w.-]+:.+@(?:tcp|unix)\()/;
 const SHORTEST_SECRET = 4;
 
 const ENV_FILE = /^\.env(rc)?([._~-].*)?$|\.env$|^\.(dev\.vars|flaskenv|secrets)$/;
 const RC_FILE = /^(\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|pgpass|git-credentials|mcp\.json)|settings\.local\.json)$/;
+const SECRETS_FILE = /^secrets\.(toml|ya?ml)$|\.tfvars$/;
+const KEY_FILE = /\.(pem|key|p8)$|^id_(rsa|ecdsa|ed25519)$/;
 /** These name a secret after its host or not at all. */
 const KEYED_BY_HOST = /\/(auth\.\w+|\.bundle\/config|\.curlrc|NuGet\.Config)$/;
 const CODE_FILE = /\.([cm]?[jt]sx?|py|rb|go|md)$/;
 const TEMPLATE_FILE = /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)([._-]|$)/;
 
 /** A `template`, such as `.env.example`, is published, and so holds no secret. */
-export function kindOfFile(name: string): "env" | "rc" | "template" | undefined {
-  if (!ENV_FILE.test(name) || CODE_FILE.test(name)) return RC_FILE.test(name) ? "rc" : undefined;
-  return TEMPLATE_FILE.test(name) ? "template" : "env";
+export function kindOfFile(name: string): "env" | "rc" | "key" | "template" | undefined {
+  if (KEY_FILE.test(name)) return "key";
+  if (ENV_FILE.test(name) && !CODE_FILE.test(name)) return TEMPLATE_FILE.test(name) ? "template" : "env";
+  if (SECRETS_FILE.test(name)) return TEMPLATE_FILE.test(name) ? "template" : "rc";
+  return RC_FILE.test(name) ? "rc" : undefined;
 }
 
 const snakeCase = (name: string): string =>
@@ -60,6 +72,8 @@ const looksIssued = (value: string): boolean =>
 function judged(name: string, value: string, lead: string): Secret[] {
   const word = value.toLowerCase().replace(/\d{1,6}$/, "");
   const repeatsName = word !== "" && `${name.toLowerCase()} password secret`.includes(word);
+  const fallback = FALLBACK.exec(value)?.[1];
+  if (fallback) return judged(name, fallback, lead + value.slice(0, -fallback.length - 1));
   if (value.length < SHORTEST_SECRET || repeatsName || STAND_IN.test(value) || REFERENCE.test(value)) return [];
   if (PATH.test(value)) return [];
   return [isWordlike(value) ? { name, value, lead } : { name, value }];
@@ -78,8 +92,8 @@ function secretsInUrls(text: string, name = "URL_PASSWORD"): Secret[] {
   return [...text.matchAll(URL_USER)].flatMap(([, user = "", password = ""]) => [
     ...(looksRandom(user) ? [{ name, value: user }] : []),
     // The same word twice, as in postgres:postgres, is a default.
-    ...(password === user || password === "x-oauth-basic" ? [] : [password, decoded(password)]).flatMap((value) =>
-      judged(name, value, `://${user}:`),
+    ...(password === user || password === "x-oauth-basic" ? [] : [...new Set([password, decoded(password)])]).flatMap(
+      (value) => judged(name, value, `://${user}:`),
     ),
   ]);
 }
@@ -93,17 +107,34 @@ const linesOf = (name: string, text: string): Secret[] =>
 const privateKeysIn = (text: string, name = "PRIVATE_KEY"): Secret[] =>
   [...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => linesOf(name, body));
 
+function keyLinesIn(text: string): Secret[] {
+  return [...text.matchAll(PEM_LINES)].flatMap(([, body = ""]) => {
+    const lines = body.trim().split("\n");
+    const values = lines.map((line) => /(?<![a-z\d+/])\+?([a-z\d+/]{40,}=*)\r?$/i.exec(line)?.[1] ?? "");
+    return values.slice(0, [...values, ""].indexOf("")).map((value) => ({ name: "PRIVATE_KEY", value }));
+  });
+}
+
+const tokensIn = (text: string, pattern: RegExp, name = "TOKEN"): Secret[] =>
+  (text.match(pattern) ?? []).filter(isMixed).map((value) => ({ name, value }));
+
+/** Long, and neither a word nor a piece of a pattern or a format. */
+const looksChosen = (value: string): boolean => /^[^[\]{}()<>\\|]{12,}$/.test(value) && isMixed(value);
+
 /** For any text at all. Source and docs are full of made-up passwords, and of code that handles keys. */
 export const unmistakableSecrets = (text: string): Secret[] => [
-  ...secretsInUrls(text).filter(({ value }) => looksRandom(value)),
+  ...secretsInUrls(text).filter(({ value }) => looksRandom(value) || looksChosen(decoded(value))),
+  ...tokensIn(text, ISSUED).filter(({ value }) => looksRandom(value)),
   ...privateKeysIn(text).filter(({ value }) => /^[a-z\d+/]{16,}=*$/i.test(value) && /[\d+/=]/.test(value)),
+  ...keyLinesIn(text),
 ];
 
 /** The secrets that a text gives away by their shape, whatever it is called. */
 const secretsByShape = (text: string, name?: string): Secret[] => [
-  ...secretsInUrls(text, name && `${name}_PASSWORD`),
+  ...secretsInUrls(text.replace(DSN_USER, "://"), name && `${name}_PASSWORD`),
   ...privateKeysIn(text, name),
-  ...(text.match(ISSUED) ?? []).map((value) => ({ name: name ?? "TOKEN", value })),
+  ...tokensIn(text, ISSUED, name),
+  ...tokensIn(text, CLOUD_KEY, name),
 ];
 
 /** `isSuspect` holds in a file that is kept for secrets, where a random value is one under any name. */
@@ -121,15 +152,16 @@ function secretsByName(name: string, given: string, lead: string, isSuspect = fa
   }
   if (value.includes("\n")) return isNamed && !value.startsWith("{") ? linesOf(name, value) : [];
   if (/^[{[]\s*["{]/.test(value)) return [];
-  const isLong = !value.includes(" ") && value.length >= (isMixed(value) ? 12 : 24);
+  const isVaried = isMixed(value) && /[a-z]/.test(value) && /[A-Z]/.test(value) && words.includes("pass");
+  const isLong = !value.includes(" ") && value.length >= (isVaried ? 8 : isMixed(value) ? 12 : 24);
   return isNamed || (isDoubtful ? isLong : looksIssued(value)) ? judged(name, value, lead) : [];
 }
 
 /** How a name and its value are written: in a .env file, and in the many formats of other settings. */
 const SYNTAX = {
   env: {
-    name: /^[# \t]*(?:export +)?([\w.-]+)[ \t]*=[ \t]*/gm,
-    value: /"((?:\\[^]|[^"\\])*)"|'([^']*)'|(.*?)(?=[ \t]#|$)/my,
+    name: /^(?:[# \t]*(?:(?:export|set|declare -x)[ \t]+|\$env:)?([\w.-]+)[ \t]*=|([\w.-]+):(?= ))[ \t]*/gm,
+    value: /"((?:\\[^]|[^"\\])*)"|'([^']*)'|(?:`(?=\S*`))?(.*?)`?(?=[ \t]#|$)/my,
   },
   rc: {
     name: /(?<![\w.-])(?:(?:setenv|set(?: +-\w+)+) +(\w+) +|([\w.-]+)(?:["']?[ \t]*[=:][ \t]*|>)|(password)\s+)/g,
@@ -153,18 +185,30 @@ function secretsInAssignments(text: string, kind: keyof typeof SYNTAX, isSuspect
 
 function secretsInValue(name: string, value: string, lead: string, isSuspect = false): Secret[] {
   // A value may hold settings of its own: JSON, a query or a connection string.
-  const inner = /[=:]/.test(value) ? secretsInAssignments(value.replace(/[;&]/g, "\n"), "rc") : [];
+  const inner =
+    /[=:]/.test(value) && !/^\$\{[^}]*\}$/.test(value) ? secretsInAssignments(value.replace(/[;&]/g, "\n"), "rc") : [];
   const own = inner.length > 0 && !SECRET_NAME.test(snakeCase(name)) ? [] : secretsByName(name, value, lead, isSuspect);
   return [...own, ...secretsByShape(value, name), ...inner];
 }
 
-export function secretsInVariable(name: string, value: string): Secret[] {
-  const lead = `${name}=`;
-  // As a shell, JSON, Node and Python print a variable.
-  const leads = [lead, `${name}="`, `${name}":"`, `${name}": "`, `${name}: '`, `${name}': '`];
-  return secretsInValue(name, value, lead).flatMap((secret) =>
-    secret.lead === lead ? leads.map((each) => ({ ...secret, lead: each })) : secret,
-  );
+/** What stands between a variable and its value as a shell, JSON, YAML, Node and Python print it. */
+const PRINTED = ["=", '="', "='", '":"', '": "', ": ", ': "', ": '", "': '"];
+
+const asPrinted = (secret: Secret): Secret[] =>
+  secret.lead?.startsWith(secret.name)
+    ? [secret, ...PRINTED.map((between) => ({ ...secret, lead: secret.name + between }))]
+    : [secret];
+
+export const secretsInVariable = (name: string, value: string): Secret[] =>
+  secretsInValue(name, value, `${name}=`).flatMap(asPrinted);
+
+/** A password that is also the name of the user or the database is a default, and that name is all over the project. */
+function secretsInEnvFile(text: string): Secret[] {
+  const names = text.matchAll(/^(?:export )?\w*(?:USER|NAME|DB|DATABASE)=["']?([\w.-]+)["']?$/gm);
+  const known = new Set([...names].map(([, value]) => value));
+  return secretsInAssignments(text, "env", true)
+    .filter(({ value }) => looksRandom(value) || !known.has(value))
+    .flatMap(asPrinted);
 }
 
 export function secretsInFile(path: string, saved: string): Secret[] {
@@ -174,6 +218,9 @@ export function secretsInFile(path: string, saved: string): Secret[] {
     return [...text.matchAll(/^(?!#)((?:(?:\\.|[^:\\\n])*:){4})(.+)/gm)].flatMap(([, lead = "", value = ""]) =>
       [value, value.replace(/\\(.)/g, "$1")].flatMap((each) => judged("PGPASSWORD", each, lead)),
     );
-  const kind = kindOfFile(name) === "env" ? "env" : "rc";
-  return [...secretsInAssignments(text, kind, kind === "env" || KEYED_BY_HOST.test(path)), ...secretsByShape(text)];
+  const kind = kindOfFile(name);
+  if (kind === "key")
+    return /^\S+$/.test(text.trim()) && looksRandom(text) ? [{ name, value: text.trim() }] : secretsByShape(text);
+  const assigned = kind === "env" ? secretsInEnvFile(text) : secretsInAssignments(text, "rc", KEYED_BY_HOST.test(path));
+  return [...assigned, ...secretsByShape(text)];
 }
