@@ -4,6 +4,7 @@ import type { Rule } from "./rules.ts";
 import { attempt, statOf } from "../workspace/paths.ts";
 import { findCheckouts } from "../workspace/git.ts";
 import type { SandboxPaths } from "../shell/confinement.ts";
+import { SANDBOX_NEEDS } from "../toolchains/index.ts";
 import type { Bounds } from "./decide.ts";
 import { ripgrep } from "../workspace/search.ts";
 
@@ -95,5 +96,5 @@ export function listSandboxPaths(
       write: [...guarded, ...(await closedPaths(rules.deny, "Edit", root))],
     };
   }
-  return { root, folders: writable, home, hidden, readable, denied, repositories };
+  return { root, folders: writable, home, hidden, readable, denied, repositories, needs: SANDBOX_NEEDS };
 }

@@ -1,77 +1,59 @@
 // The package caches that the sandbox may write to.
 import { mkdirSync } from "node:fs";
-import { join } from "node:path";
-import { attempt, isWithin, statOf } from "../workspace/paths.ts";
-import { existing, type SandboxPaths } from "./confinement.ts";
+import { isAbsolute, join } from "node:path";
+import { attempt, isWithin, namesIn, realPath } from "../workspace/paths.ts";
+import { type Confinement, existing, type SandboxPaths } from "./confinement.ts";
+import type { PackageCache, Places } from "./needs.ts";
 
-/** The programs that use them, the file that shows a project to use those, and the folders under the home folder. */
-const CACHES: [programs: RegExp, manifest: string, folders: string[]][] = [
-  [/\bnp[mx]\b/, "package.json", [".npm"]],
-  [/\bpnpm\b/, "pnpm-lock.yaml", [".local/share/pnpm/store", ".cache/pnpm", ".cache/node"]],
-  [/\byarn\b/, "yarn.lock", [".cache/yarn", ".yarn/berry", ".cache/node"]],
-  [/\bbun\b/, "bun.lock", [".bun/install/cache"]],
-  [/\bdeno\b/, "deno.json", [".cache/deno"]],
-  [/\bnode-gyp\b/, "binding.gyp", [".cache/node-gyp"]],
-  [/\bpip3?\b/, "requirements.txt", [".cache/pip"]],
-  [/\buvx?\b/, "uv.lock", [".cache/uv"]],
-  [/\bpoetry\b/, "poetry.lock", [".cache/pypoetry"]],
-  [/\bgo (build|test|run|vet|mod|get|generate|list)\b/, "go.mod", [".cache/go-build", "go/pkg"]],
-  [/\bgolangci-lint\b/, ".golangci.yml", [".cache/golangci-lint"]],
-  [/\bcargo\b/, "Cargo.toml", [".cargo/registry", ".cargo/git"]],
-  [/\bmvnw?\b/, "pom.xml", [".m2/repository"]],
-  [/\bgradlew?\b/, "gradlew", [".gradle/caches", ".gradle/wrapper", ".gradle/native", ".gradle/daemon"]],
-  [/\bcomposer\b/, "composer.json", [".cache/composer"]],
-  [/\bpre-commit\b/, ".pre-commit-config.yaml", [".cache/pre-commit"]],
-  [/\bcypress\b/, "cypress", [".cache/Cypress"]],
-  [/\bplaywright\b/, "playwright.config.ts", [".cache/ms-playwright"]],
-  [/\bccache\b/, "ccache.conf", [".cache/ccache"]],
-];
-const VARIABLES = [
-  "npm_config_cache",
-  "PIP_CACHE_DIR",
-  "UV_CACHE_DIR",
-  "PRE_COMMIT_HOME",
-  "CYPRESS_CACHE_FOLDER",
-  "PLAYWRIGHT_BROWSERS_PATH",
-  "GOCACHE",
-  "GOMODCACHE",
-  "CARGO_TARGET_DIR",
-];
-/** On a Mac, these stay out of ~/Library/Caches. */
-const XDG_EVERYWHERE = new Set([".cache/uv", ".cache/pre-commit", ".cache/node"]);
+const MOST_SUBFOLDERS = 100;
 
-/** Where a folder of that table is on this system, with this environment. */
-export function cacheFolder(name: string, home: string, env: NodeJS.ProcessEnv, platform = process.platform): string {
+export function findPlaces(root: string, home: string, env: NodeJS.ProcessEnv, platform = process.platform): Places {
   const onMac = platform === "darwin";
-  const moved: Record<string, string | undefined> = {
-    ".cache": onMac && !XDG_EVERYWHERE.has(name) ? join(home, "Library/Caches") : env.XDG_CACHE_HOME,
-    ".local/share": env.XDG_DATA_HOME || (onMac ? join(home, "Library") : undefined),
-    ".cargo": env.CARGO_HOME,
-    go: env.GOPATH?.split(":")[0],
+  const xdgCache = env.XDG_CACHE_HOME || join(home, ".cache");
+  const data = env.XDG_DATA_HOME || join(home, onMac ? "Library" : ".local/share");
+  return { root, home, cache: onMac ? join(home, "Library/Caches") : xdgCache, data, xdgCache, env };
+}
+
+/** The names one level down, where a repository of several languages has its manifests. */
+const namesBelow = (folder: string): string[] =>
+  namesIn(folder)
+    .filter((name) => !name.includes(".") && name !== "node_modules")
+    .slice(0, MOST_SUBFOLDERS)
+    .flatMap((name) => namesIn(join(folder, name)));
+
+/** A folder in a place that commands can write is left out. It is open as it is, and could be swapped for a link. */
+function listCaches({ root, home, folders, needs = [] }: SandboxPaths, env: NodeJS.ProcessEnv): PackageCache[] {
+  const caches = needs.flatMap((own) => own.caches?.(findPlaces(root, home, env)) ?? []);
+  const named = caches.flatMap((cache) => cache.folders).filter((path) => isAbsolute(path) && !isWithin(path, home));
+  const writable = [...folders, ...named];
+  const isApart = (path: string): boolean => !writable.some((other) => other !== path && isWithin(other, path));
+  const locate = (path: string): string[] => {
+    const real = isAbsolute(path) && isApart(path) && attempt(() => realPath(path));
+    return real && isApart(real) && !isWithin(real, home) ? [real] : [];
   };
-  for (const [usual, actual] of Object.entries(moved))
-    if (actual && isWithin(usual, name)) return join(actual, name.slice(usual.length));
-  return join(home, name);
+  return caches.map((cache) => ({ ...cache, folders: cache.folders.flatMap(locate) }));
 }
 
 /**
  * Returns what gives the caches for a command. A program can't create its cache from inside the sandbox, so those that
- * the project or the command needs are made first.
+ * the project or a command has needed are made first.
  */
-export function packageCaches({ home, folders }: SandboxPaths, env: NodeJS.ProcessEnv): (command: string) => string[] {
-  const place = (name: string): string => cacheFolder(name, home, env);
-  const named = VARIABLES.flatMap((name) => (env[name]?.startsWith("/") ? env[name] : []));
-  const made = new Set<string>();
-  let caches: string[] | undefined;
-  return (command) => {
-    for (const [programs, manifest, names] of CACHES) {
-      if (made.has(manifest) || !(programs.test(command) || folders.some((folder) => statOf(`${folder}/${manifest}`))))
-        continue;
-      for (const name of names) attempt(() => mkdirSync(place(name), { recursive: true }));
-      made.add(manifest);
-      caches = undefined;
-    }
-    const all = (): string[] => [...CACHES.flatMap(([, , names]) => names.map(place)), ...named];
-    return (caches ??= existing(all()).filter((path) => !isWithin(path, home)));
+export function packageCaches(
+  paths: SandboxPaths,
+  env: NodeJS.ProcessEnv,
+): (command: string) => Pick<Confinement, "caches" | "variables"> {
+  const used = new Set<PackageCache>();
+  let known: PackageCache[] | undefined;
+  return (text) => {
+    const names = paths.folders.flatMap((folder) => [...namesIn(folder), ...(known ? [] : namesBelow(folder))]);
+    known ??= listCaches(paths, env);
+    for (const cache of known)
+      if (cache.command.test(text) || names.some((name) => cache.manifest?.test(name))) used.add(cache);
+    for (const folder of [...used].flatMap(({ folders }) => folders))
+      attempt(() => mkdirSync(folder, { recursive: true }));
+    return {
+      caches: existing(known.flatMap(({ folders }) => folders)),
+      variables: Object.fromEntries([...used].flatMap(({ variables = {} }) => Object.entries(variables))),
+    };
   };
 }

@@ -3,6 +3,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findRepository, type Repository } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, namesIn, realPath, statOf } from "../workspace/paths.ts";
+import type { SandboxNeeds } from "./needs.ts";
 
 export interface Access {
   write: boolean;
@@ -24,12 +25,15 @@ export interface SandboxPaths {
   denied(): Promise<{ read: string[]; write: string[] }>;
   /** The tops of the checkouts inside the folders, as far as they are known. */
   repositories?(): string[];
+  needs?: readonly SandboxNeeds[];
 }
 
 export interface Confinement extends Access {
   /** Visible even under /tmp. Writable if `write` is set. */
   folders: string[];
   caches: string[];
+  /** What leads programs to those caches. */
+  variables?: NodeJS.ProcessEnv;
   /** Folders that can be written in but not renamed, and paths that can't be changed at all. */
   pinned: string[];
   frozen: string[];
@@ -73,7 +77,7 @@ function gatherSiblings(paths: readonly string[], hidden: readonly string[]): st
 export async function planConfinement(
   paths: SandboxPaths,
   access: Access,
-  { caches, gitControls, standIns }: Pick<Confinement, "caches" | "standIns"> & { gitControls: string[] },
+  { gitControls, ...forWrites }: Pick<Confinement, "caches" | "variables" | "standIns"> & { gitControls: string[] },
 ): Promise<Confinement> {
   const own = findOwnRepositories(paths);
   const readable = gatherSiblings(paths.readable, paths.hidden);
@@ -102,9 +106,8 @@ export async function planConfinement(
     .filter((path) => /\/\.(git|kerf|claude)(\/|$)/.test(path) && folders.some((folder) => isWithin(folder, path)));
   return {
     ...access,
+    ...forWrites,
     folders,
-    caches,
-    standIns,
     pinned: access.write ? [...new Set(holders)] : [],
     frozen: access.write ? frozen : [],
     hidden: existing([...paths.hidden, ...hiddenInOtherHomes(paths)]),

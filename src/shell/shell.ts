@@ -75,7 +75,7 @@ export class Shell {
   readonly #programs = new Set<ChildProcessWithoutNullStreams>();
   readonly #homes = new WeakMap<Command, Runner>();
   readonly #forwarders = new Map<string, PortForwarder>();
-  readonly #cachesFor: (command: string) => string[];
+  readonly #cachesFor: ReturnType<typeof packageCaches>;
   #launched = 0;
   #scratch?: string;
   #loopback?: Loopback;
@@ -274,7 +274,7 @@ export class Shell {
   async #planSandbox(access: Access, command: string): Promise<SandboxPlan> {
     if ("problem" in this.#sandbox) throw new Error(this.#sandbox.problem);
     const forWrites = access.write
-      ? { caches: this.#cachesFor(command), ...this.git.plan(this.#scratchFolder) }
+      ? { ...this.#cachesFor(command), ...this.git.plan(this.#scratchFolder) }
       : { caches: [], gitControls: [] };
     return this.#planFor(await planConfinement(this.#paths, access, forWrites));
   }
@@ -283,9 +283,8 @@ export class Shell {
     const program = "program" in this.#sandbox ? this.#sandbox.program : "";
     const sockets = process.platform === "linux" ? hostSockets(confinement) : [];
     // A file that is replaced from outside loses its mount, so guards are told apart by inode.
-    const inodes = [...confinement.frozen, ...confinement.denied, ...confinement.hidden, ...sockets].map(
-      (path) => lstatOf(path)?.ino,
-    );
+    const { caches, frozen, denied, hidden } = confinement;
+    const inodes = [...caches, ...frozen, ...denied, ...hidden, ...sockets].map((path) => lstatOf(path)?.ino);
     const enclose = (control: string, entry?: string[]): Enclosure => {
       const place = { control, temp: this.tempFolder };
       const enclosure =
@@ -297,7 +296,7 @@ export class Shell {
               entry,
               forkEntry: this.#mounts?.entry,
             });
-      const variables = sandboxVariables(confinement, this.#env, this.tempFolderIn(confinement));
+      const variables = sandboxVariables(confinement, this.#paths.needs, this.#env, this.tempFolderIn(confinement));
       return { ...enclosure, env: { ...variables, ...enclosure.env } };
     };
     return { guards: JSON.stringify([confinement, sockets, inodes]), enclose };

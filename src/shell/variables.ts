@@ -1,6 +1,7 @@
 // The variables that fit programs to where they run.
 import { join } from "node:path";
-import type { Access } from "./confinement.ts";
+import type { Confinement } from "./confinement.ts";
+import type { SandboxNeeds } from "./needs.ts";
 
 /** Nobody is there to answer a pager, an editor or a prompt. */
 export const UNATTENDED = {
@@ -19,15 +20,6 @@ export const UNATTENDED = {
   TERM: "dumb",
 };
 
-/** With no network a second try is no use, and package managers would wait a minute or more for it. */
-const OFFLINE = {
-  npm_config_fetch_retries: "0",
-  pnpm_config_fetch_retries: "0",
-  PIP_RETRIES: "0",
-  UV_HTTP_RETRIES: "0",
-  CARGO_NET_RETRY: "0",
-};
-
 /** Git LFS stores each changed file that git looks at, also for `git status`. */
 function moveLargeFileStore(env: NodeJS.ProcessEnv, temp: string): NodeJS.ProcessEnv {
   const at = Number(env.GIT_CONFIG_COUNT) || 0;
@@ -40,16 +32,17 @@ function moveLargeFileStore(env: NodeJS.ProcessEnv, temp: string): NodeJS.Proces
 
 /** What a sandbox with this access adds to `env`. `temp` is a folder that it can write in. */
 export function sandboxVariables(
-  { write, network }: Access,
+  confinement: Confinement,
+  needs: readonly SandboxNeeds[] | undefined,
   env: NodeJS.ProcessEnv,
   temp: string,
-  platform = process.platform,
 ): NodeJS.ProcessEnv {
-  // Java dials ::ffff:127.0.0.1 for the loopback, and no rule of the Mac's sandbox can name that address.
-  const java = { JAVA_TOOL_OPTIONS: `-Djava.net.preferIPv4Stack=true ${env.JAVA_TOOL_OPTIONS ?? ""}`.trim() };
+  const wanted = (needs ?? []).flatMap(({ variables }) =>
+    Object.entries(variables?.(confinement, env, process.platform) ?? {}),
+  );
   return {
-    ...(network ? {} : OFFLINE),
-    ...(!network && platform === "darwin" ? java : {}),
-    ...(write ? {} : moveLargeFileStore(env, temp)),
+    ...Object.fromEntries(wanted),
+    ...confinement.variables,
+    ...(confinement.write ? {} : moveLargeFileStore(env, temp)),
   };
 }

@@ -1,5 +1,6 @@
 // C and C++.
-import { basename, extname } from "node:path";
+import { basename, extname, join } from "node:path";
+import type { SandboxNeeds } from "../shell/needs.ts";
 import { isDeepStrictEqual } from "node:util";
 import type { Manifest, Toolchain } from "./toolchain.ts";
 import { afterWord, alike, narrowing } from "./words.ts";
@@ -36,7 +37,14 @@ function onlyBuildsMore(before: string, after: string, created: readonly string[
   return hasGained && !starts.some(isNewFile) && isDeepStrictEqual(lines(before), lines(after));
 }
 
+const sandbox: SandboxNeeds = {
+  caches: ({ cache, env }) => [
+    { command: /\bccache\b/, manifest: /^ccache\.conf$/, folders: [env.CCACHE_DIR || join(cache, "ccache")] },
+  ],
+};
+
 export const c: Toolchain = {
+  sandbox,
   endings: ["c", "h", "cc", "cpp", "hpp"],
   programs: {
     ...alike("cmake cc gcc c++ g++ clang clang++", { builds: true }),

@@ -1,5 +1,6 @@
 // Go.
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
+import type { SandboxNeeds } from "../shell/needs.ts";
 import { parseRecord } from "../base/parse-record.ts";
 import { isWithin } from "../workspace/paths.ts";
 import type { FailureText, Reader, Toolchain } from "./toolchain.ts";
@@ -49,7 +50,25 @@ function selects(args: string[]): string[] {
   return selection.length === 0 ? ["."] : selection.filter((word) => word !== "./...");
 }
 
+const sandbox: SandboxNeeds = {
+  caches: ({ home, cache, env }) => [
+    {
+      command: /\bgo (build|test|run|vet|mod|get|generate|list|tool|doc)\b/,
+      manifest: /^go\.(mod|work)$/,
+      folders: [
+        env.GOCACHE || join(cache, "go-build"),
+        join(env.GOPATH?.split(":")[0] || join(home, "go"), "pkg"),
+        env.GOMODCACHE ?? "",
+      ],
+    },
+    { command: /\bgolangci-lint\b/, manifest: /^\.golangci\./, folders: [join(cache, "golangci-lint")] },
+  ],
+  offline: /dial (tcp|udp)/,
+  installsOutside: (command) => /(?<!GOBIN=\S* )\bgo install\b/.test(command),
+};
+
 export const go: Toolchain = {
+  sandbox,
   endings: ["go"],
   programs: {
     go: {

@@ -16,6 +16,8 @@ import type { Declared, Markers, Program, Toolchain } from "./toolchain.ts";
 /** Where several declare a command for the same task, the first is the project's own. */
 export const TOOLCHAINS: readonly Toolchain[] = [node, python, rust, go, jvm, ruby, c, others, make, shell];
 
+export const SANDBOX_NEEDS = TOOLCHAINS.flatMap(({ sandbox }) => sandbox ?? []);
+
 export function findToolchain(path: string): Toolchain | undefined {
   const ending = extname(path).slice(1);
   return TOOLCHAINS.find(({ endings }) => endings?.includes(ending));

@@ -1,4 +1,6 @@
 // Java, Kotlin and Scala, with Maven and Gradle.
+import { join } from "node:path";
+import type { SandboxNeeds } from "../shell/needs.ts";
 import type { Manifest, Reader, Reading, Toolchain } from "./toolchain.ts";
 import { afterWord, alike, cutFailures, linesMatching, total } from "./words.ts";
 
@@ -61,7 +63,36 @@ const readGradle: Reader = (output, filesIn) => {
   return { passed: total(totals, /^(\d+)/gm) - failed - skipped, failed, skipped, failures };
 };
 
+/** The rest of Gradle's home holds settings and scripts that every build of the user's runs. */
+const GRADLE_FOLDERS = ["caches", "wrapper", "native", "daemon", "jdks", "workers", "notifications", ".tmp"];
+
+const sandbox: SandboxNeeds = {
+  caches: ({ home, env }) => [
+    {
+      command: /\bmvnw?\b/,
+      manifest: /^pom\.xml$/,
+      folders: [join(home, ".m2/repository"), join(home, ".m2/wrapper")],
+    },
+    {
+      command: /\bgradlew?\b/,
+      manifest: /^(build|settings)\.gradle/,
+      folders: GRADLE_FOLDERS.map((name) => join(env.GRADLE_USER_HOME || join(home, ".gradle"), name)),
+    },
+  ],
+  variables: ({ network }, env, platform) => ({
+    // A daemon keeps locks in the shared cache, and from another network nobody can ask it to let go.
+    GRADLE_OPTS: `-Dorg.gradle.daemon=false ${env.GRADLE_OPTS ?? ""}`.trim(),
+    // Java dials ::ffff:127.0.0.1 for the loopback, and no rule of the Mac's sandbox can name that address.
+    ...(!network && platform === "darwin"
+      ? { JAVA_TOOL_OPTIONS: `-Djava.net.preferIPv4Stack=true ${env.JAVA_TOOL_OPTIONS ?? ""}`.trim() }
+      : {}),
+  }),
+  // The last is Gradle's, when a daemon of the user's holds a lock.
+  offline: /Unknown ?host|Could not (GET|HEAD) |Timeout waiting to lock/i,
+};
+
 export const jvm: Toolchain = {
+  sandbox,
   endings: ["java", "kt", "scala"],
   programs: {
     ...alike("mvn mvnw", {

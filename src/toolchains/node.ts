@@ -1,5 +1,6 @@
 // JavaScript and TypeScript.
 import { basename, dirname, join, resolve } from "node:path";
+import type { PackageCache, Places, SandboxNeeds } from "../shell/needs.ts";
 import { parseRecord } from "../base/parse-record.ts";
 import { isRecord } from "../base/text.ts";
 import { realPath, smallText } from "../workspace/paths.ts";
@@ -190,7 +191,71 @@ function isInstalled(path: string): boolean {
   return folder !== undefined && parseRecord(smallText(join(folder, "package.json")))?.bin !== undefined;
 }
 
+/**
+ * No hard link crosses the sandbox's mounts, so pnpm would take a project in a subfolder for another disk, and start a
+ * second store in the repository. Versions up to 10 read npm's variable.
+ */
+function pinPnpmStore(store: string, { root, home, env }: Places): NodeJS.ProcessEnv {
+  const own = [env.XDG_CONFIG_HOME || join(home, ".config"), join(home, "Library/Preferences")];
+  const files = [
+    ...[home, root].map((folder) => join(folder, ".npmrc")),
+    ...own.flatMap((folder) => [join(folder, "pnpm/rc"), join(folder, "pnpm/config.yaml")]),
+    join(root, "pnpm-workspace.yaml"),
+  ];
+  const isChosen = files.some((file) => /^\s*store-?dir\b/im.test(smallText(file) ?? ""));
+  return isChosen ? {} : { npm_config_store_dir: store, pnpm_config_store_dir: store };
+}
+
+function listCaches(places: Places): PackageCache[] {
+  const { home, cache, xdgCache, data, env } = places;
+  const store =
+    env.pnpm_config_store_dir || env.npm_config_store_dir || join(env.PNPM_HOME || join(data, "pnpm"), "store");
+  return [
+    { command: /\bnp[mx]\b/, manifest: /^package\.json$/, folders: [env.npm_config_cache || join(home, ".npm")] },
+    {
+      command: /\b(corepack|pnp[mx]|yarn)\b/,
+      manifest: /^(pnpm-lock\.yaml|yarn\.lock)$/,
+      folders: [env.COREPACK_HOME || join(xdgCache, "node")],
+    },
+    {
+      command: /\bpnp[mx]\b/,
+      manifest: /^pnpm-lock\.yaml$/,
+      folders: [store, join(cache, "pnpm")],
+      variables: pinPnpmStore(store, places),
+    },
+    {
+      command: /\byarn\b/,
+      manifest: /^yarn\.lock$/,
+      folders: [env.YARN_CACHE_FOLDER || join(cache, "yarn"), join(home, ".yarn/berry")],
+    },
+    { command: /\bbunx?\b/, manifest: /^bun\.lockb?$/, folders: [join(home, ".bun/install/cache")] },
+    { command: /\bdeno\b/, manifest: /^deno\.jsonc?$/, folders: [env.DENO_DIR || join(cache, "deno")] },
+    { command: /\bnode-gyp\b/, manifest: /^binding\.gyp$/, folders: [join(cache, "node-gyp")] },
+    { command: /\bcypress\b/, manifest: /^cypress$/, folders: [env.CYPRESS_CACHE_FOLDER || join(cache, "Cypress")] },
+    {
+      command: /\bplaywright\b/,
+      manifest: /^playwright\.config\./,
+      folders: [env.PLAYWRIGHT_BROWSERS_PATH || join(cache, "ms-playwright")],
+    },
+  ];
+}
+
+const sandbox: SandboxNeeds = {
+  caches: listCaches,
+  variables: ({ network }) =>
+    network ? {} : { npm_config_fetch_retries: "0", pnpm_config_fetch_retries: "0", YARN_HTTP_RETRY: "0" },
+  installsOutside: (command) =>
+    /\b(p?npm|bun) [^|;&]*(?<= )(-g|--global)\b|\byarn global add|\b(nvm|fnm|volta) install|\bplaywright install(-deps|.* --with-deps)/.test(
+      command,
+    ),
+  advise: (output) =>
+    output.includes("nvm: command not found")
+      ? 'nvm is a shell function, and each command gets a new shell. Start each with . "$NVM_DIR/nvm.sh" && nvm use.'
+      : undefined,
+};
+
 export const node: Toolchain = {
+  sandbox,
   endings: ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte"],
   programs: {
     ...alike("node tsx ts-node", interpreter),

@@ -1,8 +1,17 @@
 // Ecosystems of which Kerf knows only the names. Their tests are judged by the exit code.
+import { join } from "node:path";
+import type { SandboxNeeds } from "../shell/needs.ts";
 import type { Toolchain } from "./toolchain.ts";
 import { afterWord, alike, narrowing } from "./words.ts";
 
+const sandbox: SandboxNeeds = {
+  caches: ({ cache }) => [
+    { command: /\bcomposer\b/, manifest: /^composer\.json$/, folders: [join(cache, "composer")] },
+  ],
+};
+
 export const others: Toolchain = {
+  sandbox,
   endings: ["cs", "php", "swift", "ex", "exs", "lua", "pl"],
   programs: {
     ...alike("perl php lua", { interprets: true }),

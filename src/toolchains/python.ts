@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import type { Places, SandboxNeeds } from "../shell/needs.ts";
 import type { Node } from "web-tree-sitter";
 import { attempt, lstatOf, namesIn, realPath, smallText, statOf } from "../workspace/paths.ts";
 import type { Declared, InlineTests, ProjectFolder, Reader, Region, Route, Toolchain } from "./toolchain.ts";
@@ -131,7 +132,46 @@ function isInstalled(path: string, isOwn: (path: string) => boolean): boolean {
     : /^(python|pypy)/.test(basename(realPath(path)));
 }
 
+const BARE_PIP = /(^|[;&|(]\s*)(python[\d.]* -m )?pip[\d.]* install(?!.* (-t|--target|--prefix)\b)/m;
+
+const uvCache = ({ xdgCache, env }: Pick<Places, "xdgCache" | "env">): string =>
+  env.UV_CACHE_DIR || join(xdgCache, "uv");
+
+const sandbox: SandboxNeeds = {
+  caches: ({ cache, xdgCache, env }) => [
+    {
+      command: /\bpip3?\b/,
+      manifest: /^(requirements.*\.txt|pyproject\.toml)$/,
+      folders: [env.PIP_CACHE_DIR || join(cache, "pip")],
+    },
+    { command: /\buvx?\b/, manifest: /^uv\.lock$/, folders: [uvCache({ xdgCache, env })] },
+    // uvx takes a lock among the installed tools, which are on the user's path and so stay closed.
+    {
+      command: /\buvx\b|\buv tool run\b/,
+      folders: [],
+      variables: { UV_TOOL_DIR: join(uvCache({ xdgCache, env }), "tools") },
+    },
+    { command: /\bpoetry\b/, manifest: /^poetry\.lock$/, folders: [env.POETRY_CACHE_DIR || join(cache, "pypoetry")] },
+    {
+      command: /\bpre-commit\b/,
+      manifest: /^\.pre-commit-config\.yaml$/,
+      folders: [env.PRE_COMMIT_HOME || join(xdgCache, "pre-commit")],
+    },
+  ],
+  variables: ({ network }) => (network ? {} : { PIP_RETRIES: "0", UV_HTTP_RETRIES: "0" }),
+  offline: /No matching distribution found|attempts to connect/,
+  blocked: /pyenv: cannot rehash/,
+  installsOutside: (command, env) =>
+    /\b(pyenv|pipx|uv tool|uv python) install\b/.test(command) ||
+    (BARE_PIP.test(command) && !env.VIRTUAL_ENV && !command.includes("/activate")),
+  advise: (output, access) =>
+    access?.write === false && /PytestCacheWarning|pytest-cache-files|could not create cache path/.test(output)
+      ? "The sandbox is read-only in this mode, so pytest can't keep its cache. Add -p no:cacheprovider."
+      : undefined,
+};
+
 export const python: Toolchain = {
+  sandbox,
   endings: ["py"],
   programs: {
     ...alike("python pypy", {

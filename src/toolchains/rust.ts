@@ -1,5 +1,6 @@
 // Rust.
 import { dirname, join } from "node:path";
+import type { SandboxNeeds } from "../shell/needs.ts";
 import type { Node } from "web-tree-sitter";
 import type { InlineFindings, InlineTests, Reader, Table, Toolchain } from "./toolchain.ts";
 import { afterWord, cutFailures, linesMatching, total, wholeLines } from "./words.ts";
@@ -94,7 +95,18 @@ const findTests: InlineTests["find"] = (root, { path, text }) => {
 const switchedOff = ({ bin }: Table): number =>
   Array.isArray(bin) ? bin.filter((target: Table) => target.test === false || target.harness === false).length : 0;
 
+const sandbox: SandboxNeeds = {
+  caches({ home, env }) {
+    const shared = ["registry", "git"].map((name) => join(env.CARGO_HOME || join(home, ".cargo"), name));
+    return [{ command: /\bcargo\b/, manifest: /^Cargo\.toml$/, folders: [...shared, env.CARGO_TARGET_DIR ?? ""] }];
+  },
+  variables: ({ network }) => (network ? {} : { CARGO_NET_RETRY: "0" }),
+  offline: /failed to lookup address/,
+  installsOutside: (command) => /\bcargo install\b(?!.* --root)|\brustup (\w+ )?(install|add|update)\b/.test(command),
+};
+
 export const rust: Toolchain = {
+  sandbox,
   endings: ["rs"],
   programs: {
     cargo: {

@@ -1,8 +1,10 @@
 // What an ecosystem's file says. Those files are loaded at the start, for the repository map, so they import no library.
 import type { Node } from "web-tree-sitter";
 import type { TestReport } from "../core/test-report.ts";
+import type { SandboxNeeds } from "../shell/needs.ts";
 
 export interface Toolchain {
+  sandbox?: SandboxNeeds;
   /** The endings of its source files, with no dot. */
   endings?: string[];
   /** By name. `python3.12` is found under `python`. */

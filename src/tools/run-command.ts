@@ -105,7 +105,7 @@ export async function execute(
       (command.running
         ? `What it started is still running, as job ${job}.`
         : `It was job ${job}, and has already ended.`),
-    findHint(text, output, (failed_stage && stages?.[failed_stage - 1]) || exit_code, access),
+    findHint(text, output, (failed_stage && stages?.[failed_stage - 1]) || exit_code, access, shell.setup.env),
   ];
   const remarks = status.filter(Boolean);
   const printed = exit_code === 0 && remarks.length === 1 ? output : undefined;

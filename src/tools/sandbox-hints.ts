@@ -1,14 +1,14 @@
 // What to tell the model about a command that the sandbox may have stopped.
 import { basename } from "node:path";
 import type { Access } from "../shell/confinement.ts";
+import { SANDBOX_NEEDS } from "../toolchains/index.ts";
 
 const NO_NETWORK =
-  /Could not resolve|Couldn't connect|Failed to connect|Connection refused|ECONNREFUSED|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Name or service not known|dial (tcp|udp)|getaddrinfo|failed to lookup address|No matching distribution found/i;
+  /Could not resolve|Couldn't connect|Failed to connect|Connection refused|ECONNREFUSED|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Name or service not known|getaddrinfo/i;
 const NO_WRITE =
   /Read-only file system|EROFS|Device or resource busy|EBUSY|could not (write|lock) config|unable to write upstream|Operation not permitted/i;
 const NO_CREDENTIALS =
   /gpg failed to sign|failed to write commit object|Couldn't load public key|Permission denied \(publickey|Host key verification failed|could not read Username|authentication agent|docker\.sock|Docker daemon|No secret key|Unable to locate credentials|does not appear to be a git repository|remote unpack failed|unable to create temporary object/i;
-const NO_PYTEST_CACHE = /PytestCacheWarning|pytest-cache-files|could not create cache path/;
 const NO_TERMINAL = /\/dev\/tty|not a (tty|terminal)|terminal is required/i;
 const NEW_WORKTREE = /\bgit\b.* worktree add /;
 /** These need a sign-in as well as the network, so asking for the network first would cost a second approval. */
@@ -27,22 +27,26 @@ export function findHint(
   output: string,
   status: number | null,
   access: Access | undefined,
+  env: NodeJS.ProcessEnv,
 ): string | undefined {
   if (status === 0) return undefined;
   if (NO_TERMINAL.test(output)) return "Commands have no terminal and no input. Use flags that need neither.";
   if (output.includes("apply_patch: command not found"))
     return "apply_patch is a tool, not a program. Call it with the patch as its input.";
-  if (!access) return undefined;
+  const [advice] = SANDBOX_NEEDS.flatMap(({ advise }) => advise?.(output, access) ?? []);
+  if (advice || !access) return advice;
+  const says = (kind: "offline" | "blocked"): boolean => SANDBOX_NEEDS.some((needs) => needs[kind]?.test(output));
   const offline =
     !access.network &&
     (NO_NETWORK.test(output) ||
+      says("offline") ||
       QUIET_FAILURES.some(([program, codes]) => program.test(command) && codes.includes(status ?? 0)));
-  const blocked = NO_WRITE.test(output) || NO_CREDENTIALS.test(output);
-  if (!access.write && NO_PYTEST_CACHE.test(output))
-    return "The sandbox is read-only in this mode, so pytest can't keep its cache. Add -p no:cacheprovider.";
+  const blocked = NO_WRITE.test(output) || NO_CREDENTIALS.test(output) || says("blocked");
   if (!offline && !blocked) return undefined;
   if (!access.write)
     return "The sandbox is read-only and has no network in this mode. workspace-write would allow writes.";
+  if (SANDBOX_NEEDS.some(({ installsOutside }) => installsOutside?.(command, env)))
+    return `This installs outside the project, where the sandbox can't write. Install in the project if that serves. If not, ${runAgainWith("unsandboxed")}`;
   if (offline && (SIGNED_IN.command.test(command) || SIGNED_IN.output.test(output)))
     return `The sandbox has no network and hides credentials. If the command needs them, ${runAgainWith("unsandboxed")}`;
   if (offline) return `The sandbox has no network. If the command needs it, ${runAgainWith("network")}`;

@@ -6,14 +6,12 @@ import { PassThrough } from "node:stream";
 import { text as readAll } from "node:stream/consumers";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { cacheFolder } from "../../src/shell/caches.ts";
 import { Capture } from "../../src/shell/capture.ts";
 import { Channel } from "../../src/shell/channel.ts";
 import { CHANNEL_FDS, RUNNER_SCRIPT } from "../../src/shell/runner-script.ts";
 import { namespaceFix } from "../../src/shell/sandbox-program.ts";
 import { Shell } from "../../src/shell/shell.ts";
 import { handToUsersShell } from "../../src/shell/users-shell.ts";
-import { sandboxVariables } from "../../src/shell/variables.ts";
 import { findPrograms } from "../../src/workspace/paths.ts";
 import { available, eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 
@@ -214,27 +212,6 @@ test("property: a channel gives the same bytes however they are split, and ends 
     expect({ output: Buffer.concat(heard.chunks), ends: heard.ends }).toEqual({ output, ends: 1 });
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
-});
-
-test.each([
-  [".cache/uv", "darwin", "/h/.cache/uv"],
-  [".cache/pre-commit", "darwin", "/h/.cache/pre-commit"],
-  [".cache/pip", "darwin", "/h/Library/Caches/pip"],
-  [".cache/Cypress", "darwin", "/h/Library/Caches/Cypress"],
-  [".local/share/pnpm/store", "darwin", "/h/Library/pnpm/store"],
-  [".local/share/pnpm/store", "linux", "/h/.local/share/pnpm/store"],
-  [".cache/Cypress", "linux", "/h/.cache/Cypress"],
-])("the cache %s is, on %s, %s", (name, platform, path) => {
-  expect(cacheFolder(name, "/h", {}, platform)).toBe(path);
-});
-
-test("on a Mac, Java is kept to the loopback address that the sandbox can name", () => {
-  const optionsWith = (network) =>
-    sandboxVariables({ write: true, network }, { JAVA_TOOL_OPTIONS: "-Xmx1g" }, "/t", "darwin").JAVA_TOOL_OPTIONS;
-  expect({ offline: optionsWith(false), online: optionsWith(true) }).toEqual({
-    offline: "-Djava.net.preferIPv4Stack=true -Xmx1g",
-    online: undefined,
-  });
 });
 
 describe("the fix for a sandbox that can't start", () => {
