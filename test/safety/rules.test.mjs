@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide } from "../../src/permissions/decide.ts";
@@ -192,4 +193,11 @@ test("a bare NotebookEdit rule is about notebooks alone", () => {
     );
   expect(decisions({ mode: "workspace-write", deny: ["NotebookEdit"] })).toEqual(["allow", "deny"]);
   expect(decisions({ mode: "ask", allow: ["NotebookEdit"] })).toEqual(["ask", "allow"]);
+});
+
+test("the flag that a refusal offers can be pasted into a shell", () => {
+  const { rules, remedy } = decisionOn(command(`touch "it's" '$HOME'`));
+  const flags = remedy.slice(0, remedy.indexOf(" or --permission-mode"));
+  expect(rules.join()).toContain("it's");
+  expect(execFileSync("bash", ["-c", `printf '%s\\n' ${flags}`], { encoding: "utf8" })).toBe(`--allow\n${rules[0]}\n`);
 });

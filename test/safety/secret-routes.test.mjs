@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { bash, call, read } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
+import { openTerminal } from "../terminal/terminal.mjs";
 
 const FULL = ["--permission-mode", "danger-full-access"];
 const SERVER = fileURLToPath(new URL("../extensions/mcp-server.mjs", import.meta.url));
@@ -81,4 +82,16 @@ test.each([
     isMasked: true,
     leaks: null,
   });
+});
+
+test("the user's own command shows no secret to the model or in an export", async () => {
+  const w = workspace({ ...deep, "z/y/.env": ENV });
+  const t = await openTerminal(w, [bash("cat z/*/.e*"), "Seen."]);
+  await t.enter("!cat z/*/.e*");
+  await t.sees("DB_PASSWORD=[secret:DB_PASSWORD]");
+  await t.turn("Look.");
+  await t.enter("/export chat.md");
+  await t.sees("Wrote");
+  expect(t.requests[0].raw).toContain("[secret:DB_PASSWORD]");
+  expect(w.text("chat.md") + t.requests.at(-1).raw).not.toContain("Unseen");
 });

@@ -5,6 +5,7 @@ import { applyHunk } from "../../src/workspace/patch/apply.ts";
 import { parsePatch } from "../../src/workspace/patch/parse.ts";
 import { call, read, together } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
+import { limitRoom } from "../undo/faulty-disk.mjs";
 
 const patchOf = (...rows) => ["*** Begin Patch", ...rows, "*** End Patch"].join("\n");
 const patch = (...rows) => call("apply_patch", { input: patchOf(...rows) });
@@ -182,4 +183,22 @@ test("a patch that is run as a command is pointed to the tool", async () => {
   const flags = ["--permission-mode", "danger-full-access"];
   const { results } = await workspace().run([call("bash", { command })], { flags });
   expect(results[0]).toContain("apply_patch is a tool");
+});
+
+test("a patch that fills the disk changes nothing", async () => {
+  const big = `top\n${"y\n".repeat(20_000)}`;
+  const w = workspace({ "big.txt": big });
+  const added = (name, bytes) => [`*** Add File: ${name}`, `+${"x".repeat(bytes)}`];
+  const filling = patch(
+    "*** Update File: big.txt",
+    "@@",
+    "-top",
+    "+TOP",
+    ...added("new/b", 30_000),
+    ...added("new/c", 60_000),
+  );
+  limitRoom(w.root, 96_000);
+  const { results } = await w.run([read("big.txt"), filling]);
+  expect(results[1]).toContain("new/c could not be written");
+  expect({ big: w.text("big.txt"), names: fs.readdirSync(w.root) }).toEqual({ big, names: ["big.txt"] });
 });
