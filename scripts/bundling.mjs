@@ -12,6 +12,7 @@ export const LIBRARIES = {
   openai: "openai",
   undici: "undici",
   "socks-proxy-agent": "socks",
+  "proxy-chain": "proxy",
   "@silvia-odwyer/photon-node": "photon",
   "iconv-lite": "iconv",
   jschardet: "chardet",

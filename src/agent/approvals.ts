@@ -83,6 +83,9 @@ export function rememberingApprovals(
 
   async function ask(question: Question, signal: AbortSignal): Promise<Answer> {
     if (signal.aborted) return { allowed: false };
+    // Another agent's command may have been asked about the same host meanwhile.
+    if (question.effects.some(({ kind }) => kind === "connect") && isCoveredBy([], question, bounds))
+      return { allowed: true };
     const isEdit = question.rules.length > 0 && question.effects.some(({ kind }) => kind === "write");
     const offersAllEdits = isEdit && isCoveredBy([allEdits], question, bounds);
     const rules = rulesToOffer(question, bounds, env.home);

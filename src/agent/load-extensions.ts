@@ -8,7 +8,7 @@ import { serverConfigs } from "../extensions/mcp/config.ts";
 import { skillFiles } from "../extensions/skills.ts";
 import type { FillForm } from "../extensions/mcp/forms.ts";
 import type { Profile } from "../profiles/profile.ts";
-import { addedFolders, droppedText, forgottenTodos, jobEnds, uncommittedWork, whoApproves } from "./news.ts";
+import { addedFolders, droppedText, forgottenTodos, jobEnds, openHosts, uncommittedWork, whoApproves } from "./news.ts";
 import { guardSecrets } from "./guard-secrets.ts";
 import { surroundings } from "./notes.ts";
 import type { SessionOptions } from "./options.ts";
@@ -66,6 +66,7 @@ async function diagnostics({ configuration, workspace, warnings }: Loading): Pro
 function news(loading: Loading): Extension[] {
   const { workspace, opened } = loading;
   return [
+    openHosts(workspace.bounds),
     whoApproves(workspace.bounds, () => canAsk(loading)),
     uncommittedWork(workspace, opened.log),
     jobEnds(workspace, opened.log),

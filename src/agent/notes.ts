@@ -30,7 +30,7 @@ export function modeNote(mode: Mode, planning: boolean, network: boolean, sandbo
   const terms = (sandboxed ? undefined : UNSANDBOXED_TEXTS[mode]) ?? MODE_TEXTS[mode];
   const text = planning
     ? `Plan mode: change nothing yet. Inspect what you need, then call submit_plan.${sandboxed ? "" : " There is no sandbox here, so commands are refused."}`
-    : `Permission mode: ${mode}: ${terms}.${isOffline ? " The sandbox has no network." : ""}`;
+    : `Permission mode: ${mode}: ${terms}.${isOffline ? " A new host needs approval." : ""}`;
   return { kind: "mode", pin: "mode", text, mode, planning };
 }
 

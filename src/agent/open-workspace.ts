@@ -2,6 +2,7 @@
 import { rmdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Configuration } from "../config/bounds.ts";
+import { readProxies } from "../config/environment.ts";
 import { nestedInstructions, type ReadingScope } from "../config/instructions.ts";
 import { childEnvironment } from "../config/keys.ts";
 import { filesWithSecrets } from "../config/private-files.ts";
@@ -9,6 +10,7 @@ import { type Bounds, decide, mayList, type Policy } from "../permissions/decide
 import type { Run } from "../core/run.ts";
 import type { State } from "../core/state.ts";
 import { matchRules } from "../extensions/rules.ts";
+import { listConnectionRules } from "../permissions/connections.ts";
 import { listSandboxPaths } from "../permissions/denied-paths.ts";
 import type { OpenLog } from "../store/open-session.ts";
 import { sideFolder } from "../store/sessions.ts";
@@ -22,6 +24,7 @@ import { Shell } from "../shell/shell.ts";
 import { Recorder } from "../undo/recorder.ts";
 import { instructionNote } from "./notes.ts";
 import { undoStoreOf } from "./turns.ts";
+import type { Warnings } from "./warnings.ts";
 
 const MOST_MATCHES = 200;
 /** A result has at most a character for each token of the window, which is about a quarter of it. */
@@ -44,7 +47,7 @@ export function openWorkspace(
   configuration: Configuration,
   bounds: Bounds,
   { path: logPath, log }: OpenLog,
-  warn: (message: string) => void,
+  { warn, once: warnOnce }: Warnings,
 ): OpenWorkspace {
   const { env, project, settings } = configuration;
   const { root, confined } = bounds;
@@ -60,7 +63,10 @@ export function openWorkspace(
   };
   const childEnv = childEnvironment(env, settings);
   const shell = new Shell(
-    listSandboxPaths(bounds, env.home, () => recorder.repositories),
+    {
+      ...listSandboxPaths(bounds, env.home, () => recorder.repositories),
+      connections: listConnectionRules(bounds, readProxies(childEnv), warnOnce),
+    },
     childEnv,
     warn,
   );

@@ -120,7 +120,7 @@ export class Session {
     this.#opened = opened;
     this.#warnings = new Warnings((message) => host.warn(message));
     const { warn: notify } = this.#warnings;
-    this.#workspace = openWorkspace(configuration, bounds, opened, notify);
+    this.#workspace = openWorkspace(configuration, bounds, opened, this.#warnings);
     this.subagents = new Subagents(opened.log, this.inbox, { ...configuration.settings, isLast: options.once });
     this.judge = new Judge(this.#workspace, opened.log, configuration.settings.testPaths, options);
     if (this.profile.extensible) this.judge.next = chooseCheck(options, configuration.settings, opened.log.state);

@@ -33,12 +33,16 @@ export function computeBounds(
   confined = false,
 ): Bounds {
   const { root, top } = project;
-  const parse = (texts: string[] = []): Rule[] => texts.map((text) => parseRule(text, { root, home: env.home }));
+  const parse = (texts: string[] = [], allows = false): Rule[] =>
+    texts.map((text) => parseRule(text, { root, home: env.home, allows }));
   const added = (options.addDirs ?? []).map((folder) => realFolder(env, folder, "--add-dir"));
   const writable = confined ? [root] : [...new Set([root, top, ...settings.addedFolders, ...added])];
   const { allow, ask, deny } = settings.rules;
   if (settings.rulesLockedBy && options.allow?.length)
     throw new UsageError(`${settings.rulesLockedBy} forbids allow rules other than its own.`);
+  const { managedHosts } = settings;
+  if (managedHosts && options.allowNetwork)
+    throw new UsageError(`${managedHosts.path} allows only its own hosts, so --allow-network can't be used.`);
   // A restriction holds in every folder of the session, and behind links.
   const real = (path: string): string => attempt(() => realPath(path)) ?? path;
   const widened = (rules: Rule[]): Rule[] =>
@@ -50,7 +54,7 @@ export function computeBounds(
   return {
     root,
     rules: {
-      allow: [...allow, ...parse(options.allow)],
+      allow: [...allow, ...parse(options.allow, true)],
       ask: widened([...ask, ...parse(options.ask)]),
       deny: widened([...deny, ...parse(options.deny)]),
     },
@@ -75,7 +79,8 @@ export function computeBounds(
         .map((folder) => join(folder, WORKTREES))
         .filter((path) => !writable.some((folder) => isWithin(path, folder))),
     ],
-    allowNetwork: options.allowNetwork ?? settings.allowNetwork ?? false,
+    allowNetwork: !managedHosts && (options.allowNetwork ?? settings.allowNetwork ?? false),
+    managedHosts,
     confined,
   };
 }

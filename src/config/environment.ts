@@ -14,11 +14,19 @@ export interface Environment {
   proxy: ProxySettings;
 }
 
-export function readEnvironment(variables: NodeJS.ProcessEnv = process.env): Environment {
+export function readProxies(variables: NodeJS.ProcessEnv): ProxySettings {
   const either = (name: string): string | undefined => {
     const value = variables[name.toLowerCase()] || variables[name];
     return value && !value.includes("://") && name !== "NO_PROXY" ? `http://${value}` : value || undefined;
   };
+  return {
+    httpProxy: either("HTTP_PROXY") ?? either("ALL_PROXY"),
+    httpsProxy: either("HTTPS_PROXY") ?? either("ALL_PROXY"),
+    noProxy: either("NO_PROXY"),
+  };
+}
+
+export function readEnvironment(variables: NodeJS.ProcessEnv = process.env): Environment {
   const real = (path: string): string => attempt(() => realPath(resolve(path))) ?? path;
   const home = real(variables.HOME || homedir());
   return {
@@ -27,11 +35,7 @@ export function readEnvironment(variables: NodeJS.ProcessEnv = process.env): Env
     home,
     kerfHome: real(variables.KERF_HOME || join(home, ".kerf")),
     managedFolder: process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code",
-    proxy: {
-      httpProxy: either("HTTP_PROXY") ?? either("ALL_PROXY"),
-      httpsProxy: either("HTTPS_PROXY") ?? either("ALL_PROXY"),
-      noProxy: either("NO_PROXY"),
-    },
+    proxy: readProxies(variables),
   };
 }
 

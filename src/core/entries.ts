@@ -71,6 +71,8 @@ export interface CommandRecord {
   failed_stage?: number;
   /** Present if it had more than the sandbox gives. */
   access?: "network" | "unsandboxed";
+  /** The hosts and the ports of the user's that it reached from the sandbox. */
+  hosts?: string[];
 }
 
 export interface Denial {

@@ -49,13 +49,14 @@ async function permit(
     }
     record(false, `${answer ? "the user said no" : "the run was stopped before an answer"} (${why})`, true);
     const word = answer?.feedback ? `They said: ${answer.feedback}` : "Don't try to reach the same end another way.";
-    return `The user did not allow this ${call.name} call. ${word}`;
+    return `The user did not allow ${request.subject ?? `this ${call.name} call`}. ${word}`;
   }
   const reason = decision === "ask" ? `${why}, and there is nobody to ask` : why;
   record(false, reason);
   const { mode, planning } = run.log.state;
   const active = planning ? "read-only until a plan is approved" : mode;
-  return `${call.name} was refused: ${reason}. The permission mode is ${active}.${remedy ? ` ${remedy}` : ""}`;
+  const refused = request.subject ? `Kerf refused ${request.subject}` : `${call.name} was refused`;
+  return `${refused}: ${reason}. The permission mode is ${active}.${remedy ? ` ${remedy}` : ""}`;
 }
 
 /** Validates, prepares and decides. Resolves to the function that gives the call's result. */

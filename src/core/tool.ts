@@ -31,6 +31,17 @@ export interface CommandEffect {
   access?: "network" | "unsandboxed";
 }
 
+/** A connection that a sandboxed command tries to make. */
+export interface ConnectEffect {
+  kind: "connect";
+  host: string;
+  port: number;
+  /** The host is this machine, or an address of its own network. */
+  isPrivate?: boolean;
+  /** The command, where it is known. */
+  command?: CommandEffect;
+}
+
 /** Every call has one of these for its tool. */
 export interface UseEffect {
   kind: "use";
@@ -46,6 +57,7 @@ export interface UseEffect {
 export type Effect =
   | { kind: "read" | "write"; path: string; named: string; temporary?: boolean }
   | CommandEffect
+  | ConnectEffect
   | { kind: "fetch"; host: string }
   /** `feeUsd` is the most that the service charges for it, beside tokens. */
   | { kind: "search"; feeUsd: number }
@@ -92,6 +104,8 @@ export interface PermissionRequest {
   effects: Effect[];
   preview?: Preview;
   advice?: Advice;
+  /** What a refusal names, if it stops less than the whole call. */
+  subject?: string;
   /** The single calls that it amounts to, if it was split. */
   parts?: { name: string; input: Record<string, unknown> }[];
   /** Called if the gate would ask. Its advice may spare the user the question. */

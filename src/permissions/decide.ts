@@ -3,9 +3,10 @@ import { dirname } from "node:path";
 import type { Mode } from "../core/entries.ts";
 import { coversName, findRule, findToolRule, type Rule, ruleForCommand, ruleForPath, type Rules } from "./rules.ts";
 import type { Permission } from "../core/run.ts";
+import { findTargets, nameTarget, withPort } from "../net/hosts.ts";
 import { WORKTREES } from "../workspace/git.ts";
 import { isWithin, shellQuote } from "../workspace/paths.ts";
-import type { CommandEffect, CommandPart, Effect, PermissionRequest, UseEffect } from "../core/tool.ts";
+import type { CommandEffect, CommandPart, ConnectEffect, Effect, PermissionRequest, UseEffect } from "../core/tool.ts";
 
 /** Who may touch what, in any mode. */
 export interface Bounds {
@@ -22,6 +23,8 @@ export interface Bounds {
   /** What is outside `readable` and `writable` is refused, not asked about. */
   confined: boolean;
   allowNetwork: boolean;
+  /** The managed file that lets commands reach no hosts but these, whoever is asked. */
+  managedHosts?: { path: string; rules: Rule[] };
   /** A subagent's tools, as its header lists them. What a tool's patterns leave out is refused, in any mode. */
   listed?: readonly Rule[];
 }
@@ -168,14 +171,47 @@ function judgeRedirect(policy: Policy, path: string): Permission {
   return unlessAllowed(policy, rule, ask(why, path ? [ruleForPath("Edit", path, policy.root)] : []));
 }
 
+const formsOf = ({ command, parts }: CommandEffect): string[] => [
+  command,
+  ...parts.flatMap(({ text, aliases }) => [text, ...aliases]),
+];
+
+const onlyManagedHosts = ({ path }: { path: string }): Permission =>
+  deny(`${path} allows only its own hosts`, "Only a change to that file would allow it.");
+
+export const connectRulesOf = ({ managedHosts, rules }: Bounds): Rule[] =>
+  (managedHosts?.rules ?? rules.allow).filter(({ family }) => family === "Connect");
+
+/** What is said of a command's network holds for each of its connections. Only its own rule opens a private address. */
+function judgeConnect(policy: Policy, effect: ConnectEffect): (Permission | undefined)[] {
+  const { command, isPrivate } = effect;
+  const subjects = [withPort(effect)];
+  const restrictions = [
+    restriction(policy, "Connect", subjects),
+    restriction(policy, "Network", command ? formsOf(command) : []),
+  ];
+  if (modeOf(policy) === "read-only") return [...restrictions, readOnly(policy, "network access")];
+  const fitting = connectRulesOf(policy).filter(({ exact }) => exact || !isPrivate);
+  const rule = findRule(fitting, "Connect", subjects);
+  if (!rule && policy.managedHosts) return [...restrictions, onlyManagedHosts(policy.managedHosts)];
+  const whole = command && !isPrivate ? judgeParts(policy, command, "Network", command.parts, "") : undefined;
+  const name = nameTarget(effect);
+  const question = ask(`no rule opens ${name} to commands`, [`Connect(${name})`]);
+  return [...restrictions, whole?.decision === "allow" ? whole : unlessAllowed(policy, rule, question)];
+}
+
 function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | undefined)[] {
   const { parts, sandboxed, access } = effect;
   const mode = modeOf(policy);
-  const forms = [effect.command, ...parts.flatMap(({ text, aliases }) => [text, ...aliases])];
+  const forms = formsOf(effect);
+  // With the whole network, nothing stands between a command and a host. Only the addresses that it spells out are known.
+  const hosts = access || !sandboxed || policy.allowNetwork ? findTargets(effect.command).map(withPort) : [];
   const family = access && (access === "network" ? "Network" : "Unsandboxed");
   const decisions = [
     restriction(policy, "Bash", forms),
     family && restriction(policy, family, forms),
+    hosts.length > 0 ? restriction(policy, "Connect", hosts) : undefined,
+    access === "network" ? policy.managedHosts && onlyManagedHosts(policy.managedHosts) : undefined,
     effect.reads.length > 0 ? restriction(policy, "Read", effect.reads) : undefined,
     effect.writes.length > 0 ? restriction(policy, "Edit", effect.writes) : undefined,
   ];
@@ -241,6 +277,8 @@ function judge(policy: Policy, effect: Effect): (Permission | undefined)[] {
       ];
     case "command":
       return judgeCommand(policy, effect);
+    case "connect":
+      return judgeConnect(policy, effect);
     case "fetch": {
       const question = ask(`${effect.host} is a new host`, [`WebFetch(domain:${effect.host})`]);
       return [
@@ -271,6 +309,7 @@ function isListed(listed: readonly Rule[], effect: Effect): boolean {
     case "use":
       return !effect.subjects || fits(effect.names, effect.subjects);
     case "search":
+    case "connect":
       return true;
     case "command":
       return (

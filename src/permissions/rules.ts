@@ -2,6 +2,7 @@
 import picomatch from "picomatch/posix.js";
 import { UsageError } from "../base/errors.ts";
 import { matchInTime } from "../workspace/time-limit.ts";
+import { parseConnectRule } from "./connect-rule.ts";
 
 export interface Rule {
   /** As the user wrote it, and what it was read against. */
@@ -9,7 +10,7 @@ export interface Rule {
   anchors: Anchors;
   /** The settings file that has it. */
   file?: string;
-  /** `Bash`, `Read`, `Edit`, `Network`, `Unsandboxed`, `WebFetch`, or a tool's own name. */
+  /** `Bash`, `Read`, `Edit`, `Connect`, `Network`, `Unsandboxed`, `WebFetch`, or a tool's own name. */
   family: string;
   /** Absent when the rule covers the whole family. */
   matches?: (subject: string) => boolean;
@@ -21,6 +22,8 @@ export interface Rule {
   deeperPlace?: Rule["place"];
   /** For a command rule, the words before its first wildcard. */
   stem?: string;
+  /** For a Connect rule that names a port of this machine. */
+  localPort?: number;
 }
 
 export interface Rules {
@@ -37,6 +40,8 @@ export interface Anchors {
   others?: readonly string[];
   /** It is a deny or an ask rule. */
   restricts?: boolean;
+  /** It is an allow rule. */
+  allows?: boolean;
   /** Follows a path's links. */
   real?(path: string): string;
 }
@@ -141,6 +146,7 @@ export function parseRule(text: string, anchors: Anchors): Rule {
   if (isWhole) return { text, anchors, family, exact: false };
   if (family === "Read" || family === "Edit") return { text, anchors, family, ...placedRule(specifier, anchors) };
   if (SEARCHES.has(family)) return { text, anchors, family: "Read", ...placedRule(specifier, anchors) };
+  if (family === "Connect") return { text, anchors, family, ...parseConnectRule(specifier, anchors.allows ?? false) };
   if (family === "WebFetch")
     return { text, anchors, family, exact: false, matches: wildcard(specifier.replace(/^domain:/, "").toLowerCase()) };
   return { text, anchors, family, ...commandRule(specifier) };

@@ -63,11 +63,12 @@ function bothEnds(command: string): string {
   return isLong(command) ? `${head(text, COMMAND_ENDS)} … ${tail(text, COMMAND_ENDS)}` : text;
 }
 
-function commandRow({ command, exit_code, stages, failed_stage, access }: CommandRecord): ReceiptRow {
+function commandRow({ command, exit_code, stages, failed_stage, access, hosts }: CommandRecord): ReceiptRow {
   const status = exit_code === null ? "no exit" : `exit ${exit_code}`;
   const remarks = [
     failed_stage && `stage ${failed_stage} FAILED: exit ${stages?.join(" | ")}`,
     access && (access === "network" ? "with the network" : "outside the sandbox"),
+    hosts && `reached ${oneRow(hosts.join(", "))}`,
   ];
   const tone = exit_code || failed_stage ? "bad" : access && "warn";
   return {

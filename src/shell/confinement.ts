@@ -1,6 +1,10 @@
 // What a sandbox opens and closes, whatever the system that enforces it.
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Permission } from "../core/run.ts";
+import type { ConnectEffect } from "../core/tool.ts";
+import type { Target } from "../net/hosts.ts";
+import type { ProxySettings } from "../net/proxy.ts";
 import { findRepository, type Repository } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, namesIn, realPath, statOf } from "../workspace/paths.ts";
 import type { SandboxNeeds } from "./needs.ts";
@@ -10,6 +14,22 @@ export interface Access {
   network: boolean;
   /** Files and folders that must stay as they are, since undo has no copy of them. */
   kept?: readonly string[];
+}
+
+/** Where commands with no network may connect all the same. */
+export interface ConnectionRules {
+  judge(effect: ConnectEffect): Permission;
+  /** The deny rule that names this place, if one does. */
+  findDenial(target: Target): string | undefined;
+  /** The user's own ports that rules open, and those that they deny. */
+  openPorts(): number[];
+  deniedPorts(): number[];
+  /** Whether a rule opens any other host. */
+  opensHosts(): boolean;
+  /** The proxies that the user's own programs go through. */
+  upstream: ProxySettings;
+  /** Tells the user and the log, once for each text. */
+  report(text: string): void;
 }
 
 export interface SandboxPaths {
@@ -26,6 +46,7 @@ export interface SandboxPaths {
   /** The tops of the checkouts inside the folders, as far as they are known. */
   repositories?(): string[];
   needs?: readonly SandboxNeeds[];
+  connections?: ConnectionRules;
 }
 
 export interface Confinement extends Access {
@@ -43,6 +64,8 @@ export interface Confinement extends Access {
   readable: string[];
   /** Closed by a rule, whatever contains them. */
   denied: string[];
+  /** Ports of the user's to close where the sandbox has their loopback, as on a Mac. */
+  deniedPorts?: number[];
 }
 
 export const existing = (paths: readonly string[]): string[] => [
@@ -113,5 +136,6 @@ export async function planConfinement(
     hidden: existing([...paths.hidden, ...hiddenInOtherHomes(paths)]),
     readable: existing(readable),
     denied: existing(denied.read),
+    deniedPorts: process.platform === "darwin" ? paths.connections?.deniedPorts() : undefined,
   };
 }

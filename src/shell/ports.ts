@@ -27,11 +27,10 @@ process.title = "kerf-relay";
   });
 })();`;
 
-/** The loopback address of each listening port, in the network of the sandbox that `pid` started. */
-function listeners(pid: number | undefined): Map<number, string> {
+/** The loopback address of each listening port, in the network of this process. */
+export function listListeners(pid: number | string | undefined): Map<number, string> {
   const read = (path: string): string => attempt(() => readFileSync(path, "latin1")) ?? "";
-  const [inner] = listChildren(pid);
-  const rows = (read(`/proc/${inner}/net/tcp6`) + read(`/proc/${inner}/net/tcp`)).matchAll(
+  const rows = (read(`/proc/${pid}/net/tcp6`) + read(`/proc/${pid}/net/tcp`)).matchAll(
     /^\s*\d+: (\w+):(\w{4}) \S+ 0A /gm,
   );
   return new Map(
@@ -45,6 +44,7 @@ function listeners(pid: number | undefined): Map<number, string> {
 export class PortForwarder {
   readonly runner: Runner;
   readonly #notify: (message: string) => void;
+  readonly #leadsOut: (port: number) => boolean;
   readonly #servers = new Map<number, Server>();
   readonly #sockets = new Set<Socket>();
   readonly #spares: Socket[] = [];
@@ -53,7 +53,9 @@ export class PortForwarder {
   #gate?: Server;
   #relay?: Promise<Command | undefined>;
 
-  constructor(runner: Runner, notify: (message: string) => void) {
+  /** `leadsOut` tells the ports at which Kerf itself listens. */
+  constructor(runner: Runner, notify: (message: string) => void, leadsOut: (port: number) => boolean) {
+    this.#leadsOut = leadsOut;
     this.runner = runner;
     this.#notify = notify;
     this.#timer = setInterval(() => this.#sync(), POLL_MS).unref();
@@ -67,13 +69,13 @@ export class PortForwarder {
   }
 
   #sync(): void {
-    const open = listeners(this.runner.pid);
+    const open = listListeners(listChildren(this.runner.pid)[0]);
     for (const [port, server] of this.#servers) {
       if (open.has(port)) continue;
       server.close();
       this.#servers.delete(port);
     }
-    for (const [port, host] of open) if (!this.#servers.has(port)) this.#forward(port, host);
+    for (const [port, host] of open) if (!this.#servers.has(port) && !this.#leadsOut(port)) this.#forward(port, host);
   }
 
   #forward(port: number, host: string): void {

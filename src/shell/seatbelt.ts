@@ -89,6 +89,7 @@ export function seatbelt(program: string, confinement: Confinement, place: MacPl
       ? '(allow network* (local ip "*:*") (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))'
       : // A socket for both kinds of address binds to ::ffff:127.0.0.1, which "localhost" does not match.
         '(allow network-bind network-inbound (local ip "*:*")) (allow network-outbound (remote ip "localhost:*"))',
+    ...(confinement.deniedPorts ?? []).map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`),
   ].join("\n");
   const parameters = paths.flatMap((path, at) => ["-D", `P${at + 1}=${path}`]);
   return { prefix: [program, ...parameters, "-p", profile], control: place.control, env: { TMPDIR: place.temp } };

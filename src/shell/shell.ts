@@ -12,6 +12,7 @@ import { type Access, type Confinement, planConfinement, type SandboxPaths } fro
 import { GitGuard } from "./git-guard.ts";
 import { Loopback } from "./loopback.ts";
 import type { Mount, Mounts } from "./mounts.ts";
+import type { Gateway } from "./network/gateway.ts";
 import { PortForwarder } from "./ports.ts";
 import { type Enclosure, Runner } from "./runner.ts";
 import { explainProbe, findSandbox } from "./sandbox-program.ts";
@@ -79,6 +80,7 @@ export class Shell {
   #launched = 0;
   #scratch?: string;
   #loopback?: Loopback;
+  #gateway?: Gateway;
   #origin?: ShellSetup & { parent: Shell };
   #mounts?: Mounts;
   #probe?: Promise<string | undefined>;
@@ -189,6 +191,17 @@ export class Shell {
     return child.on("close", () => this.#programs.delete(child));
   }
 
+  /** The ways out of its commands' network. There are none until they are needed, or where the system allows none. */
+  async gateway(isNeeded: boolean): Promise<Gateway | undefined> {
+    if (this.#origin?.sharesLoopback) return this.#origin.parent.gateway(isNeeded);
+    const rules = this.#paths.connections;
+    if (this.#gateway || !isNeeded || !rules) return this.#gateway;
+    const { Gateway } = await import("./network/gateway.ts");
+    const enter = (): Promise<string[] | undefined> => this.#enterLoopback({ write: true, network: false });
+    if (process.platform === "darwin") return (this.#gateway ??= new Gateway(rules));
+    return (await enter()) && (this.#gateway ??= new Gateway(rules, enter));
+  }
+
   /** Keeps a command as a job, and forwards the ports that it listens on. Returns the job's id. */
   adopt(command: Command): string {
     const id = String(this.jobs.size + 1);
@@ -198,7 +211,8 @@ export class Shell {
     const loopback = runner?.setup.enclosure?.loopback;
     if (runner && loopback && !this.#origin && !this.#forwarders.get(loopback)?.runner.alive) {
       this.#forwarders.get(loopback)?.close();
-      this.#forwarders.set(loopback, new PortForwarder(runner, this.#notify));
+      const leadsOut = (port: number): boolean => this.#gateway?.holds(port) ?? false;
+      this.#forwarders.set(loopback, new PortForwarder(runner, this.#notify, leadsOut));
     }
     return id;
   }
@@ -219,6 +233,7 @@ export class Shell {
     await Promise.all([...this.#runners].map((runner) => this.#retire(runner)));
     this.git.review();
     this.#mounts?.close();
+    this.#gateway?.close();
     this.#loopback?.close();
     const scratch = this.#scratch;
     if (scratch) attempt(() => rmSync(scratch, { recursive: true, force: true }));

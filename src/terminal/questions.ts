@@ -6,6 +6,7 @@ import { type Approval, type ApprovalAnswer, previewText } from "../agent/approv
 import { modesAfterPlan } from "../agent/hosting/controls.ts";
 import type { UserQuestion } from "../tools/ask-user.ts";
 import { oneLine } from "../base/text.ts";
+import { nameTarget } from "../net/hosts.ts";
 import { shownPath } from "../workspace/paths.ts";
 import type { ChatView } from "./conversation.ts";
 import { type Choice, type Dialog, Menu, TextQuestion } from "./dialogs.ts";
@@ -77,10 +78,11 @@ export async function approve(chat: ChatView, question: Approval, signal: AbortS
     ...shown,
     ...wrap(spelledOut(`Asked because ${why}.`), width, "  ").map(dim),
   ]);
+  const target = effects.find((effect) => effect.kind === "connect");
   const what = path
     ? `this change to ${oneLine(spelledOut(path), 80)}`
     : preview?.kind === "command"
-      ? "this command"
+      ? `this command${target ? ` to reach ${nameTarget(target)}` : ""}`
       : "this";
   const title = `Allow ${what}?${shown.length > 12 ? ` (${shown.length} rows above)` : ""}`;
   const choices = answersTo(question);

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import type { CommandEffect, Tool, ToolOutput } from "../core/tool.ts";
+import { sponsorOf } from "./connections.ts";
 import { discardedBy } from "./discards.ts";
 import { defineTool, described, filledText } from "./define.ts";
 import { chooseAccess, runCommand } from "./run-command.ts";
@@ -48,12 +49,13 @@ export const bashTool = (workspace: Workspace): Tool =>
       access: z.optional(
         described(
           z.enum(["network", "unsandboxed"]),
-          "network to install, unsandboxed to push or sign; needs approval",
+          "unsandboxed to push or sign, network if told to; needs approval",
         ),
       ),
     }),
     example: { command: "npm test" },
-    async prepare({ command, timeout = DEFAULT_SECONDS, run_in_background, access: asked }, { log, signal, progress }) {
+    async prepare({ command, timeout = DEFAULT_SECONDS, run_in_background, access: asked }, context) {
+      const { log, signal, progress } = context;
       if (command.includes("\0")) throw new Error("A command can't contain a NUL character.");
       if (Buffer.byteLength(command) > MOST_COMMAND_BYTES)
         throw new Error(`A command is limited to ${MOST_COMMAND_BYTES} bytes. Put the text in a file with write_file.`);
@@ -63,12 +65,23 @@ export const bashTool = (workspace: Workspace): Tool =>
       ]);
       const access =
         asked === "unsandboxed" ? undefined : usual && { ...usual, network: usual.network || asked === "network" };
+      const effect: CommandEffect = {
+        kind: "command",
+        command,
+        ...analysis,
+        sandboxed: usual !== undefined,
+        access: asked,
+      };
       return {
-        effects: [{ kind: "command", command, ...analysis, sandboxed: usual !== undefined, access: asked }],
+        effects: [effect],
         preview: { kind: "command", text: command },
         async run() {
           const request = { command, access, seconds: timeout, background: run_in_background, signal, progress };
-          const result = await runCommand(workspace, { ...request, movable: true });
+          const result = await runCommand(workspace, {
+            ...request,
+            movable: true,
+            sponsor: sponsorOf(effect, context),
+          });
           return access?.write ? withNewsOfGit(workspace, command, result) : result;
         },
       };

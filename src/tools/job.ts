@@ -4,6 +4,7 @@ import type { Tool, ToolOutput } from "../core/tool.ts";
 import { type Command, within } from "../shell/command.ts";
 import { matchInTime } from "../workspace/time-limit.ts";
 import { takeOutput } from "./command-output.ts";
+import { takeConnectionProblems } from "./connections.ts";
 import { defineTool } from "./define.ts";
 import { exitLine } from "./run-command.ts";
 import type { Workspace } from "./workspace.ts";
@@ -61,7 +62,8 @@ async function watch(job: Command, pattern: RegExp | undefined, ms: number, sign
   return matched;
 }
 
-function report({ scope }: Workspace, id: string, job: Command, remark = ""): ToolOutput {
+function report({ scope }: Workspace, id: string, job: Command, match = ""): ToolOutput {
+  const remark = [...takeConnectionProblems(job), match].join(" ");
   const output = takeOutput(job.output, scope.caps.characters) || "(no new output)";
   // The time makes each look at a running job differ, so that waiting is not taken for a loop.
   const age = ((Date.now() - job.startedAt) / 1000).toFixed(1);

@@ -3,12 +3,14 @@ import type { Mode } from "../core/entries.ts";
 import { checksum } from "../base/text.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import type { Fork } from "../fork/fork.ts";
-import { type Command, latch, within } from "../shell/command.ts";
+import { type Command, latch } from "../shell/command.ts";
 import type { Access } from "../shell/confinement.ts";
+import type { Sponsor } from "../shell/network/visit.ts";
 import { watchStages } from "../shell/stages.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import { gitTraceIn, gitTracePrelude } from "../undo/git-trace.ts";
 import { outputRoom, readable, readTestReport, takeParts } from "./command-output.ts";
+import { Connections } from "./connections.ts";
 import { MaskedCapture } from "./masked-capture.ts";
 import { findHint } from "./sandbox-hints.ts";
 import type { Workspace } from "./workspace.ts";
@@ -23,6 +25,8 @@ export interface CommandRequest {
   movable?: boolean;
   /** Shell code of Kerf's own that runs first. */
   prelude?: string;
+  /** Without one, only the rules decide where it may connect. */
+  sponsor?: Sponsor;
   signal: AbortSignal;
   progress?(text: string): void;
 }
@@ -62,7 +66,10 @@ export async function execute(
   const name = background ? `job-${shell.jobs.size + 1}-${checksum(text)}` : checksum(text);
   const watch = background ? undefined : await watchStages(text, shell.tempFolder, shell.tempFolderIn(access));
   const capture = new MaskedCapture(scope, text, join(outputFolder, `${name}.txt`), outputRoom(characters));
-  const command = await shell.start(text, access, capture, (request.prelude ?? "") + (watch?.prelude ?? ""));
+  const connections = new Connections(shell, request);
+  const command = await connections.open((prelude) =>
+    shell.start(text, access, capture, prelude + (request.prelude ?? "") + (watch?.prelude ?? "")),
+  );
   const live = setInterval(
     () => command.output.hasUnread && request.progress?.(readable(command.output.peek(), 4000)),
     PROGRESS_MS,
@@ -70,19 +77,28 @@ export async function execute(
   const moved = latch();
   if (request.movable && !background) shell.foreground.add(moved.open);
   const waitMs = background ? JOB_START_MS : seconds * 1000;
-  const exited = (await within(waitMs, Promise.race([command.exited, moved.opened]), signal)) && !moved.isOpen;
+  const exited =
+    (await connections.within(waitMs, Promise.race([command.exited, moved.opened]), signal)) && !moved.isOpen;
   shell.foreground.delete(moved.open);
   clearInterval(live);
   const stopped = !exited && (!(background || moved.isOpen) || signal.aborted);
   if (stopped) await command.stop();
   else if (exited) await command.drain();
+  await connections.stopAsking();
   await capture.catchUp(!command.running);
 
   const job = !stopped && (background || moved.isOpen || command.running) ? shell.adopt(command) : undefined;
   const exit_code = exited ? (command.exitCode ?? null) : null;
   const timed_out = stopped && !signal.aborted;
   const reach = access ? (access.network ? "network" : undefined) : "unsandboxed";
-  const record = { command: text, exit_code, access: reach, timed_out: timed_out || undefined, job } as const;
+  const record = {
+    command: text,
+    exit_code,
+    access: reach,
+    hosts: connections.reached,
+    timed_out: timed_out || undefined,
+    job,
+  } as const;
   const begun = moved.isOpen ? `The user moved this command to the background, as job ${job}.` : `Started job ${job}.`;
   if (job && !exited)
     return {
@@ -96,6 +112,7 @@ export async function execute(
   const output = rest ? `${own}\n${rest}` : own;
   const { stages, failed_stage } = watch?.read(output) ?? {};
   const data = { command: { ...record, stages, failed_stage, printed_lines: own ? own.split("\n").length : 0, tests } };
+  const code = (failed_stage && stages?.[failed_stage - 1]) || exit_code;
   const status = [
     exited && exitLine(command),
     failed_stage && `Stage ${failed_stage} of a pipeline failed: its stages exited with ${stages?.join(", ")}.`,
@@ -105,7 +122,7 @@ export async function execute(
       (command.running
         ? `What it started is still running, as job ${job}.`
         : `It was job ${job}, and has already ended.`),
-    findHint(text, output, (failed_stage && stages?.[failed_stage - 1]) || exit_code, access, shell.setup.env),
+    await connections.explain(output, code, findHint(text, output, code, access, shell.setup.env)),
   ];
   const remarks = status.filter(Boolean);
   const printed = exit_code === 0 && remarks.length === 1 ? output : undefined;

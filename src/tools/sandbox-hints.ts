@@ -21,6 +21,8 @@ const QUIET_FAILURES: [RegExp, number[]][] = [
 
 const runAgainWith = (access: string): string => `run it again with access: "${access}", which needs approval.`;
 
+export const OFFLINE_HINT = `The sandbox has no network. If the command needs it, ${runAgainWith("network")}`;
+
 /** `status` is the exit code, or that of a stage that failed. A command that succeeded gets no hint, whatever it printed. */
 export function findHint(
   command: string,
@@ -49,7 +51,7 @@ export function findHint(
     return `This installs outside the project, where the sandbox can't write. Install in the project if that serves. If not, ${runAgainWith("unsandboxed")}`;
   if (offline && (SIGNED_IN.command.test(command) || SIGNED_IN.output.test(output)))
     return `The sandbox has no network and hides credentials. If the command needs them, ${runAgainWith("unsandboxed")}`;
-  if (offline) return `The sandbox has no network. If the command needs it, ${runAgainWith("network")}`;
+  if (offline) return OFFLINE_HINT;
   if (access.kept?.some((path) => output.includes(basename(path))))
     return `Undo has no copy of that, so the sandbox keeps it as it is. If it must change, ${runAgainWith("unsandboxed")}`;
   if (NEW_WORKTREE.test(command))

@@ -67,7 +67,7 @@ describe.runIf(hasSandbox())("the sandbox", () => {
       ),
     ];
     expect((await w.run(script)).results.slice(0, 2)).toEqual(
-      matching(/access: "network"/, /refused.*workspace-write.*--allow 'Network\(node/),
+      matching(/--allow .Connect\(localhost:\d+\)/, /refused.*workspace-write.*--allow 'Network\(node/),
     );
     expect((await w.run(script, { flags: ["--allow", "Network"] })).results).toEqual(
       matching(/ECONNREFUSED/, /REACHED/, /Read-only/, /refused/),

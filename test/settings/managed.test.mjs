@@ -9,6 +9,7 @@ import { saveRules } from "../../src/config/settings/save-rules.ts";
 import { serverConfigs } from "../../src/extensions/mcp/config.ts";
 import { chooseModel, modelName, suppliedModel } from "../../src/models/choose.ts";
 import { reachableModels } from "../../src/models/reachable.ts";
+import { decide } from "../../src/permissions/decide.ts";
 import { workspace } from "../support/workspace.mjs";
 
 const MANAGED = "../managed/managed-settings.json";
@@ -47,6 +48,25 @@ test("managed files need no trust, and win over the others and --settings", asyn
   expect(startingNotices(configuration)).toEqual([expect.stringContaining("forceLoginMethod")]);
   const instructions = await startingInstructions({ ...configuration, mayList: () => true, warn() {} });
   expect(JSON.stringify(instructions)).toContain("COMPANY");
+});
+
+test("allowManagedDomainsOnly leaves commands the managed hosts, and no way to ask for more", async () => {
+  const domains = (allowedDomains, more) => ({ sandbox: { network: { allowedDomains, ...more } } });
+  const configuration = await configured({
+    [MANAGED]: domains(["corp.test"], { allowManagedDomainsOnly: true }),
+    [MINE]: domains(["mine.test"]),
+  });
+  const policy = { ...computeBounds(configuration, { allow: ["Connect(flag.test)", "Network"] }), mode: "ask" };
+  const judge = (effect) => decide(policy, { effects: [effect] }).decision;
+  const reach = (host) => judge({ kind: "connect", host, port: 443 });
+  const command = { kind: "command", command: "x", parts: [], reads: [], writes: [], sandboxed: true };
+  expect({
+    managed: reach("corp.test"),
+    mine: reach("mine.test"),
+    flag: reach("flag.test"),
+    whole: judge({ ...command, access: "network" }),
+  }).toEqual({ managed: "allow", mine: "deny", flag: "deny", whole: "deny" });
+  expect(() => computeBounds(configuration, { allowNetwork: true })).toThrow(/managed-settings.json allows only/);
 });
 
 test("a managed file that does not parse stops the run", async () => {

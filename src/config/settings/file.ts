@@ -132,8 +132,9 @@ function checkValues(
     }
   }
   const values: SettingsValues = z.parse(settingsSchema, given);
-  if (sandbox?.denied.length)
-    values.permissions = { ...values.permissions, deny: [...(values.permissions?.deny ?? []), ...sandbox.denied] };
+  for (const kind of ["allow", "deny"] as const)
+    if (sandbox?.[kind].length)
+      values.permissions = { ...values.permissions, [kind]: [...(values.permissions?.[kind] ?? []), ...sandbox[kind]] };
   for (const { keys, flaw } of flaws) {
     const program = valueAt(values, keys) as { flaw?: string; hooks?: { flaw?: string }[] } | undefined;
     for (const each of program?.hooks ?? (program ? [program] : [])) each.flaw ??= flaw;

@@ -42,8 +42,10 @@ export function enforceLocks(settings: Settings, managed: readonly SettingsFile[
     dropHooks(settings, hooksLockedBy, "allowManagedHooksOnly is set", ({ owner }) => owner !== "organisation");
 
   settings.rulesLockedBy = lockedBy("allowManagedPermissionRulesOnly");
-  if (settings.rulesLockedBy)
-    settings.rules.allow = settings.rules.allow.filter(({ file }) => managed.some(({ path }) => path === file));
+  const managedRules = settings.rules.allow.filter(({ file }) => managed.some(({ path }) => path === file));
+  if (settings.rulesLockedBy) settings.rules.allow = [...managedRules];
+  const hostsLock = managed.findLast(({ sandbox }) => sandbox?.locksHosts !== undefined);
+  if (hostsLock?.sandbox?.locksHosts) settings.managedHosts = { path: hostsLock.path, rules: managedRules };
 
   if (lockedBy("allowManagedMcpServersOnly")) {
     const lists = managed.map(({ values }) => values.allowedMcpServers).filter((list) => list !== undefined);

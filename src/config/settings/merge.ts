@@ -3,7 +3,7 @@ import { messageOf } from "../../base/text.ts";
 import { DEFAULT_COMPACTION } from "../../core/compaction.ts";
 import type { Mode } from "../../core/entries.ts";
 import type { CompactionSettings } from "../../core/run.ts";
-import { parseRule, type Rules } from "../../permissions/rules.ts";
+import { parseRule, type Rule, type Rules } from "../../permissions/rules.ts";
 import type { Environment } from "../environment.ts";
 import { realFolder } from "../project.ts";
 import type { PassedOver, Plugin, Source, Sourced } from "../source.ts";
@@ -41,6 +41,8 @@ export interface Settings
   /** The managed files that leave no allow rules, and no servers, but their own. */
   rulesLockedBy?: string;
   serversLockedBy?: string;
+  /** The managed file that lets commands reach no hosts but those of the managed rules. */
+  managedHosts?: { path: string; rules: Rule[] };
   /** The only models that the organisation lets anyone use, and the managed file that says so. */
   availableModels?: { names: string[]; path: string };
   rules: Rules;
@@ -102,7 +104,7 @@ export function usableValues(settings: Settings, file: SettingsFile, allMatter =
       name,
       why:
         name === "sandbox"
-          ? "Kerf has its own, and takes only some denials, as deny rules"
+          ? "Kerf has its own, and takes only its domains and some denials, as rules"
           : "Kerf does not read this key",
       matters: allMatter || MATTERS.test(name),
     });
@@ -168,7 +170,7 @@ function mergePermissions(
   const anchors = { root: base, home: env.home };
   for (const kind of ["allow", "ask", "deny"] as const)
     each(kind, (text) => {
-      const rule = parseRule(text, anchors);
+      const rule = parseRule(text, { ...anchors, allows: kind === "allow" });
       // No rule can open part of what is denied, and that part is often the project.
       const exception =
         kind === "deny" &&

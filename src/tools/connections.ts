@@ -1,0 +1,146 @@
+// A command's way to hosts and to the user's ports. Until a rule or a command needs one, nothing is loaded or started.
+import type { CommandEffect, ConnectEffect, ToolContext } from "../core/tool.ts";
+import { findTargets, nameTarget } from "../net/hosts.ts";
+import { type Command, within } from "../shell/command.ts";
+import type { Access } from "../shell/confinement.ts";
+import type { Gateway } from "../shell/network/gateway.ts";
+import type { Sponsor, Visit } from "../shell/network/visit.ts";
+import { listListeners } from "../shell/ports.ts";
+import type { Shell } from "../shell/shell.ts";
+import { OFFLINE_HINT } from "./sandbox-hints.ts";
+
+/** A guess that only saves a step: any other command gets the proxy once one has failed for want of it. */
+const FETCHES =
+  /\b(curl|wget)\b[^|;&]*\s[\w-]+\.[a-z]|\b(npm|pnpm|yarn|bun|pip3?|pipx|uv|poetry|cargo|go|gem|bundle|composer)\b[^|;&]{0,200} (install|i|ci|add|update|upgrade|view|download|fetch|sync|lock|get|mod|require)\b|\bcargo (build|check)\b|\bgit\b[^|;&]{0,200} (clone|fetch|pull|ls-remote|submodule)\b/;
+const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)\b[^\d\n]{1,20}(\d{2,5})(?![\d.]\d)/g;
+const TRY_AGAIN =
+  'The sandbox had no network. If the command needs a host, run it again: Kerf now gives it a proxy, where each new host needs approval. A program that ignores HTTPS_PROXY needs access: "network".';
+
+/** What a shell's commands have shown so far. */
+interface Needs {
+  wantsProxy: boolean;
+  /** For a command that failed, what the user said yes to. It holds for that command's next run. */
+  grants: Map<string, string[]>;
+}
+
+const needsByShell = new WeakMap<Shell, Needs>();
+const visitsByJob = new WeakMap<Command, Visit>();
+
+/** What has gone wrong with a job's connections since the model last heard. */
+export const takeConnectionProblems = (job: Command): string[] => visitsByJob.get(job)?.takeProblems() ?? [];
+
+/** Lets a command's connections be put to the gate, as a part of its call. */
+export const sponsorOf = (command: CommandEffect, { permit }: Pick<ToolContext, "permit">): Sponsor => ({
+  command,
+  permit: (effect) =>
+    permit({
+      effects: [effect],
+      subject: `the connection to ${nameTarget(effect)}`,
+      preview: { kind: "command", text: command.command },
+      parts: [{ name: "connect", input: { host: effect.host, port: effect.port, command: command.command } }],
+    }),
+});
+
+const mayFetch = (text: string): boolean =>
+  FETCHES.test(text) || findTargets(text).some(({ host }) => host !== "localhost");
+
+export class Connections {
+  readonly #shell: Shell;
+  readonly #text: string;
+  readonly #access?: Access;
+  readonly #sponsor?: Sponsor;
+  readonly #needs: Needs;
+  #gateway?: Gateway;
+  #visit?: Visit;
+  #grantedBefore: string[] = [];
+  #hadProxy = false;
+
+  constructor(shell: Shell, request: { command: string; access?: Access; sponsor?: Sponsor }) {
+    this.#shell = shell;
+    this.#text = request.command;
+    this.#access = request.access;
+    this.#sponsor = request.sponsor;
+    this.#needs = needsByShell.get(shell) ?? { wantsProxy: false, grants: new Map() };
+    needsByShell.set(shell, this.#needs);
+  }
+
+  /** The hosts that the command has reached, if any. */
+  get reached(): string[] | undefined {
+    return this.#visit?.reached.size ? [...this.#visit.reached] : undefined;
+  }
+
+  /** Opens what the command needs, and calls `start`. */
+  async open(start: (prelude: string) => Promise<Command>): Promise<Command> {
+    const rules = this.#shell.setup.paths.connections;
+    if (!rules || !this.#access || this.#access.network) return start("");
+    const { write: mayWrite } = this.#access;
+    const granted = (mayWrite && this.#needs.grants.get(this.#text)) || [];
+    const usesProxy = mayWrite && (this.#needs.wantsProxy || rules.opensHosts() || mayFetch(this.#text));
+    const isNeeded = usesProxy || (mayWrite && granted.length + rules.openPorts().length > 0);
+    this.#hadProxy = usesProxy;
+    const gateway = await this.#shell.gateway(isNeeded);
+    if (!gateway) return start("");
+    this.#needs.grants.delete(this.#text);
+    const { visit, prelude } = await gateway.begin({ mayWrite, usesProxy, granted }, this.#sponsor);
+    this.#gateway = gateway;
+    this.#visit = visit;
+    this.#grantedBefore = granted;
+    let command: Command | undefined;
+    try {
+      command = await start(prelude);
+      visitsByJob.set(command, visit);
+      return command;
+    } finally {
+      gateway.follow(visit, command);
+    }
+  }
+
+  /** As `within`, but the time that the user takes over a question does not count. */
+  within(ms: number, event: Promise<unknown>, signal: AbortSignal): Promise<boolean> {
+    return this.#visit ? this.#visit.within(ms, event, signal) : within(ms, event, signal);
+  }
+
+  /** Call it before the call's result is given, so that no question outlasts the call. */
+  async stopAsking(): Promise<void> {
+    await this.#visit?.stopAsking();
+  }
+
+  /** What the model should know of how the connections went, or else `hint`, which is from the output alone. */
+  async explain(output: string, status: number | null, hint?: string): Promise<string | undefined> {
+    const problems = this.#visit?.takeProblems() ?? [];
+    if (problems.length > 0) return problems.join(" ");
+    const access = this.#access;
+    if (status === 0 || !access?.write || access.network || !this.#shell.setup.paths.connections) return hint;
+    const granted = [...(this.#visit?.granted ?? [])].filter((name) => !this.#grantedBefore.includes(name));
+    if (granted.length > 0) this.#needs.grants.set(this.#text, [...this.#grantedBefore, ...granted]);
+    if (granted.length > 0)
+      return `The user allowed ${granted.join(", ")}. If the command gave up while it waited for that, run it again.`;
+    if (hint !== OFFLINE_HINT) return hint;
+
+    const ports = [...`${output}\n${this.#text}`.matchAll(LOCAL_PORT)].map(([, port]) => Number(port));
+    if (ports.length > 0) return (await this.#askForPort(ports)) ?? hint;
+    if (this.#hadProxy) return hint;
+    this.#needs.wantsProxy = true;
+    return TRY_AGAIN;
+  }
+
+  /** A closed port refuses at once, so it can only be asked about afterwards, where the user has a server there. */
+  async #askForPort(named: number[]): Promise<string | undefined> {
+    const usersPorts = listListeners("self");
+    const port = named.find((each) => usersPorts.has(each) && !this.#gateway?.holds(each));
+    const rules = this.#shell.setup.paths.connections;
+    if (!port || !rules) return undefined;
+    const effect: ConnectEffect = { kind: "connect", host: "localhost", port, isPrivate: true };
+    const name = nameTarget(effect);
+    const { decision, why, remedy } = rules.judge(effect);
+    // It has a rule, and the user has been told why it could not be opened.
+    if (decision === "allow") return undefined;
+    const forUser = `The connection to ${name} was refused: ${why}. ${remedy}`;
+    const refusal = this.#sponsor ? await this.#sponsor.permit(effect) : forUser;
+    if (refusal) rules.report(forUser);
+    else this.#needs.grants.set(this.#text, [...this.#grantedBefore, name]);
+    return (
+      refusal ?? `The sandbox had closed the user's ${name}. They have now allowed it: run the same command again.`
+    );
+  }
+}

@@ -1,0 +1,289 @@
+// Every server here is on loopback, and no name is put to a real resolver.
+import dns from "node:dns/promises";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { connect, createServer as createTcpServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { readHost } from "../../src/net/hosts.ts";
+import { isPrivateAddress } from "../../src/net/private-addresses.ts";
+import { decide } from "../../src/permissions/decide.ts";
+import { parseRule } from "../../src/permissions/rules.ts";
+import { Visit } from "../../src/shell/network/visit.ts";
+import { seatbelt } from "../../src/shell/seatbelt.ts";
+import { selected, startEditor } from "../acp/editor.mjs";
+import { bash, call, write } from "../support/server.mjs";
+import { hasSandbox, workspace } from "../support/workspace.mjs";
+
+const allowing = (...rules) => rules.flatMap((rule) => ["--allow", rule]);
+const curl = (url, flags = "") => bash(`curl -sS ${flags} ${url}`);
+
+async function listen(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections?.());
+  return server.address().port;
+}
+const serve = (text) => listen(createServer((_, response) => response.end(text)));
+
+/** A proxy of the user's. It answers plain requests itself, and leads every tunnel to one server. */
+async function startUpstream() {
+  const port = await serve("TUNNELLED");
+  const seen = [];
+  const proxy = createServer(({ url, headers }, response) => {
+    seen.push({ url, credentials: headers["proxy-authorization"] });
+    response.end("FORWARDED");
+  }).on("connect", ({ url, headers }, socket) => {
+    seen.push({ url, credentials: headers["proxy-authorization"] });
+    socket.on("error", () => {}).write("HTTP/1.1 200 OK\r\n\r\n");
+    socket.pipe(connect(port, "127.0.0.1").on("error", () => {})).pipe(socket);
+  });
+  const url = `http://me:letmein@127.0.0.1:${await listen(proxy)}`;
+  return { seen, env: { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1,direct.test" } };
+}
+
+/** Returns the names that get looked up. */
+function resolving(addresses = {}) {
+  const names = [];
+  const spy = vi.spyOn(dns, "lookup").mockImplementation(async (name) => {
+    names.push(name);
+    if (!addresses[name]) throw new Error("ENOTFOUND");
+    return [{ address: addresses[name], family: 4 }];
+  });
+  onTestFinished(() => spy.mockRestore());
+  return names;
+}
+
+describe("Connect rules", () => {
+  const anchors = { root: "/p", home: "/h" };
+  function judge(host, port, { allow = [], deny = [], mode = "workspace-write", isPrivate, command }) {
+    const parse = (texts) => texts.map((text) => parseRule(text, anchors));
+    const policy = { rules: { allow: parse(allow), ask: [], deny: parse(deny) }, mode };
+    const parts = command?.split(" && ").map((text) => ({ text, aliases: [] }));
+    const effect = { kind: "connect", host, port, isPrivate, command: command && { command, parts, parsed: true } };
+    return decide(policy, { effects: [effect] }).decision;
+  }
+
+  test.for([
+    { rule: "*.example.test", host: "a.b.example.test", decision: "allow" },
+    { rule: "*.example.test", host: "example.test", decision: "ask" },
+    { rule: "*.example.test", host: "badexample.test", decision: "ask" },
+    { rule: "example.test", host: "example.test.other.test", decision: "ask" },
+    { rule: "Bücher.Test.", host: "xn--bcher-kva.test", decision: "allow" },
+    { rule: "example.test:8443", host: "example.test", decision: "ask" },
+    { rule: "127.0.0.1:443", host: "localhost", isPrivate: true, decision: "allow" },
+    { rule: "*", host: "example.test", decision: "allow" },
+    { rule: "*", host: "localhost", isPrivate: true, decision: "ask" },
+    { rule: "[FD00:0::1]", host: "[fd00::1]", isPrivate: true, decision: "allow" },
+  ])("Connect($rule) on $host:443 gives $decision", ({ rule, host, isPrivate, decision }) => {
+    expect(judge(host, 443, { allow: [`Connect(${rule})`], isPrivate })).toBe(decision);
+  });
+
+  test.for(["https://example.test", "example.test/path", "a b", "example.test:70000", "ex*.test", "localhost"])(
+    "Connect(%s) is refused with an example",
+    (specifier) => {
+      const parse = () => parseRule(`Connect(${specifier})`, { ...anchors, allows: true });
+      expect(parse).toThrow(/Connect\(localhost:5432\)/);
+    },
+  );
+
+  test("a denial and read-only mode win, and a command's Network rule covers its hosts", () => {
+    const allow = ["Connect(a.test)", "Network(npm install *)"];
+    expect({
+      denied: judge("a.test", 443, { allow, deny: ["Connect(*.test)"] }),
+      noNetwork: judge("a.test", 443, { allow, deny: ["Network"] }),
+      deniedCommand: judge("a.test", 443, { allow, deny: ["Network(curl *)"], command: "curl x" }),
+      readOnly: judge("a.test", 443, { allow, mode: "read-only" }),
+      covered: judge("b.test", 443, { allow, command: "npm install x" }),
+      partlyCovered: judge("b.test", 443, { allow, command: "npm install x && curl y" }),
+    }).toEqual({
+      denied: "deny",
+      noNetwork: "deny",
+      deniedCommand: "deny",
+      readOnly: "deny",
+      covered: "allow",
+      partlyCovered: "ask",
+    });
+  });
+
+  test("an address has one spelling, and is private in each of its forms", () => {
+    expect(["0x7f.1", "2130706433", "::1", "LOCALHOST."].map(readHost)).toEqual(Array(4).fill("localhost"));
+    const closed = ["10.1.2.3", "172.31.0.1", "0.0.0.0", "::", "::1", "::ffff:a00:1", "64:ff9b::a00:1", "fe80::1"];
+    expect(closed.filter((address) => !isPrivateAddress(address))).toEqual([]);
+    expect(["203.0.113.9", "172.32.0.1", "2001:db8::1", "::ffff:cb00:7109"].filter(isPrivateAddress)).toEqual([]);
+  });
+
+  test("the macOS profile closes a denied port after it opens the loopback", () => {
+    const lists = { folders: [], caches: [], pinned: [], frozen: [], hidden: [], readable: [], denied: [] };
+    const place = { control: "/c", temp: "/t", sharedTemps: [] };
+    const profile = seatbelt("sandbox-exec", { ...lists, deniedPorts: [5432] }, place).prefix.at(-1);
+    expect(profile).toMatch(/"localhost:\*"\)\)\n\(deny network-outbound \(remote ip "localhost:5432"\)\)/);
+  });
+
+  test("many connections wait for one answer, and the wait is not counted against the command", async () => {
+    const rules = { judge: () => ({ decision: "ask", why: "new" }), report() {} };
+    const permit = vi.fn(() => sleep(80));
+    const visit = new Visit(rules, true, { permit });
+    const admitted = Promise.all([443, 443, 80].map((port) => visit.admit({ kind: "connect", host: "a.test", port })));
+    const endsInTime = await visit.within(20, admitted, new AbortController().signal);
+    expect({ endsInTime, questions: permit.mock.calls.length, refusals: (await admitted).filter(Boolean) }).toEqual({
+      endsInTime: true,
+      questions: 1,
+      refusals: [],
+    });
+  });
+});
+
+describe.runIf(hasSandbox())("connections out of the sandbox", () => {
+  test("one port opens for commands, jobs and the check, and another is refused with its rule", async () => {
+    const [open, other] = [await serve("DATABASE"), await serve("ADMIN")];
+    const w = workspace();
+    const script = [
+      bash("sleep 30", { run_in_background: true }),
+      curl(`http://localhost:${open}`),
+      curl(`http://127.0.0.1:${other}`),
+      write("a.txt", "a"),
+    ];
+    const flags = [...allowing(`Connect(localhost:${open})`), "--check", `curl -sf http://127.0.0.1:${open}`];
+    const { results, result, log } = await w.run(script, { flags });
+    expect(results[1]).toMatch(/^DATABASE/);
+    expect(results[2]).toContain(`--allow 'Connect(localhost:${other})'`);
+    expect(results[2]).not.toContain("ADMIN");
+    expect(result.receipt.check.passed).toBe(true);
+    const notices = log.filter(({ event }) => event === "notice").map(({ text }) => text);
+    expect(notices).toContain(`A command reached localhost:${open}.`);
+    expect(notices.join()).not.toMatch(/could not be forwarded|server in the sandbox/);
+    expect((await w.kerf(["replay", result.log_path])).code).toBe(0);
+  });
+
+  test("a port carries plain TCP both ways, whole, after one side has ended", async () => {
+    const echo = createTcpServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket));
+    const port = await listen(echo);
+    const client = `const s = net.connect(${port}, "127.0.0.1"); process.stdin.pipe(s).pipe(process.stdout)`;
+    const { results } = await workspace().run([bash(`head -c 3000000 /dev/zero | node -e '${client}' | wc -c`)], {
+      flags: allowing(`Connect(localhost:${port})`),
+    });
+    expect(results[0]).toMatch(/^3000000\n/);
+  });
+
+  test("a subagent's fork has the port too", async () => {
+    const port = await serve("DATABASE");
+    const w = workspace();
+    const task = call("task", { kind: "coding", prompt: "Query it." });
+    const script = [task, curl(`http://localhost:${port}`, "-o found.txt"), "Queried."];
+    await w.run(script, { flags: allowing(`Connect(localhost:${port})`) });
+    expect(w.text("found.txt")).toBe("DATABASE");
+  });
+
+  test("read-only commands get no port", async () => {
+    const port = await serve("DATABASE");
+    const flags = [...allowing(`Connect(localhost:${port})`), "--permission-mode", "read-only"];
+    const { results } = await workspace().run([curl(`http://localhost:${port}`)], { flags });
+    expect(results[0]).toMatch(/^curl.*\n.*read-only and has no network/);
+  });
+
+  test("an allowed host is reached through the user's proxy, and no other is looked up", async () => {
+    const { seen, env } = await startUpstream();
+    const names = resolving({ "b.example.test": "203.0.113.9" });
+    const script = [
+      curl("http://a.example.test/x"),
+      curl("http://b.example.test/", "--proxytunnel"),
+      curl("http://other.test/"),
+      curl("http://bad.example.test/"),
+      curl("http://bad.example.test/", "--noproxy '*' --resolve bad.example.test:80:127.0.0.1"),
+      bash("curl http://bad.example.test/", { access: "network" }),
+    ];
+    const flags = [...allowing("Connect(*.example.test)"), "--deny", "Connect(bad.example.test)"];
+    const { results, result } = await workspace().run(script, { env, flags });
+    expect(results).toEqual(
+      [
+        /^FORWARDED/,
+        /^TUNNELLED/,
+        /nobody to ask.*--allow 'Connect\(other\.test\)'/,
+        /deny rule Connect\(bad\.example\.test\)/,
+        /Exit code 7/,
+        /bash was refused: the deny rule Connect/,
+      ].map((pattern) => expect.stringMatching(pattern)),
+    );
+    const credentials = `Basic ${btoa("me:letmein")}`;
+    expect(seen).toEqual([
+      { url: "http://a.example.test/x", credentials },
+      { url: "b.example.test:80", credentials },
+    ]);
+    expect(names).toEqual(["a.example.test", "b.example.test"]);
+    expect(result.receipt.commands[0].hosts).toEqual(["a.example.test"]);
+  });
+
+  test("a name that resolves to a private address stays closed until the address has a rule", async () => {
+    const port = await serve("PRIVATE");
+    const names = resolving({ "direct.test": "127.0.0.1" });
+    const script = ["", "--proxytunnel"].map((flags) => curl(`http://direct.test:${port}/`, flags));
+    const closed = await workspace().run(script, { flags: allowing("Connect(direct.test)") });
+    for (const text of closed.results) expect(text).toContain(`private address. --allow 'Connect(localhost:${port})'`);
+    expect(closed.results.join()).not.toContain("PRIVATE");
+
+    // Only Kerf's own look-up knows the name, so the address that it checked is the one that is dialled.
+    const flags = allowing("Connect(direct.test)", `Connect(localhost:${port})`);
+    const open = await workspace().run(script, { flags });
+    expect(open.results).toEqual(Array(2).fill(expect.stringMatching(/^PRIVATE/)));
+    expect(names).toHaveLength(4);
+  });
+
+  /** Runs the script for an editor, whose user gives these answers in turn. */
+  async function answering(answers, script, env) {
+    const w = workspace();
+    const editor = await startEditor(w, script, { env });
+    const titles = [];
+    editor.answer = ({ toolCall, options }) => {
+      const wanted = answers[titles.push(toolCall.title) - 1];
+      return selected(options.find(({ optionId }) => optionId === wanted));
+    };
+    await editor.prompt(await editor.open(), "go");
+    return { w, titles, results: editor.requests.at(-1).results };
+  }
+
+  test("a new host is one question, whose yes holds for the command, the session or always", async () => {
+    // Addresses for documentation. The user's proxy answers for them.
+    const { env } = await startUpstream();
+    const [first, second] = ["http://203.0.113.1/", "http://203.0.113.2/"];
+    const script = [`${first} ${first}`, first, first, first, second].map((urls) => curl(urls));
+    const { w, titles, results } = await answering(["yes", "no", "session", "always"], script, env);
+    expect(titles.map((title) => /opens (\S+)/.exec(title)[1].at(-1)).join("")).toBe("1112");
+    expect(results).toEqual(
+      [/^FORWARDEDFORWARDED/, /did not allow the connection to 203/, /^FORW/, /^FORW/, /^FORW/].map((pattern) =>
+        expect.stringMatching(pattern),
+      ),
+    );
+    expect(JSON.parse(w.text(".kerf/settings.local.json")).permissions.allow).toEqual(["Connect(203.0.113.2)"]);
+  });
+
+  test("a closed port of the user's is asked about afterwards, and one yes is for one run", async () => {
+    const get = curl(`http://localhost:${await serve("DATABASE")}`);
+    const { titles, results } = await answering(["yes", "no"], [get, get, get]);
+    expect(titles).toHaveLength(2);
+    expect(results).toEqual(
+      [/run the same command again/, /^DATABASE/, /^curl[^]*did not allow/].map((each) => expect.stringMatching(each)),
+    );
+  });
+
+  test("commands get no proxy until one needs it", async () => {
+    const w = workspace({ "get.sh": 'test "$HTTP_PROXY" && exec curl -sS http://a.test/; echo ENOTFOUND; exit 1' });
+    const { results } = await w.run([bash("env | grep -ci proxy"), bash("sh get.sh"), bash("sh get.sh")]);
+    expect(results).toEqual(
+      [/^0\n/, /run it again/, /--allow 'Connect\(a\.test\)'/].map((pattern) => expect.stringMatching(pattern)),
+    );
+  });
+
+  test("Claude Code's domains are rules, and a project's need trust", async () => {
+    const { env } = await startUpstream();
+    resolving();
+    const network = { allowedDomains: ["*.example.test", "localhost"], deniedDomains: ["bad.example.test"] };
+    const w = workspace({ ".claude/settings.json": JSON.stringify({ sandbox: { network } }) });
+    const script = [curl("http://a.example.test/"), curl("http://bad.example.test/")];
+    const denied = expect.stringContaining("deny rule");
+    expect((await w.run(script, { env })).results).toEqual([expect.stringContaining("nobody to ask"), denied]);
+    expect((await w.run(script, { env, flags: ["--trust"] })).results).toEqual([
+      expect.stringMatching(/^FORWARDED/),
+      denied,
+    ]);
+  });
+});
