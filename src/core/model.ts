@@ -1,4 +1,5 @@
 import type { CallBlock, Message, ReplyBlock } from "./messages.ts";
+import { quoteLongIntegers } from "../base/long-integers.ts";
 import { head, isRecord } from "../base/text.ts";
 import type { Effort } from "./effort.ts";
 import type { WireTraits } from "./wire-traits.ts";
@@ -191,8 +192,8 @@ export function costOf(usage: Usage, price: Price | undefined): number {
 export function parseCall(id: string, name: string, json: string): CallBlock {
   const call: CallBlock = { type: "call", id, name, input: {} };
   try {
-    let input: unknown = JSON.parse(json.trim() || "{}");
-    if (typeof input === "string") input = JSON.parse(input); // Some servers encode twice.
+    let input: unknown = JSON.parse(quoteLongIntegers(json.trim() || "{}"));
+    if (typeof input === "string") input = JSON.parse(quoteLongIntegers(input)); // Some servers encode twice.
     if (isRecord(input)) return { ...call, input };
   } catch {
     // The model is told, in the call's result.

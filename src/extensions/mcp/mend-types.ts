@@ -1,6 +1,8 @@
 // Gives a call's values the types that a server's schema asks for, where the meaning is beyond doubt. Unlike for
 // Kerf's own tools, no field is renamed or left out: only the server knows what it takes.
+import { isLongInteger, quoteLongIntegers } from "../../base/long-integers.ts";
 import { isRecord, jsonOrText } from "../../base/text.ts";
+import { asExactInteger } from "./messages.ts";
 
 type Schema = Record<string, unknown>;
 
@@ -27,19 +29,19 @@ function fits(value: unknown, { type }: Schema): boolean {
   return type === undefined || type === (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
 }
 
-/** What else a value could be meant as, likeliest first. A long number in a text is not read, as it would lose digits. */
+/** What else a value could be meant as, likeliest first. */
 function otherReadings(given: unknown): unknown[] {
   if (typeof given !== "string")
     return given === null ? [] : [...(typeof given === "number" ? [String(given)] : []), [given]];
-  const parsed = /\d{16}/.test(given.replace(/"(?:\\.|[^"\\])*"/g, ""))
-    ? given
-    : jsonOrText(given.replace(/^(true|false)$/i, (word) => word.toLowerCase()));
+  const parsed = jsonOrText(quoteLongIntegers(given.replace(/^(true|false)$/i, (word) => word.toLowerCase())));
   return /^\s*\[/.test(given) ? [parsed] : [parsed, [isRecord(parsed) ? parsed : given]];
 }
 
 export function mendTypes(given: unknown, schema: unknown, root: Schema): unknown {
   const alternatives = listAlternatives(schema, root);
   const fitting = (value: unknown): Schema[] => alternatives.filter((each) => fits(value, each));
+  const isDigits = typeof given === "string" && isLongInteger(given);
+  if (isDigits && fitting(given).length === 0 && fitting(0).length > 0) return asExactInteger(given);
   const readings =
     fitting(given).length > 0 ? [given] : otherReadings(given).filter((each) => fitting(each).length > 0);
   const [value = given] = readings;

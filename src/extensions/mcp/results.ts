@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { ImageBlock } from "../../core/messages.ts";
 import { bothEnds } from "../../base/cut.ts";
+import { quoteLongIntegers } from "../../base/long-integers.ts";
 import { checksum, isRecord, jsonOrText, messageOf, plain } from "../../base/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
@@ -28,7 +29,7 @@ function capped(given: string, { scope, outputFolder }: Workspace): string {
 /** Whether the content already holds the data: as JSON, or as the one value that a server wrapped to make an object. */
 function repeats(content: CallToolResult["content"], data: unknown): boolean {
   const texts = content.flatMap((block) => (block.type === "text" ? block.text : []));
-  const parsed = texts.map(jsonOrText);
+  const parsed = texts.map((text) => jsonOrText(quoteLongIntegers(text)));
   const values = isRecord(data) ? Object.values(data) : [];
   const forms = values.length === 1 ? [data, values[0]] : [data];
   const shown = content.length > 0 ? [content, texts, parsed, ...texts, ...parsed] : [];

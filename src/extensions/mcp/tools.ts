@@ -4,6 +4,7 @@ import type { Action, Tool, ToolOutput } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { McpConnection } from "./connection.ts";
 import { mendTypes } from "./mend-types.ts";
+import { writeExactIntegers } from "./messages.ts";
 import type { RemoteTool } from "./offers.ts";
 import { convertResult } from "./results.ts";
 import { portableSchema } from "./schema.ts";
@@ -36,7 +37,7 @@ function makeTool(
       const recorded = !remote.readOnly && connection.config.command !== undefined;
       return {
         effects: [{ kind: "use", names: [fullName, name], declared: remote.readOnly ? "reads" : "nothing" }],
-        preview: { kind: "text", text: JSON.stringify(input, undefined, 2) },
+        preview: { kind: "text", text: writeExactIntegers(JSON.stringify(input, undefined, 2)) },
         run: async () =>
           recorded ? (await recorder.aroundCommand(signal, () => shell.hasRunningJobs, call)).value : call(),
       };

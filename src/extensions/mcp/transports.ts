@@ -7,19 +7,19 @@ import {
   type FetchLike,
   type JSONRPCMessage,
   type OAuthClientProvider,
-  ReadBuffer,
   serializeMessage,
   SSEClientTransport,
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { messageOf, oneLine, plain } from "../../base/text.ts";
+import { oneLine, plain } from "../../base/text.ts";
 import { sendFollowing } from "../../net/http.ts";
 import type { ProxySettings } from "../../net/proxy.ts";
 import { within } from "../../shell/command.ts";
 import { type Program, sourceProgram } from "../program.ts";
 import type { ServerConfig } from "./config.ts";
 import type { FillForm } from "./forms.ts";
+import { keepLongIntegersIn, readMessage, writeExactIntegers } from "./messages.ts";
 import { sentAuthorization } from "./oauth-provider.ts";
 
 export interface TransportContext {
@@ -33,9 +33,8 @@ export interface TransportContext {
   fillForm?: FillForm;
 }
 
-const MOST_MESSAGE_BYTES = 64 * 1024 * 1024;
+const LONGEST_MESSAGE = 64e6;
 const PARTING_MS = 200;
-const LONGEST_SILENCE_MS = 2 ** 31 - 1;
 
 export class ProgramTransport implements Transport {
   onclose?: Transport["onclose"];
@@ -43,7 +42,7 @@ export class ProgramTransport implements Transport {
   /** How the server ended, with its last words. */
   fate?: string;
   readonly #program: Program;
-  readonly #buffer = new ReadBuffer({ maxBufferSize: MOST_MESSAGE_BYTES });
+  #openLine = "";
   #closing?: Promise<void>;
 
   constructor(program: Program) {
@@ -62,7 +61,7 @@ export class ProgramTransport implements Transport {
   async start(): Promise<void> {
     let complaints = "";
     this.stderr.setEncoding("utf8").on("data", (text: string) => (complaints = (complaints + text).slice(-600)));
-    this.#program.child.stdout.on("data", (chunk: Buffer) => this.#take(chunk));
+    this.#program.child.stdout.setEncoding("utf8").on("data", (text: string) => this.#take(text));
     void this.#program.ended.then((outcome) => {
       const words = oneLine(plain(complaints), 600);
       this.fate ??= `${typeof outcome === "number" ? `it exited with code ${outcome}` : outcome}${words && ` (${words})`}`;
@@ -72,7 +71,7 @@ export class ProgramTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#program.child.stdin.write(serializeMessage(message));
+    this.#program.child.stdin.write(writeExactIntegers(serializeMessage(message)));
   }
 
   close(): Promise<void> {
@@ -80,22 +79,15 @@ export class ProgramTransport implements Transport {
     return (this.#closing ??= within(PARTING_MS, this.#program.ended).then(() => this.#program.stop()));
   }
 
-  #take(chunk: Buffer): void {
-    try {
-      this.#buffer.append(chunk);
-    } catch (error) {
-      this.fate ??= `it sent a message that is too large (${messageOf(error)})`;
-      void this.close();
-    }
-    for (;;) {
-      try {
-        const message = this.#buffer.readMessage();
-        if (!message) return;
-        this.onmessage?.(message);
-      } catch {
-        // Servers also log to their output. A line that is no message is passed over.
-      }
-    }
+  #take(text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.#openLine + lines[0];
+    this.#openLine = lines.pop() ?? "";
+    for (const message of lines.map(readMessage)) if (message) this.onmessage?.(message);
+    if (this.#openLine.length <= LONGEST_MESSAGE) return;
+    this.#openLine = "";
+    this.fate ??= `it sent a message that is too large (over ${LONGEST_MESSAGE / 1e6} million characters)`;
+    void this.close();
   }
 }
 
@@ -106,17 +98,18 @@ export const fetchThrough =
     const request = {
       method,
       headers: Object.fromEntries(new Headers(headers)),
-      body: body instanceof URLSearchParams ? body.toString() : (body as string | undefined),
+      body: body ? writeExactIntegers((body as string | URLSearchParams).toString()) : undefined,
       signal,
     };
-    const response = await sendFollowing(new URL(address), request, { proxy, timeoutMs: LONGEST_SILENCE_MS });
+    const response = await sendFollowing(new URL(address), request, { proxy, timeoutMs: Infinity });
     const received = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
     const init = { status: response.status, headers: received };
     if ([204, 205, 304].includes(response.status)) {
       response.discard();
       return new Response(null, init);
     }
-    const stream = Readable.from(response.body, { objectMode: false });
+    const isEvents = response.headers["content-type"]?.includes("event-stream") ?? false;
+    const stream = Readable.from(keepLongIntegersIn(response.body, isEvents), { objectMode: false });
     stream.on("close", () => response.discard());
     const isAwaited = method === "POST" && request.headers["mcp-method"] !== "subscriptions/listen";
     stream.on("error", ({ name }) => isAwaited && name !== "AbortError" && !signal?.aborted && onBroken());
