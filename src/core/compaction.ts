@@ -55,8 +55,8 @@ function opening(state: State, summary: string, requests: readonly string[]): st
     .join("\n\n");
 }
 
-/** The entry that would replace the old part with `summary`, and whether that part holds any reply. */
-export function draftCompaction(run: Run, summary: string): { draft: CompactionDraft; dropsReplies: boolean } {
+/** The entry that would replace the old part with `summary`, and whether that part holds what `summary` can't cover. */
+export function draftCompaction(run: Run, summary: string): { draft: CompactionDraft; needsSummary: boolean } {
   const { state } = run.log;
   const window = windowOf(run);
   const perToken = density(state);
@@ -74,6 +74,10 @@ export function draftCompaction(run: Run, summary: string): { draft: CompactionD
   const text = opening(state, summary, state.asked.texts.every(holds) ? [] : state.asked.texts) || "Go on.";
   const fit_bytes = roomBeside(text);
   const after = prefixBytes(state) + utf8Length(JSON.stringify(text)) + bytesOf(shrink(tail, fit_bytes));
+  const dropped = messages.slice(0, start);
+  // Only the latest request is repeated, and an earlier one may be a whole specification.
+  const dropsEarlierRequest =
+    !summary && tail.length > 0 && !textOf(dropped[0]?.blocks ?? []).includes(state.asked.texts[0] ?? "");
   return {
     draft: {
       event: "compaction",
@@ -84,7 +88,7 @@ export function draftCompaction(run: Run, summary: string): { draft: CompactionD
       tokens_before: requestSize(state).likely,
       tokens_after: Math.ceil(after / perToken),
     },
-    dropsReplies: messages.slice(0, start).some(({ role }) => role === "assistant"),
+    needsSummary: dropsEarlierRequest || dropped.some(({ role }) => role === "assistant"),
   };
 }
 

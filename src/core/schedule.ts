@@ -63,12 +63,12 @@ function makeRoom(run: Run, size: RequestSize): NextMove | undefined {
   const full = size.likely > window - Math.max(SMALLEST_OUTPUT, window * LEAST_FREE_SHARE);
   if (!full && size.likely <= window * run.compaction.threshold) return undefined;
 
-  const { draft, dropsReplies } = draftCompaction(run, state.summary);
+  const { draft, needsSummary } = draftCompaction(run, state.summary);
   const gain = size.likely - draft.tokens_after;
   const worthIt = full
     ? gain > 0 && compactions < MOST_COMPACTIONS
     : gain > size.likely * LEAST_GAIN_SHARE && compactions === 0;
-  if (worthIt && !dropsReplies) return draft;
+  if (worthIt && !needsSummary) return draft;
   if (worthIt && summaries < (full ? MOST_SUMMARIES + 1 : MOST_SUMMARIES)) {
     const plan = run.budget.callsLeft > 1 ? summaryPlan(run, true) : undefined;
     if (plan) return plan;

@@ -105,6 +105,15 @@ test("an empty, refused or cut summary replaces nothing", async () => {
   expect(requests.filter(wantsSummary)).toHaveLength(3);
 });
 
+test("a long first prompt is summarised before a later turn drops it", async () => {
+  const w = workspace();
+  const flags = ["--context-window", "16000"];
+  await w.run(["Noted."], { prompt: `THE-SPEC ${"word ".repeat(6500)}`, flags });
+  const { requests } = await w.run(limited(16_000, []), { prompt: "more ".repeat(3000), flags: [...flags, "-c"] });
+  expect(requests.find(wantsSummary).raw).toContain("THE-SPEC");
+  expect(requests.at(-1).raw).toContain("SUMMARY");
+});
+
 test("the threshold and the kept tail are settings", async () => {
   const files = bigFiles(12);
   const w = workspace(files);
