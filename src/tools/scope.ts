@@ -5,7 +5,7 @@ import type { Secrets } from "../core/secrets.ts";
 import type { ToolOutput } from "../core/tool.ts";
 import type { Fork } from "../fork/fork.ts";
 import { nearestPaths } from "../workspace/nearest.ts";
-import { expandHome, isWithin, lstatOf, realPath, shownPath, statOf } from "../workspace/paths.ts";
+import { expandHome, isWithin, lstatOf, realPath, shownPath, spellAsOnDisk, statOf } from "../workspace/paths.ts";
 import type { SecretFinder } from "../workspace/secrets/finder.ts";
 
 /** What the tools that read need to know of the session. */
@@ -63,7 +63,7 @@ export const realPathIn = ({ fork }: Pick<Scope, "fork">, path: string): string 
 function locateAsUser(anchors: ScopeRoots, given: string): ResolvedPath {
   const { root, home, fork } = anchors;
   if (given.includes("\0")) throw new Error("A path can't contain a NUL character.");
-  const expanded = expandHome(given, home);
+  const expanded = spellAsOnDisk(root, expandHome(given, home));
   const path = realPathIn(anchors, isAbsolute(expanded) ? expanded : `${root}/${expanded}`);
   const named = resolve(fork?.nameOf(root) ?? root, expanded);
   return { path, named, shown: shownName({ root, home, fork }, path) };

@@ -9,7 +9,7 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 
@@ -49,6 +49,22 @@ export function realPath(path: string, linksFollowed = 0): string {
   if (!lstatOf(full)?.isSymbolicLink()) return full;
   const target = readlinkSync(full);
   return realPath(isAbsolute(target) ? target : `${parent}/${target}`, linksFollowed + 1);
+}
+
+const asSeen = (name: string): string => name.normalize().replace(/\p{Zs}/gu, " ");
+
+/**
+ * A missing path as the disk spells it, where one name there looks the same: with another kind of space, as in a macOS
+ * screenshot, or with its accents stored apart. Nobody can see the difference, and a model can seldom write it.
+ */
+export function spellAsOnDisk(base: string, path: string): string {
+  const mayDiffer = /[^!-~]/;
+  if (!mayDiffer.test(path) || lstatOf(resolve(base, path))) return path;
+  const folder = spellAsOnDisk(base, dirname(path));
+  const name = basename(path);
+  const names = mayDiffer.test(name) ? namesIn(resolve(base, folder)) : [];
+  const [alike = name, ...others] = names.filter((each) => asSeen(each) === asSeen(name));
+  return `${folder}/${others.length === 0 ? alike : name}`;
 }
 
 export const isWithin = (folder: string, path: string): boolean =>

@@ -280,3 +280,15 @@ test("an ignore line that would match without end is passed over, and the other 
     { path: `${deep}d.log`, change: "edited" },
   ]);
 });
+
+test("a name that only looks the same finds the file, and makes no twin", async () => {
+  const w = workspace({ "at 9\u202fPM.txt": "one\n", "cafe\u0301/v\u00a01.txt": "two\n" });
+  const menu = "caf\u00e9/v 1.txt";
+  const { results } = await w.run([
+    read("at 9 PM.txt"),
+    read(menu),
+    call("write_file", { path: menu, content: "3\n" }),
+  ]);
+  expect(results.slice(0, 2)).toEqual(["1|one", "1|two"]);
+  expect(w.text("cafe\u0301/v\u00a01.txt")).toBe("3\n");
+});
