@@ -24,6 +24,8 @@ export interface WireTraits {
   call_ids?: "short";
   /** Tool schemas must keep to the part of JSON Schema that Gemini knows. */
   schemas?: "simple";
+  /** Tools whose schema it refuses. They go with an open one, and the real one in their description. */
+  open_schemas?: string[];
   /** Chat Completions: thinking goes back where there was any, on every turn, or never. */
   reasoning?: "returned" | "always" | "never";
   /** Messages: thinking is asked for by an effort, or by a number of tokens. */

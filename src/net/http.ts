@@ -56,6 +56,11 @@ const NEVER_CONNECTED =
 /** How long a finished stream gets to end by itself, which keeps its connection for the next call. */
 const LINGER_MS = 200;
 const LONGEST_ERROR_BYTES = 64_000;
+/** Node gives each of a host's addresses 250 ms, which a distant host or one lost packet takes. */
+const CONNECTING = { autoSelectFamilyAttemptTimeout: 1500 };
+/** For how many times the longest silence a stream may hold nothing but heartbeats. */
+const HEARTBEAT_PATIENCE = 3;
+const HEARTBEAT_LINE = /^(:.*|event: ?(ping|keepalive)|data: ?\{"type": ?"(ping|keepalive)".*|)$/;
 const agents = new Map<string, Agent>();
 const dispatchers = new Map<string, Dispatcher>();
 
@@ -73,7 +78,7 @@ async function direct(
     agents.get(key) ??
     (socksProxy
       ? new (await import("socks-proxy-agent")).SocksProxyAgent(socksProxy, { keepAlive })
-      : new http.Agent({ keepAlive, timeout: 30_000 }));
+      : new http.Agent({ keepAlive, timeout: 30_000, ...CONNECTING }));
   agents.set(key, agent);
   return new Promise((resolve, reject) => {
     const outgoing = http.request(url, { method, headers, agent, signal: signal ?? undefined }, (stream) =>
@@ -125,6 +130,13 @@ async function decompressed({ stream, headers }: RawResponse): Promise<Readable>
   return pipeline(stream, encoding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip(), () => {});
 }
 
+/** A gateway goes on sending these after the model behind it has died. */
+const isHeartbeat = (chunk: Buffer): boolean =>
+  chunk.length < 256 &&
+  String(chunk)
+    .split(/\r?\n/)
+    .every((line) => HEARTBEAT_LINE.test(line));
+
 /** One request, with no redirect followed. */
 export async function send(
   url: URL,
@@ -162,9 +174,11 @@ export async function send(
     raw.stream.on("error", () => {}).once("close", release);
     const stream = await decompressed(raw);
     const body = async function* (): AsyncGenerator<Buffer> {
+      let heardAt = performance.now();
       try {
         for await (const chunk of stream as AsyncIterable<Buffer>) {
-          silence.refresh();
+          if (!isHeartbeat(chunk)) heardAt = performance.now();
+          if (performance.now() - heardAt < HEARTBEAT_PATIENCE * transport.timeoutMs) silence.refresh();
           yield chunk;
         }
       } catch (error) {

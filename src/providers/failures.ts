@@ -26,7 +26,12 @@ const QUOTA = anyOf(
 );
 /** Gemini gives a wait of seconds even for an allowance that renews only the next day. */
 const DAILY_QUOTA = /PerDay|per[_-]day/;
-const POLICY_STOP = /"(?:code|type)":"(\w+_policy(?:_violation)?|content_filter)"/;
+/** A filter objects to what the conversation holds. The first pattern is for the codes that name a policy. */
+const POLICY_STOP = anyOf(
+  /"(?:code|type)":"(\w+_policy(?:_violation)?|content_filter)"/,
+  /data_?inspection_?failed|input new_sensitive|content exists risk|"code":"1301"/,
+  /(?:prompt|input) was flagged|request blocked[^]*invalid_prompt/,
+);
 const THINKING = anyOf(
   /(signature|bound to a different)[^]*thinking|thinking[^]*(signature|bound to a different|cannot be modified)/,
   /encrypted.content|item .* of type 'reasoning'|thought.signature/,
@@ -132,8 +137,9 @@ function read(complaint: Complaint, sent: Sent): FailureCause {
   const { status, text } = complaint;
   // This comes first, as the error quotes what the model wrote.
   if (BAD_GENERATION.test(text)) return { failure: "transient" };
-  const policy = POLICY_STOP.exec(text)?.[1];
-  if (policy) return { failure: "refused", advice: `The service stopped this under its policy (${policy}).` };
+  const [isStopped, policy] = POLICY_STOP.exec(text) ?? [];
+  if (isStopped)
+    return { failure: "refused", advice: `The service stopped this under its policy${policy ? ` (${policy})` : ""}.` };
   if (DAILY_QUOTA.test(text) && RATE_LIMIT.test(text))
     return { failure: "fatal", advice: "This is the quota for the day. Use another model, or wait until it renews." };
   if (QUOTA.test(text) && !/retry in|retryDelay/i.test(text)) return { failure: "fatal" };

@@ -41,6 +41,8 @@ const LIST_OF_LEVELS = /(?:(?:supported|valid|allowed) \w+(?: are|:)|one of|(?:s
 const TEXT_ONLY =
   /support (image|vision|multi-?modal)|(image|vision|multi-?modal)[\w ]* (not |un|only )supported|not an? (vision|multi-?modal) model|unknown variant .image|content.? must be a string/i;
 const ROLE_ORDER = /role .?user.? after role|roles must alternate|invalid_request_message_order|successive user/i;
+const REFUSED_SCHEMA =
+  /schema for function \W{0,2}([\w-]+)|(?:tools|function_?declarations)\W+(\d+)\W+(?:custom\.|function\.)?(?:input_schema|parameters)/i;
 
 export const hasImages = ({ messages }: ModelRequest): boolean =>
   messages.some(({ blocks }) => blocks.some((block) => imageCount(block) > 0));
@@ -126,12 +128,26 @@ const schemas: Reader = ({ text, wire }, traits) =>
     ? { traits: { schemas: "simple" }, action: "simplifies the tools' schemas" }
     : undefined;
 
+const oneSchema: Reader = ({ text, request: { tools } }, { open_schemas: opened = [] }) => {
+  const [, named, at] = REFUSED_SCHEMA.exec(text) ?? [];
+  const refused = at ? tools[Number(at)]?.name : named;
+  if (!refused || opened.includes(refused)) return undefined;
+  // One program wrote all of a server's schemas, so the others would be refused one by one.
+  const server = /^mcp__.+?__/.exec(refused)?.[0];
+  const names = server ? tools.flatMap(({ name }) => (name.startsWith(server) ? name : [])) : [refused];
+  return {
+    traits: { open_schemas: [...opened, ...names] },
+    action: `gives the schema of ${server ? `${server}*` : refused} as text`,
+  };
+};
+
 /** Those that look for rarer words come first. */
 const READERS = [
   optionalField,
   roleOrder,
   callIds,
   schemas,
+  oneSchema,
   images,
   returnedThinking,
   thinkingStyle,

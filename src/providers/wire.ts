@@ -41,6 +41,17 @@ function buildSdkHeaders(endpoint: Endpoint, key: string | undefined, { cacheKey
   };
 }
 
+function withOpenSchemas(request: ModelRequest): ModelRequest {
+  const opened = request.traits?.open_schemas;
+  if (!opened) return request;
+  const tools = request.tools.map((tool) => {
+    if (!opened.includes(tool.name)) return tool;
+    const description = `${tool.description}\nInput: ${JSON.stringify(tool.schema)}`;
+    return { ...tool, description, schema: { type: "object", properties: {}, additionalProperties: true } };
+  });
+  return { ...request, tools };
+}
+
 /** A model behind HTTP. Its SDK is loaded at the first call. */
 export function remoteModel(info: ModelInfo, endpoint: Endpoint, transport: Transport): Model {
   const client = {
@@ -67,7 +78,7 @@ export function remoteModel(info: ModelInfo, endpoint: Endpoint, transport: Tran
     });
     const sent = { endpoint, model: info.id, exchange, request, key };
     try {
-      const outcome = await send(request, { ...call, exchange, optionsFor });
+      const outcome = await send(withOpenSchemas(request), { ...call, exchange, optionsFor });
       const error = errorInBody(exchange);
       return error === undefined ? outcome : classify({ error }, sent);
     } catch (error) {

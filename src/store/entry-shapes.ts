@@ -19,7 +19,9 @@ function makeShapes(): Shapes {
   });
   const spend = { calls: amount, cost_usd: amount, usage };
   const texts = maybe(z.array(text));
-  const traits = maybe(z.object({ efforts: texts, omit: texts, endings: texts, max_output: maybe(amount) }));
+  const traits = maybe(
+    z.object({ efforts: texts, omit: texts, endings: texts, open_schemas: texts, max_output: maybe(amount) }),
+  );
   const images = maybe(list({ media_type: text, data: text }));
   const changes = list({ path: text });
   const block = z.union([

@@ -1,8 +1,10 @@
 // What hosted services and people's own servers are documented to do.
 import { once } from "node:events";
+import http from "node:http";
 import { connect, createServer } from "node:net";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { readBody, send } from "../../src/net/http.ts";
 import { findProxy } from "../../src/net/proxy.ts";
 import { listingOf } from "../../src/providers/catalog.ts";
 import { classify } from "../../src/providers/failures.ts";
@@ -61,6 +63,16 @@ test.each([
     thrown: { error: { code: "content_policy_violation", message: "Stopped." } },
     failure: "refused",
     says: "its policy",
+  },
+  {
+    thrown: { status: 400, error: { code: "invalid_prompt", message: "Invalid prompt: your prompt was flagged." } },
+    failure: "refused",
+    says: "flagged",
+  },
+  {
+    thrown: { status: 400, error: { code: "data_inspection_failed", message: "Not this text." } },
+    failure: "refused",
+    says: "Not this text",
   },
   { thrown: new Error("unable to get local issuer certificate"), failure: "fatal", says: "NODE_EXTRA_CA_CERTS" },
 ])("a failure that says $says is $failure", ({ thrown, failure, says }) => {
@@ -143,3 +155,17 @@ test("ALL_PROXY may name a SOCKS proxy, which resolves the names", async () => {
   const { code } = await workspace().run([], { env });
   expect({ code, names }).toEqual({ code: 0, names: ["model.test"] });
 });
+
+test.each([": keepalive\n\n", 'event: ping\ndata: {"type": "ping"}\n\n'])(
+  "a stream that holds nothing but %j is given up",
+  async (heartbeat) => {
+    const server = http.createServer((_request, response) => {
+      const timer = setInterval(() => response.write(heartbeat), 10);
+      response.on("close", () => clearInterval(timer));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close().closeAllConnections());
+    const url = new URL(`http://127.0.0.1:${server.address().port}`);
+    await expect(send(url, {}, { proxy: {}, timeoutMs: 100 }).then(readBody)).rejects.toThrow("sent nothing");
+  },
+);

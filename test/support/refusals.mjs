@@ -159,6 +159,22 @@ export const REFUSALS = {
       body.messages.some((message) => message.role === "assistant" && !("reasoning_content" in message)) &&
       error(400, "The `reasoning_content` in the thinking mode must be passed back to the API."),
   },
+  "Anthropic: one tool's schema": {
+    wire: "messages",
+    mcpTools: "bounded",
+    rule({ tools }) {
+      const at = tools.findIndex(({ input_schema }) => input_schema.properties.n);
+      return at >= 0 && error(400, `tools.${at}.custom.input_schema: JSON schema is invalid.`);
+    },
+  },
+  "OpenAI: the schemas of a server's tools": {
+    wire: "responses",
+    mcpTools: "usual",
+    rule({ tools }) {
+      const refused = tools.find(({ parameters }) => parameters?.properties.n);
+      return refused && error(400, `Invalid schema for function '${refused.name}': unsupported pattern.`);
+    },
+  },
   "Gemini: a schema's keyword": {
     wire: "chat",
     mcpTools: "bounded",
