@@ -104,6 +104,7 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
     confinement.network || place.entry ? [] : ["--unshare-net"],
     ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--ro-bind", place.control, CONTROL],
     ...mounts.map(({ args }) => args),
+    ...(confinement.placeholders ?? []).map((path) => ["--ro-bind", "/dev/null", path]),
     ...emptied.filter((path) => !covered(path)).map((path) => ["--remount-ro", path]),
     ["--"],
   ].flat();

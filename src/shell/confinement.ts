@@ -5,7 +5,7 @@ import type { Permission } from "../core/run.ts";
 import type { ConnectEffect } from "../core/tool.ts";
 import type { Target } from "../net/hosts.ts";
 import type { ProxySettings } from "../net/proxy.ts";
-import { findRepository, type Repository } from "../workspace/git.ts";
+import { findRepository, listTracked, type Repository } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, namesIn, realPath, statOf } from "../workspace/paths.ts";
 import type { SandboxNeeds } from "./needs.ts";
 
@@ -66,6 +66,8 @@ export interface Confinement extends Access {
   denied: string[];
   /** Ports of the user's to close where the sandbox has their loopback, as on a Mac. */
   deniedPorts?: number[];
+  /** Tracked files in closed folders. Linux shows those folders as empty, and git would commit the files as deleted. */
+  placeholders?: string[];
 }
 
 export const existing = (paths: readonly string[]): string[] => [
@@ -138,4 +140,24 @@ export async function planConfinement(
     denied: existing(denied.read),
     deniedPorts: process.platform === "darwin" ? paths.connections?.deniedPorts() : undefined,
   };
+}
+
+const MOST_PLACEHOLDERS = 200;
+
+/** Git refuses to add a placeholder, so one is enough to stop `git add -A`. */
+export async function withPlaceholders(confinement: Confinement, env: NodeJS.ProcessEnv): Promise<Confinement> {
+  const { hidden, denied, readable, folders } = confinement;
+  const closed = [...hidden, ...denied].filter(
+    (path) => folders.some((folder) => isWithin(folder, path)) && statOf(path)?.isDirectory(),
+  );
+  const tops = closed.map((path) => findRepository(dirname(path))?.top);
+  const listings = [...new Set(tops)].map(async (top) => {
+    const own = closed.filter((_, at) => tops[at] === top).map((path) => `:(literal)${path}`);
+    return (top && (await listTracked({ cwd: top, env, writable: folders }, ["--", ...own]))) || [];
+  });
+  // A command can write the index, so its names are not trusted.
+  const isIn = (places: string[], path: string): boolean => places.some((folder) => isWithin(folder, path));
+  const tracked = [...new Set((await Promise.all(listings)).flat())];
+  const unseen = tracked.filter((path) => isIn(closed, dirname(path)) && !isIn(readable, path) && lstatOf(path));
+  return { ...confinement, placeholders: unseen.slice(0, MOST_PLACEHOLDERS) };
 }

@@ -38,6 +38,6 @@ export interface SandboxNeeds {
   blocked?: RegExp;
   /** Whether a command installs for the whole user, so that the network alone would not be enough. */
   installsOutside?(command: string, env: NodeJS.ProcessEnv): boolean;
-  /** For a failure that needs no more access. */
+  /** For a failure that the usual hints would not explain. */
   advise?(output: string, access: Access | undefined): string | undefined;
 }

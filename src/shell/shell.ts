@@ -8,7 +8,7 @@ import { bubblewrap, hostSockets, isContainersRoot } from "./bubblewrap.ts";
 import { packageCaches } from "./caches.ts";
 import type { Capture } from "./capture.ts";
 import type { Command } from "./command.ts";
-import { type Access, type Confinement, planConfinement, type SandboxPaths } from "./confinement.ts";
+import { type Access, type Confinement, planConfinement, type SandboxPaths, withPlaceholders } from "./confinement.ts";
 import { GitGuard } from "./git-guard.ts";
 import { Loopback } from "./loopback.ts";
 import type { Mount, Mounts } from "./mounts.ts";
@@ -291,7 +291,7 @@ export class Shell {
     const forWrites = access.write
       ? { ...this.#cachesFor(command), ...this.git.plan(this.#scratchFolder) }
       : { caches: [], gitControls: [] };
-    return this.#planFor(await planConfinement(this.#paths, access, forWrites));
+    return this.#planFor(await withPlaceholders(await planConfinement(this.#paths, access, forWrites), this.#env));
   }
 
   #planFor(confinement: Confinement): SandboxPlan {

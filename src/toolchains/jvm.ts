@@ -87,8 +87,11 @@ const sandbox: SandboxNeeds = {
       ? { JAVA_TOOL_OPTIONS: `-Djava.net.preferIPv4Stack=true ${env.JAVA_TOOL_OPTIONS ?? ""}`.trim() }
       : {}),
   }),
-  // The last is Gradle's, when a daemon of the user's holds a lock.
-  offline: /Unknown ?host|Could not (GET|HEAD) |Timeout waiting to lock/i,
+  offline: /Unknown ?host|Could not (GET|HEAD) /i,
+  advise: (output, access) =>
+    access?.write && !access.network && output.includes("Timeout waiting to lock")
+      ? 'A Gradle daemon outside the sandbox holds that lock, and lets go only if asked over the network. Run it again with access: "network", which needs approval, or have the user run gradle --stop.'
+      : undefined,
 };
 
 export const jvm: Toolchain = {

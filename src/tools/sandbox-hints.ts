@@ -37,6 +37,8 @@ export function findHint(
     return "apply_patch is a tool, not a program. Call it with the patch as its input.";
   const [advice] = SANDBOX_NEEDS.flatMap(({ advise }) => advise?.(output, access) ?? []);
   if (advice || !access) return advice;
+  if (output.includes("can only add regular files"))
+    return "Git can't read a file that is closed to you, and so shows it as changed. Leave it out: git add -A -- ':!PATH'.";
   const says = (kind: "offline" | "blocked"): boolean => SANDBOX_NEEDS.some((needs) => needs[kind]?.test(output));
   const offline =
     !access.network &&

@@ -106,16 +106,18 @@ export async function readGit(place: GitPlace, args: string[]): Promise<string |
   ]);
 }
 
-/** The tracked files under `cwd` that an ignore file or one of `patterns` matches. Listing them runs no filter or hook. */
-export async function trackedButIgnored(place: GitPlace, patterns: Iterable<string>): Promise<string[] | undefined> {
-  const excludes = [...patterns].map((pattern) => `--exclude=${pattern}`);
-  const args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard", ...excludes];
-  const names = await git(place, args, [["core.fsmonitor", "false"]]);
+/** The tracked files under `cwd` that these arguments select. Listing them runs no filter or hook. */
+export async function listTracked(place: GitPlace, selection: string[]): Promise<string[] | undefined> {
+  const names = await git(place, ["ls-files", "-z", "--cached", ...selection], [["core.fsmonitor", "false"]]);
   return names
     ?.split("\0")
     .filter(Boolean)
     .map((name) => join(place.cwd, name));
 }
+
+/** Those that an ignore file or one of `patterns` matches. */
+export const trackedButIgnored = (place: GitPlace, patterns: Iterable<string>): Promise<string[] | undefined> =>
+  listTracked(place, ["--ignored", "--exclude-standard", ...[...patterns].map((pattern) => `--exclude=${pattern}`)]);
 
 const MOST_CONFIGS = 20;
 const MOST_NEIGHBOURS = 500;

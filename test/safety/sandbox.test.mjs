@@ -137,6 +137,18 @@ describe.runIf(hasSandbox())("the sandbox", () => {
     expect([results.join().includes("SECRET"), w.exists("../other/new")]).toEqual([false, false]);
   });
 
+  test.runIf(process.platform === "linux")("a commit never deletes the files of a denied folder", async () => {
+    const w = workspace({ "private/deep/plan.txt": "unseen", "a.txt": "" });
+    w.commit();
+    w.write("a.txt", "new");
+    const { results } = await w.run(each("git add -A", "git add -A -- ':!private'", "cat private/deep/plan.txt"), {
+      flags: ["--deny", "Read(private/**)"],
+    });
+    expect(results[0]).toContain("Leave it out");
+    expect(results[2]).not.toContain("unseen");
+    expect(w.sh("git status --short").trim()).toBe("M  a.txt");
+  });
+
   test("a hooksPath folder and a nested repository's hooks are closed too", async () => {
     const w = workspace({ ".githooks/pre-commit": "" });
     w.commit();

@@ -156,6 +156,23 @@ describe.runIf(hasSandbox())("inside the sandbox", () => {
     expect({ text, kept: w.text("kept") }).toEqual({ text: "UP", kept: "old" });
   });
 
+  test("a worktree that goes while a sandbox starts, or comes later, makes no difference", async () => {
+    const { start, run, w } = openShell(SANDBOX, (w) => ({
+      // This is asked for after git's files are listed, and before they are mounted.
+      async denied() {
+        if (w.exists("../other")) w.sh("git worktree remove ../other");
+        return { read: [], write: [] };
+      },
+    }));
+    w.commit();
+    w.sh("git worktree add -q ../other");
+    await start(`node -e 'net.createServer((s) => s.end("UP")).listen(4100, () => fs.mkdirSync("up"))'`);
+    await eventually(() => w.exists("up"));
+    w.sh("git worktree add -q ../later");
+    const { text } = await run("cat < /dev/tcp/localhost/4100; touch ../out 2>/dev/null");
+    expect({ text, out: w.exists("../out") }).toEqual({ text: "UP", out: false });
+  });
+
   test("thousands of readable folders in a hidden one are shown, and nothing else of it", async () => {
     const { run } = openShell(SANDBOX, (w) => {
       const readable = Array.from({ length: 3500 }, (_, at) => `${w.kerfHome}/skills/${at}`);
