@@ -49,8 +49,8 @@ export class Listings {
   readonly unreadable = new Set<string>();
   /** The covered paths that git ignores, or that lie in an ignored folder. */
   readonly ignored = new Set<string>();
-  /** Ignored folders that are left out because they hold too many files. */
-  readonly crowded = new Set<string>();
+  /** Folders that have no copy, though no tool rebuilds them: ignored ones with too many files, and Mercurial's. */
+  readonly leftOut = new Set<string>();
   readonly #byFolder = new Map<string, FolderListing>();
   readonly #roots: readonly string[];
   readonly #skipped: ReadonlySet<string>;
@@ -147,7 +147,7 @@ export class Listings {
     if (this.#skipped.has(path) || isTemporary(path)) return false;
     const { isBelowIgnored } = parent;
     const isIgnoredHere = parent.isIgnored || isIgnored(parent.rules, path, isFolder);
-    if (isFolder) this.crowded.delete(path);
+    if (isFolder) this.leftOut.delete(path);
     const facts = {
       isFolder,
       isIgnored: isIgnoredHere && !(isFolder && this.#sources.holdsTracked(path)),
@@ -156,7 +156,9 @@ export class Listings {
     const isRebuilt = this.#isRebuilt(path, facts);
     const isCrowded = !isRebuilt && isFolder && isIgnoredHere && !isBelowIgnored && this.#isCrowded(path);
     const isCovered = !isRebuilt && !isCrowded;
-    if (isCrowded) this.crowded.add(path);
+    // Taking back only some of its files would corrupt it.
+    const isMercurials = isRebuilt && isFolder && path.endsWith("/.hg");
+    if (isCrowded || isMercurials) this.leftOut.add(path);
     if (isCovered && (isIgnoredHere || isBelowIgnored)) this.ignored.add(path);
     else this.ignored.delete(path);
     return isCovered;

@@ -1,5 +1,6 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { parseLine } from "../shell/parse.ts";
+import { isWithin } from "../workspace/paths.ts";
 
 /** Programs that change every path that they are given, and those that change the last. */
 const CHANGE_ALL = new Set(["rm", "rmdir", "unlink", "mv", "touch", "mkdir", "chmod", "truncate"]);
@@ -13,6 +14,12 @@ function targetsOf([program = "", ...args]: string[]): string[] {
   if (CHANGE_ALL.has(program) || editsInPlace) return operands;
   return CHANGE_LAST.has(program) ? operands.slice(-1) : [];
 }
+
+/** Whether one of these command lines mentions the file, or plainly changes a folder that holds it. */
+export const isAimedAt = (path: string, commands: readonly string[], root: string): boolean =>
+  commands.some(
+    (command) => command.includes(basename(path)) || plainWrites(command, root).some((target) => isWithin(target, path)),
+  );
 
 /** The paths that a command line says outright that it changes. What its programs do besides is not known. */
 export function plainWrites(command: string, root: string): string[] {

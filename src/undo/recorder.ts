@@ -287,7 +287,7 @@ export class Recorder {
     let uncopied: string[];
     try {
       await this.#history?.follow(this.#place.folders, signal);
-      uncopied = await this.#tree.beforeCommand(writer, signal);
+      uncopied = await this.#tree.beforeCommand(writer, signal, command);
       await this.#history?.follow(this.#tree.repositories, signal);
       await writer.save(signal);
     } catch (error) {

@@ -26,6 +26,8 @@ interface ScanOptions {
   beforeCommand?: boolean;
   /** Look at everything, whatever the watcher says. */
   thorough?: boolean;
+  /** Whether a command is aimed at a path. A large file that a server holds is read around such a command too. */
+  isAimedAt?(path: string): boolean;
   /** Told how many bytes are about to be read. */
   beforeReading?(bytes: number): void;
   signal?: AbortSignal;
@@ -162,7 +164,7 @@ export class Scanner {
     if (this.#rulesAreNew) this.#rulesHaveChanged = false;
     this.#rulesAreNew = false;
     // A file that has gained a name may have been changed through it.
-    if (changed && this.#sightings.some(this.#hasNewLinks)) await this.#pass({ beforeCommand, thorough: true }, pace);
+    if (changed && this.#sightings.some(this.#hasNewLinks)) await this.#pass({ ...options, thorough: true }, pace);
   }
 
   readonly #hasNewLinks = ({ before, after }: Sighting): boolean =>
@@ -265,7 +267,8 @@ export class Scanner {
   }
 
   /** Small files come first, so that it is the largest that go without a copy if not all fit. */
-  async #readStale({ beforeCommand = false, thorough, beforeReading }: ScanOptions, pace: Pace): Promise<void> {
+  async #readStale(options: ScanOptions, pace: Pace): Promise<void> {
+    const { beforeCommand = false, thorough, beforeReading, isAimedAt } = options;
     this.copier.failure = undefined;
     if (this.#stale.size === 0) return;
     this.copier.measureRoom();
@@ -280,8 +283,11 @@ export class Scanner {
       if (!stats) continue;
       const isLarge = stats.isFile() && stats.size > LIMITS.fileBytes;
       // A large file that a server keeps writing is copied once a turn, not around each command.
-      const mayWait = isLarge && was?.inode === stats.ino && !(beforeCommand && thorough);
-      if (mayWait && (servers ??= findServers(this.#setup.folders)).openFiles.has(path)) continue;
+      const mayWait = isLarge && was?.inode === stats.ino && !(beforeCommand && thorough) && !isAimedAt?.(path);
+      if (mayWait && (servers ??= findServers(this.#setup.folders)).openFiles.has(path)) {
+        this.#unwatched.add(path);
+        continue;
+      }
       const now = isLarge ? await this.copier.readLarge(path, stats, pace) : this.copier.read(path, stats);
       const isNewlyCovered = beforeCommand && !was && (this.#rulesAreNew || this.#named.has(path));
       const hasOnlyGainedCopy = was !== undefined && sameVersion(was.version, makeVersion(path, stats));

@@ -4,6 +4,7 @@ import { formatBytes, lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { asSeenBesideCommits, asSeenBesideJobs, changesFrom } from "./findings.ts";
 import { Pace } from "./pace.ts";
+import { isAimedAt } from "./plain-writes.ts";
 import { OVERFLOW_GAP, snapshotsInNeed } from "./recovery.ts";
 import { Scanner, type Sighting } from "./scanner.ts";
 import { ServerWatch } from "./servers.ts";
@@ -72,7 +73,7 @@ export class TreeWatch {
   }
 
   /** Snapshots the tree, and returns the files and folders that it has no copy of. Throws a RangeError if it is too large. */
-  async beforeCommand(writer: TurnWriter, signal: AbortSignal): Promise<string[]> {
+  async beforeCommand(writer: TurnWriter, signal: AbortSignal, command = ""): Promise<string[]> {
     const { place, named, warn } = this.#setup;
     const { turn } = writer;
     const isFirst = turn.commands.length === 0;
@@ -84,7 +85,7 @@ export class TreeWatch {
         warn(`Undo is copying ${formatBytes(bytes)}, once. The "rebuilt" setting leaves out what can be made again.`);
     };
     const sightings = await scanner
-      .scan({ beforeCommand: true, thorough: isFirst, beforeReading, signal })
+      .scan({ beforeCommand: true, thorough: isFirst, isAimedAt: (path) => isAimedAt(path, [command], place.root), beforeReading, signal })
       .catch((error: unknown) => {
         // The next Kerf goes on from the copies that were made.
         if (isFirst) writer.queue.add(scanner.snapshot.saveLater());
@@ -97,15 +98,15 @@ export class TreeWatch {
     const { folders, excluded, rebuilt = [] } = place;
     if (turn.cover?.snapshot !== snapshot) writer.add({ cover: { folders, excluded, rebuilt, snapshot } });
 
-    const { unreadable, crowded } = scanner.listings;
+    const { unreadable, leftOut } = scanner.listings;
     if (unreadable.size > 0)
       warn(
         `Undo can't cover what can't be listed or is not named in UTF-8, such as ${namesInBrief([...unreadable].sort(), place.root)}.`,
       );
     // What the turn itself made is its own to change or remove.
     const isOlder = (path: string): boolean => (lstatOf(path)?.birthtimeMs ?? Infinity) < turn.beganMs;
-    const uncopied = fewPaths([...scanner.uncopied, ...crowded].filter(isOlder), folders).sort();
-    const why = scanner.copier.failure ?? "there is no room, there are too many files, or they can't be read";
+    const uncopied = fewPaths([...scanner.uncopied, ...leftOut].filter(isOlder), folders).sort();
+    const why = scanner.copier.failure ?? "that is too large or unreadable, or is Mercurial's history";
     if (uncopied.length > 0) warn(`Undo can't cover ${namesInBrief(uncopied, place.root)}: ${why}. ${KEPT_FROM_HARM}`);
     return uncopied;
   }
@@ -130,13 +131,15 @@ export class TreeWatch {
     if (!scanner) return [];
     const wasUnreadable = new Set(scanner.listings.unreadable);
     const startedMs = Date.now();
-    const sightings = await scanner.scan({ signal });
+    const { root } = this.#setup.place;
+    const commands = writer.turn.runningCommands.map(({ text }) => text);
+    const sightings = await scanner.scan({ isAimedAt: (path) => isAimedAt(path, commands, root), signal });
     if (scanner.hasOverflowed) this.#addGap(writer, OVERFLOW_GAP);
     const closed = [...scanner.listings.unreadable].filter((path) => !wasUnreadable.has(path));
     if (closed.length > 0)
       this.#addGap(
         writer,
-        `Undo can't tell what a command changed in ${namesInBrief(closed, this.#setup.place.root)}, which Kerf can't read.`,
+        `Undo can't tell what a command changed in ${namesInBrief(closed, root)}, which Kerf can't read.`,
       );
     const judged = sightings.map((sighting) => asSeenBesideCommits(sighting, state.committed));
     const changes = this.#record(writer, scanner, judged, state);

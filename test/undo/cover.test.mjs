@@ -145,6 +145,15 @@ test.skipIf(!hasSandbox())("the sandbox keeps a file that is too large to copy, 
   });
 });
 
+test.skipIf(!hasSandbox())("the sandbox keeps Mercurial's history", async () => {
+  const w = workspace({ ".hg/store/00changelog.i": "history\n" });
+  const { results } = await w.run([bash("rm -r .hg")]);
+  expect({ text: w.text(".hg/store/00changelog.i"), told: results[0] }).toEqual({
+    text: "history\n",
+    told: expect.stringContaining("Undo has no copy"),
+  });
+});
+
 test("a turn that does not fit in the history pushes out no other, and only what is stored counts", async () => {
   const w = workspace({ small: "1\n", stored: "x".repeat(5000) });
   withLimits({ recentTurns: 1, historyBytes: 1000, fileBytes: 1000 });
@@ -177,6 +186,22 @@ onLinux.each([
   await turn("echo gone > state/app.db");
   await undo();
   expect(w.text("state/app.db")).toBe("1\n2\n");
+});
+
+onLinux("a large database that a server holds is copied once a turn, and around a command that names it", async () => {
+  const w = workspace({ ".gitignore": "*.db\n", "app.db": "first row\n" });
+  withLimits({ fileBytes: 5 });
+  await startServer(w, 'fs.openSync("app.db", "a")');
+  const { command, turn, undo } = open(w);
+  await command(() => w.sh("echo served >> app.db"), "npm test");
+  const copies = w.sh("cat main/snapshots/*/*.whole | grep -v db", w.home);
+  const changed = await turn("echo emptied > app.db");
+  await undo();
+  expect({ copies, changed, text: w.text("app.db") }).toEqual({
+    copies: "first row\n",
+    changed: ["app.db"],
+    text: "first row\nserved\n",
+  });
 });
 
 test("with no server, what a command does to a database is the turn's, until it changes between commands", async () => {

@@ -1,4 +1,4 @@
-// Makes the nth write of this process go wrong, as a kill, a passing error or a full disk would.
+// Makes the nth write of this process go wrong, as a kill, a passing error, a full disk or Ctrl-C would.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
@@ -26,13 +26,21 @@ function tear(name, real, args) {
 export function faultyDisk() {
   const real = { ...fs };
   let depth = 0;
+  let interrupt = new AbortController();
   const disk = {
-    /** `fault` is "kill", "error" or "full". The last lasts until `mend`, and so does a kill, as nothing is written after it. */
+    /**
+     * `fault` is "kill", "error", "full" or "stop". A full disk lasts until `mend`, and so does a kill, as nothing is
+     * written after it. A stop aborts `signal`, and lets the write through.
+     */
     plan(fault, at) {
       Object.assign(disk, { fault, at, writes: 0, isStruck: false, isSpared: false });
+      interrupt = new AbortController();
     },
     mend() {
       if (disk.isStruck) disk.fault = undefined;
+    },
+    get signal() {
+      return interrupt.signal;
     },
     get isDead() {
       return disk.fault === "kill" && disk.isStruck;
@@ -56,7 +64,8 @@ export function faultyDisk() {
         if (NEVER_COUNTED.includes(name)) return real[name](...args);
         const isNow = disk.writes++ === disk.at;
         disk.isStruck ||= isNow;
-        const fails = disk.fault === "full" ? disk.isStruck && NEED_ROOM.includes(name) : isNow;
+        if (isNow && disk.fault === "stop") interrupt.abort(failure("ABORT_ERR"));
+        const fails = disk.fault === "full" ? disk.isStruck && NEED_ROOM.includes(name) : isNow && disk.fault !== "stop";
         if (!fails) return real[name](...args);
         if (isNow) tear(name, real[name], args);
         else if (name === "appendFileSync") real[name](args[0], "");

@@ -2,9 +2,10 @@
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { finishRestore, Undo } from "../../src/agent/undo.ts";
 import { readIntent } from "../../src/undo/intent.ts";
+import { Pace } from "../../src/undo/pace.ts";
 import { isDirect } from "../../src/undo/plan.ts";
 import { TURN_START } from "../../src/undo/recorder.ts";
 import { attempt, lstatOf } from "../../src/workspace/paths.ts";
@@ -40,7 +41,7 @@ const step = fc.oneof(fc.record({ tool: name, text }), fc.record({ save: name })
   arbitrary: fc.record({ deed: fc.constantFrom(...Object.keys(DEEDS)), from: name, to: name, text }),
 });
 const turns = fc.array(fc.array(step, { minLength: 2, maxLength: 6 }), { minLength: 1, maxLength: 3 });
-const interruption = { fault: fc.constantFrom("kill", "kill", "full", "error"), at: fc.integer({ min: 0, max: 34 }) };
+const interruption = { fault: fc.constantFrom("kill", "kill", "stop", "full", "error"), at: fc.integer({ min: 0, max: 34 }) };
 const evenly = (arbitrary) => fc.noBias(arbitrary);
 
 /** A project with one session, whose one prompt has set off all the turns. */
@@ -71,11 +72,11 @@ function project(top) {
     }
   }
 
-  async function restore(kind) {
+  async function restore(kind, signal) {
     const { place, log } = kerf;
     if (kind === "prompt") return kerf.recorder.beginTurn().then(() => finishRestore(place, {}));
     const undo = await (kind === "rewind" ? Undo.backTo(place, log, 1) : Undo.ofTurn(place, { direction: kind, log }));
-    return undo?.run();
+    return undo?.run(undefined, { signal });
   }
 
   return {
@@ -84,7 +85,7 @@ function project(top) {
     take,
     restore,
     tree: () => treeOf(root),
-    rollBack: () => kerf.recorder.rollBack(TURN_START, never),
+    rollBack: (signal = never) => kerf.recorder.rollBack(TURN_START, signal),
     isCutShort: () => readIntent(kerf.place.store) !== undefined,
     async play(history) {
       for (const steps of history) await take(steps).then(() => kerf.recorder.endTurn());
@@ -92,7 +93,7 @@ function project(top) {
     /** Runs `work` on a disk that fails, and then starts a new Kerf. */
     async suffering(disk, { fault, at }, work) {
       disk.plan(fault, at);
-      const report = await work().catch((error) => ({ failed: true, error }));
+      const report = await work(disk.signal).catch((error) => ({ failed: true, error }));
       if (disk.isDead) attempt(() => kerf.recorder.close());
       disk.plan(undefined, Infinity);
       expect(report?.error?.stack ?? "made to fail").toContain("made to fail");
@@ -111,6 +112,11 @@ async function forAll(story, check) {
   const w = workspace();
   const disk = faultyDisk();
   disk.plan(undefined, Infinity);
+  // These restores are too short to pause by themselves, and so to notice a stop or to let another Kerf in.
+  const pauses = vi.spyOn(Pace.prototype, "isDue", "get").mockImplementation(function () {
+    return this.signal !== undefined;
+  });
+  onTestFinished(() => pauses.mockRestore());
   const property = fc.asyncProperty(evenly(story), async (told) => {
     const [struck, spared] = ["struck", "spared"].map((folder) => project(w.path(`run/${folder}`)));
     try {
@@ -134,7 +140,7 @@ test(
     return forAll(story, async (told, { struck, spared, disk }) => {
       for (const each of [struck, spared]) await each.play(told.turns);
       for (const { kind: own, next, ...fault } of told.restores) {
-        const report = await struck.suffering(disk, fault, () => struck.restore(own));
+        const report = await struck.suffering(disk, fault, (signal) => struck.restore(own, signal));
         const isCutShort = struck.isCutShort();
         const following = { again: own, opposite: own === "redo" ? "undo" : "redo", prompt: "prompt" }[next];
         if (isCutShort) await struck.restore(following);
@@ -175,7 +181,7 @@ test(
     return forAll(story, async (told, { struck, disk }) => {
       await struck.play(told.turns);
       for (const { kind: own, save, ...fault } of told.restores) {
-        await struck.suffering(disk, fault, () => struck.restore(own));
+        await struck.suffering(disk, fault, (signal) => struck.restore(own, signal));
         struck.save(save);
       }
       await struck.restore("rewind");
@@ -187,6 +193,22 @@ test(
       );
       const lost = due.filter(({ file, saved }) => !tree[file]?.endsWith(` ${saved}`));
       expect(lost).toEqual([]);
+    });
+  },
+  PATIENCE_MS,
+);
+
+test(
+  "property: two Kerfs that restore at once come to the same as one after the other",
+  () => {
+    const story = fc.record({ turns, kinds: fc.array(kind, { minLength: 1, maxLength: 3 }) });
+    return forAll(story, async (told, { struck, spared }) => {
+      for (const each of [struck, spared]) await each.play(told.turns);
+      for (const own of told.kinds) {
+        await Promise.all([struck.restore(own, never), struck.restore(own, never)]);
+        await spared.restore(own).then(() => spared.restore(own));
+        expect(struck.tree()).toEqual(spared.tree());
+      }
     });
   },
   PATIENCE_MS,
