@@ -19,7 +19,7 @@ export class Contents {
   }
 
   put(hash: string, bytes: Buffer): void {
-    if (this.#renew(hash)) return;
+    if (this.renew(hash)) return;
     this.#add((temporary) => {
       fs.writeFileSync(temporary, bytes, { mode: 0o600 });
       return hash;
@@ -39,14 +39,14 @@ export class Contents {
   /** Stores a file of any size, and returns its hash. One that is stored already needs no room. */
   keep(path: string): string {
     const { hash } = digestNow(path);
-    return this.#renew(hash) ? hash : this.#add((temporary) => digestNow(path, temporary).hash);
+    return this.renew(hash) ? hash : this.#add((temporary) => digestNow(path, temporary).hash);
   }
 
   /** Stores another of Kerf's own copies without copying it. A link is safe here, since neither is written to again. */
   share(hash: string, copy: string): void {
-    if (this.#renew(hash)) return;
+    if (this.renew(hash)) return;
     fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    if (attempt(() => fs.linkSync(copy, this.pathOf(hash)) ?? true)) this.#renew(hash);
+    if (attempt(() => fs.linkSync(copy, this.pathOf(hash)) ?? true)) this.renew(hash);
     else if (statOf(copy)) this.keep(copy);
   }
 
@@ -80,7 +80,7 @@ export class Contents {
   }
 
   /** False if it is not stored. A new time keeps another Kerf from pruning it before a turn lists it. */
-  #renew(hash: string): boolean {
+  renew(hash: string): boolean {
     if (!fs.existsSync(this.pathOf(hash))) return false;
     fs.utimesSync(this.pathOf(hash), new Date(), new Date());
     return true;

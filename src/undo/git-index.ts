@@ -6,6 +6,7 @@ import { hashOf } from "../workspace/files.ts";
 import type { Repository } from "../workspace/git.ts";
 import { attempt, lstatOf, smallText } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
+import { stampOf } from "./listings.ts";
 
 const HEADER_BYTES = 12;
 /** An entry starts with its file's times, device, inode, mode, owner and size. Only the mode is staged. */
@@ -39,14 +40,21 @@ function withoutCaches(index: Buffer, algorithm: "sha1" | "sha256"): Buffer | un
   return Buffer.concat([body, createHash(algorithm).update(body).digest()]);
 }
 
+/** The latest copy of each index. A large one takes a tenth of a second to read. */
+const copies = new Map<string, { stamp?: string; hash: string }>();
+
 /** Stores the index, and returns the hash of the copy. Undefined if there is none, or it is damaged. */
 export function keepIndex({ gitDir, commonDir }: Repository, contents: Contents): string | undefined {
   const path = join(gitDir, "index");
   if (!lstatOf(path)?.isFile()) return undefined;
+  const stamp = stampOf([path]);
+  const latest = copies.get(path);
+  if (stamp && latest?.stamp === stamp && attempt(() => contents.renew(latest.hash))) return latest.hash;
   const isSha256 = /^\s*objectformat\s*=\s*sha256/im.test(smallText(join(commonDir, "config")) ?? "");
   const bytes = attempt(() => withoutCaches(readFileSync(path), isSha256 ? "sha256" : "sha1"));
   if (!bytes) return undefined;
   const hash = hashOf(bytes);
   attempt(() => contents.put(hash, bytes));
+  copies.set(path, { stamp, hash });
   return hash;
 }

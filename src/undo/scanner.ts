@@ -8,7 +8,7 @@ import { Pace } from "./pace.ts";
 import { findServers, type Servers } from "./servers.ts";
 import type { Known, Snapshot } from "./snapshot.ts";
 import type { Cover } from "./store.ts";
-import { TrackedFiles } from "./tracked.ts";
+import type { TrackedFiles } from "./tracked.ts";
 import { type Change, LIMITS, makeVersion, sameVersion } from "./version.ts";
 import { Watcher } from "./watcher.ts";
 
@@ -36,8 +36,8 @@ interface ScanOptions {
 export interface ScannerSetup extends Cover {
   /** The folder whose disk holds the copies. */
   store: string;
-  /** For running git. */
-  env?: NodeJS.ProcessEnv;
+  /** Only a scan before a command asks it. */
+  tracked?: TrackedFiles;
   /** The text of a folder's ignore file. By default, as it is now. */
   ignoreFileIn?(folder: string): string | undefined;
 }
@@ -68,7 +68,6 @@ export class Scanner {
   /** The latest scan left out new folders, since the tree has outgrown the limit. */
   hasOverflowed = false;
   readonly #setup: ScannerSetup;
-  readonly #tracked: TrackedFiles;
   /** Covered wherever they are, and not counted as ignored. */
   readonly #named = new Set<string>();
   /** What no event can be expected for, and so is looked at in every scan: named files, and those with other names. */
@@ -84,11 +83,10 @@ export class Scanner {
   constructor(snapshot: Snapshot, setup: ScannerSetup) {
     this.snapshot = snapshot;
     this.#setup = setup;
-    this.#tracked = new TrackedFiles(setup, setup.env ?? {});
     this.copier = new Copier(snapshot, setup.store);
     this.listings = new Listings(setup, {
       ignoreFileIn: setup.ignoreFileIn ?? ((folder) => smallText(join(folder, ".gitignore"))),
-      holdsTracked: (folder) => this.#tracked.holders.has(folder),
+      holdsTracked: (folder) => setup.tracked?.holders.has(folder) ?? false,
       isCopied: (folder) => snapshot.known.has(folder),
     });
   }
@@ -112,7 +110,7 @@ export class Scanner {
     await this.#pass(options, pace);
     if (options.beforeCommand && this.#rulesHaveChanged) {
       for (const folder of this.listings.folders) this.#unlist(folder);
-      this.#tracked.forget();
+      this.#setup.tracked?.forget();
       this.#rulesAreNew = true;
       await this.#pass({ ...options, thorough: true }, pace);
     }
@@ -231,8 +229,9 @@ export class Scanner {
   }
 
   async #nameTracked(signal?: AbortSignal): Promise<void> {
-    const folders = new Set([...this.#setup.folders, ...this.listings.repositories]);
-    for (const path of await this.#tracked.newlyListed(folders, signal)) this.#named.add(path);
+    const { tracked, folders } = this.#setup;
+    await tracked?.list([...folders, ...this.listings.repositories], signal);
+    for (const path of tracked?.files ?? []) this.#named.add(path);
     for (const path of this.#named) this.#unwatched.add(path);
   }
 

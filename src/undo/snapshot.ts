@@ -72,8 +72,8 @@ export class Snapshot {
   readonly #folder: string;
   readonly #pack: string;
   readonly #packFiles = new Map<string, number>();
-  /** What the index still lacks: text taken over from another, then lines. */
-  #inherited = "";
+  /** What the index still lacks: bytes taken over from another, then lines. */
+  #inherited?: Buffer;
   #lines: string[] = [];
   /** The packs of large files that have changed or gone. */
   #outdated: string[] = [];
@@ -167,14 +167,12 @@ export class Snapshot {
 
   /** Returns the write that brings the stored index up to this moment. Until then it describes the tree as it was. */
   saveLater(): () => void {
-    const text = this.#inherited + this.#lines.map((line) => `\n${line}`).join("");
-    const index = join(this.#folder, INDEX);
-    this.#inherited = "";
-    this.#lines = [];
+    const lines = this.#lines.splice(0).map((line) => `\n${line}`);
+    const parts = [this.#inherited ?? "", lines.join("")].filter(({ length }) => length > 0);
+    this.#inherited = undefined;
     return () => {
-      if (!text) return;
-      fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      fs.appendFileSync(index, `\n${text}`, { mode: 0o600 });
+      if (parts.length > 0) fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      for (const part of parts) fs.appendFileSync(join(this.#folder, INDEX), part, { mode: 0o600 });
     };
   }
 
@@ -209,17 +207,17 @@ export class Snapshot {
 
   /** Takes over the packs that are mostly in use. The files of the others are read again, which is all the tidying there is. */
   async #inherit(index: string, pace: Pace): Promise<void> {
-    const text = attempt(() => fs.readFileSync(index, "utf8")) ?? "";
-    const lineCount = await this.#load(text, pace);
+    const bytes = attempt(() => fs.readFileSync(index));
+    const lineCount = await this.#load(bytes?.toString() ?? "", pace);
     const used = new Map<string, number>();
     this.known.forEach((known) => known.pack && used.set(known.pack, (used.get(known.pack) ?? 0) + copiedBytes(known)));
     const shared = new Set<string>();
     attempt(() => fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 }));
     let packsLeft = MOST_PACKS;
-    for (const [pack, bytes] of [...used].sort((a, b) => b[1] - a[1])) {
+    for (const [pack, usedBytes] of [...used].sort((a, b) => b[1] - a[1])) {
       if (!pack.endsWith(WHOLE) && packsLeft-- <= 0) continue;
       const source = join(dirname(index), basename(pack));
-      if ((statOf(source)?.size ?? Infinity) > 2 * bytes + SPARE.bytes) continue;
+      if ((statOf(source)?.size ?? Infinity) > 2 * usedBytes + SPARE.bytes) continue;
       attempt(() => {
         fs.linkSync(source, join(this.#folder, basename(pack)));
         shared.add(pack);
@@ -228,7 +226,7 @@ export class Snapshot {
     this.known.forEach(({ version, pack = "" }, path) => {
       if (version.kind === "file" && !(hashIn(version) && shared.has(pack))) this.delete(path);
     });
-    if (lineCount <= 2 * this.known.size + SPARE.lines) this.#inherited = text;
+    if (lineCount <= 2 * this.known.size + SPARE.lines) this.#inherited = bytes;
     else this.#lines = [...this.known].map(([path, known]) => lineOf(path, known));
   }
 }

@@ -2,20 +2,20 @@ import { dirname, join } from "node:path";
 import { findRepository, trackedButIgnored } from "../workspace/git.ts";
 import { ALWAYS_IGNORED } from "../workspace/ignore-rules.ts";
 import { isWithin, statOf } from "../workspace/paths.ts";
-import type { Cover } from "./store.ts";
+import type { UndoPlace } from "./store.ts";
 
 /** Git never ignores a file that it tracks, so undo doesn't either. */
 export class TrackedFiles {
-  /** The folders above the files that have been listed. */
+  /** Those that match an ignore rule. */
+  readonly files = new Set<string>();
+  /** The folders above them. */
   readonly holders = new Set<string>();
-  readonly #cover: Cover;
-  readonly #env: NodeJS.ProcessEnv;
+  readonly #place: UndoPlace;
   /** The state of each folder's index when git was last asked. */
   readonly #asked = new Map<string, string>();
 
-  constructor(cover: Cover, env: NodeJS.ProcessEnv) {
-    this.#cover = cover;
-    this.#env = env;
+  constructor(place: UndoPlace) {
+    this.#place = place;
   }
 
   /** After an ignore file has changed. */
@@ -23,24 +23,23 @@ export class TrackedFiles {
     this.#asked.clear();
   }
 
-  /** The tracked files in these folders that match an ignore rule. Git is asked only where its index has changed. */
-  async newlyListed(folders: Iterable<string>, signal?: AbortSignal): Promise<string[]> {
-    const { folders: writable, excluded } = this.#cover;
-    const lists: string[][] = [];
+  /** Adds those in these folders. Git is asked only where its index has changed. */
+  async list(folders: Iterable<string>, signal?: AbortSignal): Promise<void> {
+    const { folders: writable, excluded, env = {} } = this.#place;
+    const isCovered = (path: string): boolean =>
+      writable.some((folder) => isWithin(folder, path)) && !excluded.some((folder) => isWithin(folder, path));
     for (const cwd of folders) {
       const repository = findRepository(cwd);
       const index = repository && statOf(join(repository.gitDir, "index"));
       const state = index && `${index.ino} ${index.ctimeMs}`;
       if (!state || this.#asked.get(cwd) === state) continue;
-      lists.push((await trackedButIgnored({ cwd, env: this.#env, writable, signal }, ALWAYS_IGNORED)) ?? []);
+      const listed = (await trackedButIgnored({ cwd, env, writable, signal }, ALWAYS_IGNORED)) ?? [];
       signal?.throwIfAborted();
       this.#asked.set(cwd, state);
+      for (const path of listed.filter(isCovered)) {
+        this.files.add(path);
+        for (let folder = dirname(path); !this.holders.has(folder); folder = dirname(folder)) this.holders.add(folder);
+      }
     }
-    const isCovered = (path: string): boolean =>
-      writable.some((folder) => isWithin(folder, path)) && !excluded.some((folder) => isWithin(folder, path));
-    const listed = lists.flat().filter(isCovered);
-    for (const path of listed)
-      for (let folder = dirname(path); !this.holders.has(folder); folder = dirname(folder)) this.holders.add(folder);
-    return listed;
   }
 }

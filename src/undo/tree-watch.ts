@@ -10,6 +10,7 @@ import { Scanner, type Sighting } from "./scanner.ts";
 import { ServerWatch } from "./servers.ts";
 import { pruneSnapshots, Snapshot } from "./snapshot.ts";
 import type { UndoPlace } from "./store.ts";
+import { TrackedFiles } from "./tracked.ts";
 import type { TurnWriter } from "./turn-writer.ts";
 import type { Moment, Turn } from "./turn.ts";
 import { type Change, CLOCK_TICK_MS, LIMITS, type Version } from "./version.ts";
@@ -188,8 +189,12 @@ export class TreeWatch {
     // Between turns nothing depends on the snapshot, so one that is mostly waste can be replaced.
     if (!writer.turn.cover && addedBytes - liveBytes > LIMITS.historyBytes) this.close();
     if (this.#scanner) return this.#scanner;
+    const tracked = new TrackedFiles(place);
+    // Git runs while the snapshot loads. The first scan asks again if it was stopped.
+    const listing = tracked.list(place.folders, signal).catch(() => {});
     const snapshot = await Snapshot.create(place.store, new Pace(signal));
-    this.#scanner = new Scanner(snapshot, place);
+    await listing;
+    this.#scanner = new Scanner(snapshot, { ...place, tracked });
     writer.queue.add(snapshot.saveLater());
     writer.queue.add(() => pruneSnapshots(place.store, () => snapshotsInNeed(place.store)));
     return this.#scanner;
