@@ -49,7 +49,7 @@ export class Listings {
   readonly unreadable = new Set<string>();
   /** The covered paths that git ignores, or that lie in an ignored folder. */
   readonly ignored = new Set<string>();
-  /** Folders that have no copy, though no tool rebuilds them: ignored ones with too many files, and Mercurial's. */
+  /** Folders that have no copy, though no tool rebuilds them: ignored ones with too many files, Mercurial's, and closed ones. */
   readonly leftOut = new Set<string>();
   readonly #byFolder = new Map<string, FolderListing>();
   readonly #roots: readonly string[];
@@ -124,9 +124,11 @@ export class Listings {
     const listing = { changedMs, rules, isIgnored: isBelowIgnored && !isRepository, isBelowIgnored };
     if (!found) {
       this.unreadable.add(folder);
+      if (!earlier) this.leftOut.add(folder);
       return { ...listing, changedMs: 0, entries: earlier?.entries ?? new Map() };
     }
     this.unreadable.delete(folder);
+    this.leftOut.delete(folder);
     const entries = new Map<string, boolean>();
     for (const entry of found) {
       const path = `${folder === "/" ? "" : folder}/${entry.name}`;

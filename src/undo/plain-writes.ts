@@ -18,7 +18,8 @@ function targetsOf([program = "", ...args]: string[]): string[] {
 /** Whether one of these command lines mentions the file, or plainly changes a folder that holds it. */
 export const isAimedAt = (path: string, commands: readonly string[], root: string): boolean =>
   commands.some(
-    (command) => command.includes(basename(path)) || plainWrites(command, root).some((target) => isWithin(target, path)),
+    (command) =>
+      command.includes(basename(path)) || plainWrites(command, root).some((target) => isWithin(target, path)),
   );
 
 /** The paths that a command line says outright that it changes. What its programs do besides is not known. */

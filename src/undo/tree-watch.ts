@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { formatBytes, lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { asSeenBesideCommits, asSeenBesideJobs, changesFrom } from "./findings.ts";
+import { copyOddNames, oddNamesFolder } from "./odd-names.ts";
 import { Pace } from "./pace.ts";
 import { isAimedAt } from "./plain-writes.ts";
 import { OVERFLOW_GAP, snapshotsInNeed } from "./recovery.ts";
@@ -86,7 +87,13 @@ export class TreeWatch {
         warn(`Undo is copying ${formatBytes(bytes)}, once. The "rebuilt" setting leaves out what can be made again.`);
     };
     const sightings = await scanner
-      .scan({ beforeCommand: true, thorough: isFirst, isAimedAt: (path) => isAimedAt(path, [command], place.root), beforeReading, signal })
+      .scan({
+        beforeCommand: true,
+        thorough: isFirst,
+        isAimedAt: (path) => isAimedAt(path, [command], place.root),
+        beforeReading,
+        signal,
+      })
       .catch((error: unknown) => {
         // The next Kerf goes on from the copies that were made.
         if (isFirst) writer.queue.add(scanner.snapshot.saveLater());
@@ -99,14 +106,21 @@ export class TreeWatch {
     const { folders, excluded, rebuilt = [] } = place;
     if (turn.cover?.snapshot !== snapshot) writer.add({ cover: { folders, excluded, rebuilt, snapshot } });
 
+    return this.#findUncopied(scanner, turn);
+  }
+
+  #findUncopied(scanner: Scanner, turn: Turn): string[] {
+    const { place, warn } = this.#setup;
     const { unreadable, leftOut } = scanner.listings;
-    if (unreadable.size > 0)
+    const odd = [...unreadable].filter((path) => !lstatOf(path) && path.includes("\ufffd")).sort();
+    const exposed = [...new Set(odd.map(dirname))].filter((folder) => !copyOddNames(folder, place.store));
+    if (odd.length > 0)
       warn(
-        `Undo can't cover what can't be listed or is not named in UTF-8, such as ${namesInBrief([...unreadable].sort(), place.root)}.`,
+        `Undo can't take back what is not named in UTF-8, such as ${namesInBrief(odd, place.root)}. It keeps copies in ${oddNamesFolder(place.store)}.`,
       );
     // What the turn itself made is its own to change or remove.
     const isOlder = (path: string): boolean => (lstatOf(path)?.birthtimeMs ?? Infinity) < turn.beganMs;
-    const uncopied = fewPaths([...scanner.uncopied, ...leftOut].filter(isOlder), folders).sort();
+    const uncopied = fewPaths([...scanner.uncopied, ...leftOut, ...exposed].filter(isOlder), place.folders).sort();
     const why = scanner.copier.failure ?? "that is too large or unreadable, or is Mercurial's history";
     if (uncopied.length > 0) warn(`Undo can't cover ${namesInBrief(uncopied, place.root)}: ${why}. ${KEPT_FROM_HARM}`);
     return uncopied;

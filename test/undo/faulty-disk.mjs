@@ -65,7 +65,8 @@ export function faultyDisk() {
         const isNow = disk.writes++ === disk.at;
         disk.isStruck ||= isNow;
         if (isNow && disk.fault === "stop") interrupt.abort(failure("ABORT_ERR"));
-        const fails = disk.fault === "full" ? disk.isStruck && NEED_ROOM.includes(name) : isNow && disk.fault !== "stop";
+        const fails =
+          disk.fault === "full" ? disk.isStruck && NEED_ROOM.includes(name) : isNow && disk.fault !== "stop";
         if (!fails) return real[name](...args);
         if (isNow) tear(name, real[name], args);
         else if (name === "appendFileSync") real[name](args[0], "");

@@ -41,7 +41,10 @@ const step = fc.oneof(fc.record({ tool: name, text }), fc.record({ save: name })
   arbitrary: fc.record({ deed: fc.constantFrom(...Object.keys(DEEDS)), from: name, to: name, text }),
 });
 const turns = fc.array(fc.array(step, { minLength: 2, maxLength: 6 }), { minLength: 1, maxLength: 3 });
-const interruption = { fault: fc.constantFrom("kill", "kill", "stop", "full", "error"), at: fc.integer({ min: 0, max: 34 }) };
+const interruption = {
+  fault: fc.constantFrom("kill", "kill", "stop", "full", "error"),
+  at: fc.integer({ min: 0, max: 34 }),
+};
 const evenly = (arbitrary) => fc.noBias(arbitrary);
 
 /** A project with one session, whose one prompt has set off all the turns. */

@@ -132,10 +132,13 @@ test("a record that a stop cuts short is finished by undo", async () => {
   expect(treeOf(w.root)).toEqual(before);
 });
 
-onLinux("a name that is not UTF-8 is said to be outside undo, once", async () => {
-  const { w, command, warnings } = opened();
-  w.sh(String.raw`touch $'caf\xe9'`);
-  await command(() => {});
-  await command(() => {});
-  expect(warnings).toEqual([expect.stringMatching(/not named in UTF-8, such as caf/)]);
+onLinux("a name that is not UTF-8 is named once, and each version of its file is kept", async () => {
+  const { w, command, warnings, place } = opened();
+  w.sh(String.raw`echo first > $'caf\xe9'; mkdir $'\xe9t\xe9'; echo inner > $'\xe9t\xe9/a'; sleep 0.02`);
+  await command(() => w.sh("echo second > caf*"));
+  await command(() => w.sh(String.raw`rm -r caf* $'\xe9t\xe9'`));
+  expect({ warnings, copies: w.sh("find odd-names -type f -exec cat {} + | sort", place.store) }).toEqual({
+    warnings: [expect.stringMatching(/not named in UTF-8, such as caf/)],
+    copies: "first\ninner\nsecond\n",
+  });
 });
