@@ -33,7 +33,7 @@ export class WriteQueue {
     const pace = new Pace(signal);
     while (!this.isEmpty) {
       if (pace.isDue) await pace.pause();
-      else this.#writeNext(lastTry);
+      this.#writeNext(lastTry);
     }
   }
 
