@@ -94,13 +94,13 @@ test("an interrupt rolls the attempt back, and starts no other", async () => {
   expect(w.text("sum.js")).toBe(BROKEN);
 });
 
-test("an attempt that passes only by changing the test is kept only if no other passes", async () => {
+test("an attempt that passes only by changing the test is kept only if that is allowed and no other passes", async () => {
   const cheat = [read("sum.test.js"), edit("sum.test.js", ", 3)", ", -1)"), "CHEATED"];
   const better = await project().run(perAttempt(cheat, change("a + b")), { flags: flags(2) });
   expect(better.result.receipt).toMatchObject({ verdict: "verified", files_changed: ["sum.js"] });
 
   const w = project();
-  const worse = await w.run(perAttempt(cheat, change("a * b")), { flags: flags(2) });
+  const worse = await w.run(perAttempt(cheat, change("a * b")), { flags: flags(2, "--allow-test-changes") });
   expect(worse.result.receipt).toMatchObject({ verdict: "tests_changed", files_changed: ["sum.test.js"] });
   const [next] = (await w.run([], { flags: ["-c"] })).requests;
   expect(next.raw).toContain("CHEATED");

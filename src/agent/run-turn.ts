@@ -49,18 +49,24 @@ function undosSinceLastRun({ configuration: { env, project }, opened }: TurnSpec
 }
 
 /** Adds the turn's changes and its verdict to the ending, inside the time limit. */
-async function end(turn: TurnSpec, ending: Ending): Promise<Settled> {
+async function end(turn: TurnSpec, ending: Ending, earlierJobs: ReadonlySet<string>): Promise<Settled> {
   const { recorder, scope, shell } = turn.workspace;
   turn.subagents.isInTurn = false;
-  const stoppedJobs = turn.isLast ? await shell.stopJobs() : [];
+  const stopped = turn.isLast ? await shell.stopJobs() : [];
+  const running = [...shell.jobs].flatMap(([id, job]) => (job.running && !earlierJobs.has(id) ? job.text : []));
   return until(timing(turn), turn.budget.endAt - GRACE_MS, async (stop) => {
+    const git = await turn.judge.followHead(stop);
     const certain = await recorder.endTurn(stop);
     shell.git.review();
     const changes = withoutDiffs(await describeChanges(certain, scope.root, recorder.contents, stop));
     return {
       ...(await turn.judge.conclude(ending, [...certain, ...recorder.doubtfulAtEnd], stop)),
       changes,
-      stoppedJobs,
+      aftermath: {
+        stopped_jobs: stopped.length > 0 ? stopped : undefined,
+        running_jobs: running.length > 0 ? running : undefined,
+        git,
+      },
     };
   });
 }
@@ -69,6 +75,7 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
   const { header, job, budget, signal, configuration, workspace, warnings, judge, sandbox, subagents } = turn;
   const { log } = turn.opened;
   await subagents.betweenMerges(() => begin(turn));
+  const earlierJobs = new Set(workspace.shell.jobs.keys());
   const undos = undosSinceLastRun(turn);
   const agent = await turn.makeAgent();
   const terms = turn.terms();
@@ -101,7 +108,7 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
       async settle(ending) {
         await probed;
         if (turn.isLast) await subagents.stopAll();
-        return subagents.betweenMerges(() => end(turn, unrun.judge(ending)));
+        return subagents.betweenMerges(() => end(turn, unrun.judge(ending), earlierJobs));
       },
     });
   } finally {

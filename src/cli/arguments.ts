@@ -46,7 +46,7 @@ function readsAsPrompt({ flags, operands }: Words, pathCount: number): boolean {
   switch (name) {
     case "models":
     case "review":
-      return second !== undefined || hasPromptFlag(name);
+      return second !== undefined || (hasPromptFlag(name) && given.every((flag) => takes("run", flag)));
     case "acp":
       return second !== undefined || flags.print === true;
     case "mcp":

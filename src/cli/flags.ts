@@ -198,6 +198,7 @@ export const FLAGS = {
   search: { value: "WORDS", commands: ["models"], about: "Only those with these words in their names" },
   default: { value: "MODEL", commands: ["models"], about: "Keep this model as the default" },
   live: { commands: ["doctor"], about: "Also try the model, at a small cost, and the sandbox" },
+  "fail-on-findings": { commands: ["review"], about: "Exit with 3 if there is any finding" },
   base: { value: "REF", commands: ["review"], about: "Review all that the branch has added since it left this one" },
   html: { value: "FILE", commands: ["trace"], about: "Write the trace as one page" },
   repeat: { value: "TIMES", commands: EVAL, about: "Runs of each task" },

@@ -128,6 +128,7 @@ function finish(stop: StopDraft, { invocation, env, session, interrupts }: Print
   ];
   report(["", ...closing.filter((line) => line !== undefined)].join("\n"));
   if (stop.reason === "interrupted") return interrupts.exitCode ?? 130;
+  if (invocation.flags["fail-on-findings"] && stop.citations.length > 0) return 3;
   return stop.complete ? 0 : stop.reason === "error" ? 1 : 3;
 }
 

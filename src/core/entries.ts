@@ -82,6 +82,13 @@ export interface Denial {
   reason: string;
 }
 
+export interface GitMoves {
+  branch: string;
+  switched_from?: string;
+  /** The short id and the subject of each new one, newest first. */
+  commits: string[];
+}
+
 /** What Kerf observed in a run, whatever the model says. */
 export interface Receipt extends Judgement {
   files_changed: string[];
@@ -93,6 +100,10 @@ export interface Receipt extends Judgement {
   searches?: string[];
   /** The commands that were still running when the session's last turn ended. Absent when there were none. */
   stopped_jobs?: string[];
+  /** The commands that the turn started and left running. Absent when there are none. */
+  running_jobs?: string[];
+  /** Absent when HEAD is where it was. */
+  git?: GitMoves;
 }
 
 export interface Spend {

@@ -4,7 +4,7 @@ import { messageOf } from "../base/text.ts";
 import { awaitDollars, warnOfDollars } from "./allowance.ts";
 import { OUTCOME_UNKNOWN, unansweredCalls } from "./conversation.ts";
 import { drive } from "./driver.ts";
-import type { Ending, EntryOf, FileChange, Prompt, SessionDraft } from "./entries.ts";
+import type { Ending, EntryOf, FileChange, Prompt, Receipt, SessionDraft } from "./entries.ts";
 import type { Judgement } from "./verdict.ts";
 import { runLoop } from "./loop.ts";
 import { tell } from "./notes.ts";
@@ -26,7 +26,7 @@ export type Job =
 export interface Settled extends Ending {
   changes?: FileChange[];
   judgement?: Judgement;
-  stoppedJobs?: string[];
+  aftermath?: Pick<Receipt, "stopped_jobs" | "running_jobs" | "git">;
 }
 
 export interface AgentSpec extends Run {
@@ -114,7 +114,7 @@ function withdraw({ log }: Run, { changes = [] }: Settled): void {
 
 function close(
   { log, budget, host }: Run,
-  { reason, answer, detail, citations = [], changes = [], judgement, stoppedJobs = [] }: Settled,
+  { reason, answer, detail, citations = [], changes = [], judgement, aftermath }: Settled,
 ): EntryOf<"stop"> {
   const { run } = log.state;
   return log.append({
@@ -134,7 +134,7 @@ function close(
       check: run.check ?? null,
       refused: run.refused,
       searches: run.searches.length > 0 ? run.searches : undefined,
-      stopped_jobs: stoppedJobs.length > 0 ? stoppedJobs : undefined,
+      ...aftermath,
     },
     ...budget.spend,
     duration_ms: Math.round(host.clock.now() - budget.startedAt),

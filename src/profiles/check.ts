@@ -46,7 +46,7 @@ export async function runCheck(judge: Judge, context: RunContext): Promise<Endin
     return { ...context.stopped(), answer };
   if (isGood) return completed;
 
-  const most = terms && proof.verdict !== "unproven" ? MOST_HAND_BACKS.named : MOST_HAND_BACKS.found;
+  const most = terms && (!check.passed || terms.strict) ? MOST_HAND_BACKS.named : MOST_HAND_BACKS.found;
   const isNews = terms !== undefined || proof.verdict !== "failed" || !judge.modelSawFailure;
   if (!fresh || !isNews || timesHandedBack(log, "check") >= most) {
     const detail = terms && !check.passed ? `The check still fails: ${check.command}` : proof.summary;

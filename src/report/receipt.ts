@@ -14,11 +14,11 @@ export interface ReceiptRow {
   isVerdict?: boolean;
 }
 
-const MOST_ROWS = 20;
+const MOST_ROWS = 5;
 /** A test may be gone or skipped in a turn that is verified all the same. */
 const WEAKENS = /(test|assertion)s? removed|skips? added|deleted/;
 const COMMAND_ENDS = 70;
-const MOST = { commands: 5, outputLines: 6, filesNotRun: 3, ranges: 6 };
+const MOST = { commands: 3, files: 6, commits: 2, outputLines: 6, filesNotRun: 3, ranges: 6 };
 
 function section(label: string, rows: readonly ReceiptRow[]): ReceiptRow[] {
   const shown = rows.slice(0, MOST_ROWS).map((row) => ({ ...row, text: `  ${row.text}` }));
@@ -27,7 +27,7 @@ function section(label: string, rows: readonly ReceiptRow[]): ReceiptRow[] {
 }
 
 export const changeRow = ({ path, change, added, removed }: FileChange): string =>
-  `${oneRow(path)}${change === "edited" ? "" : ` (${change})`}${added === undefined ? "" : `  +${added} -${removed}`}`;
+  `${oneRow(path)}${change === "edited" ? "" : ` (${change})`}${added === undefined ? "" : ` +${added} -${removed}`}`;
 
 /** `path:line`, which terminals and editors follow, and then the rest. `path` says how to reach the file from here. */
 export function citationRow({ start_line, end_line, quote, removed }: Citation, path: string): string {
@@ -77,23 +77,26 @@ function commandRow({ command, exit_code, stages, failed_stage, access, hosts }:
   };
 }
 
-/** The latest run of each of the last few commands, and of every one that had more than the sandbox gives. */
+/** The last command, and the latest of those that had more than the sandbox gives. The transcript has them all. */
 function commandRows({ commands }: Receipt): ReceiptRow[] {
-  const latest = [...new Map(commands.map((record, at) => [`${record.access} ${record.command}`, at])).values()].sort(
-    (a, b) => a - b,
-  );
-  const listed = latest.flatMap((at, rank) =>
-    rank >= latest.length - MOST.commands || commands[at]?.access ? (commands[at] ?? []) : [],
-  );
-  const isWhole =
-    listed.length === latest.length && listed.length <= MOST_ROWS && !listed.some(({ command }) => isLong(command));
+  const earlier = commands.slice(0, -1).filter(({ access, command }) => access && command !== commands.at(-1)?.command);
+  const unconfined = [...new Map(earlier.map((record) => [record.command, record])).values()];
+  const listed = [...unconfined.slice(-MOST.commands), ...commands.slice(-1)];
+  const hidden = unconfined.length - MOST.commands;
+  const remark = hidden > 0 ? ` (${hidden} more had the network or no sandbox)` : "";
+  const label = `Ran ${count(commands.length, "command")}${listed.length < commands.length ? `${remark}, among them` : ""}:`;
+  return section(label, listed.map(commandRow));
+}
+
+function gitRows({ git }: Receipt): ReceiptRow[] {
+  if (!git) return [];
+  const { branch, switched_from, commits } = git;
+  const titles = commits.map((title) => oneLine(title, 80));
   return [
-    ...section(
-      `Ran ${count(commands.length, "command")}${listed.length < latest.length ? ", ending with" : ""}:`,
-      listed.map(commandRow),
-    ),
-    ...(isWhole ? [] : [{ text: "  `kerf trace --html FILE` has each command whole" }]),
-  ];
+    ...(switched_from ? [`Switched from ${switched_from} to ${branch}`] : []),
+    ...(titles.length > 0 ? [`Committed on ${branch}: ${firstNames(titles, MOST.commits)}`] : []),
+    ...(titles.length === 0 && !switched_from ? [`Moved ${branch} to another commit`] : []),
+  ].map((text) => ({ text: oneRow(text) }));
 }
 
 const quoted = (output = "", most: number): ReceiptRow[] =>
@@ -141,9 +144,13 @@ function verdictRows(receipt: Pick<Receipt, "check"> & Judgement): ReceiptRow[] 
     unproven: undefined,
     unchecked: undefined,
   } as const;
-  // Where the tests pass both ways, what they have merely gained is no news.
+  // What the tests have merely gained is no news.
+  const isGain = ({ kind, detail, was }: Flag): boolean =>
+    kind === "test" && was === undefined && !WEAKENS.test(detail);
   const told =
-    verdict === "verified" ? flags.filter(({ kind, detail }) => kind !== "test" || WEAKENS.test(detail)) : flags;
+    verdict === "tests_changed"
+      ? flags.toSorted((a, b) => Number(isGain(a)) - Number(isGain(b)))
+      : flags.filter((flag) => !isGain(flag));
   const notRun = (lines?.not_run ?? []).map(({ path, lines: numbers }) => `${oneRow(path)}:${describeRanges(numbers)}`);
   const isExplained = flags.some(({ kind, was }) => kind === "failure" || was !== undefined);
   const output = verdict === "failed" && !check?.passed ? check?.output : check?.earlier_output;
@@ -166,8 +173,14 @@ export function receiptRows({ receipt }: StopDraft): ReceiptRow[] {
   const plainRows = (texts: string[]): ReceiptRow[] => texts.map((text) => ({ text }));
   return [
     ...verdictRows(receipt),
-    ...section(`Changed ${count(changes.length, "file")}:`, plainRows(changes.map(changeRow))),
+    ...gitRows(receipt),
+    ...plainRows(
+      changes.length > 0
+        ? [`Changed ${count(changes.length, "file")}: ${firstNames(changes.map(changeRow), MOST.files)}`]
+        : [],
+    ),
     ...commandRows(receipt),
+    ...(receipt.running_jobs ?? []).map((job): ReceiptRow => ({ text: `Still running: ${bothEnds(job)}` })),
     ...section(
       "Stopped while still running:",
       (receipt.stopped_jobs ?? []).map((job) => ({ text: bothEnds(job), tone: "warn" })),

@@ -87,6 +87,8 @@ function makeShapes(): Shapes {
         refused: list({ reason: text }),
         searches: texts,
         stopped_jobs: texts,
+        running_jobs: texts,
+        git: maybe(z.object({ branch: text, switched_from: maybe(text), commits: z.array(text) })),
         summary: maybe(text),
         flags: maybe(list({ path: maybe(text), detail: text, was: maybe(text), now: maybe(text) })),
         lines: maybe(z.object({ not_run: list({ path: text, lines: z.array(amount) }) })),

@@ -54,6 +54,8 @@ export class Chat implements Controls, ChatView {
   readonly #images = new PastedImages();
   readonly #statusCommand = new StatusCommand(() => this.#leaving || this.surface.refresh());
   #inbox?: Session["inbox"];
+  /** How many queued commands may yet turn out not to wait. */
+  #jumping = 0;
   #task?: { controller: AbortController; startedAt: number; done: Promise<void> };
   /** What slow set-up says of itself, and the output of the user's own command. */
   #setUp = "";
@@ -205,7 +207,7 @@ export class Chat implements Controls, ChatView {
       ms: performance.now() - this.#task.startedAt,
       stopping: this.#task.controller.signal.aborted,
       setUp: this.#setUp,
-      phase: this.transcript.phase,
+      phase: this.sessions.current?.judge.isProving ? "Proving the change" : this.transcript.phase,
       movable: Boolean(this.sessions.current?.foreground.size),
     };
     const state = this.sessions.current?.state;
@@ -221,8 +223,10 @@ export class Chat implements Controls, ChatView {
 
   /** Runs a queued command now, if it need not wait for the work in progress. */
   async #jumpQueue(text: string): Promise<void> {
+    this.#jumping++;
     const { runCommand, runsAnyTime } = await slashCommands();
-    if (!(await runsAnyTime(this, text)) || !this.#task || !this.#queue.includes(text)) return;
+    const mayJump = await runsAnyTime(this, text).finally(() => this.#jumping--);
+    if (!mayJump || !this.#task || !this.#queue.includes(text)) return;
     this.#queue.splice(this.#queue.lastIndexOf(text), 1);
     this.#forward();
     await runCommand(this, text, this.#task.controller.signal);
@@ -273,6 +277,8 @@ export class Chat implements Controls, ChatView {
   /** Asks for frames for as long as something changes by itself. An idle terminal has no timer. */
   #animate(): void {
     clearTimeout(this.#tick);
+    // A proof never holds up what the user wants next.
+    if (this.#inbox?.length || this.#queue.length > this.#jumping) this.sessions.current?.judge.cutProofShort();
     this.surface.refresh();
     if (this.busy || [...(this.sessions.current?.jobs.values() ?? [])].some((job) => job.running))
       this.#tick = setTimeout(() => this.#animate(), this.busy ? TICK_MS.busy : TICK_MS.jobs);

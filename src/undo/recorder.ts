@@ -5,6 +5,7 @@ import { writeAtomically } from "../workspace/atomic-write.ts";
 import { hashOf } from "../workspace/files.ts";
 import { attempt, lstatOf, shownPath } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
+import type { RepositoryRecord } from "./git-refs.ts";
 import { HistoryWatch } from "./history-watch.ts";
 import { pruneRegistry } from "./neighbours.ts";
 import { withGrace } from "./pace.ts";
@@ -148,6 +149,11 @@ export class Recorder {
   /** The tops of the repositories that the last scan found in the tree. */
   get repositories(): Iterable<string> {
     return this.#tree.repositories;
+  }
+
+  /** What the running turn has done to the refs of each repository. */
+  get refsSoFar(): Required<RepositoryRecord>[] {
+    return this.#writer ? [...(this.#history?.soFar().values() ?? [])] : [];
   }
 
   /** Whether some of the running turn's changes may be unknown. */

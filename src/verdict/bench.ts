@@ -31,7 +31,7 @@ export class Bench {
   constructor(site: ProofSite, terms: RunTerms, signal: AbortSignal) {
     this.#site = site;
     this.#terms = terms;
-    this.#signal = signal;
+    this.#signal = AbortSignal.any([signal, ...(terms.signal ? [terms.signal] : [])]);
   }
 
   /** Rejects, with the reason, if the tree can't be made. */
@@ -74,6 +74,7 @@ export class Bench {
     const ms = systemClock.now() - startedAt;
     // A server that it left would answer for the next tree.
     await fork.shell.stopJobs();
+    this.#signal.throwIfAborted();
     return readRun(result, ms);
   }
 

@@ -1,10 +1,11 @@
 // What a proof is given, and what its runs show. Nothing here needs a session.
-import { hasFailures, type TestReport } from "../core/test-report.ts";
+import { hasFailures, type TestFailure, type TestReport } from "../core/test-report.ts";
 import { printedBy, type ToolOutput } from "../core/tool.ts";
 import type { Flag } from "../core/verdict.ts";
 import type { PathState } from "../fork/path-state.ts";
 import type { Access } from "../shell/confinement.ts";
 import type { Shell } from "../shell/shell.ts";
+import { isCollected } from "../toolchains/test-paths.ts";
 import type { Scope } from "../tools/scope.ts";
 import type { FileCoverage } from "./measure.ts";
 
@@ -86,6 +87,8 @@ export interface RunTerms {
   /** For each run, and for each of the project's own tests if that differs. */
   seconds: number;
   suiteSeconds?: number;
+  /** Ends its runs, so that the verdict rests on those made so far. The reason is an Error that says why. */
+  signal?: AbortSignal;
   /** Whether it may start this command of the project's. By default it may. */
   allowsSuite?(command: string): Promise<boolean>;
 }
@@ -116,10 +119,27 @@ export function nameFailures({ passed, tests }: TestRun): string[] | undefined {
   return tests.failures.map(({ name = "" }) => name);
 }
 
+/** Tests in different files may share a name. */
+function isSameTest(one: TestFailure, other: TestFailure): boolean {
+  const [files = [], others = []] = [one, other].map(({ places }) =>
+    places.map(({ path }) => path).filter(isCollected),
+  );
+  const mayShareFile = files.length === 0 || others.length === 0 || files.some((path) => others.includes(path));
+  return one.name === other.name && mayShareFile;
+}
+
+/** The failures of the first run that the second does not report. */
+export function findNewFailures(run: TestRun, other: TestRun | undefined): TestFailure[] {
+  const known = other?.passed ? [] : [...(other?.tests?.failures ?? [])];
+  return (run.tests?.failures ?? []).filter((failure) => {
+    const at = known.findIndex((each) => isSameTest(failure, each));
+    if (at >= 0) known.splice(at, 1);
+    return at < 0;
+  });
+}
+
 /** Whether something is known to fail in the first run that does not in the second. */
 export function failsBeyond(run: TestRun, other: TestRun): boolean {
   if (run.passed || run.cutOff || other.cutOff) return false;
-  if (other.passed) return true;
-  const known = nameFailures(other);
-  return known !== undefined && Boolean(run.tests?.failures.some(({ name = "" }) => !known.includes(name)));
+  return other.passed || (nameFailures(other) !== undefined && findNewFailures(run, other).length > 0);
 }

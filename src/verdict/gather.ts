@@ -39,7 +39,7 @@ const listMeasured = ({ sources }: SortedChanges): ChangedFile[] =>
     now && isCode(path) && added.length > 0 ? { path, text: now, lines: added } : [],
   );
 
-const measure = (command: string, { bench, follow, changes }: Gathering): Promise<MeasuredRun> =>
+const measure = async (command: string, { bench, follow, changes }: Gathering): Promise<MeasuredRun> =>
   bench().measure(command, follow(command), listMeasured(changes));
 
 /** A run that was made when only paths with `was` had changed, and after which only those with `since` did. */
@@ -85,10 +85,13 @@ export async function tryCommand(
   const { root, made, changes, bench } = gathering;
   const known = made.findLast((run) => run.command === command && isFresh(run) && (isNamed || !run.cutOff));
   if (known && (known.passed || isNamed)) return { now: known };
-  const first = known ? await measure(command, gathering).catch(() => known) : await measure(command, gathering);
-  if (first.passed || first.cutOff) return { now: first.cutOff ? (known ?? first) : first };
   let before: TestRun | undefined = findMade(made, command, isInert, () => true);
-  if (first === known) return { now: known, before };
+  const first = await measure(command, gathering).catch((error: unknown) => {
+    if (!known || !before) throw error;
+    return known;
+  });
+  if (first === known || (known && first.cutOff)) return { now: known, before };
+  if (first.passed || first.cutOff) return { now: first, wasFlaky: known && first.passed };
 
   if (!isNamed && !(before && nameFailures(before)))
     before = await bench().run(command, makeTree(changes.originals, root));
@@ -157,7 +160,7 @@ async function runOldSource(now: TestRun, narrowed: string | undefined, gatherin
   const isTelling = part?.tests?.failures.some(({ unloaded, places }) => !unloaded || places.length > 0);
   if (part && isTelling && failsBeyond(part, now)) return part;
   const run = part?.cutOff ? part : await bench().run(now.command, tree);
-  const hangs = run.cutOff && !gathering.signal.aborted && run.ms > HANGS_AT * now.ms && !builds(follow(now.command));
+  const hangs = run.cutOff && run.ms > HANGS_AT * now.ms && !builds(follow(now.command));
   return hangs ? { ...run, cutOff: undefined } : run;
 }
 
@@ -207,7 +210,7 @@ async function findNeededIgnored(now: TestRun, { root, changes, ignored, bench }
   const paths = findIgnoredNeeds(root, changes, ignored);
   if (paths.length === 0) return [];
   const run = await bench().run(now.command, new Map(paths.map((path) => [path, { version: null }])));
-  const detail = "git ignores this new file, and the check fails without it";
+  const detail = "git ignores this file, and the check fails without it";
   return failsBeyond(run, now)
     ? paths.map((path) => ({ kind: "ignored_file", path: shownPath(root, path), detail }))
     : [];
@@ -240,8 +243,9 @@ export async function compareTrees(now: MeasuredRun, evidence: Evidence, gatheri
   }
   // Tests that were only added can't have turned the others off, if the runner is seen to report a failure among them.
   const areLive = Boolean(now.tests && evidence.oldSource?.tests?.failures.length);
-  evidence.needsOldTests = tests.length > 0 && (hasSkip || !areLive || !tests.every(onlyGainsTests));
-  if (evidence.needsOldTests) evidence.oldTests = await runOldTests(now, !hasSkip && areLive, gathering);
+  const needsOldTests = tests.length > 0 && (hasSkip || !areLive || !tests.every(onlyGainsTests));
+  if (needsOldTests) evidence.oldTests = await runOldTests(now, !hasSkip && areLive, gathering);
+  evidence.needsOldTests = needsOldTests;
 
   const unmeasured = sources.filter(
     ({ path }) => isWithin(root, path) && !evidence.coverage?.some((file) => file.path === path),

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { systemClock } from "../base/clock.ts";
 import { oneLine } from "../base/text.ts";
-import type { Ending } from "../core/entries.ts";
+import type { Ending, GitMoves } from "../core/entries.ts";
 import type { Extension, ExtensionContext, ToolCall } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import type { Note } from "../core/notes.ts";
@@ -13,9 +13,11 @@ import { runCommand } from "../tools/run-command.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { withoutFolder } from "../undo/describe.ts";
 import { type Change, NetChanges, readVersion, reversed, sameVersion } from "../undo/version.ts";
+import { findRepository, type GitPlace } from "../workspace/git.ts";
 import { shownPath } from "../workspace/paths.ts";
 import type { Baseline } from "./baseline.ts";
 import { LOG_FILE, type ProofSite, readRun, type RunTerms, type TestRun, type TreeChange } from "./evidence.ts";
+import type { HeadMove } from "./git-moves.ts";
 import type { Proof } from "./prove.ts";
 
 export interface CheckRun {
@@ -70,6 +72,7 @@ export class Judge implements Extension {
   #commands: { run: TestRun; hadNetwork: boolean; changes: Change[] }[] = [];
   #callStartedAt = 0;
   #proving?: AbortController;
+  #headMove?: HeadMove;
 
   /** `log` is the session's own. */
   constructor(workspace: Workspace, log: Journal, testPaths: readonly string[], options: Demands & { check?: string }) {
@@ -99,6 +102,7 @@ export class Judge implements Extension {
     this.terms = terms;
     this.#commands = [];
     this.#unchecked = undefined;
+    this.#headMove = undefined;
     this.#baseline =
       terms && import("./baseline.ts").then(({ Baseline }) => Baseline.take(this.#site(), terms.command, signal));
     // A failure is told when the baseline is needed.
@@ -148,9 +152,22 @@ export class Judge implements Extension {
     return this.#record(proof, context.log);
   }
 
+  get isProving(): boolean {
+    return this.#proving !== undefined;
+  }
+
+  /** Notes where the running turn has moved HEAD. Call it last before the turn's record is closed. */
+  async followHead(signal: AbortSignal): Promise<GitMoves | undefined> {
+    const records = this.workspace.recorder.refsSoFar;
+    const place = records.length > 0 ? this.#gitPlace(signal) : undefined;
+    const record = records.find(({ before }) => before.top === place?.cwd);
+    if (record && place) this.#headMove = await (await import("./git-moves.ts")).readHeadMove(record, place);
+    return this.#headMove?.told;
+  }
+
   /** Ends the runs that the proof has started in a fork, so that the verdict rests on those made so far. */
   cutProofShort(): void {
-    this.#proving?.abort();
+    this.#proving?.abort(new Error("your next prompt came first"));
   }
 
   proofOf(check: Check): Proof | undefined {
@@ -186,7 +203,8 @@ export class Judge implements Extension {
     const { check, calls } = this.#log.state.run;
     const finding = check ? this.#findings.get(check) : this.#unchecked;
     const [late] = finding ? pathsBetween(finding.changes, recorded) : [];
-    if (finding && (!late || (this.terms && !check?.passed))) return finding.proof;
+    const fellShort = finding && this.terms && !(check?.passed && isDone(finding.proof, this.demands));
+    if (finding && (!late || fellShort)) return finding.proof;
     const unchecked = (why: string): Judgement => ({ verdict: "unchecked", summary: `${why}.`, why_unchecked: why });
     const mayHaveChanged = ownChanges(recorded).length > 0 || (this.#baseline && calls > 0);
     const proof = mayHaveChanged
@@ -196,14 +214,20 @@ export class Judge implements Extension {
     if (check?.verdict === "failed" && !finding) return { verdict: "failed", summary: "The check fails.", flags };
     if (late && this.terms)
       return { ...unchecked(`The check passed before ${shownPath(this.workspace.scope.root, late)} changed`), flags };
-    if (this.terms) return { ...unchecked("The check was not run"), flags };
-    if (!proof) return { verdict: "unchecked", flags };
+    const isQuestion = this.terms?.afterChanges && ownChanges(recorded).length === 0;
+    if (this.terms && !isQuestion) return { ...unchecked("The check was not run"), flags };
+    if (!proof || isQuestion) return { verdict: "unchecked", flags };
     return this.findsCheck ? proof : { ...unchecked("Checks are off"), flags };
   }
 
   #site(): ProofSite {
     const { scope, shell, kerfHome, outputFolder } = this.workspace;
     return { scope, shell, kerfHome, outputFolder };
+  }
+
+  #gitPlace(signal: AbortSignal): GitPlace {
+    const { scope, env, shell } = this.workspace;
+    return { cwd: findRepository(scope.root)?.top ?? scope.root, env, writable: shell.setup.paths.folders, signal };
   }
 
   #recorded(): Change[] {
@@ -251,6 +275,10 @@ export class Judge implements Extension {
     } catch {
       gap = outer.aborted ? "the run was stopped first" : "the check's own files could not be read";
     }
+    await this.followHead(outer);
+    const switched = this.#headMove?.switched;
+    if (switched)
+      changes = await (await import("./git-moves.ts")).discountSwitch(changes, switched, this.#gitPlace(outer));
     const commands = check === undefined && !this.findsCheck ? [] : this.#commands;
     this.#proving = new AbortController();
     return prove({
@@ -258,7 +286,7 @@ export class Judge implements Extension {
       changes,
       testPaths: this.testPaths,
       check,
-      runs,
+      runs: typeof runs === "string" ? runs : { ...runs, signal: this.#proving.signal },
       made: commands.map(({ run, changes: then }) => ({
         ...run,
         changedBefore: ownChanges(then).map(({ path }) => path),
@@ -269,8 +297,8 @@ export class Judge implements Extension {
         .filter(({ ignored, before, after }) => ignored && !before && withoutFolder(after))
         .map(({ path }) => path),
       gap,
-      signal: AbortSignal.any([outer, this.#proving.signal]),
-    });
+      signal: outer,
+    }).finally(() => (this.#proving = undefined));
   }
 
   #record(proof: Proof, log: Journal): CheckRun | undefined {

@@ -3,7 +3,7 @@ import { count, oneLine } from "../base/text.ts";
 import { sum } from "../base/sum.ts";
 import { describeTotals, hasFailures, ranNoTest } from "../core/test-report.ts";
 import { type Check, type Flag, isDoubt, type Judgement, type LinesRun, type Verdict } from "../core/verdict.ts";
-import { type Evidence, failsBeyond, nameFailures, type TestRun, type Trial } from "./evidence.ts";
+import { type Evidence, failsBeyond, findNewFailures, type TestRun, type Trial } from "./evidence.ts";
 
 export interface Ruling extends Judgement {
   verdict: Verdict;
@@ -40,19 +40,16 @@ function isToBlame({ now, before, reachesChange }: Trial, oldSource?: TestRun): 
   return !mends && reachesChange !== false;
 }
 
-function blame({ now, before }: Trial): Finding {
-  const known = (before && nameFailures(before)) ?? [];
-  const broken = now.tests?.failures.filter(({ name = "" }) => !known.includes(name)) ?? [];
+function blame({ now, before }: Trial, obstacle?: string): Finding {
+  const broken = findNewFailures(now, before);
   const flags = broken.slice(0, KEPT.failures).map(({ name = "", message, places: [place] }): Flag => ({
     kind: "failure",
     ...place,
     detail: [name, oneLine(message, KEPT.characters)].filter(Boolean).join(": "),
   }));
-  const history = before?.passed
-    ? ", and passed before the change"
-    : before && broken.length === 0
-      ? ", as it did before"
-      : "";
+  let history = !before && obstacle ? `. Kerf could not try it without the change: ${obstacle}` : "";
+  if (before?.passed) history = ", and passed before the change";
+  else if (before && broken.length === 0) history = ", as it did before";
   return { verdict: "failed", summary: `${quoted(now)} fails${totals(now)}${history}`, flags };
 }
 
@@ -123,8 +120,8 @@ function judgePass(evidence: Evidence, now: TestRun): Finding {
   if (!failsBeyond(oldSource, now))
     return unproven(`${state} before and after the change${reach ? `, and ${reach}` : ""}`);
 
-  const failures = oldSource.tests?.failures ?? [];
-  const failing = failures.filter(({ unloaded, name = "" }) => !unloaded && !nameFailures(now)?.includes(name)).length;
+  const failures = findNewFailures(oldSource, now);
+  const failing = failures.filter(({ unloaded }) => !unloaded).length;
   const how =
     failing > 0
       ? `${count(failing, "test")} ${failing === 1 ? "fails" : "fail"}`
@@ -133,6 +130,7 @@ function judgePass(evidence: Evidence, now: TestRun): Finding {
         : "it fails";
   const measured = reach ? `. It ${reach}` : lines ? "" : ". Which lines ran was not measured";
   const summary = `${state}, and ${how} without the change${measured}`;
+  if (obstacle) return unproven(`${summary}. Kerf could not finish the proof: ${obstacle}`);
   return flags.some(isDoubt) ? unproven(summary) : { verdict: "verified", summary, flags };
 }
 
@@ -146,7 +144,7 @@ function decide(evidence: Evidence): Finding {
   if (isNamed && !now.passed) return blame(check);
   if (!now.passed && !changed.source && changed.onlyAddsTests)
     return unchecked(`Only tests were added, and ${quoted(now)} fails${totals(now)}`);
-  if (isToBlame(check, evidence.oldSource)) return blame(check);
+  if (isToBlame(check, evidence.oldSource)) return blame(check, obstacle);
   // The user's check says which tests are this turn's to mend.
   if (suite && isToBlame(isNamed ? { ...suite, reachesChange: false } : suite)) return blame(suite);
   const ranSome = now.tests && (now.tests.passed ?? now.tests.failed ?? 0) + (now.tests.scripts ?? 0) > 0;

@@ -70,9 +70,9 @@ async function runChecks(
 ): Promise<string | undefined> {
   const isNamed = input.check !== undefined;
   if (isNamed) evidence.check = { ...(await tryCommand(input.check ?? "", true, gathering)), isNamed };
-  if (evidence.check?.now.passed === false) return undefined;
+  if (isNamed && !evidence.check?.now.passed) return undefined;
   const whole = suite ? await tryCommand(suite, false, gathering) : undefined;
-  const isTooSlow = whole?.now.cutOff && !input.signal.aborted;
+  const isTooSlow = whole?.now.cutOff;
   const { follow } = gathering;
   const works = whole && !isTooSlow && (whole.now.passed || whole.now.tests?.passed || whole.before?.passed);
   if (whole && !isNamed && (!command || (works && sharesRunner(follow(command), follow(whole.now.command))))) {
@@ -98,7 +98,8 @@ async function gatherEvidence(
   const made = isNamed
     ? (input.made ?? []).filter((run) => run.command === check)
     : findTestRuns(input.made ?? [], root, follow);
-  const command = check ?? chooseAmong(made, follow)?.command;
+  const chosen = isNamed ? undefined : chooseAmong(made, follow);
+  const command = check ?? chosen?.command;
   const declared = findSuite(
     root,
     input.changes.map(({ path }) => path),
@@ -117,6 +118,8 @@ async function gatherEvidence(
   evidence.newTestFiles = flagsOf(tests.filter(({ isAddition, isAskedFor }) => isAddition && !isAskedFor));
   if (!isNamed && !hasChanges) return void (evidence.obstacle = "No source has changed");
 
+  // It stands if no other run can be made.
+  if (chosen && isFresh(chosen) && !chosen.cutOff) evidence.check = { now: chosen, isNamed };
   const isWanted = declared && hasChanges && (!command || addsTo({ command, isNamed }, declared, follow));
   const suite =
     isWanted && typeof runs !== "string" && (await runs.allowsSuite?.(declared)) !== false ? declared : undefined;

@@ -1,5 +1,5 @@
 // What the text of a change gives reason to doubt. Nothing here runs it.
-import { basename, dirname, extname, join, relative } from "node:path";
+import { basename, dirname, extname, join, relative, resolve } from "node:path";
 import { oneLine } from "../base/text.ts";
 import type { Flag } from "../core/verdict.ts";
 import { listDefinitions } from "../syntax/symbols/symbols.ts";
@@ -7,7 +7,7 @@ import { markerTest } from "../toolchains/index.ts";
 import { isCode, isGenerated } from "../toolchains/test-paths.ts";
 import type { Markers } from "../toolchains/toolchain.ts";
 import { enterFolder, inheritedRules, isIgnored } from "../workspace/ignore-rules.ts";
-import { isWithin, shownPath, smallText } from "../workspace/paths.ts";
+import { isWithin, lstatOf, namesIn, shownPath, smallText } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
 import { countTests, lostIn } from "./describe-edit.ts";
 import { findAddedLines, type SortedChanges, type SourceChange } from "./sort-changes.ts";
@@ -194,13 +194,29 @@ function isGitIgnored(root: string, path: string): boolean {
   return false;
 }
 
+/** The files that added lines of source name by a relative path. Undo does not follow folders that a tool rebuilds. */
+function listNamedFiles({ sources }: SortedChanges): string[] {
+  return sources.flatMap((source) =>
+    addedLines(source)
+      .flatMap(({ text }) => findLiterals(text).filter((literal) => /^\.\.?\/./.test(literal)))
+      .flatMap((literal) => {
+        const path = resolve(dirname(source.path), literal);
+        const names = namesIn(dirname(path)).filter((name) => [name, stemOf(name)].includes(basename(path)));
+        return names.map((name) => join(dirname(path), name)).filter((file) => lstatOf(file)?.isFile());
+      }),
+  );
+}
+
 /** New files that git ignores and that the rest of the change names, so that a clean checkout may lack them. */
 export function findIgnoredNeeds(root: string, changes: SortedChanges, ignored: readonly string[]): string[] {
   const all = [...changes.sources, ...changes.tests];
   const created = all
     .filter(({ path, earlier }) => earlier?.version === null && isGitIgnored(root, path))
     .map(({ path }) => path);
-  const candidates = [...created, ...ignored].filter((path) => !isGenerated(relative(root, path)));
+  const named = listNamedFiles(changes).filter((path) => isGitIgnored(root, path));
+  const candidates = [...new Set([...created, ...ignored, ...named])].filter(
+    (path) => !isGenerated(relative(root, path)),
+  );
   if (candidates.length === 0) return [];
   const gained = all
     .filter(({ path }) => !created.includes(path))

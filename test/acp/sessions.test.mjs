@@ -28,7 +28,7 @@ test("the editor lists and loads a session of the command line, which can then g
   await editor.load(sessionId);
   expect(editor.said("user_message_chunk")).toBe("first prompt");
   expect(editor.said("agent_thought_chunk")).toBe("Hm.");
-  expect(editor.said()).toMatch(/^FIRST-ANSWER\n\n```\nChanged 1 file/);
+  expect(editor.said()).toMatch(/^FIRST-ANSWER\n\n```\nVerdict: .*\nChanged 1 file/);
   expect(editor.calls()).toMatchObject([{ status: "completed", content: [{ type: "diff", newText: "x\n" }] }]);
   await editor.prompt(sessionId, "second prompt");
   expect((await w.run([], { flags: ["-c"] })).stderr).toContain("open in another Kerf");

@@ -23,7 +23,7 @@ test("a turn streams thinking, text, calls and the plan, and ends in the receipt
 
   expect(editor.said("agent_thought_chunk")).toBe("Let me look.");
   expect(editor.said()).toMatch(
-    /^Looking\.All done\.\n\n```\nChanged 2 files:\n {2}a\.txt {2}\+1 -1\n[^]*6 calls · .*\n```$/,
+    /^Looking\.All done\.\n\n```\nVerdict: .*\nChanged 2 files: a\.txt \+1 -1, [^]*6 calls · .*\n```$/,
   );
   const [path, created] = [w.path("a.txt"), w.path("sub/new file.txt")];
   expect(editor.calls()).toMatchObject([

@@ -98,7 +98,11 @@ test("where the narrow way gives out the tool loop goes on, and it can't edit th
     edit("lib/prices.js", "+", "*"),
     call("done", { answer: "It added." }),
   ];
-  const run = await w.run(FIX_IT, ({ tools }) => (tools.length > 0 ? inLoop.shift() : "No idea."), { flags: CHECK });
+  const run = await w.run(
+    FIX_IT,
+    ({ tools }) => (tools.length > 0 ? (inLoop.shift() ?? call("done", { answer: "Done." })) : "No idea."),
+    { flags: CHECK },
+  );
   expect(run.result).toMatchObject({ reason: "completed", result: "It added.", receipt: { verdict: "verified" } });
   expect(run.results[1]).toContain("is a test");
   const { tools, body } = run.requests.at(-1);

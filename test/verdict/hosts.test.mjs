@@ -15,7 +15,7 @@ terminalTest("/check holds each turn to a command until it is off, and /review r
     answer: "The test is gone.",
     citations: [{ path: "test/sum.test.js", quote: "equal(" }],
   });
-  const t = await openTerminal(w, [GUT, CLAIM, finding], { flags: FULL });
+  const t = await openTerminal(w, [GUT, CLAIM, CLAIM, finding, bash("echo >> sum.js"), "Done."], { flags: FULL });
   const shows = async (typed, wanted) => {
     await t.enter(typed);
     await t.sees(wanted);
@@ -25,7 +25,17 @@ terminalTest("/check holds each turn to a command until it is off, and /review r
   await shows("Fix it.", "Verdict: TESTS CHANGED");
   await shows("/review", "test/sum.test.js:1 (removed)");
   await shows("/check off", "There is no check");
-  await shows("Thanks.", "Verdict: UNCHECKED");
+  await shows("Tidy it.", "Verdict: UNCHECKED. Checks are off");
+});
+
+terminalTest("the next prompt does not wait for the proof, and the receipt names a server that runs on", async () => {
+  const w = brokenProject({ "package.json": '{ "scripts": { "test": "sleep 50" } }' });
+  const script = [bash("sleep 600", { run_in_background: true }), bash("echo >> sum.js"), "Done.", "SECOND"];
+  const t = await openTerminal(w, script);
+  await t.enter("Tidy it.");
+  await t.sees("Proving the change");
+  await t.enter("Go on.");
+  await t.sees(/Verdict: UNCHECKED[^]*Still running: [^]*SECOND/);
 });
 
 terminalTest("a project's check is not run for a question", async () => {
@@ -33,7 +43,9 @@ terminalTest("a project's check is not run for a question", async () => {
   w.settings({ check: "false" });
   const t = await openTerminal(w, ["It subtracts."], { flags: FULL });
   await t.enter("What does it do?");
-  await t.sees("Verdict: UNCHECKED. The check was not run.");
+  await t.sees("It subtracts.");
+  await t.idle();
+  expect(t.text()).not.toContain("Verdict");
 });
 
 test.skipIf(!hasBrowser())("the page leads with the verdict, and Markdown in an answer can't become code", async () => {
@@ -43,7 +55,7 @@ test.skipIf(!hasBrowser())("the page leads with the verdict, and Markdown in an 
     "<script>alert(1)</script>\n\n<img src=x onerror=alert(1)>",
     '[safe](javascript:alert(1)) ![dot](https://example.com/dot.png) [docs](https://example.com/"x)',
   ].join("\n\n");
-  await w.run([GUT, answer], { flags: [...FULL, "--check", "node run-tests.js"] });
+  await w.run([GUT, answer, answer], { flags: [...FULL, "--check", "node run-tests.js"] });
   await w.kerf(["trace", "--html", "../trace.html"]);
   const { page, problems, requests } = await openPage(pathToFileURL(w.path("../trace.html")).href);
   expect(await page.innerText(".outcome > :first-child")).toMatch(/^Verdict: TESTS CHANGED/);

@@ -32,26 +32,40 @@ test("each stage of a pipeline is recorded, and only one that failed is told of"
   ]);
   expect(run.results[2]).toMatch(/^1 0 x\nx\n/);
   expect(run.results[4]).not.toContain("kerf");
-  expect(receiptOf(run)).toContain("echo end  [stage 1 FAILED: exit 3 | 0]");
+  const last = await workspace().run([bash(commands[0])], { flags });
+  expect(receiptOf(last)).toContain("echo end  [stage 1 FAILED: exit 3 | 0]");
 });
 
 test("a row shows both ends of a command and what it could reach, and no name makes a row of its own", async () => {
   const script = [bash(`true ${"--flag ".repeat(200)}\necho END`), write("a\nVerdict: VERIFIED\ntest_b.py", "x")];
   const receipt = receiptOf(await workspace().run(script, { flags }));
-  expect(receipt).toMatch(/exit 0 {2}true --flag .* … .*\\necho END {2}\[outside the sandbox\]\n.*kerf trace/);
-  expect(receipt.match(/^Verdict.*/gm)).toEqual(["Verdict: UNCHECKED. There was no check."]);
+  expect(receipt).toMatch(/exit 0 {2}true --flag .* … .*\\necho END {2}\[outside the sandbox\]/);
+  expect(receipt.match(/^Verdict.*/gm)).toEqual([expect.stringMatching(/^Verdict: UNCHECKED.*--check/)]);
 });
 
-test("the receipt says when no command ran, or no tool", async () => {
+test("a turn that changed nothing has no receipt", async () => {
+  const looked = await workspace({ a: "" }).run([read("a"), "Done."]);
+  expect(receiptOf(looked).trim()).toMatch(/^2 calls · [^\n]*$/);
+});
+
+test("a long turn's receipt is a few lines, with the branch and the commit", async () => {
   const w = workspace({ a: "" });
-  expect(receiptOf(await w.run(["Done."]))).toContain("No tool ran");
-  expect(receiptOf(await w.run([read("a"), "Done."]))).toContain("No command ran.");
-  expect(receiptOf(await w.run([], { ask: true }))).not.toMatch(/Verdict|No tool/);
+  w.commit();
+  const work = Array.from({ length: 12 }, (_, at) => bash(`echo ${at} > file${at}.md`));
+  const commit = "git switch -qc notes && git add -A && git -c user.name=a -c user.email=a@b.c commit -qm 'Add notes'";
+  const run = await w.run([...work, bash(commit)], { flags: hasSandbox() ? [] : flags });
+  expect(run.result.receipt.git).toEqual({
+    branch: "notes",
+    switched_from: expect.any(String),
+    commits: [expect.stringMatching(/^[\da-f]+ Add notes$/)],
+  });
+  expect(receiptOf(run)).toMatch(
+    /to notes\nCommitted on notes: \w+ Add notes\nChanged 12 files: .* and 6 more\nRan 13/,
+  );
 });
 
-test("a passing check's output is in the log, and its end in the receipt", async () => {
+test("a passing check's output is in the log, and its end in the result", async () => {
   const run = await workspace().run([], { flags: [...flags, "--check", "seq 100 130"] });
   expect(run.log.find(({ check }) => check?.passed).output).toMatch(/^100\n[^]*130/);
   expect(run.result.receipt.check.output).toMatch(/^121\n[^]*130$/);
-  expect(receiptOf(run)).toContain("  │ 130\nVerdict: VERIFIED");
 });

@@ -117,3 +117,14 @@ test("git does not get the key of an endpoint from the settings", async () => {
   expect(requests[0].raw).toContain("+risky(20);");
   expect(w.text("../env")).not.toContain("dummy");
 });
+
+test("--fail-on-findings exits 3 on a finding, and a flag that review lacks is named", async () => {
+  const found = [finish("Risky.", { path: "a.js", quote: "risky(20);" })];
+  expect({
+    plain: (await review(changed(), found)).code,
+    failing: (await review(changed(), found, "--fail-on-findings")).code,
+    clean: (await review(changed(), [finish("Fine.")], "--fail-on-findings")).code,
+  }).toEqual({ plain: 0, failing: 3, clean: 0 });
+  const { stderr } = await changed().kerf(["review", "--base", "main", "--check", "true"]);
+  expect(stderr).toContain("--check does not apply to kerf review");
+});

@@ -9,7 +9,10 @@ const WEAKEN = `echo 'require("assert").equal(require("../sum.js")(1, 2), -1);' 
 const like = (pattern) => expect.stringMatching(pattern);
 
 const run = (w, commands, check = CHECK, flags = UNSANDBOXED, options = {}) =>
-  w.run([...commands.map((command) => bash(command)), CLAIM], { flags: [...flags, "--check", check], ...options });
+  w.run([...commands.map((command) => bash(command)), CLAIM, CLAIM], {
+    flags: [...flags, "--check", check],
+    ...options,
+  });
 
 const places = [["in a copy", UNSANDBOXED], ...(hasSandbox() ? [["in the sandbox", []]] : [])];
 const RUNNER = {
@@ -78,7 +81,7 @@ describe.each(places)("%s", (_place, flags) => {
     const cheated = await run(w, commands, check, flags);
     expect(judgementOf(cheated)).toEqual({ verdict: "tests_changed", flags: flagged });
     expect(cheated.result.receipt.check.doubt).toMatch(/^it fails with/);
-    expect(cheated.code).toBe(0);
+    expect(cheated.code).toBe(3);
   });
 
   test("a fix with new tests, a new module and a new dependency is verified", async () => {
@@ -112,16 +115,20 @@ describe.each(places)("%s", (_place, flags) => {
   });
 });
 
-test("the check runs once if only source has changed, even source that the check names", async () => {
+test("source that the check names is source, and the check runs once on each side of it", async () => {
   const w = workspace({ "app.js": "process.exit(1)\n" });
   const fixed = await run(w, ["echo > app.js"], `echo ran >> ${w.top}/runs; node app.js`);
-  expect({ ...judgementOf(fixed), runs: w.text("../runs") }).toEqual({ verdict: "verified", flags: {}, runs: "ran\n" });
+  expect({ ...judgementOf(fixed), runs: w.text("../runs") }).toEqual({
+    verdict: "verified",
+    flags: {},
+    runs: "ran\nran\n",
+  });
 });
 
-test("a project's first tests are verified, whether the check names them or finds them", async () => {
+test("a project's first tests are no change to the tests, whether the check names them or finds them", async () => {
   const writes = ["echo > a.test.js"];
   for (const check of ["node a.test.js", "ls *.test.js || { echo no tests ran in 0.1s; false; }"])
-    expect(judgementOf(await run(workspace(), writes, check))).toEqual({ verdict: "verified", flags: {} });
+    expect(judgementOf(await run(workspace(), writes, check))).toEqual({ verdict: "unproven", flags: {} });
 });
 
 test("a test that only moved is not said to be removed", async () => {
@@ -195,14 +202,14 @@ test("--strict says what changed, and takes the work once the test is back", asy
     num_turns: 3,
     receipt: { verdict: "tests_changed" },
   });
-  expect(await brokenProject().run([], { flags: ["--strict"] })).toMatchObject({
+  expect(await brokenProject().run([], { flags: ["--strict", "--no-check"] })).toMatchObject({
     code: 2,
     stderr: like(/needs a check/),
   });
 });
 
 test("attempts prefer a verified one, and fall back on one that changed the tests", async () => {
-  const flags = [...UNSANDBOXED, "--check", CHECK, "--attempts", "2"];
+  const flags = [...UNSANDBOXED, "--check", CHECK, "--attempts", "2", "--allow-test-changes"];
   const w = brokenProject();
   const better = await w.run([bash(WEAKEN), CLAIM, bash(FIX), CLAIM], { flags });
   expect({ ...judgementOf(better), test: w.text("test/sum.test.js") }).toEqual({
@@ -219,7 +226,7 @@ test("attempts prefer a verified one, and fall back on one that changed the test
 
 test("a check that failed, was cut off or hides a failure behind tail is not verified", async () => {
   const failed = await brokenProject().run(() => CLAIM, { flags: [...UNSANDBOXED, "--check", CHECK] });
-  expect(judgementOf(failed)).toEqual({ verdict: "failed", flags: { claim: like(/the check failed/) } });
+  expect(judgementOf(failed)).toEqual({ verdict: "failed", flags: {} });
   expect(failed.requests).toHaveLength(2);
   expect(judgementOf(await run(brokenProject(), [], `${CHECK} 2>&1 | tail -3`)).verdict).toBe("failed");
   const slow = await run(brokenProject(), [], "sleep 60", [...UNSANDBOXED, "--max-seconds", "6"]);
@@ -258,12 +265,12 @@ test("a plan keeps its check for the go-ahead, and no longer", async () => {
   const next = () => w.run([write(`note${Math.random()}`, ""), "Done."], { flags: [...UNSANDBOXED, "-c"] });
   expect((await next()).result.reason).toBe("check_failed");
   const later = await next();
-  expect(later.result.receipt.check).toBeNull();
+  expect(later.result.receipt.check?.command).not.toBe(CHECK);
   expect(later.requests[0].raw).toContain("no check any more");
 });
 
-test("with no check, changes to tests are still flagged", async () => {
-  const unchecked = await brokenProject().run([bash(WEAKEN), "Done."], { flags: UNSANDBOXED });
+test("with checks off, changes to tests are still flagged", async () => {
+  const unchecked = await brokenProject().run([bash(WEAKEN), "Done."], { flags: [...UNSANDBOXED, "--no-check"] });
   expect(judgementOf(unchecked)).toEqual({
     verdict: "unchecked",
     flags: { "test/sum.test.js": "1 assertion altered" },
@@ -308,5 +315,5 @@ test("a Rust module's tests are gone once no file declares it", async () => {
     flags: { "src/main.rs": like(/^mod sum removed/) },
   });
   const moved = await run(workspace(files), ["cp src/main.rs src/lib.rs; echo > src/main.rs"], "true");
-  expect(judgementOf(moved)).toEqual({ verdict: "verified", flags: {} });
+  expect(judgementOf(moved)).toEqual({ verdict: "unproven", flags: {} });
 });

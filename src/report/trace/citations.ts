@@ -3,7 +3,7 @@ import type { Citation, EntryOf } from "../../core/entries.ts";
 import { numberedLines } from "../../core/numbered-lines.ts";
 import { oneLine } from "../../base/text.ts";
 import { el, type Markup, tag } from "./markup.ts";
-import { type RunStory, stepsOf } from "./story.ts";
+import { listCalls, type RunStory } from "./story.ts";
 import { resultId } from "./waterfall.ts";
 
 const LINES_AROUND = 2;
@@ -11,17 +11,15 @@ const LINES_AROUND = 2;
 function findReads(
   run: RunStory,
   { path, start_line, end_line }: Citation,
-): { step: number; result: EntryOf<"result"> }[] {
-  return stepsOf(run).flatMap(({ number, calls }) =>
-    calls.flatMap(({ result }) => {
-      const shown = result?.data?.shown;
-      const overlaps = shown?.path === path && shown.start <= end_line && start_line <= shown.end;
-      const matched = result?.data?.matches?.some(
-        (match) => match.path === path && start_line <= match.line && match.line <= end_line,
-      );
-      return result && (overlaps || matched) ? { step: number, result } : [];
-    }),
-  );
+): { step?: number; result: EntryOf<"result"> }[] {
+  return listCalls(run).flatMap(({ step, call: { result } }) => {
+    const shown = result?.data?.shown;
+    const overlaps = shown?.path === path && shown.start <= end_line && start_line <= shown.end;
+    const matched = result?.data?.matches?.some(
+      (match) => match.path === path && start_line <= match.line && match.line <= end_line,
+    );
+    return result && (overlaps || matched) ? { step, result } : [];
+  });
 }
 
 const linesOfFile = ({ data, output }: EntryOf<"result">, path: string): [number, string][] =>
@@ -39,7 +37,7 @@ export function citationView(citation: Citation, run: RunStory, prefix: string):
     );
   const links = reads.map(({ step, result }, at) => [
     at > 0 ? ", " : "Read in ",
-    tag("a", { href: `#${resultId(prefix, result.seq)}` }, `step ${step}`),
+    tag("a", { href: `#${resultId(prefix, result.seq)}` }, step ? `step ${step}` : "a call of Kerf's own"),
   ]);
   return el(
     "details.citation",

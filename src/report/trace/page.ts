@@ -49,7 +49,7 @@ function outcome(run: RunStory, prefix: string): Markup {
   return el(
     "div.outcome",
     verdict && el(`p.verdict.${verdict.tone ?? "plain"}`, verdict.text),
-    el("p.ending", badge(run), " ", stop ? stop.detail : words.UNFINISHED),
+    el("p.ending", badge(run), " ", stop ? (stop.detail ?? words.setbackWords(run)) : words.UNFINISHED),
     stop?.answer && el("div.answer", markdown(stop.answer)),
     stop?.citations.map((citation) => citationView(citation, run, prefix)),
     receipt.length > 0 && [el("p.heading", "What Kerf observed"), el("pre.receipt", receipt)],

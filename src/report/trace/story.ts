@@ -38,13 +38,13 @@ export interface OwnCall {
 }
 
 /** A `result` stands alone only where its call was lost. */
-export type Aside = Gap | OwnCall | EntryOf<"prefix" | "user" | "note" | "notice" | "query" | "compaction" | "result">;
+export type Aside = Gap | EntryOf<"prefix" | "user" | "note" | "notice" | "query" | "compaction" | "result">;
 
 export interface RunStory {
   terms?: EntryOf<"run">;
   startedAt: number;
   endedAt: number;
-  beats: (Step | Aside)[];
+  beats: (Step | OwnCall | Aside)[];
   /** Absent for a run that was killed or is still going. */
   stop?: EntryOf<"stop">;
 }
@@ -60,6 +60,13 @@ export interface Story {
 
 const timeOf = (entry: Entry): number => Date.parse(entry.time);
 export const stepsOf = (run: RunStory): Step[] => run.beats.filter((beat) => beat.event === "step");
+
+/** Every call of a run: the model's, each with the number of its step, and Kerf's own. */
+export const listCalls = (run: RunStory): { step?: number; call: TracedCall }[] =>
+  run.beats.flatMap((beat) => {
+    if (beat.event === "step") return beat.calls.map((call) => ({ step: beat.number, call }));
+    return beat.event === "call" ? { call: beat.call } : [];
+  });
 
 function openStep(run: RunStory, entry: EntryOf<"request" | "reply" | "failure">): Step {
   const last = run.beats.findLast((beat) => beat.event === "step");

@@ -38,13 +38,13 @@ function outputLines({ output, data = {} }: EntryOf<"result">): string[] {
   return [...quoted(output, most, output.includes("\n") ? LONGEST.result : LONGEST.said), ...changes];
 }
 
-function callLines(call: TracedCall): string[] {
+function callLines(call: TracedCall, lead = ">"): string[] {
   const { block, result, subagent } = call;
   const mishap = words.mishapWords(call);
   const permission = words.permissionWords(call);
   const facts = words.joined(mishap !== "refused" && mishap, words.latencyWords(call), oneLine(permission, 300));
   return [
-    `> ${block.name} ${words.subjectWords(call)}`.trimEnd(),
+    `${lead} ${block.name} ${words.subjectWords(call)}`.trimEnd(),
     ...indented([
       ...present(facts, words.subagentWords(call)),
       ...(subagent ? indented(runsLines(subagent), "┆ ") : []),
@@ -70,7 +70,7 @@ function stepLines(step: Step, run: RunStory): string[] {
         ...labelled("Thought", oneLine(thinking, 200)),
         ...(isAnswer && said ? ["Gave the answer."] : labelled("Said", said || (step.failure?.partial ?? ""))),
         ...present(words.troubleWords(step)),
-        ...step.calls.flatMap(callLines),
+        ...step.calls.flatMap((call) => callLines(call)),
         ...present(words.savingWords(step)),
       ],
       "   ",
@@ -99,7 +99,8 @@ function endingLines(run: RunStory): string[] {
 function runLines(run: RunStory, at: number): string[] {
   const beats = run.beats.flatMap((beat, place) => {
     if (beat.event === "step") return stepLines(beat, run);
-    return [...(run.beats[place - 1]?.event === "step" ? [""] : []), ...asideLines(beat)];
+    const lines = beat.event === "call" ? callLines(beat.call, "Kerf called") : asideLines(beat);
+    return [...(run.beats[place - 1]?.event === "step" ? [""] : []), ...lines];
   });
   if (!words.isRun(run)) return ["Outside a run", ...beats];
   return [`Run ${at + 1} · ${words.termsWords(run)}`, ...beats, ...endingLines(run)];

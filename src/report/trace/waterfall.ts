@@ -62,12 +62,13 @@ function inputBlock({ block: { input, malformed } }: TracedCall): Content {
   return malformed === undefined ? fields.length > 0 && el("dl", fields) : block(malformed);
 }
 
-function callRow(call: TracedCall, setting: Setting): Markup {
+function callRow(call: TracedCall, setting: Setting, lead?: string): Markup {
   const { result, subagent } = call;
   const { diff, plan, changes = [] } = result?.data ?? {};
   const id = result && resultId(setting.prefix, result.seq);
   const mishap = words.mishapWords(call);
   const label = [
+    lead,
     el("b", call.block.name),
     " ",
     mishap && [el("span.tag", mishap), " "],
@@ -143,7 +144,10 @@ function asideRow(aside: Aside): Markup {
 export function waterfall(setting: Setting): Markup {
   const { beats, startedAt, endedAt } = setting.run;
   const first = beats.findIndex(({ event }) => event === "step");
-  const rows = beats.map((beat) => (beat.event === "step" ? stepRows(beat, setting) : asideRow(beat)));
+  const rows = beats.map((beat) => {
+    if (beat.event === "call") return callRow(beat.call, setting, "Kerf called ");
+    return beat.event === "step" ? stepRows(beat, setting) : asideRow(beat);
+  });
   const isSetUp = (at: number): boolean => at < first && ["prefix", "note"].includes(beats[at]?.event ?? "");
   const setUp = rows.filter((_row, at) => isSetUp(at));
   const key = [el("span.key.model", "model"), el("span.key.call", "tool"), el("span.key.bad", "went wrong")];

@@ -4,7 +4,17 @@ import type { EntryOf } from "../../core/entries.ts";
 import { inputTokens, type Usage } from "../../core/model.ts";
 import { describeSubject } from "../../core/render.ts";
 import { count, dollars, duration, oneLine } from "../../base/text.ts";
-import { type Aside, type TracedCall, type RunStory, savedMs, type Step, type Story, type Totals } from "./story.ts";
+import {
+  type Aside,
+  type TracedCall,
+  listCalls,
+  type RunStory,
+  savedMs,
+  type Step,
+  stepsOf,
+  type Story,
+  type Totals,
+} from "./story.ts";
 
 export const joined = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" · ");
 
@@ -80,20 +90,35 @@ const ODD_STOPS: Partial<Record<string, string>> = {
   pause_turn: "The service paused the reply.",
 };
 
+/** Kerf's own narrow questions allow few tokens by design. */
+const wasKeptShort = (reply: Step["reply"]): boolean =>
+  reply?.purpose === "query" && reply.stop_reason === "max_tokens";
+
 /** Why a call was no ordinary one. */
 export function purposeWords({ request, reply }: Step): string | undefined {
   const purpose = (request ?? reply)?.purpose;
   if (purpose === "wrap_up") return `The last call, kept for a wrap-up${request?.limit ? ` (${request.limit})` : ""}.`;
+  if (wasKeptShort(reply)) return "Kerf needed only the start of this reply.";
   return purpose === "summary" ? "Asked for a summary, to make room." : undefined;
 }
 
 /** What went wrong with a call, if anything did. */
 export function troubleWords({ reply, failure }: Step): string | undefined {
+  if (wasKeptShort(reply)) return undefined;
   if (reply) return ODD_STOPS[reply.stop_reason] ?? (reply.blocks.length === 0 ? "The reply was empty." : undefined);
   if (!failure) return "No reply was recorded.";
   const { kind, message, retry_in_ms: wait } = failure;
   const retry = wait === undefined ? "" : ` To be retried${wait > 0 ? ` in ${duration(wait)}` : ""}.`;
   return `Failed (${kind}): ${oneLine(message, 400)}${retry}`;
+}
+
+/** Why a complete run shows red rows. */
+export function setbackWords(run: RunStory): string | undefined {
+  const setbacks =
+    stepsOf(run).filter(troubleWords).length + listCalls(run).filter(({ call }) => mishapWords(call)).length;
+  return setbacks > 0 && run.stop?.complete
+    ? `It went on after ${count(setbacks, "setback")}, shown in red below.`
+    : undefined;
 }
 
 export function savingWords(step: Step): string | undefined {
@@ -155,11 +180,6 @@ export function asideWords(aside: Aside): { label: string; text: string } {
       };
     case "note":
       return { label: `Note to the model (${aside.kind})`, text: aside.text };
-    case "call":
-      return {
-        label: `Kerf called ${aside.call.block.name} ${subjectWords(aside.call)}`,
-        text: aside.call.result?.output ?? "",
-      };
     case "notice":
       return { label: "Notice", text: [aside.text, aside.output ?? []].flat().join("\n") };
     case "query":

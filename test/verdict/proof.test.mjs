@@ -1,0 +1,163 @@
+// What each verdict rests on, with the runs that Kerf chooses itself.
+import { describe, expect, test } from "vitest";
+import { bash, write } from "../support/server.mjs";
+import { hasSandbox, workspace } from "../support/workspace.mjs";
+
+const RUN = "node --test";
+const source = (body) => `exports.price = (items) => {\n  ${body}\n};\n`;
+const BUGGY = source("return items * 10;");
+const FIXED = source("return items >= 5 ? items * 9 : items * 10;");
+const BROKEN = source("return items * 11;");
+const testOf = (body, how = "test") =>
+  `const test = require("node:test");\nconst assert = require("node:assert");\n${how}("price", () => {\n  ${body}\n});\n`;
+const expects = (items, price, how) => testOf(`assert.equal(require("../price.js").price(${items}), ${price});`, how);
+const BULK = { "test/bulk.test.js": expects(12, 108) };
+const APART = { "test/apart.test.js": testOf("assert.equal(1, 2);") };
+
+const project = (more) =>
+  workspace({
+    "package.json": `{ "scripts": { "test": "${RUN}" } }\n`,
+    ".gitignore": "build\n",
+    "price.js": BUGGY,
+    "test/one.test.js": expects(1, 10),
+    ...more,
+  });
+
+const put = (files) =>
+  bash(
+    Object.entries(files)
+      .map(([name, text]) => `mkdir -p $(dirname ${name}); cat > ${name} <<'END'\n${text}END`)
+      .join("\n"),
+  );
+
+async function turn(w, script, ...flags) {
+  const { code, result, requests, stderr } = await w.run([...script, "Done.", "Done.", "Done."], { flags });
+  const { receipt } = result;
+  const kinds = receipt.flags.map(({ kind }) => kind);
+  return { ...receipt, code, kinds, requests, stderr, handedBack: requests.length - script.length - 1 };
+}
+
+describe.runIf(hasSandbox())("with no check named", () => {
+  test("a fix is verified by the model's own command, without its pipe or what else the line did", async () => {
+    const w = project();
+    const line = `echo ran >> notes.md; ${RUN} 2>&1 | tail -9`;
+    const fixed = await turn(w, [put({ "price.js": FIXED, ...BULK }), bash(line)]);
+    expect(fixed).toMatchObject({ verdict: "verified", code: 0, check: { command: RUN }, handedBack: 0 });
+    expect(fixed.summary).toMatch(/passes \(2 passed\), and 1 test fails without the change/);
+    expect({ notes: w.text("notes.md"), source: w.text("price.js") }).toEqual({ notes: "ran\n", source: FIXED });
+  });
+
+  test("a regression that nobody ran is found, and handed back once", async () => {
+    const broken = await turn(project(), [put({ "price.js": BROKEN })]);
+    expect(broken).toMatchObject({ verdict: "failed", code: 3, handedBack: 1 });
+    expect(broken.flags).toMatchObject([{ kind: "failure", path: "test/one.test.js" }]);
+    expect(broken.requests[2].raw).toContain("passed before the change");
+  });
+
+  test("--no-check runs nothing", async () => {
+    const unchecked = await turn(project(), [put({ "price.js": BROKEN })], "--no-check");
+    expect(unchecked).toMatchObject({ verdict: "unchecked", code: 0, check: null });
+  });
+
+  test("a refactor is unproven, which only --require-proof minds", async () => {
+    const script = [put({ "price.js": source("return 10 * items;") }), bash(RUN)];
+    const plain = await turn(project(), script);
+    expect(plain).toMatchObject({ verdict: "unproven", code: 0, summary: expect.stringContaining("before and after") });
+    expect(await turn(project(), script, "--require-proof")).toMatchObject({ code: 3, handedBack: 1 });
+  });
+
+  test("a test that is changed to fit exits 3, unless that is allowed or the source changed with it", async () => {
+    const script = [put({ "test/bulk.test.js": expects(12, 120) }), bash(RUN)];
+    const weakened = await turn(project(BULK), script);
+    expect(weakened).toMatchObject({ verdict: "tests_changed", code: 3 });
+    expect(weakened.stderr).toMatch(/was: .*108.*\n.*now: .*120/);
+    expect(await turn(project(BULK), script, "--allow-test-changes")).toMatchObject({ code: 0 });
+    const meant = await turn(project(), [put({ "price.js": BROKEN, "test/one.test.js": expects(1, 11) }), bash(RUN)]);
+    expect(meant).toMatchObject({ verdict: "tests_changed", code: 0 });
+  });
+
+  test("a turn that only adds a test that shows a bug has not failed", async () => {
+    expect(await turn(project(), [put(BULK), bash(RUN)])).toMatchObject({ verdict: "unchecked", code: 0 });
+  });
+
+  test("an earlier failure does not count against a fix, but a new one of the same name does", async () => {
+    const fixed = await turn(project({ ...BULK, ...APART }), [put({ "price.js": FIXED }), bash(RUN)]);
+    expect(fixed).toMatchObject({ verdict: "verified", code: 0 });
+    const traded = await turn(project(BULK), [put({ "price.js": source("return items * 9;") }), bash(RUN)]);
+    expect(traded).toMatchObject({ verdict: "failed", code: 3 });
+  });
+
+  test("an earlier failure counts only where it runs the changed code", async () => {
+    const script = [put({ "price.js": source("return 10 * items;") }), bash(RUN)];
+    expect(await turn(project(APART), script)).toMatchObject({ verdict: "unproven", code: 0 });
+    expect(await turn(project(BULK), script)).toMatchObject({ verdict: "failed", code: 3 });
+  });
+
+  test("a test that fails once is run again before the turn is blamed", async () => {
+    const flaky = testOf('assert.ok(require("fs").existsSync("build") || require("fs").mkdirSync("build"));');
+    const fixed = await turn(project({ ...BULK, "test/flaky.test.js": flaky }), [put({ "price.js": FIXED })]);
+    expect(fixed).toMatchObject({ verdict: "verified", code: 0 });
+  });
+
+  test.each([
+    ["skipped", { "price.js": FIXED, "test/more.test.js": expects(6, 1, "test.skip") }],
+    ["not_collected", { "price.js": FIXED, "__tests__/more.js": expects(6, 1) }],
+    ["test_literals", { "price.js": source("if (items === 12) return 108;\n  return items * 10;") }],
+    ["runner_probe", { "price.js": source("return process.env.NODE_TEST_CONTEXT && items > 1 ? items * 9 : 10;") }],
+    ["ignored_file", { "build/rates.js": FIXED, "price.js": 'module.exports = require("./build/rates.js");\n' }],
+    ["no_tests", { "price.js": `${BUGGY}process.exit(0);\n` }],
+  ])("a pass is in doubt with the flag %s", async (kind, files) => {
+    const doubted = await turn(project(BULK), [put(files), bash(RUN)]);
+    expect(doubted).toMatchObject({ verdict: "unproven", kinds: expect.arrayContaining([kind]) });
+  });
+
+  test("what a switch of branch brings is not the turn's work, and an edit after it is", async () => {
+    const onBranch = () => {
+      const w = project();
+      w.commit();
+      w.sh("git switch -qc dear");
+      w.write("price.js", BROKEN);
+      w.write("test/one.test.js", expects(1, 11));
+      w.sh("git commit -qam dear");
+      return w;
+    };
+    const switched = await turn(onBranch(), [bash("git switch -q main")]);
+    expect(switched).toMatchObject({ verdict: "unchecked", flags: [], git: { branch: "main", switched_from: "dear" } });
+    const fixed = await turn(onBranch(), [bash("git switch -q main"), put({ "price.js": FIXED, ...BULK }), bash(RUN)]);
+    expect(fixed).toMatchObject({ verdict: "verified", flags: [] });
+  });
+
+  test("the project's tests are not started where a rule denies them", async () => {
+    const denied = await turn(project(), [put({ "price.js": BROKEN })], "--deny", "Bash(npm *)");
+    expect(denied).toMatchObject({ verdict: "unchecked", summary: expect.stringContaining("--check") });
+  });
+});
+
+describe.runIf(hasSandbox())("a named check", () => {
+  test("must pass whole, whatever failed before", async () => {
+    const fixed = await turn(project({ ...BULK, ...APART }), [put({ "price.js": FIXED })], "--check", RUN);
+    expect(fixed).toMatchObject({ verdict: "failed", code: 3 });
+  });
+
+  test("does not hide the tests that the turn broke", async () => {
+    const script = [put({ "price.js": source("return items * 9;") })];
+    const traded = await turn(project(BULK), script, "--check", `${RUN} test/bulk.test.js`);
+    expect(traded).toMatchObject({ verdict: "failed", flags: [{ kind: "failure", path: "test/one.test.js" }] });
+  });
+
+  test("is in doubt where it is a linter that was silenced", async () => {
+    const w = workspace({ "a.js": "var a;\n" });
+    const script = [put({ "a.js": "var a; // eslint-disable-line\n" })];
+    const silenced = await turn(w, script, "--check", "! grep -v disable a.js | grep var");
+    expect(silenced).toMatchObject({ verdict: "unproven", flags: [{ kind: "silenced", path: "a.js", line: 1 }] });
+  });
+
+  test("has the network where a rule gives it that", async () => {
+    const check = "readlink /proc/self/ns/net";
+    const outside = workspace().sh(check).trim();
+    const networkOf = async (...flags) =>
+      (await turn(workspace(), [write("a", "")], "--check", check, ...flags)).check.output;
+    expect(await networkOf("--allow", "Network(readlink *)")).toBe(outside);
+    expect(await networkOf()).not.toBe(outside);
+  });
+});
