@@ -1,8 +1,8 @@
 // The package caches that the sandbox may write to.
 import { mkdirSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { attempt, isWithin, namesIn, realPath } from "../workspace/paths.ts";
-import { type Confinement, existing, type SandboxPaths } from "./confinement.ts";
+import { attempt, isWithin, namesIn, realPath, statOf } from "../workspace/paths.ts";
+import type { Confinement, SandboxPaths } from "./confinement.ts";
 import type { PackageCache, Places } from "./needs.ts";
 
 const MOST_SUBFOLDERS = 100;
@@ -42,17 +42,24 @@ export function packageCaches(
   paths: SandboxPaths,
   env: NodeJS.ProcessEnv,
 ): (command: string) => Pick<Confinement, "caches" | "variables"> {
+  const known = listCaches(paths, env);
   const used = new Set<PackageCache>();
-  let known: PackageCache[] | undefined;
+  const open = new Set(known.flatMap(({ folders }) => folders).filter(statOf));
+  let seenAt: string | undefined;
+  /** The project's names, if they have changed since the last command. */
+  function newNames(): string[] {
+    const [before, now] = [seenAt, paths.folders.map((folder) => statOf(folder)?.mtimeMs).join()];
+    seenAt = now;
+    return now === before ? [] : paths.folders.flatMap((top) => [...namesIn(top), ...(before ? [] : namesBelow(top))]);
+  }
   return (text) => {
-    const names = paths.folders.flatMap((folder) => [...namesIn(folder), ...(known ? [] : namesBelow(folder))]);
-    known ??= listCaches(paths, env);
+    const names = newNames();
     for (const cache of known)
       if (cache.command.test(text) || names.some((name) => cache.manifest?.test(name))) used.add(cache);
     for (const folder of [...used].flatMap(({ folders }) => folders))
-      attempt(() => mkdirSync(folder, { recursive: true }));
+      attempt(() => (mkdirSync(folder, { recursive: true }), open.add(folder)));
     return {
-      caches: existing(known.flatMap(({ folders }) => folders)),
+      caches: [...open],
       variables: Object.fromEntries([...used].flatMap(({ variables = {} }) => Object.entries(variables))),
     };
   };

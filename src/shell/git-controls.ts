@@ -45,6 +45,7 @@ function listOwnControls(repository: Repository, home: string, folders: readonly
   ]);
   const isFurther = (path: string): boolean =>
     !inFolders.some((control) => control.path === path) &&
+    lstatOf(path) !== undefined &&
     folders.some((folder) => isWithin(folder, attempt(() => realPath(dirname(path))) ?? ""));
   const { configs, hooks } = findControls(repository, home);
   return [

@@ -11,10 +11,10 @@ const MOST_BYTES = 2_000_000;
 
 type Tree = Map<string, Stats>;
 
-/** The entries of a folder by relative path. It stops just past the limit. */
+/** The entries of a folder by relative path, less the samples that git never runs. It stops just past the limit. */
 function listTree(folder: string): Tree {
   const tree: Tree = new Map();
-  const pending = namesIn(folder);
+  const pending = namesIn(folder).filter((name) => !name.endsWith(".sample"));
   for (const name of pending) {
     const stats = lstatOf(join(folder, name));
     if (stats?.isDirectory()) pending.push(...namesIn(join(folder, name)).map((inner) => join(name, inner)));

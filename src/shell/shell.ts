@@ -76,7 +76,7 @@ export class Shell {
   readonly #programs = new Set<ChildProcessWithoutNullStreams>();
   readonly #homes = new WeakMap<Command, Runner>();
   readonly #forwarders = new Map<string, PortForwarder>();
-  readonly #cachesFor: ReturnType<typeof packageCaches>;
+  #cachesFor?: ReturnType<typeof packageCaches>;
   #launched = 0;
   #scratch?: string;
   #loopback?: Loopback;
@@ -93,7 +93,6 @@ export class Shell {
     this.#env = { ...env, ...UNATTENDED };
     this.#notify = notify;
     this.git = new GitGuard(paths, notify);
-    this.#cachesFor = packageCaches(paths, env);
     this.#sandbox = findSandbox(env.PATH, paths.folders);
   }
 
@@ -288,6 +287,7 @@ export class Shell {
   /** The sandbox that this command would get now. Throws where there is none. */
   async #planSandbox(access: Access, command: string): Promise<SandboxPlan> {
     if ("problem" in this.#sandbox) throw new Error(this.#sandbox.problem);
+    this.#cachesFor ??= packageCaches(this.#paths, this.#env);
     const forWrites = access.write
       ? { ...this.#cachesFor(command), ...this.git.plan(this.#scratchFolder) }
       : { caches: [], gitControls: [] };

@@ -193,7 +193,7 @@ function isInstalled(path: string): boolean {
 
 /**
  * No hard link crosses the sandbox's mounts, so pnpm would take a project in a subfolder for another disk, and start a
- * second store in the repository. Versions up to 10 read npm's variable.
+ * second store in the repository.
  */
 function pinPnpmStore(store: string, { root, home, env }: Places): NodeJS.ProcessEnv {
   const own = [env.XDG_CONFIG_HOME || join(home, ".config"), join(home, "Library/Preferences")];
@@ -203,7 +203,7 @@ function pinPnpmStore(store: string, { root, home, env }: Places): NodeJS.Proces
     join(root, "pnpm-workspace.yaml"),
   ];
   const isChosen = files.some((file) => /^\s*store-?dir\b/im.test(smallText(file) ?? ""));
-  return isChosen ? {} : { npm_config_store_dir: store, pnpm_config_store_dir: store };
+  return isChosen ? {} : { pnpm_config_store_dir: store };
 }
 
 function listCaches(places: Places): PackageCache[] {

@@ -43,7 +43,7 @@ describe("package caches", () => {
   test("pnpm is kept to its usual store, unless the user has chosen one", () => {
     const w = workspace();
     expect(cachesOf(w)("npm test").variables).toEqual({});
-    expect(cachesOf(w)("pnpm i").variables.npm_config_store_dir).toMatch(/\/pnpm\/store$/);
+    expect(cachesOf(w)("pnpm i").variables.pnpm_config_store_dir).toMatch(/\/pnpm\/store$/);
     w.write(".npmrc", "store-dir=.store\n");
     expect(cachesOf(w)("pnpm i").variables).toEqual({});
   });
