@@ -86,6 +86,7 @@ export const go: Toolchain = {
     },
     gotestsum: { selects: narrowing },
     "golangci-lint": { lints: true },
+    gofmt: { lints: true },
     staticcheck: { lints: true },
   },
   declared: ({ has }) => (has("go.mod") ? { build: "go build ./...", test: "go test ./..." } : {}),

@@ -180,7 +180,7 @@ export const python: Toolchain = {
     }),
     ...alike("uv poetry pdm pipenv hatch coverage conda mamba micromamba pixi", { launches: ["run"] }),
     ...alike("tox nox nose2 doctest", { selects: narrowing }),
-    ...alike("mypy pyright ruff flake8 pylint", { lints: true }),
+    ...alike("mypy pyright ruff flake8 pylint black isort", { lints: true }),
     uvx: { launches: true },
     invoke: { follow: ({ cwd }, { route }) => route.scripts.add(join(cwd, "tasks.py")) },
     ...alike("pytest py.test", {

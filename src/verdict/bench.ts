@@ -7,8 +7,8 @@ import type { Route } from "../toolchains/toolchain.ts";
 import { Pace } from "../undo/pace.ts";
 import { readVersion } from "../undo/version.ts";
 import { isWithin, lstatOf, outermost } from "../workspace/paths.ts";
-import { type ProofSite, readRun, type RunTerms, type TestRun } from "./evidence.ts";
-import { type ChangedFile, type FileCoverage, METERS } from "./measure.ts";
+import { endAlike, type ProofSite, readRun, type RunTerms, type TestRun } from "./evidence.ts";
+import { type FileCoverage, type MeasuredFile, startMeter } from "./measure.ts";
 
 /** How a tree differs from the one on disk. */
 export type Tree = ReadonlyMap<string, PathState>;
@@ -17,6 +17,8 @@ export const AS_IT_IS: Tree = new Map();
 export interface MeasuredRun extends TestRun {
   /** Absent where nothing was measured. */
   coverage?: FileCoverage[];
+  /** Its tests were run twice, and ended alike. */
+  isRepeated?: boolean;
 }
 
 export class Bench {
@@ -39,23 +41,23 @@ export class Bench {
     return this.#execute(await this.#forkWith(tree), command);
   }
 
-  /** Runs on the tree as it is, and notes which lines of these files ran. */
-  async measure(command: string, route: Route, files: ChangedFile[]): Promise<MeasuredRun> {
+  /**
+   * Runs on the tree as it is, and notes which lines of these files ran. The probes are never why it fails: unless the
+   * run with them passes whole, or ends as the `known` run did, a plain run decides.
+   */
+  async measure(command: string, route: Route, files: MeasuredFile[], known?: TestRun): Promise<MeasuredRun> {
     const fork = await this.#forkWith(AS_IT_IS);
-    const setup = {
-      fork,
-      root: this.#site.scope.root,
-      access: this.#terms.access,
-      command,
-      route,
-      files,
-      signal: this.#signal,
-    };
-    const started = files.length > 0 && route.runners.length > 0 ? METERS.map((start) => start(setup)) : [];
-    const meters = (await Promise.all(started)).filter((meter) => meter !== undefined);
-    const run = await this.#execute(fork, command, meters.map(({ prelude }) => prelude).join(""));
-    if (meters.length === 0 || run.cutOff) return run;
-    return { ...run, coverage: (await Promise.all(meters.map((meter) => meter.read()))).flat() };
+    const setup = { fork, root: this.#site.scope.root, access: this.#terms.access, route, files, signal: this.#signal };
+    const meter = route.runners.length > 0 ? await startMeter(setup) : undefined;
+    if (!meter) return this.#execute(fork, command);
+    const probed = await this.#execute(await this.#forkWith(meter.tree), command, meter.prelude);
+    // The project's tests get their time only once.
+    if (probed.cutOff && command === this.suite) return probed;
+    const coverage = probed.cutOff ? undefined : await meter.read().catch(() => undefined);
+    const isAsKnown = known?.passed === probed.passed && endAlike(probed, known);
+    if ((probed.passed && !meter.skipsLinters) || isAsKnown) return { ...probed, coverage };
+    const plain = await this.run(command, AS_IT_IS);
+    return endAlike(probed, plain) ? { ...plain, coverage, isRepeated: true } : plain;
   }
 
   async close(): Promise<void> {

@@ -143,3 +143,12 @@ export function failsBeyond(run: TestRun, other: TestRun): boolean {
   if (run.passed || run.cutOff || other.cutOff) return false;
   return other.passed || (nameFailures(other) !== undefined && findNewFailures(run, other).length > 0);
 }
+
+/** Whether the tests of two runs are known to have ended the same way, whatever a later step made of one of them. */
+export function endAlike(run: TestRun, other: TestRun): boolean {
+  if (run.cutOff || other.cutOff) return false;
+  const [names, otherNames] = [run, other].map((each) => nameFailures(each)?.toSorted().join("\n"));
+  if (names !== undefined && names === otherNames) return run.passed === other.passed;
+  const isClean = ({ tests }: TestRun): boolean => Boolean(tests?.passed && !hasFailures(tests));
+  return isClean(run) && isClean(other) && run.tests?.passed === other.tests?.passed;
+}

@@ -9,7 +9,7 @@ import { AS_IT_IS, type Bench, type MeasuredRun } from "./bench.ts";
 import { isFresh, isInert } from "./choose-check.ts";
 import { countTests } from "./describe-edit.ts";
 import { type Evidence, failsBeyond, type MadeRun, nameFailures, type TestRun, type Trial } from "./evidence.ts";
-import type { ChangedFile } from "./measure.ts";
+import { hasGaps, type MeasuredFile } from "./measure.ts";
 import { onlyGainsTests, type SortedChanges, type TestChange } from "./sort-changes.ts";
 import { findIgnoredNeeds, findUnusedFunctions, mayUse } from "./suspicions.ts";
 import { makeTree } from "./trees.ts";
@@ -34,13 +34,11 @@ const MOST_SPOILED = 3;
 /** No language takes this. */
 const NOT_CODE = "\n)]} this is no code {[(\n";
 
-const listMeasured = ({ sources }: SortedChanges): ChangedFile[] =>
-  sources.flatMap(({ path, now, added }) =>
-    now && isCode(path) && added.length > 0 ? { path, text: now, lines: added } : [],
-  );
+const listMeasured = ({ sources }: SortedChanges): MeasuredFile[] =>
+  sources.flatMap(({ path, now, added }) => (now && isCode(path) && added.length > 0 ? { path, lines: added } : []));
 
-const measure = async (command: string, { bench, follow, changes }: Gathering): Promise<MeasuredRun> =>
-  bench().measure(command, follow(command), listMeasured(changes));
+const measure = async (command: string, { bench, follow, changes }: Gathering, known?: TestRun): Promise<MeasuredRun> =>
+  bench().measure(command, follow(command), listMeasured(changes), known);
 
 /** A run that was made when only paths with `was` had changed, and after which only those with `since` did. */
 const findMade = (
@@ -70,7 +68,7 @@ async function reachesChange(now: TestRun, gathering: Gathering): Promise<boolea
   const names = nameFailures(now);
   const files = testFiles.filter((file) => paths.includes(file));
   const narrowed = names ? narrowCommand(now.command, { files, names }, follow) : now.command;
-  const run = narrowed ? await measure(narrowed, gathering).catch(() => undefined) : undefined;
+  const run = narrowed ? await measure(narrowed, gathering, now).catch(() => undefined) : undefined;
   const isSame = run?.coverage?.length && !run.passed && nameFailures(run)?.length === names?.length;
   if (isSame) return Boolean(run.coverage?.some((file) => file.run.length > 0));
   return paths.some((path) => changes.sources.some((source) => mayUse(path, source)));
@@ -86,7 +84,7 @@ export async function tryCommand(
   const known = made.findLast((run) => run.command === command && isFresh(run) && (isNamed || !run.cutOff));
   if (known && (known.passed || isNamed)) return { now: known };
   let before: TestRun | undefined = findMade(made, command, isInert, () => true);
-  const first = await measure(command, gathering).catch((error: unknown) => {
+  const first: MeasuredRun = await measure(command, gathering, known).catch((error: unknown) => {
     if (!known || !before) throw error;
     return known;
   });
@@ -97,10 +95,11 @@ export async function tryCommand(
     before = await bench().run(command, makeTree(changes.originals, root));
   if (before && !failsBeyond(first, before))
     return { now: first, before, reachesChange: await reachesChange(first, gathering) };
-  // It may be flaky, or mind being measured.
+  // It may be flaky.
+  if (first.isRepeated && nameFailures(first)) return { now: first, before };
   if (known && nameFailures(known)?.join() === nameFailures(first)?.join()) return { now: first, before };
   const again = await bench().run(command, AS_IT_IS);
-  const wasFlaky = failsBeyond(first, again) && !("coverage" in first);
+  const wasFlaky = failsBeyond(first, again);
   if (again.passed || !before || failsBeyond(again, before))
     return { now: again.cutOff ? first : again, before, wasFlaky };
   return { now: again, before, wasFlaky, reachesChange: await reachesChange(again, gathering) };
@@ -138,9 +137,8 @@ async function control(
   const part = narrowed ? await measure(narrowed, gathering) : undefined;
   const isFit = part && !part.cutOff && !failsBeyond(part, now) && part.tests?.passed !== 0;
   evidence.coverage = isFit ? part.coverage : undefined;
-  if (isFit && !part.coverage?.some(({ notRun }) => notRun.length > 0)) return narrowed;
-  let whole = await measure(now.command, gathering);
-  if (whole.coverage && failsBeyond(whole, now)) whole = await gathering.bench().run(now.command, AS_IT_IS);
+  if (isFit && !part.coverage?.some(hasGaps)) return narrowed;
+  const whole = await measure(now.command, gathering, isFit ? now : undefined);
   evidence.coverage = whole.coverage;
   if (isFit) return narrowed;
   if (whole.cutOff) throw new Error("it did not end in time");

@@ -6,8 +6,8 @@ import { listDefinitions } from "../syntax/symbols/symbols.ts";
 import { markerTest } from "../toolchains/index.ts";
 import { isCode, isGenerated } from "../toolchains/test-paths.ts";
 import type { Markers } from "../toolchains/toolchain.ts";
-import { enterFolder, inheritedRules, isIgnored } from "../workspace/ignore-rules.ts";
-import { isWithin, lstatOf, namesIn, shownPath, smallText } from "../workspace/paths.ts";
+import { isGitIgnored } from "../workspace/ignore-rules.ts";
+import { lstatOf, namesIn, shownPath, smallText } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
 import { countTests, lostIn } from "./describe-edit.ts";
 import { findAddedLines, type SortedChanges, type SourceChange } from "./sort-changes.ts";
@@ -179,17 +179,6 @@ export async function removesWhatTestsUsed({ sources, tests }: SortedChanges, si
     const names = (await definedOnlyIn(path, old, now, signal)).map(({ name }) => name);
     if (now === undefined && earlier?.version) names.push(stemOf(path));
     if (names.some((name) => lost.includes(name))) return true;
-  }
-  return false;
-}
-
-function isGitIgnored(root: string, path: string): boolean {
-  let rules = inheritedRules(root);
-  let at = root;
-  for (const name of isWithin(root, path) ? relative(root, path).split("/") : []) {
-    rules = enterFolder(rules, at);
-    at = join(at, name);
-    if (isIgnored(rules, at, at !== path)) return true;
   }
   return false;
 }

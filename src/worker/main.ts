@@ -9,6 +9,7 @@ import { definitionsOfFiles, definitionsOfText } from "../syntax/symbols/extract
 import { rankDefinitions } from "../syntax/symbols/references.ts";
 import { suspectedErrors } from "../syntax/suspects.ts";
 import { parseInlineTests } from "../toolchains/find-inline.ts";
+import { placeProbes } from "../toolchains/probes/place.ts";
 
 const tasks = {
   definitionsOfText,
@@ -16,6 +17,7 @@ const tasks = {
   rankDefinitions,
   suspectedErrors,
   parseInlineTests,
+  placeProbes,
   pagesOfPdf,
   scaleImage,
   textOfHtml,

@@ -1,7 +1,7 @@
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { findRepository } from "./git.ts";
-import { smallText } from "./paths.ts";
+import { isWithin, smallText } from "./paths.ts";
 
 /** The .gitignore files in force in one folder, nearest first. */
 export type IgnoreRules = readonly { folder: string; rules: Ignore }[];
@@ -53,6 +53,17 @@ export function isIgnored(inForce: IgnoreRules, path: string, isFolder: boolean)
       path.slice(folder === "/" ? 1 : folder.length + 1) + (isFolder ? "/" : ""),
     );
     if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+export function isGitIgnored(root: string, path: string): boolean {
+  let rules = inheritedRules(root);
+  let at = root;
+  for (const name of isWithin(root, path) ? relative(root, path).split("/") : []) {
+    rules = enterFolder(rules, at);
+    at = join(at, name);
+    if (isIgnored(rules, at, at !== path)) return true;
   }
   return false;
 }

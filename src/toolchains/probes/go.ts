@@ -1,0 +1,46 @@
+// Probes for Go.
+import type { Node } from "web-tree-sitter";
+import { around, type ProbedLanguage } from "./language.ts";
+
+/** `break` and `continue` need the label to stay on such a statement. */
+const KEEPS_LABEL = /^(for|select|\w+_switch)_statement$/;
+const LIST = /^(block|statement_list|\w+_case)$/;
+
+function isListed(statement: Node): boolean {
+  const { type, parent } = statement;
+  if (parent?.type === "labeled_statement") return !KEEPS_LABEL.test(type);
+  return LIST.test(parent?.type ?? "") && !parent?.childForFieldName("communication")?.equals(statement);
+}
+
+export const go: ProbedLanguage = {
+  functions: ["function_declaration", "method_declaration", "func_literal"],
+  block: /^(block|statement_list)$/,
+  clause: /_case$/,
+  isInert: ({ type }) => /^(comment|empty_statement|(type|const|import)_declaration)$/.test(type),
+  nameOf: (definition) => definition.childForFieldName("name")?.text,
+
+  before(statement) {
+    const { type, parent, startIndex } = statement;
+    if (!/_(statement|declaration)$/.test(type)) return undefined;
+    if (parent?.childForFieldName("alternative")?.equals(statement))
+      return (call) => around(statement, `{${call};`, "}");
+    return isListed(statement) ? (call) => [[startIndex, `${call};`]] : undefined;
+  },
+
+  // An empty method only marks its type as one of an interface's.
+  inside(definition) {
+    const body = definition.type !== "method_declaration" && definition.childForFieldName("body");
+    return body ? (call) => [[body.startIndex + 1, `${call};`]] : undefined;
+  },
+
+  // A lock would order the goroutines, and so hide their races from the detector.
+  record(root, { name, prefix, most }) {
+    const clause = root.namedChildren.find(({ type }) => type === "package_clause");
+    const write = `${name}s[n]=true;${name}y.Mkdir(${JSON.stringify(prefix)}+${name}c.Itoa(n),0700)`;
+    const recorder = `var ${name}s [${most + 1}]bool\n//go:norace\nfunc ${name}(n int){if !${name}s[n]{${write}}}`;
+    return [
+      [clause?.endIndex ?? 0, `;import(${name}y "syscall";${name}c "strconv")`],
+      [root.endIndex, `\n${recorder}\nfunc init(){${name}(0)}\n`],
+    ];
+  },
+};

@@ -1,0 +1,171 @@
+// Puts probes in a source file, for the lines that are asked about and the functions that hold them. This runs in the worker.
+import type { Node } from "web-tree-sitter";
+import { oneLine } from "../../base/text.ts";
+import { type Grammar, grammarOf } from "../../syntax/symbols/languages.ts";
+import { withTree } from "../../syntax/symbols/tree.ts";
+import { go } from "./go.ts";
+import { endOf, type Insertion, type ProbedLanguage, type Site } from "./language.ts";
+import { node } from "./node.ts";
+import { python } from "./python.ts";
+
+export interface ProbeRequest {
+  path: string;
+  text: string;
+  lines: number[];
+  /** The probe numbered N leaves `folder/id-N`. Number 0 says that the file was loaded. */
+  folder: string;
+  id: number;
+}
+
+export interface ProbedFile {
+  text: string;
+  /** Those of the lines that hold code. */
+  lines: { line: number; probe: number }[];
+  /** `within` is the probe of the next such function around it. */
+  functions: { name: string; line: number; probe: number; within?: number }[];
+}
+
+const LANGUAGES: Partial<Record<Grammar, ProbedLanguage>> = {
+  javascript: node,
+  typescript: node,
+  tsx: node,
+  python,
+  go,
+};
+
+/** Where a probe goes. Lines that have the same node share one. */
+interface Spot {
+  node: Node;
+  site: Site;
+}
+
+function listAncestors(start: Node | null): Node[] {
+  const chain: Node[] = [];
+  for (let each = start; each; each = each.parent) chain.push(each);
+  return chain;
+}
+
+class Placer {
+  readonly probes = new Map<number, Spot & { probe: number }>();
+  readonly #language: ProbedLanguage;
+
+  constructor(language: ProbedLanguage) {
+    this.#language = language;
+  }
+
+  number(spot: Spot): number {
+    const known = this.probes.get(spot.node.id) ?? { ...spot, probe: this.probes.size + 1 };
+    this.probes.set(spot.node.id, known);
+    return known.probe;
+  }
+
+  isFunction = ({ type, isNamed }: Node): boolean => isNamed && this.#language.functions.includes(type);
+
+  /** Undefined for a callback inside another function: like a branch, it is judged by its lines alone. */
+  nameOf(definition: Node): string | undefined {
+    const name = this.#language.nameOf(definition);
+    if (name) return oneLine(name, 60);
+    return listAncestors(definition.parent).some(this.isFunction) ? undefined : "an unnamed function";
+  }
+
+  entryOf(definition: Node): Spot | undefined {
+    const body = definition.childForFieldName("body");
+    const first = body && this.#language.block.test(body.type) && this.#firstIn(body);
+    const site = first ? undefined : this.#language.inside(definition);
+    return first || (site && body ? { node: body, site } : undefined);
+  }
+
+  /** What has run if this token has. `chain` is the token and its ancestors. */
+  ownerOf(chain: Node[]): Spot | undefined {
+    // Go has no node for its `else`.
+    const branch = chain[0]?.type === "else" && chain[1]?.childForFieldName("alternative");
+    if (branch && !this.#language.clause.test(branch.type)) return this.#before(branch) ?? this.#firstIn(branch);
+    for (const each of chain) {
+      const spot = this.isFunction(each) ? this.entryOf(each) : this.#before(each);
+      if (spot || this.isFunction(each)) return spot;
+      if (this.#language.clause.test(each.type)) return this.#firstIn(each);
+    }
+    return undefined;
+  }
+
+  #before(statement: Node): Spot | undefined {
+    const site = this.#language.isInert(statement) ? undefined : this.#language.before(statement);
+    return site && { node: statement, site };
+  }
+
+  #firstIn(holder: Node): Spot | undefined {
+    for (const child of holder.namedChildren) {
+      const spot = this.#language.block.test(child.type) ? this.#firstIn(child) : this.#before(child);
+      if (spot) return spot;
+    }
+    return undefined;
+  }
+}
+
+function insert(text: string, insertions: Insertion[]): string {
+  const sorted = insertions.toSorted(([a], [b]) => a - b);
+  const parts = sorted.map(([offset, added], at) => text.slice(sorted[at - 1]?.[0] ?? 0, offset) + added);
+  return parts.join("") + text.slice(sorted.at(-1)?.[0] ?? 0);
+}
+
+function place(root: Node, language: ProbedLanguage, { text, lines, folder, id }: ProbeRequest): ProbedFile {
+  const placer = new Placer(language);
+  const texts = text.split("\n");
+  const starting = new Map<number, Node[]>();
+  for (const definition of root.descendantsOfType(language.functions).filter(placer.isFunction)) {
+    const { row } = definition.startPosition;
+    if (!starting.get(row)?.push(definition)) starting.set(row, [definition]);
+  }
+
+  const probed: ProbedFile["lines"] = [];
+  const changed = new Map<number, Node>();
+  for (const line of lines) {
+    const row = line - 1;
+    // Brackets alone are no code.
+    const column = texts[row]?.search(/[^\s()[\]{};,]/) ?? -1;
+    if (column < 0) continue;
+    const chain = listAncestors(root.descendantForPosition({ row, column }, { row, column: column + 1 }));
+    if (chain.some(language.isInert)) continue;
+    const begun = starting.get(row) ?? [];
+    for (const definition of [...chain.filter(placer.isFunction), ...begun]) changed.set(definition.id, definition);
+    // A line that only defines a function has run once that is entered, and not as soon as the file is loaded.
+    const holder = chain.slice(0, -1).findLast((each) => each.startPosition.row === row);
+    const defined = begun.find((each) => holder && language.nameOf(each) && endOf(each) >= endOf(holder) - 1);
+    const owner = defined ? placer.entryOf(defined) : placer.ownerOf(chain);
+    if (owner) probed.push({ line, probe: placer.number(owner) });
+  }
+
+  const functions = new Map<number, ProbedFile["functions"][number]>();
+  for (const definition of [...changed.values()].sort((a, b) => a.startIndex - b.startIndex)) {
+    const name = placer.nameOf(definition);
+    const entry = name && placer.entryOf(definition);
+    if (!entry) continue;
+    const within = listAncestors(definition).flatMap((outer) => functions.get(outer.id) ?? [])[0]?.probe;
+    functions.set(definition.id, { name, line: definition.startPosition.row + 1, probe: placer.number(entry), within });
+  }
+
+  const name = `_kerf${id}`;
+  const calls = [...placer.probes.values()]
+    .sort((a, b) => a.node.startIndex - b.node.startIndex)
+    .map(({ site, probe }) => site(`${name}(${probe})`, text));
+  const recorder = language.record(root, { name, folder, prefix: `${folder}/${id}-`, most: calls.length });
+  // At one offset, what was opened last is closed first, and only then does anything new begin.
+  const insertions = [
+    ...calls.flatMap((each) => each.slice(1)).reverse(),
+    ...recorder.filter(([offset]) => offset < root.endIndex),
+    ...calls.flatMap((each) => each.slice(0, 1)),
+    ...recorder.filter(([offset]) => offset >= root.endIndex),
+  ];
+  return { text: insert(text, insertions), lines: probed, functions: [...functions.values()] };
+}
+
+/** Undefined for another language, for a text that the grammar can't parse, and where none of the lines holds code. */
+export async function placeProbes(request: ProbeRequest): Promise<ProbedFile | undefined> {
+  const grammar = grammarOf(request.path);
+  const language = grammar && LANGUAGES[grammar];
+  if (!language) return undefined;
+  const probed = await withTree(grammar, request.text, (root) =>
+    root.hasError ? undefined : place(root, language, request),
+  );
+  return probed?.lines.length ? probed : undefined;
+}
