@@ -15,10 +15,10 @@ import { codeBlock } from "./markdown.ts";
 
 /** Some editors show only the title, so it has the whole command and the reason. */
 function askedCall({ session, transcript }: ThreadView, question: Approval): ToolCallUpdate {
-  const { call, why, preview } = question;
+  const { call, why, preview, subagent } = question;
   const made = madeCall(session, call, transcript.idOf(call));
   const what = preview?.kind === "command" ? preview.text : made.title;
-  const title = visible(`${what} (${why})`);
+  const title = visible(`${subagent ? `Subagent ${subagent}: ` : ""}${what} (${why})`);
   if (preview?.kind === "diff") return { ...made, title, ...showDiff(preview.text, session.bounds.root) };
   return { ...made, title, content: [textContent(codeBlock(visible(previewText(question))))] };
 }

@@ -1,15 +1,23 @@
 // One open session, and its host. It does what the editor sends, one thing at a time.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentContext, ContentBlock, InitializeRequest, PromptResponse } from "@agentclientprotocol/sdk";
-import { contextTokens, isCostKnown, modeOf, windowTokens } from "../agent/hosting/controls.ts";
+import {
+  contextTokens,
+  describeJobState,
+  followJobs,
+  isCostKnown,
+  modeOf,
+  windowTokens,
+} from "../agent/hosting/controls.ts";
 import type { SessionHost, SessionOptions } from "../agent/options.ts";
 import { Sessions } from "../agent/hosting/sessions.ts";
 import type { Session } from "../agent/session.ts";
 import { orAfter } from "../base/signals.ts";
-import { messageOf } from "../base/text.ts";
+import { messageOf, oneLine } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import { type ReachableModel, reachableModels } from "../models/reachable.ts";
 import { readEntries } from "../store/read-log.ts";
+import { readable } from "../tools/command-output.ts";
 import { listChoices } from "./choices.ts";
 import { availableCommands, runPrompt } from "./commands.ts";
 import type { ThreadView } from "./conversation.ts";
@@ -24,6 +32,8 @@ import { Transcript } from "./transcript.ts";
 const LONGEST_GOODBYE_MS = 5000;
 /** A provider that takes longer to list its models is offered with those of the catalogue. */
 const LONGEST_LISTING_MS = 1500;
+
+const JOB_TAIL_CHARACTERS = 2000;
 
 export interface ThreadHost extends Pick<SessionHost, "warn" | "status"> {
   env: Environment;
@@ -188,6 +198,19 @@ export class Thread implements ThreadView {
 
   #watch(session: Session): void {
     session.subscribe((entry) => this.#show(() => this.transcript.entry(entry, session)));
+    const { transcript } = this;
+    followJobs(session, (id, job) => {
+      const title = `Job ${id} ${describeJobState(job)}: ${oneLine(job.text, 200)}`;
+      const output = readable(job.output.peek(), JOB_TAIL_CHARACTERS);
+      const status = job.exitCode === 0 ? "completed" : "failed";
+      this.#show(() => transcript.background(`job-${id}@${job.startedAt}`, title, status, output));
+    });
+    session.subagents.subscribe(({ number, callId, prompt, inBackground, status, report }) => {
+      const title = `Subagent ${number}: ${oneLine(prompt, 200)}`;
+      const shown = status !== "ended" ? "in_progress" : report?.isError ? "failed" : "completed";
+      if (inBackground)
+        this.#show(() => transcript.background(`subagent-${number}@${callId}`, title, shown, report?.output));
+    });
     session.subagents.follow((entry, { callId }) =>
       this.#show(() => this.transcript.subagentEntry(entry, callId, session)),
     );

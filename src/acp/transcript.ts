@@ -1,7 +1,7 @@
 // Turns the log's entries, and the deltas between them, into the protocol's updates. A loaded session takes the same way.
-import type { PlanEntry, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { PlanEntry, SessionUpdate, ToolCallStatus } from "@agentclientprotocol/sdk";
 import type { Session } from "../agent/session.ts";
-import { isRecord } from "../base/text.ts";
+import { isRecord, visible } from "../base/text.ts";
 import { OUTCOME_UNKNOWN } from "../core/conversation.ts";
 import type { Entry, EntryOf, Todo } from "../core/entries.ts";
 import { callsOf } from "../core/messages.ts";
@@ -29,6 +29,7 @@ export class Transcript {
   readonly #send: (update: SessionUpdate) => void;
   /** Calls with no result yet, by the id that the editor knows. */
   readonly #open = new Map<string, { call: ShownCall; progress?: string }>();
+  readonly #inBackground = new Set<string>();
   readonly #streamed = new Set<Delta["type"]>();
   /** Editors join neighbouring chunks, so a text that follows another needs a break before it. */
   #endsInText = false;
@@ -76,6 +77,14 @@ export class Transcript {
   /** Of a subagent, the editor gets the calls, so that it sees each edit. `parentId` is the call that started it. */
   subagentEntry(entry: Entry, parentId: string, session: Session): void {
     this.#calls(entry, session, `${parentId}/`);
+  }
+
+  /** Work that outlasts its call is a call of its own to the editor, which shows those even between turns. */
+  background(toolCallId: string, title: string, status: ToolCallStatus, text = ""): void {
+    const sessionUpdate = this.#inBackground.has(toolCallId) ? "tool_call_update" : "tool_call";
+    this.#inBackground.add(toolCallId);
+    const content = text ? [textContent(codeBlock(text))] : undefined;
+    this.#send({ sessionUpdate, toolCallId, title: visible(title), kind: "other", status, content });
   }
 
   entry(entry: Entry, session: Session): void {

@@ -100,7 +100,10 @@ export function rememberingApprovals(
   }
 
   return (question, signal) => {
-    const answer = previous.then(() => ask(question, signal));
+    const isOpen = (): boolean => !isCoveredBy([], question, bounds);
+    const wasOpen = question.rules.length > 0 && isOpen();
+    // A lasting yes to one subagent may have answered those that waited behind it.
+    const answer = previous.then(() => (wasOpen && !isOpen() ? { allowed: true } : ask(question, signal)));
     previous = Promise.race([answer.catch(() => {}), aborted(signal)]);
     return answer;
   };

@@ -42,6 +42,8 @@ export interface SessionOptions extends BoundsOptions, SettingsOptions, ServerOp
   allowTestChanges?: boolean;
   /** How often the task may be tried afresh until the check passes. */
   attempts?: number;
+  /** The attempts run side by side, each in a fork. */
+  parallel?: boolean;
   /** A session's id, name or path, or `latest`. */
   resume?: string;
   fork?: boolean;

@@ -353,6 +353,8 @@ export class Session {
       options: this.#options,
       traits: this.#terms.traits,
       planning: this.#mode.planning,
+      startRivals: async (...given) =>
+        new (await import("./subagents/side-by-side.ts")).SideBySide(this.#asParent(), ...given),
     });
     this.#tools = agent.tools;
     return agent;

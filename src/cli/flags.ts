@@ -121,6 +121,7 @@ export const FLAGS = {
   "require-proof": { commands: CODING, about: "Tests that pass without showing the change are not enough" },
   "allow-test-changes": { commands: CODING, about: "Accept a check that passes only because the tests changed" },
   attempts: { value: "N", commands: CODING, about: "Try afresh, up to N times, until the check passes" },
+  parallel: { commands: CODING, about: "Run the attempts side by side" },
   strict: { commands: CODING, about: "The check must also pass with the tests as they were" },
   continue: { short: "c", commands: AGENTS, about: "Go on with the latest session" },
   resume: { short: "r", value: "[SESSION]", mayBeEmpty: true, commands: AGENTS, about: "Go on with a session" },

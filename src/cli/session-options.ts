@@ -47,6 +47,7 @@ export function sessionOptions({ command, flags }: Invocation): SessionOptions {
     allowTestChanges: flags["allow-test-changes"],
     strict: flags.strict,
     attempts: numberFlag(flags, "attempts", 1, true),
+    parallel: flags.parallel,
     resume: flags.continue || flags.resume === "" ? "latest" : flags.resume,
     fork: flags.fork ?? (flags["fork-session"] && (flags.continue || flags.resume !== undefined)),
     id,

@@ -18,7 +18,7 @@ export type Job =
   /** The user's prompt, which the extensions see first. `inbox` gives those that have arrived since. */
   | { kind: "prompt"; prompt: Prompt; inbox?(): Prompt[] }
   /** Another agent's words, which are sent as they are. */
-  | { kind: "task"; text: string; inbox?(): Prompt[] }
+  | { kind: "task"; text: string; images?: Prompt["images"]; inbox?(): Prompt[] }
   /** A summary that the user asked for. Only the latest exchange stays word for word. */
   | { kind: "summary"; focus?: string };
 
@@ -96,7 +96,7 @@ async function work(run: Run, job: Job): Promise<Ending> {
   for (const extension of run.extensions)
     for (const note of (await extension.notes?.(run.agent.tools, run)) ?? []) tell(run.log, note);
   if (job.kind === "task") {
-    run.log.append({ event: "user", text: job.text });
+    run.log.append({ event: "user", text: job.text, images: job.images });
     return runLoop(run, () => nextStep(run, job.inbox));
   }
   return (await admit(run, job.prompt)) ?? drive(run, () => nextStep(run, job.inbox));

@@ -26,6 +26,8 @@ export interface Question {
   parts?: PermissionRequest["parts"];
   /** What `always` would save. Empty when this can only be allowed once. */
   rules: string[];
+  /** The number of the subagent that asks. */
+  subagent?: number;
 }
 
 export interface Answer {

@@ -29,7 +29,7 @@ const BUILT_IN: AgentKind[] = [
 /** The share of one result's room that the list of kinds may take. */
 const LISTING_SHARE = 1 / 4;
 /** A subagent answers to its parent, and starts no subagent itself. */
-const PARENTS_ONLY = new Set(["submit_plan", "task"]);
+export const PARENTS_ONLY = new Set(["submit_plan", "task"]);
 
 /** A kind's names for a hook, Claude Code's first. */
 export const claudeNamesOf = (name: string): string[] =>

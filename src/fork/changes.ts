@@ -1,5 +1,5 @@
 // What a fork has changed since it was made.
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { RebuiltTest } from "../undo/rebuilt.ts";
 import { sameVersion } from "../undo/version.ts";
 import { trackedButIgnored } from "../workspace/git.ts";
@@ -50,6 +50,9 @@ async function findTracked(fork: Fork): Promise<Set<string>> {
 const isAltered = (fork: Fork, path: string): boolean =>
   !lstatOf(fork.locate(path))?.isDirectory() || fork.touchedIn(path).some((inner) => isAltered(fork, inner));
 
+/** Even `git status` writes to git's folder, which is worth a word only if a commit or a branch was made. */
+const refsIn = (gitFolder: string): string => join(gitFolder, "refs");
+
 /** The fork's commands should have ended. */
 export async function listChanges(fork: Fork, isRebuilt: RebuiltTest): Promise<ForkChanges> {
   const { paths } = fork.shell.setup;
@@ -72,7 +75,7 @@ export async function listChanges(fork: Fork, isRebuilt: RebuiltTest): Promise<F
       const facts = { isFolder, isIgnored: matches && !tracked.has(path), isInIgnored };
       const isNewlyBuilt = facts.isIgnored && !original && isRebuilt(fork.locate(path), facts);
       if (!tracked.has(path) && (isNewlyBuilt || isRebuilt(path, facts))) {
-        if (isAltered(fork, path)) changes.rebuilt.push(path);
+        if (isAltered(fork, basename(path) === ".git" && isFolder ? refsIn(path) : path)) changes.rebuilt.push(path);
         continue;
       }
       const before = fork.baseOf(path, inOriginal);
@@ -90,7 +93,7 @@ export async function listChanges(fork: Fork, isRebuilt: RebuiltTest): Promise<F
   for (const folder of fork.folders) {
     const visit = { folder, rules: inheritedRules(folder), inFork: true, inOriginal: true, isInIgnored: false };
     if (!fork.gitFolders.includes(folder)) walk(visit);
-    else if (isAltered(fork, folder)) changes.rebuilt.push(folder);
+    else if (isAltered(fork, refsIn(folder))) changes.rebuilt.push(folder);
   }
   return changes;
 }

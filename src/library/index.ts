@@ -47,6 +47,8 @@ export interface RunOptions extends CommonOptions {
   strict?: boolean;
   /** Try afresh, up to this many times, until `check` passes. */
   attempts?: number;
+  /** Run the attempts side by side. */
+  parallel?: boolean;
   /** A session's id, name or path, or `latest`. */
   resume?: string;
   fork?: boolean;
@@ -78,6 +80,7 @@ const optionsSchema = only({
   allowTestChanges: flag,
   strict: flag,
   attempts: wholeNumber(1),
+  parallel: flag,
   resume: text,
   fork: flag,
   name: text,

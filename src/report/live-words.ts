@@ -20,6 +20,7 @@ export const compactionLine = (
  */
 export function isAnswerOwed(wasOwed: boolean, entry: Entry): boolean {
   if (entry.event === "run") return false;
+  if (entry.event === "note" && entry.kind === "attempt") return true;
   if (entry.event === "result") return wasOwed || (Boolean(entry.data?.ending?.answer) && !entry.data?.plan);
   if (entry.event !== "reply" || entry.purpose === "summary") return wasOwed;
   return entry.purpose === "query" || callsOf(entry.blocks).some(({ name }) => name === "done");

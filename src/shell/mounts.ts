@@ -29,6 +29,20 @@ while :; do
   echo $$; read || exit
 done`;
 
+/**
+ * An overlay can't rename a folder that it has from the original. Most programs then copy it, as `mv` does, but git
+ * gives up. So each folder is first made the fork's own, by moving it away and back.
+ */
+const GIT_MV = `git() {
+  local word spare
+  if [ "\${1-}" = mv ] && [ $# -gt 2 ]; then for word in "\${@:2:$#-2}"; do
+    word=\${word%/}; spare=$word.kerf-moving
+    if [ -d "$word" ] && [ ! -L "$word" ] && [ ! -e "$spare" ]; then mv -- "$word" "$spare" && mv -- "$spare" "$word"; fi
+  done; fi
+  command git "$@"
+}
+`;
+
 /** An overlay shows nothing that is mounted below its folder, and only root's can take over another owner's file. */
 export function suitsOverlay(folder: string): boolean {
   const rows = attempt(() => readFileSync("/proc/self/mountinfo", "utf8").split("\n")) ?? [];
@@ -43,6 +57,8 @@ export function suitsOverlay(folder: string): boolean {
 type Holder = ChildProcessByStdio<Writable, Readable, null>;
 
 export class Mounts {
+  /** Shell code to run before each command. */
+  readonly prelude = GIT_MV;
   readonly #holder: Holder;
   readonly #pid: string;
   readonly #nsenter: string;

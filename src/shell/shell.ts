@@ -172,7 +172,11 @@ export class Shell {
     let runner = await this.#runnerFor(access, text);
     // Commands that start together may have taken its last channel meanwhile.
     while (runner.alive && !runner.hasRoom) runner = await this.#runnerFor(access, text);
-    const command = runner.start(this.#origin?.rewrite?.(text) ?? text, output, prelude);
+    const command = runner.start(
+      this.#origin?.rewrite?.(text) ?? text,
+      output,
+      (this.#mounts?.prelude ?? "") + prelude,
+    );
     this.#homes.set(command, runner);
     if (access?.write !== false && !this.#origin) this.#watchGit(command, runner, access !== undefined);
     return command;

@@ -26,7 +26,25 @@ export interface Attempts {
   isSpent?(): boolean;
   /** An attempt that passes only with a changed test file has failed. */
   sparesTests?: boolean;
+  /** Present where the attempts are made side by side. */
+  rivals?: Rivals;
 }
+
+/** Attempts that are made at once, away from the project. They come into it one at a time, to be judged like any other. */
+export interface Rivals {
+  /** Some have yet to be judged, so a limit that allows no new attempt does not end the turn. */
+  readonly areAtWork: boolean;
+  /** Waits for one to end, and brings its work into the project if it may pass. */
+  next(): Promise<Ending>;
+  /** Stops the others. `kept` is the ending that the turn has. */
+  close(kept?: Ending): Promise<void>;
+}
+
+export type StartRivals = (
+  agent: Agent,
+  attempts: Omit<Attempts, "attempt">,
+  driver: Driver,
+) => Promise<Rivals | undefined>;
 
 /** A doubtful attempt passes in a way that proves little. It is kept only if no other passes. */
 type AttemptOutcome = "passed" | "doubtful" | "failed";
@@ -34,7 +52,7 @@ type AttemptOutcome = "passed" | "doubtful" | "failed";
 /** After any other ending, a new attempt would end the same way, or is not wanted. */
 const WORTH_ANOTHER = new Set<Reason>(["completed", "check_failed", "no_progress", "context_full"]);
 /** The model never said that it was done, yet its work may be. */
-const CUT_SHORT = new Set<Reason>(["max_turns", "max_budget", "no_progress", "context_full"]);
+export const CUT_SHORT = new Set<Reason>(["max_turns", "max_budget", "no_progress", "context_full"]);
 
 /** The one place where an attempt is judged. `start` is where its changes begin. */
 async function judgeAttempt(
@@ -73,10 +91,10 @@ async function goBack(point: TurnPoint, { workspace, check }: Attempts, driver: 
   return report.left.map(({ path }) => path);
 }
 
-function begin(number: number, most: number, { log }: Driver): void {
+function begin(number: number, { most, rivals }: Attempts, { log }: Driver): void {
   const wasApproved = log.state.run.checkpoints?.saved[0]?.thread.plan;
   log.append({ event: "attempt", number });
-  if (number === 1) return;
+  if (number === 1 || rivals) return;
   log.append({ event: "notice", kind: "attempt", text: `Attempt ${number} of at most ${most}.` });
   const { plan } = log.state;
   if (plan?.status === "approved" && plan !== wasApproved)
@@ -106,7 +124,7 @@ export async function runAttempts(attempts: Attempts, driver: Driver): Promise<E
 
   while (!ending) {
     const start = recorder.mark();
-    begin(++made, most, driver);
+    begin(++made, attempts, driver);
     const ended = await attempts
       .attempt(made)
       .catch((error: unknown): Ending => ({ reason: "error", detail: messageOf(error) }));
@@ -114,7 +132,8 @@ export async function runAttempts(attempts: Attempts, driver: Driver): Promise<E
     const standing = await judgeAttempt(ended, start, attempts, driver);
     if (standing === "passed") return ended;
     if (standing === "doubtful") secondBest ??= { number: made, point: recorder.mark(), ending: ended };
-    ending = made < most && !attempts.isSpent?.() && WORTH_ANOTHER.has(ended.reason) ? driver.limit() : ended;
+    const isWorthAnother = made < most && !attempts.isSpent?.() && WORTH_ANOTHER.has(ended.reason);
+    if (!attempts.rivals?.areAtWork) ending = isWorthAnother ? driver.limit() : ended;
     if (ending && secondBest?.number === made) return ended;
 
     const jobs = [...shell.jobs.values()].filter((job) => job.running && !earlierJobs.has(job));
@@ -130,8 +149,23 @@ export async function runAttempts(attempts: Attempts, driver: Driver): Promise<E
   return secondBest.ending;
 }
 
+async function runSideBySide(attempts: Omit<Attempts, "attempt">, rivals: Rivals, driver: Driver): Promise<Ending> {
+  let ending: Ending | undefined;
+  try {
+    ending = await runAttempts({ ...attempts, rivals, attempt: () => rivals.next() }, driver);
+  } finally {
+    await rivals.close(ending);
+  }
+  return (await driver.conclude(ending)) ?? driver.loop();
+}
+
 /** The agent, with each attempt a whole run of its loop. */
-export const withAttempts = (agent: Agent, attempts: Omit<Attempts, "attempt">): Agent => ({
+export const withAttempts = (agent: Agent, attempts: Omit<Attempts, "attempt">, startRivals?: StartRivals): Agent => ({
   ...agent,
-  drive: (driver) => runAttempts({ ...attempts, attempt: () => driver.loop() }, driver),
+  async drive(driver) {
+    const rivals = await startRivals?.(agent, attempts, driver);
+    return rivals
+      ? runSideBySide(attempts, rivals, driver)
+      : runAttempts({ ...attempts, attempt: () => driver.loop() }, driver);
+  },
 });

@@ -4,6 +4,7 @@ import { earlierPrompts } from "./earlier-prompts.ts";
 import type { Session } from "../agent/session.ts";
 import type { SessionHost } from "../agent/options.ts";
 import type { GivenPrompt } from "../agent/prompt/prompts.ts";
+import type { Subagent } from "../agent/subagents/subagents.ts";
 import { searchPaths } from "./path-search.ts";
 import { messageOf } from "../base/text.ts";
 import { outputRows, tailRows } from "./calls.ts";
@@ -17,7 +18,7 @@ import type { Controls, Surface } from "./surface.ts";
 import { promptRows, Transcript } from "./transcript.ts";
 import type { ChoiceList, Shown } from "../agent/commands/host.ts";
 import type { ListedCommand } from "../agent/commands/index.ts";
-import { modeOf, setMode, type ShownMode } from "../agent/hosting/controls.ts";
+import { followJobs, modeOf, setMode, type ShownMode } from "../agent/hosting/controls.ts";
 import { Sessions } from "../agent/hosting/sessions.ts";
 import type { EntryOf } from "../core/entries.ts";
 import { Checklist } from "./checklist.ts";
@@ -27,8 +28,8 @@ import type { ChatView, SessionPlace } from "./conversation.ts";
 import { makeChoiceDialog, shownRows } from "./shown.ts";
 import { clean, dim, paragraphs, red, unpainted, yellow } from "./style.ts";
 import { StatusCommand } from "./status-command.ts";
-import { followJobs, jobEndRows } from "./job-ends.ts";
-import type { Command } from "../shell/command.ts";
+import { jobEndRows } from "./job-ends.ts";
+import { noteSubagentEntry, subagentRows, SubagentWindow } from "./subagents.ts";
 
 /** Work that ignores its signal can't keep the user from leaving. */
 const LONGEST_GOODBYE_MS = 5000;
@@ -61,6 +62,8 @@ export class Chat implements Controls, ChatView {
   #setUp = "";
   #output = "";
   #tick?: NodeJS.Timeout;
+  /** Closes the window on a subagent. */
+  #watching?: AbortController;
   #end!: (outcome: Promise<number>) => void;
 
   constructor(place: SessionPlace, surfaceFor: (controls: Controls) => Surface) {
@@ -171,6 +174,14 @@ export class Chat implements Controls, ChatView {
       .then((fold) => this.#show(() => this.transcript.block(fold?.rows(this.surface.width) ?? [])));
   }
 
+  watchSubagents(): boolean {
+    const list = (): readonly Subagent[] => this.sessions.current?.subagents.all ?? [];
+    const [first] = list();
+    this.#watching = new AbortController();
+    if (first) void this.surface.ask(new SubagentWindow(first, list), this.#watching.signal);
+    return first !== undefined;
+  }
+
   unqueue(): string | undefined {
     return this.#queue.pop() ?? this.#inbox?.pop()?.text;
   }
@@ -213,8 +224,10 @@ export class Chat implements Controls, ChatView {
     const state = this.sessions.current?.state;
     const todos = state && !state.todosAreOld ? state.todos : [];
     const waiting = [...(this.#inbox ?? []).map(({ text }) => text), ...this.#queue];
-    const moving = [...this.transcript.live(width), ...tailRows(this.#output, width, 8)];
-    return [...moving, ...activityRows(work, todos, waiting, width)];
+    const subagents = this.sessions.current?.subagents.all ?? [];
+    const theirCalls = subagents.map(({ callId }) => callId);
+    const moving = [...this.transcript.live(width, theirCalls), ...tailRows(this.#output, width, 8)];
+    return [...moving, ...subagentRows(subagents, width), ...activityRows(work, todos, waiting, width)];
   }
 
   status(width: number): string[] {
@@ -238,7 +251,9 @@ export class Chat implements Controls, ChatView {
     this.#queue.length = 0;
     this.#inbox?.splice(0);
     this.interrupt();
-    this.#end(Promise.race([this.#task?.done, sleep(LONGEST_GOODBYE_MS)]).then(outcome));
+    // While the screen is still there to say where their work is kept.
+    const stopped = Promise.all([this.#task?.done, this.sessions.current?.subagents.stopAll()]);
+    this.#end(Promise.race([stopped, sleep(LONGEST_GOODBYE_MS)]).then(outcome));
   }
 
   #next(): void {
@@ -280,7 +295,8 @@ export class Chat implements Controls, ChatView {
     // A proof never holds up what the user wants next.
     if (this.#inbox?.length || this.#queue.length > this.#jumping) this.sessions.current?.judge.cutProofShort();
     this.surface.refresh();
-    if (this.busy || [...(this.sessions.current?.jobs.values() ?? [])].some((job) => job.running))
+    const { jobs, subagents } = this.sessions.current ?? {};
+    if (this.busy || subagents?.all.length || [...(jobs?.values() ?? [])].some((job) => job.running))
       this.#tick = setTimeout(() => this.#animate(), this.busy ? TICK_MS.busy : TICK_MS.jobs);
   }
 
@@ -292,17 +308,25 @@ export class Chat implements Controls, ChatView {
 
   #watch(session: Session): void {
     session.subscribe((entry) => this.#show(() => this.transcript.entry(entry, session)));
-    const showEnd = (id: string, job: Command): void => {
+    followJobs(session, (id, job) => {
       if (this.#leaving || session !== this.sessions.current) return;
       this.#show(() => this.transcript.block(jobEndRows(id, job, this.surface.width)));
       if (!this.busy) this.surface.ringIfAway();
-    };
-    session.subscribe(() => followJobs(session, showEnd));
-    session.subagents.follow((entry, { callId }) => this.transcript.subagentEntry(entry, callId));
+    });
+    const { subagents } = session;
+    subagents.follow((entry, subagent) => this.#show(() => noteSubagentEntry(entry, subagent, session, this.surface)));
+    subagents.subscribe(({ status }) => {
+      if (status === "ended" && !this.busy && !this.#leaving) this.surface.ringIfAway();
+    });
   }
 
   #host(): SessionHost {
     const signal = (): AbortSignal | undefined => this.#task?.controller.signal;
+    // A question would wait unseen behind the window on a subagent.
+    const inFront = (): ChatView => {
+      this.#watching?.abort();
+      return this;
+    };
     return {
       warn: (message) => this.say(message, "warning"),
       status: (text) => {
@@ -311,10 +335,10 @@ export class Chat implements Controls, ChatView {
       get signal() {
         return signal();
       },
-      approve: (question, stop) => approve(this, question, stop),
-      fillForm: (form, stop) => fillServerForm(this, form, stop),
-      askUser: (question, stop) => askUser(this, question, stop),
-      reviewPlan: (plan, stop) => reviewPlan(this, plan, stop),
+      approve: (question, stop) => approve(inFront(), question, stop),
+      fillForm: (form, stop) => fillServerForm(inFront(), form, stop),
+      askUser: (question, stop) => askUser(inFront(), question, stop),
+      reviewPlan: (plan, stop) => reviewPlan(inFront(), plan, stop),
       onDelta: (delta) => this.#show(() => this.transcript.delta(delta)),
       onProgress: (callId, text) => this.transcript.progress(callId, text),
     };

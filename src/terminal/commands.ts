@@ -22,6 +22,7 @@ const KEYS = [
   ["ctrl-o", "Show a result or a thought in full"],
   ["ctrl-v", "Attach the clipboard's image; or drop an image's file here"],
   ["ctrl-b", "Move a running command to the background"],
+  ["ctrl-t", "Look inside a subagent, or stop it"],
   ["ctrl-g", "Write in $EDITOR"],
   ["@path, !command", "Send a file; run a command and show it to the model"],
 ] as const;

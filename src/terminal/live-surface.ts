@@ -183,6 +183,7 @@ export class LiveSurface implements Surface {
     if (name === "shift+tab") return this.#controls.cycleMode();
     if (name === "ctrl+o") return this.#controls.unfold();
     if (name === "ctrl+b" && this.#controls.moveToBackground()) return;
+    if (name === "ctrl+t" && this.#controls.watchSubagents()) return;
     if (name === "ctrl+v") {
       void this.#pasteImage().catch((error: unknown) => this.#complain(error));
       return;

@@ -66,7 +66,7 @@ function answersTo({ rules, offersAllEdits }: Approval): Choice<ApprovalAnswer |
 }
 
 export async function approve(chat: ChatView, question: Approval, signal: AbortSignal): Promise<ApprovalAnswer> {
-  const { call, why, preview, effects } = question;
+  const { call, why, preview, effects, subagent } = question;
   const session = chat.sessions.active;
   const { width } = chat.surface;
   const path = effects
@@ -84,7 +84,7 @@ export async function approve(chat: ChatView, question: Approval, signal: AbortS
     : preview?.kind === "command"
       ? `this command${target ? ` to reach ${nameTarget(target)}` : ""}`
       : "this";
-  const title = `Allow ${what}?${shown.length > 12 ? ` (${shown.length} rows above)` : ""}`;
+  const title = `${subagent ? `Subagent ${subagent}: ` : ""}Allow ${what}?${shown.length > 12 ? ` (${shown.length} rows above)` : ""}`;
   const choices = answersTo(question);
   const record = (answer: string): void => chat.surface.print(wrap(answer, width, "  → ").map(dim));
   for (;;) {

@@ -59,7 +59,8 @@ export function activityRows(work: Work | undefined, todos: readonly Todo[], que
 
 function costWords({ budget: { limits, spend } }: Sessions, session: Session): string {
   if (limits.usd !== undefined) return `${dollars(spend.cost_usd)} of ${dollars(limits.usd)}`;
-  return isCostKnown(session) ? dollars(session.state.costUsd) : "cost unknown";
+  const unreported = session.subagents.all.reduce((sum, each) => sum + (each.spend?.cost_usd ?? 0), 0);
+  return isCostKnown(session) ? dollars(session.state.costUsd + unreported) : "cost unknown";
 }
 
 /** Part of the status line, and the room that is kept for it, so that the line's form stays as its figures grow. */

@@ -23,6 +23,8 @@ export interface Controls extends Completions {
   quit(code?: number): void;
   cycleMode(): void;
   unfold(): void;
+  /** Opens the window on the subagents. Returns whether there is one. */
+  watchSubagents(): boolean;
   /** Takes the latest message back out of the queue. */
   unqueue(): string | undefined;
   earlierPrompts(): string[];

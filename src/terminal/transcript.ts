@@ -4,7 +4,7 @@ import { citationRow, outcomeLine, type ReceiptRow, receiptRows, spendLine } fro
 import type { Entry, EntryOf } from "../core/entries.ts";
 import { callsOf, textOf } from "../core/messages.ts";
 import type { Session } from "../agent/session.ts";
-import { type CallLabel, describeSubject } from "../core/render.ts";
+import type { CallLabel } from "../core/render.ts";
 import type { Delta } from "../core/model.ts";
 import { clip, count, oneLine, thousands } from "../base/text.ts";
 import { labelOf, resultRows, runningRows, todoRow, unfoldedRows } from "./calls.ts";
@@ -22,7 +22,7 @@ export interface Fold {
   rows(width: number): string[];
 }
 
-const MOST = { folds: 200, running: 4, promptRows: 12, subagentCalls: 5 };
+const MOST = { folds: 200, running: 4, promptRows: 12 };
 
 export function promptRows(text: string, width: number, mark = "›"): string[] {
   const rows = wrap(clean(clip(text.trimEnd(), 4000)), width - 2);
@@ -95,14 +95,6 @@ export class Transcript {
     if (open) open.progress = text;
   }
 
-  /** A subagent's latest calls show under the call that started it. */
-  subagentEntry(entry: Entry, callId: string): void {
-    const open = this.#open.get(callId);
-    if (!open || entry.event !== "reply") return;
-    const made = callsOf(entry.blocks).map(({ name, input }) => `${name} ${oneLine(describeSubject(input), 100)}`);
-    open.progress = [...open.progress.split("\n").filter(Boolean), ...made].slice(-MOST.subagentCalls).join("\n");
-  }
-
   entry(entry: Entry, session: Session): void {
     const { width } = this.#page;
     this.#answerOwed = isAnswerOwed(this.#answerOwed, entry);
@@ -140,7 +132,9 @@ export class Transcript {
         return this.#result(entry);
       case "notice":
         if (entry.kind === "hook") return; // A hook that simply ran is only in the log.
-        return this.block(paragraphs(entry.text, width, entry.check?.passed ? dim : yellow));
+        return this.block(
+          paragraphs(entry.text, width, entry.check?.passed ? dim : entry.kind === "subagent" ? cyan : yellow),
+        );
       case "compaction":
         this.#fold("Summary of the conversation", (room) => renderMarkdown(entry.summary, room));
         return this.block(paragraphs(compactionLine(entry, thousands), width, dim));
@@ -150,11 +144,17 @@ export class Transcript {
     }
   }
 
-  /** The rows of what is still in motion. */
-  live(width: number): string[] {
+  /** The call that is running, or else what the model is at. */
+  get doing(): string {
+    const [open] = this.#open.values();
+    return open ? labelOf(open.call) : this.phase;
+  }
+
+  /** The rows of what is still in motion, but for the calls that are shown elsewhere. */
+  live(width: number, elsewhere: readonly string[] = []): string[] {
     const text = this.#stream?.live(width) ?? [];
     const thinking = wrap(clean(this.#thinking.slice(-4 * width)).replace(/\s+/g, " "), width, "  ").slice(-2);
-    const open = [...this.#open.values()];
+    const open = [...this.#open].flatMap(([id, each]) => (elsewhere.includes(id) ? [] : each));
     const calls = open.slice(0, MOST.running).flatMap(({ call, progress }) => runningRows(call, progress, width));
     return [
       ...(text.length > 0 && !this.#streamPrinted ? ["", ...text] : text),

@@ -67,11 +67,8 @@ export function globArguments(glob: string | undefined, cwd: string, searched: s
   if (!glob) return [];
   const [, not = "", anchor, rest = ""] = /^(!?)(\.?\/)?(.*)$/s.exec(glob) ?? [];
   if (!anchor) return [`--glob=${not}${/^(?!\*\*).*\//.test(rest) ? "**/" : ""}${rest}`];
-  // In a fork ripgrep knows its own folder by another path, and matches the whole of each file's.
-  const folders = ["/", `/${relative(cwd, searched)}`, cwd, searched].map((path) =>
-    path.replace(/[\\*?[\]{}]/g, "\\$&"),
-  );
-  return folders.map((folder, at) => `--glob=${not}${at < 2 ? "" : "**"}${join(folder, rest)}`);
+  const inner = relative(cwd, searched).replace(/[\\*?[\]{}]/g, "\\$&");
+  return ["", inner].map((folder) => `--glob=${not}${join("/", folder, rest)}`);
 }
 
 /** As much of a line as fits in a row, around the match at the byte `column`, and where read_file finds it. */

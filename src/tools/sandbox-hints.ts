@@ -35,6 +35,7 @@ export function findHint(
   if (NO_TERMINAL.test(output)) return "Commands have no terminal and no input. Use flags that need neither.";
   if (output.includes("apply_patch: command not found"))
     return "apply_patch is a tool, not a program. Call it with the patch as its input.";
+  if (/EXDEV|Invalid cross-device link/.test(output)) return "That can't be renamed in one step here. Move it with mv.";
   const [advice] = SANDBOX_NEEDS.flatMap(({ advise }) => advise?.(output, access) ?? []);
   if (advice || !access) return advice;
   if (output.includes("can only add regular files"))

@@ -32,7 +32,7 @@ interface Finding {
   changes: Change[];
 }
 
-const CHECK_SECONDS = 1800;
+export const CHECK_SECONDS = 1800;
 const NO_CHECK = "There is no check any more.";
 
 function checkNote({ command, strict }: CheckTerms): string {

@@ -60,7 +60,8 @@ async function ripgrepBatches(
   const { HOME, XDG_CONFIG_HOME } = process.env; // Where git's global ignore file is.
   // A signal of its own, since Node warns of a leak when many searches listen to one.
   const own = signal && AbortSignal.any([signal]);
-  const child = spawn(rgPath, all, { cwd, env: { HOME, XDG_CONFIG_HOME }, signal: own });
+  // The system can't name a folder inside a fork, and ripgrep then goes by PWD.
+  const child = spawn(rgPath, all, { cwd, env: { HOME, XDG_CONFIG_HOME, PWD: cwd }, signal: own });
   const ended = new Promise<number | null | Error>((resolve) => child.on("close", resolve).on("error", resolve));
   child.stdin.on("error", () => {}).end(input);
   let complaint = "";

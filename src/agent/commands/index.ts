@@ -10,6 +10,7 @@ import { CONVERSATION_COMMANDS } from "./conversation.ts";
 import type { CommandHost, SlashCommand, SlashCommands } from "./host.ts";
 import { INVENTORY_COMMANDS } from "./inventory.ts";
 import { REPORT_COMMANDS } from "./reports.ts";
+import { SUBAGENT_COMMANDS } from "./subagents.ts";
 
 export type ListedCommand = Omit<CustomCommand, "expand">;
 
@@ -22,6 +23,7 @@ export const SHARED_COMMANDS: SlashCommands = {
   ...CONVERSATION_COMMANDS,
   ...CHANGE_COMMANDS,
   ...REPORT_COMMANDS,
+  ...SUBAGENT_COMMANDS,
   ...INVENTORY_COMMANDS,
 };
 

@@ -5,7 +5,8 @@ import { type Effort, EFFORTS } from "../../core/model.ts";
 import { requestSize, wireTraitsOf } from "../../core/request.ts";
 import type { State } from "../../core/state.ts";
 import type { Session } from "../session.ts";
-import { duration } from "../../base/text.ts";
+import type { Subagent } from "../subagents/subagents.ts";
+import { count, dollars, duration } from "../../base/text.ts";
 import type { Command } from "../../shell/command.ts";
 
 /** To the user, planning is one more mode. */
@@ -68,4 +69,23 @@ export const windowTokens = ({ model, state }: Session): number =>
 export function describeJobState({ running, startedAt, wasStopped, exitCode }: Command): string {
   if (running) return `running, ${duration(Date.now() - startedAt)}`;
   return wasStopped ? "stopped" : `ended, ${exitCode === null ? "no exit code" : `exit ${exitCode}`}`;
+}
+
+export function describeSubagentState({ status, spend, startedAt }: Subagent): string {
+  const seconds = `${Math.floor((Date.now() - startedAt) / 1000)}s`;
+  if (status !== "running" || !spend) return status;
+  return [count(spend.calls, "call"), ...(spend.cost_usd > 0 ? [dollars(spend.cost_usd)] : []), seconds].join(" · ");
+}
+
+const followed = new WeakSet<Command>();
+
+/** Calls `onEnd` as soon as a job ends by itself, during a turn or between two. */
+export function followJobs(session: Session, onEnd: (id: string, job: Command) => void): void {
+  session.subscribe(() => {
+    for (const [id, job] of session.jobs) {
+      if (followed.has(job)) continue;
+      followed.add(job);
+      void Promise.all([job.exited, job.ended]).then(() => job.wasStopped || onEnd(id, job));
+    }
+  });
 }

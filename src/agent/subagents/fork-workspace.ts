@@ -13,11 +13,14 @@ import { writeAtomically } from "../../workspace/atomic-write.ts";
 /** A fork can be dropped, so it needs no undo. The merge is what the session's own recorder sees. */
 class ForkRecorder extends Recorder {
   readonly #fork: Fork;
+  readonly #watcher: () => Workspace | undefined;
 
-  constructor(fork: Fork) {
+  /** `watcher` gives the original, for as long as a command could change that from the fork. */
+  constructor(fork: Fork, watcher: () => Workspace | undefined) {
     const unused = { log: "", position: () => 0, prompt: () => undefined, warn() {} };
     super({ root: "", store: "", registry: "", folders: [], excluded: [] }, unused);
     this.#fork = fork;
+    this.#watcher = watcher;
   }
 
   override write(path: string, bytes: Buffer, mode?: number): void {
@@ -29,11 +32,15 @@ class ForkRecorder extends Recorder {
   }
 
   override async aroundCommand<Value>(
-    _signal: AbortSignal,
+    signal: AbortSignal,
     _jobsRun: () => boolean,
     run: (uncopied: readonly string[]) => Promise<Value>,
+    command?: string,
   ): Promise<{ value: Value; changes: Change[] }> {
-    return { value: await run([]), changes: [] };
+    const original = this.#watcher();
+    if (!original) return { value: await run([]), changes: [] };
+    const jobsRun = (): boolean => original.shell.hasRunningJobs || this.#fork.shell.hasRunningJobs;
+    return { value: (await original.recorder.aroundCommand(signal, jobsRun, run, command)).value, changes: [] };
   }
 
   override sessionChange(): undefined {
@@ -46,7 +53,12 @@ class ForkRecorder extends Recorder {
 }
 
 /** Its paths are those where Kerf finds the fork's files. `name` keeps its saved output apart from that of others. */
-export function forkWorkspace(original: Workspace, fork: Fork, name: string): Workspace {
+export function forkWorkspace(
+  original: Workspace,
+  fork: Fork,
+  name: string,
+  mayReachOriginal: () => boolean,
+): Workspace {
   const { scope: outer, bounds } = original;
   const temp = sandboxTemp(fork.shell, bounds, outer.home, () => outer.temp?.folder() !== undefined);
   const scope: Scope = {
@@ -58,7 +70,8 @@ export function forkWorkspace(original: Workspace, fork: Fork, name: string): Wo
     notesFor: (path) => outer.notesFor(fork.nameOf(path)),
   };
   const outputFolder = join(original.outputFolder, name);
-  return { ...original, scope, shell: fork.shell, recorder: new ForkRecorder(fork), outputFolder };
+  const recorder = new ForkRecorder(fork, () => (mayReachOriginal() ? original : undefined));
+  return { ...original, scope, shell: fork.shell, recorder, outputFolder };
 }
 
 /** A call in a fork is judged, and asked about, as the same call in the original would be. */

@@ -26,16 +26,27 @@ const MOST_NAMED = 10;
 /** A merge is short, and one that is cut short would be worse than one that is late. */
 const UNSTOPPABLE = new AbortController().signal;
 
+/** Undo records `work` as a part of the running turn or, between turns, as a turn of its own. Merges wait for it. */
+function inSomeTurn<Value>({ subagents, workspace }: ParentSession, work: () => Promise<Value>): Promise<Value> {
+  return subagents.betweenMerges(async () => {
+    if (subagents.isInTurn) return work();
+    await workspace.recorder.beginTurn();
+    return work().finally(() => workspace.recorder.endTurn());
+  });
+}
+
 /** Does `work` in a new fork of the parent's workspace, which is dropped afterwards. */
 export async function withFork<Value>(
-  { workspace, subagents }: ParentSession,
+  parent: ParentSession,
   signal: AbortSignal,
   work: (fork: Fork) => Promise<Value>,
 ): Promise<Value> {
+  const { workspace, subagents, opened } = parent;
   const { shell, recorder, kerfHome } = workspace;
+  const snapshot = subagents.isInTurn ? recorder.snapshot(signal) : inSomeTurn(parent, () => recorder.snapshot(signal));
   // There every fork is a copy, and the sandbox keeps a write from going through a link to the original.
-  const sharesPackages = process.platform === "darwin";
-  const opening = Fork.open(shell, { kerfHome, snapshot: recorder.snapshot(signal), sharesPackages, signal });
+  const sharesPackages = process.platform === "darwin" && opened.log.state.mode !== "danger-full-access";
+  const opening = Fork.open(shell, { kerfHome, snapshot, sharesPackages, signal });
   subagents.forks.add(opening);
   let fork: Fork | undefined;
   try {
@@ -58,7 +69,7 @@ async function findOtherForks(forks: ReadonlySet<Promise<Fork>>, own: Fork): Pro
   return [...forks].flatMap((opening) => known.get(opening) ?? []).filter((fork) => fork !== own);
 }
 
-/** Merges as a part of the running turn or, between turns, as a turn of its own, so that undo takes it back. */
+/** A merge that the disk refuses half way is taken back. */
 async function mergeRecorded(parent: ParentSession, fork: Fork, changes: ForkChanges): Promise<MergeOutcome> {
   const { subagents, workspace } = parent;
   const { recorder, shell } = workspace;
@@ -66,7 +77,6 @@ async function mergeRecorded(parent: ParentSession, fork: Fork, changes: ForkCha
     mergeChanges(fork, changes, { others: await findOtherForks(subagents.forks, fork), writer: recorder, kept });
   // The recorder writes plain files itself. It learns of anything else as it does of a command's work.
   const isPlain = changes.madeFolders.length === 0 && changes.files.every(({ after }) => after.bytes ?? !after.version);
-  if (!subagents.isInTurn) await recorder.beginTurn();
   const start = recorder.mark();
   // A git hook that a command has put in the fork is held back, as it would have been in place.
   const endWatch = shell.git.watch(true);
@@ -80,7 +90,6 @@ async function mergeRecorded(parent: ParentSession, fork: Fork, changes: ForkCha
   } finally {
     endWatch();
     shell.git.review();
-    if (!subagents.isInTurn) await recorder.endTurn();
   }
 }
 
@@ -123,7 +132,7 @@ export async function mergeFork(
   let left = changes.files;
   if (!why)
     try {
-      const { merged, clashes } = await parent.subagents.betweenMerges(() => mergeRecorded(parent, fork, changes));
+      const { merged, clashes } = await inSomeTurn(parent, () => mergeRecorded(parent, fork, changes));
       if (merged) left = clashes;
       why = `it clashes with what has changed meanwhile in ${names(clashes.map(({ path }) => path))}`;
     } catch (error) {

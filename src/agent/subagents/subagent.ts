@@ -4,12 +4,14 @@ import { clip, oneLine } from "../../base/text.ts";
 import { isWider } from "../../config/settings/modes.ts";
 import { Budget } from "../../core/budget.ts";
 import type { Ending, EntryOf, Mode, Prompt } from "../../core/entries.ts";
+import type { Extension } from "../../core/extension.ts";
 import type { Model } from "../../core/model.ts";
 import { type Note, tell } from "../../core/notes.ts";
 import { wireTraitsOf } from "../../core/request.ts";
 import { runAgent, type Settled } from "../../core/run-agent.ts";
 import type { Agent } from "../../core/run.ts";
-import type { ToolOutput } from "../../core/tool.ts";
+import type { State } from "../../core/state.ts";
+import type { Effect, ToolOutput } from "../../core/tool.ts";
 import type { Fork } from "../../fork/fork.ts";
 import type { Bounds } from "../../permissions/decide.ts";
 import type { Profile } from "../../profiles/profile.ts";
@@ -25,7 +27,7 @@ import { mergeFork, type MergeReport, withFork } from "./forked-work.ts";
 import type { Member } from "./subagents.ts";
 
 export interface Assignment {
-  prompt: string;
+  prompt: Prompt;
   /** Its kind's. */
   name: string;
   profile: Profile;
@@ -38,15 +40,24 @@ export interface Assignment {
   /** It runs in the session's mode, or in this one if that is narrower. */
   widestMode?: Mode;
   listed?: Bounds["listed"];
+  /** One more extension, for the workspace that it works in. */
+  extend?(workspace: Workspace): Extension;
+  /** For an attempt: holds its merge back. Resolves to why it is not to be merged, if it is not. */
+  beforeMerge?(ending: Ending, state: Readonly<State>): Promise<string | undefined>;
 }
 
 const MOST_ROWS = 40;
 const OVERHEARD = "The user says this to the agent that gave you your task. Follow what bears on the task, and go on.";
-const IN_FORK: Note = {
-  kind: "fork",
-  pin: "fork",
-  text: "You work in your own copy of the project, with your own /tmp and ports. When you end, your jobs stop and your changes to files are merged into the project.",
-};
+
+function forkNote({ kind }: Fork, { workspace, opened }: ParentSession): Note {
+  const hasOwnPorts =
+    kind !== "moved" && !workspace.bounds.allowNetwork && opened.log.state.mode !== "danger-full-access";
+  const ports = hasOwnPorts
+    ? "Your ports are your own, so start any server that you need."
+    : "Others may be using a port.";
+  const text = `You work in your own copy of the project. ${ports} When you end, your jobs stop and your changes to files are merged into the project, but not your commits or installed packages.`;
+  return { kind: "fork", pin: "fork", text };
+}
 
 /** A subagent can't submit a plan, so to it plan mode is read-only mode. */
 function childMode(parent: ParentSession, { profile, widestMode }: Assignment): Note {
@@ -56,6 +67,9 @@ function childMode(parent: ParentSession, { profile, widestMode }: Assignment): 
   const own = widestMode && isWider(usual, widestMode) ? widestMode : usual;
   return profile.fixedMode ?? modeNote(own, false, workspace.bounds.allowNetwork, parent.hasSandbox());
 }
+
+const isUnconfined = (effect: Effect): boolean =>
+  effect.kind === "command" && (!effect.sandboxed || effect.access === "unsandboxed");
 
 function writeReport(
   id: string,
@@ -115,6 +129,10 @@ async function runChild(
   const { approve } = host;
   const label = `subagent-${child.id.slice(0, 8)}`;
   let merge: MergeReport | undefined;
+  // A moved copy is kept from the original by the sandbox alone. What a command outside that does there must be undoable.
+  let leftSandbox = false;
+  const mayReachOriginal = (): boolean => fork?.kind === "moved" && leftSandbox && parent.subagents.isInTurn;
+  const own = fork ? forkWorkspace(workspace, fork, label, mayReachOriginal) : workspace;
 
   function inbox(): Prompt[] {
     const prompts = member.inbox();
@@ -124,8 +142,10 @@ async function runChild(
   async function settle(ending: Ending): Promise<Settled> {
     if (!fork) return ending;
     member.update({ status: "merging" });
-    merge = await mergeFork(parent, fork, label, ending.reason === "interrupted" ? "it was stopped first" : undefined);
-    if (merge.leftOut) warnings.warn(`Subagent ${member.number}: ${merge.leftOut}`);
+    const whyNot = await assignment.beforeMerge?.(ending, log.state);
+    const isStopped = ending.reason === "interrupted";
+    merge = await mergeFork(parent, fork, label, whyNot ?? (isStopped ? "it was stopped first" : undefined));
+    if (merge.leftOut && !whyNot) warnings.warn(`Subagent ${member.number}: ${merge.leftOut}`);
     return { ...ending, changes: merge.changes };
   }
 
@@ -135,19 +155,29 @@ async function runChild(
     const stop = await runAgent({
       log,
       header: headerOf(child.id, workspace.scope.root, { parent: opened.id, name }),
-      job: { kind: "task", text: prompt, inbox },
+      job: { kind: "task", ...prompt, inbox },
       // What the service has refused this session need not be refused again.
       model: { ...model, info: { ...model.info, traits: wireTraitsOf(opened.log.state, model.info) } },
       effort,
       compaction,
-      agent: assignment.makeAgent(fork ? forkWorkspace(workspace, fork, label) : workspace),
-      extensions: [...extensions, { notes: () => [childMode(parent, assignment), ...(fork ? [IN_FORK] : [])] }],
+      agent: assignment.makeAgent(own),
+      extensions: [
+        ...extensions,
+        assignment.extend?.(own) ?? {},
+        { notes: () => [childMode(parent, assignment), ...(fork ? [forkNote(fork, parent)] : [])] },
+      ],
       host: {
         clock: host.clock,
-        approve: approve && ((question, stopped) => approve(inOriginal(question, fork), stopped)),
+        approve:
+          approve &&
+          ((question, stopped) => approve({ ...inOriginal(question, fork), subagent: member.number }, stopped)),
+        onProgress: (callId, text) => (member.progress = { callId, text }),
       },
       budget,
-      gate: (request) => gate(inOriginal(request, fork)),
+      gate(request) {
+        leftSandbox ||= request.effects.some(isUnconfined);
+        return gate(inOriginal(request, fork));
+      },
       signal: member.signal,
       settle,
     });
@@ -167,5 +197,8 @@ export function runSubagent(
 ): Promise<ToolOutput> {
   const run = (fork?: Fork): Promise<ToolOutput> => runChild(parent, assignment, member, budget, fork);
   const { signal } = member;
-  return assignment.onlyReads ? run() : parent.subagents.inPlace(signal, () => withFork(parent, signal, run));
+  if (assignment.onlyReads) return run();
+  const runInFork = (): Promise<ToolOutput> => withFork(parent, signal, run);
+  // An attempt that waited for a place could start from another attempt's files.
+  return assignment.beforeMerge ? runInFork() : parent.subagents.inPlace(signal, runInFork);
 }

@@ -5,6 +5,7 @@ import type { Journal, Log } from "../../core/log.ts";
 import { callsOf } from "../../core/messages.ts";
 import type { Job } from "../../core/run-agent.ts";
 import type { Agent } from "../../core/run.ts";
+import type { ToolOutput } from "../../core/tool.ts";
 import type { Fork } from "../../fork/fork.ts";
 
 /** A subagent as a host sees it. */
@@ -22,6 +23,10 @@ export interface Subagent {
   /** Present once it runs. */
   logPath?: string;
   spend?: Readonly<Spend>;
+  /** The latest output of a command of its own. */
+  progress?: { callId: string; text: string };
+  /** Present once it has ended. */
+  report?: ToolOutput;
   /** Ends this one alone. What it has changed is kept aside, and not merged. */
   stop(): void;
 }
@@ -31,11 +36,12 @@ export interface Member extends Subagent {
   signal: AbortSignal;
   /** What the user has typed since it last asked. */
   inbox(): Prompt[];
+  /** Takes what it has heard out of the session's inbox, for one that answers in the place of the session's agent. */
+  claimPrompts(): void;
   update(facts: Partial<Pick<Subagent, "status" | "logPath" | "spend">>): void;
 }
 
 interface SubagentsSetup {
-  /** How many may work in forks at once. */
   parallelSubagents?: number;
   /** No turn follows this one, so it waits for those in the background. */
   isLast?: boolean;
@@ -72,6 +78,11 @@ export class Subagents {
     });
   }
 
+  /** How many may work in forks at once. */
+  get places(): number {
+    return this.#setup.parallelSubagents ?? PLACES;
+  }
+
   /** Those that have not ended. */
   get all(): readonly Subagent[] {
     return [...this.#members.keys()];
@@ -93,11 +104,11 @@ export class Subagents {
   }
 
   /** Lists a subagent for as long as `work` takes. One in the background outlasts `signal`. */
-  start<Value>(
+  start(
     facts: Pick<Subagent, "callId" | "kind" | "prompt" | "inBackground">,
     signal: AbortSignal,
-    work: (member: Member) => Promise<Value>,
-  ): { number: number; result: Promise<Value> } {
+    work: (member: Member) => Promise<ToolOutput>,
+  ): { number: number; result: Promise<ToolOutput> } {
     const controller = new AbortController();
     const heard: Prompt[] = [];
     const taken = new WeakSet<Prompt>();
@@ -116,13 +127,14 @@ export class Subagents {
         for (const prompt of fresh) taken.add(prompt);
         return fresh;
       },
+      claimPrompts: () => this.#inbox.splice(0, Infinity, ...this.#inbox.filter((prompt) => !taken.has(prompt))),
       update: (changed) => {
         Object.assign(member, changed);
         for (const listener of this.#listeners) listener(member);
       },
     };
-    const result = Promise.resolve(member)
-      .then(work)
+    const result = Promise.resolve()
+      .then(async () => (member.report = await work(member)))
       .finally(() => {
         this.#members.delete(member);
         member.update({ status: "ended" });
@@ -145,8 +157,7 @@ export class Subagents {
   /** Does `work` once one of the places is free. Rejects if the signal aborts first. */
   async inPlace<Value>(signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
     const stopped = aborted(signal);
-    while (!signal.aborted && this.#places.size >= (this.#setup.parallelSubagents ?? PLACES))
-      await Promise.race([...this.#places, stopped]);
+    while (!signal.aborted && this.#places.size >= this.places) await Promise.race([...this.#places, stopped]);
     if (signal.aborted) throw new Error("Not run: it was stopped first.");
     const result = work();
     const place: Promise<unknown> = result.catch(() => {}).then(() => this.#places.delete(place));

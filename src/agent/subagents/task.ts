@@ -18,6 +18,7 @@ import {
 import { warnOfUnsupported } from "../../extensions/definitions.ts";
 import type { ChosenModel } from "../../models/choose.ts";
 import { defineTool, described, filledText } from "../../tools/define.ts";
+import { forksHold } from "../../tools/forks-hold.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { ParentSession } from "../parent-session.ts";
 import type { Assignment } from "./subagent.ts";
@@ -47,7 +48,17 @@ function makeAssignment(prompt: string, kind: AgentKind, parent: ParentSession, 
   const listed = definition && parseListedTools(definition, agent.tools, parent.workspace.scope);
   const makeAgent = (workspace: Workspace): Agent => assembleKind(kind, parent, chosen, workspace);
   const onlyReads = agent.tools.every((tool) => tool.onlyReads);
-  return { prompt, name, profile, makeAgent, model: chosen?.model, onlyReads, calls, widestMode, listed };
+  return {
+    prompt: { text: prompt },
+    name,
+    profile,
+    makeAgent,
+    model: chosen?.model,
+    onlyReads,
+    calls,
+    widestMode,
+    listed,
+  };
 }
 
 async function runTask(kind: AgentKind, parent: ParentSession, member: Member, budget: Budget): Promise<ToolOutput> {
@@ -107,14 +118,16 @@ export function taskTool(kinds: AgentKinds, parent: ParentSession): Tool {
     }),
     example: { prompt: "Where are retries configured?" },
     concurrent: () => true,
-    prepare({ prompt, kind: asked, run_in_background: inBackground = false }, { callId, signal, budget }) {
+    prepare({ prompt, kind: asked, run_in_background: wantsBackground = false }, { callId, signal, budget }) {
       const kind = kinds.find(asked || undefined);
       if (!kind) throw new Error(`There is no kind ${asked}. The kinds are: ${kinds.names.join(", ")}.`);
       const subjects = [kind.name, asked ?? "", ...kind.aliases.slice(0, 1)];
       return {
         effects: [{ kind: "use", names: [...aliases, "task"], subjects }],
         preview: { kind: "text", text: prompt },
-        run() {
+        async run() {
+          // Between turns, undo would not see what a command did to the project from its fork.
+          const inBackground = wantsBackground && (await forksHold(parent.workspace, parent.opened.log.state));
           const facts = { callId, kind: kind.name, prompt, inBackground };
           const { number, result } = parent.subagents.start(facts, signal, async (member) => {
             const report = await runAction({ effects: [], run: () => runTask(kind, parent, member, budget) });

@@ -77,7 +77,7 @@ function sections(story: Story, prefix: string, alone: boolean): Content {
     damage && el("p.damage", damage),
     story.runs.map((run, at) => runSection(run, at, prefix, alone)),
     story.unreported.map((child, at) =>
-      el("section", el("h2", words.UNREPORTED), subagentView(child, `${prefix}u${at}-`)),
+      el("section", el("h2", words.describeApart(child)), subagentView(child, `${prefix}u${at}-`)),
     ),
   ];
 }

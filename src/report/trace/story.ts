@@ -54,8 +54,10 @@ export interface Story {
   /** Numbers of the lines that could not be read. */
   damaged: number[];
   runs: RunStory[];
-  /** Subagents whose parent stopped before they reported. */
+  /** Subagents whose report is the result of no call. */
   unreported: Story[];
+  /** It is a subagent's, and a note has its report. */
+  reportedLater?: boolean;
 }
 
 const timeOf = (entry: Entry): number => Date.parse(entry.time);
@@ -149,7 +151,8 @@ export function buildStory({ entries, damaged, children }: Recording): Story {
         run.beats.push(entry);
     }
   }
-  return { ...story, unreported: [...subagents.values()] };
+  const noted = new Set(entries.map((entry) => entry.event === "note" && entry.data?.subagent?.id));
+  return { ...story, unreported: [...subagents].map(([id, child]) => ({ ...child, reportedLater: noted.has(id) })) };
 }
 
 /** How long a step's calls overlapped: their times added up, less the time that passed. */

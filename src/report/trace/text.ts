@@ -111,7 +111,7 @@ function runsLines(story: Story): string[] {
   const parts = [
     present(words.damageWords(story)),
     ...story.runs.map(runLines),
-    ...story.unreported.map((child) => [`${words.UNREPORTED}:`, ...indented(runsLines(child), "┆ ")]),
+    ...story.unreported.map((child) => [`${words.describeApart(child)}:`, ...indented(runsLines(child), "┆ ")]),
     present(runs.length > 1 && `In all: ${count(runs.length, "run")} · ${words.totalsWords(sumRuns(runs))}`),
   ];
   return parts.filter((lines) => lines.length > 0).flatMap((lines, at) => (at > 0 ? ["", ...lines] : lines));

@@ -158,7 +158,8 @@ export function subagentWords({ result, subagent }: TracedCall): string | undefi
   return `Subagent ${report.id}: ${spend}${subagent ? "" : ". Its log is not beside this one."}`;
 }
 
-export const UNREPORTED = "A subagent that never reported";
+export const describeApart = ({ reportedLater }: Story): string =>
+  reportedLater ? "A subagent that ran in the background" : "A subagent that never reported";
 
 /** Notes that brief the model at the start, as against those that steer it. */
 export const isBriefing = (note: EntryOf<"note">): boolean => note.pin !== undefined && note.mode === undefined;
