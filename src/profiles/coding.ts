@@ -13,6 +13,7 @@ import { grepTool } from "../tools/grep.ts";
 import { jobTool } from "../tools/job.ts";
 import { listDirTool } from "../tools/list-dir.ts";
 import { readFileTool } from "../tools/read-file.ts";
+import { refactorTool } from "../tools/refactor.ts";
 import { submitPlanTool } from "../tools/submit-plan.ts";
 import { symbolsTool } from "../tools/symbols.ts";
 import { todoWriteTool } from "../tools/todo-write.ts";
@@ -81,6 +82,7 @@ function agentFor(context: ProfileContext): Agent {
       edit,
       applyPatchTool(workspace, { edit, write }, traits.editFormat === "patch"),
       write,
+      refactorTool(workspace, write),
       bashTool(workspace),
       jobTool(workspace),
       todoWriteTool(),

@@ -41,14 +41,14 @@ async function makeDrafts(
   { log, signal }: ToolContext,
 ): Promise<FileDraft[]> {
   const drafts = new Map<string, FileDraft>();
-  async function draftAt(place: ResolvedPath): Promise<FileDraft> {
-    const draft = drafts.get(place.path) ?? (await openDraft(scope, place, log.state));
+  async function draftAt(place: ResolvedPath, isExact?: boolean): Promise<FileDraft> {
+    const draft = drafts.get(place.path) ?? (await openDraft(scope, place, log.state, isExact));
     drafts.set(place.path, draft);
     return draft;
   }
-  for (const { place, source, apply } of steps) {
+  for (const { place, source, apply, isExact } of steps) {
     await pause(signal);
-    await apply(await draftAt(place), { source: source && (await draftAt(source)), signal });
+    await apply(await draftAt(place, isExact), { source: source && (await draftAt(source, isExact)), signal });
   }
   return [...drafts.values()].filter(({ existing, text }) => existing || text !== undefined);
 }

@@ -10,8 +10,8 @@ import { notFound, type ResolvedPath, type Scope } from "./scope.ts";
 export interface Existing {
   decoded: Decoded;
   hash: string;
-  /** What the model has seen of it: this very version, an earlier one, or only lines from a search. */
-  seen: "current" | "earlier" | "lines";
+  /** What the model has seen of it: this very version, an earlier one, only lines from a search, or nothing. */
+  seen: "current" | "earlier" | "lines" | "nothing";
 }
 
 export interface FileDraft {
@@ -32,6 +32,8 @@ export interface FileEdit {
   place: ResolvedPath;
   /** A file that it takes the content of. */
   source?: ResolvedPath;
+  /** Kerf has worked it out from the whole file, so the model need not have read that. */
+  isExact?: boolean;
   /** Throws, in words for the model, if the change can't be made. */
   apply(draft: FileDraft, context: { source?: FileDraft; signal: AbortSignal }): Promise<void> | void;
 }
@@ -39,23 +41,32 @@ export interface FileEdit {
 const unread = ({ shown }: ResolvedPath): Error =>
   new Error(`${shown} exists and you have not read it. Read it with read_file first.`);
 
-async function openExisting(place: ResolvedPath, { files, seenLines }: State): Promise<Existing | undefined> {
+async function openExisting(
+  place: ResolvedPath,
+  { files, seenLines }: State,
+  isExact: boolean,
+): Promise<Existing | undefined> {
   const { path, shown } = place;
   const bytes = readBytes(path, shown, MOST_EDIT_BYTES, "Change it with a command.");
   if (!bytes) return undefined;
   const known = files.get(path);
-  if (!known && !seenLines.has(path)) throw unread(place);
+  if (!known && !isExact && !seenLines.has(path)) throw unread(place);
   if (isReadOnly(path)) throw new Error(`${shown} is marked read-only, so it was not changed.`);
   const decoded = await decode(bytes, path);
   if (!decoded) throw new Error(`${shown} is a binary file, so it was not changed. A command can move or remove it.`);
   const hash = hashOf(bytes);
-  if (!known) return { decoded, hash, seen: "lines" };
+  if (!known) return { decoded, hash, seen: isExact ? "nothing" : "lines" };
   return { decoded, hash, seen: known === hash ? "current" : "earlier" };
 }
 
 /** Its text has placeholders for secrets. Throws for a file that exists and that the model has seen nothing of. */
-export async function openDraft({ secrets, finder }: Scope, place: ResolvedPath, state: State): Promise<FileDraft> {
-  const found = await openExisting(place, state);
+export async function openDraft(
+  { secrets, finder }: Scope,
+  place: ResolvedPath,
+  state: State,
+  isExact = false,
+): Promise<FileDraft> {
+  const found = await openExisting(place, state, isExact);
   await finder.follow([place.path, place.named]);
   secrets.notice(found?.decoded.text ?? "");
   const decoded = withPlaceholders(found?.decoded ?? asUtf8(), secrets, place.shown);

@@ -8,6 +8,7 @@ import { scaleImage } from "../workspace/scale-image.ts";
 import { definitionsOfFiles, definitionsOfText } from "../syntax/symbols/extract.ts";
 import { rankDefinitions } from "../syntax/symbols/references.ts";
 import { suspectedErrors } from "../syntax/suspects.ts";
+import { planRefactoring } from "../refactor/plan.ts";
 import { parseInlineTests } from "../toolchains/find-inline.ts";
 import { placeProbes } from "../toolchains/probes/place.ts";
 
@@ -18,6 +19,7 @@ const tasks = {
   suspectedErrors,
   parseInlineTests,
   placeProbes,
+  planRefactoring,
   pagesOfPdf,
   scaleImage,
   textOfHtml,

@@ -1,0 +1,107 @@
+// Works out a refactoring, and changes nothing. This runs in the worker.
+import { posix } from "node:path";
+import { isTestUnder } from "../toolchains/test-paths.ts";
+import { Edits } from "./edits.ts";
+import { Imports } from "./imports.ts";
+import { makeRoomInPackage, moveFile } from "./move-file.ts";
+import { moveDefinitions } from "./move.ts";
+import { changeParameter } from "./parameter.ts";
+import { languageOf, Project, readModule } from "./project.ts";
+import { findDefinition, type Unsure, UnsureError } from "./references.ts";
+import { renameDefinition } from "./rename.ts";
+
+export interface Refactoring {
+  op: "rename" | "move" | "parameter";
+  /** From the root, as is `to` in a move. */
+  path: string;
+  names?: string[];
+  to: string;
+  replaces?: string;
+  value?: string;
+  calls?: "all" | "source" | "tests";
+  keep_public?: boolean;
+  unsure?: Unsure;
+}
+
+export interface PlannedFile {
+  path: string;
+  /** Undefined for a new file. */
+  before?: string;
+  /** Undefined for a file that goes. */
+  after?: string;
+  movesTo?: string;
+  /** How many places in it change. */
+  edits?: number;
+}
+
+/** `notes` are what it left alone, or for a refusal the places to decide about. */
+export type Plan = { files: PlannedFile[]; notes: string[] } | { refusal: string; notes: string[] };
+
+async function move(project: Project, edits: Edits, { path, names, to, unsure }: Refactoring): Promise<void> {
+  const source = await project.open(path);
+  if (languageOf(to) !== source.language) throw new Error(`${to} is not a file of the same language as ${path}.`);
+  if (to === path) throw new Error(`${to} is the file itself.`);
+  if (!source.exports && !/^[\p{ID_Start}_]\p{ID_Continue}*$/u.test(posix.parse(to).name))
+    throw new Error(`Python can't import a file named ${posix.basename(to)}.`);
+  if (!names && !source.exports && [path, to].some(source.language.isIndex))
+    throw new Error("An __init__.py can't move as a whole. Name the definitions.");
+  const relocation = {
+    project,
+    edits,
+    source,
+    target: await project.open(to),
+    imports: new Imports(project, edits, source),
+  };
+  if (!source.exports && !project.files.paths.has(to)) await makeRoomInPackage(relocation);
+  await (names || project.files.paths.has(to) ? moveDefinitions(relocation, names, unsure) : moveFile(relocation));
+}
+
+async function gather(project: Project, edits: Edits, refactoring: Refactoring): Promise<void> {
+  const { op, path, names = [], to, replaces, value, calls = "all", keep_public, unsure } = refactoring;
+  if ((await project.read(path)) === undefined) throw new Error(`${path} is no source file that Kerf can read.`);
+  if (op === "move") return move(project, edits, refactoring);
+  const [name] = names;
+  if (!name || names.length > 1) throw new Error(`${op} takes one name. To rename a file, move it.`);
+  const definition = await findDefinition(project, await project.open(path), name);
+  if (op === "rename")
+    return renameDefinition(project, edits, definition, { to, keepsPublicName: keep_public, unsure });
+  const isTest = isTestUnder([]);
+  const valueFor = (file: string): string | undefined =>
+    calls === "all" || (calls === "tests") === isTest(file) ? value : undefined;
+  return changeParameter(project, edits, definition, { declaration: to, replaces, valueFor, unsure });
+}
+
+async function listFiles(project: Project, edits: Edits): Promise<PlannedFile[]> {
+  const planned = new Map<string, PlannedFile>();
+  for (const path of [...edits.moves.keys(), ...edits.deleted, ...edits.files.map((file) => file.path)]) {
+    const before = await project.read(path);
+    const edited = edits.apply({ path, text: before ?? "" });
+    // Taking away a file's last definition leaves the blank lines before it.
+    const after = /\S\r?\n$/.test(before ?? "") ? edited.replace(/(\r?\n)\s*$/, "$1") : edited;
+    const movesTo = edits.moves.get(path);
+    if (
+      languageOf(path) &&
+      !edits.deleted.has(path) &&
+      (await readModule(path, after)).hasErrors &&
+      !(await project.open(path)).hasErrors
+    )
+      throw new Error(`That would leave ${path} with a syntax error.`);
+    if (edits.deleted.has(path)) planned.set(path, { path, before });
+    else if (movesTo || after !== before) planned.set(path, { path, before, after, movesTo, edits: edits.count(path) });
+  }
+  return [...planned.values()];
+}
+
+/** `paths` are the files that may be read, from the root. */
+export async function planRefactoring(job: { root: string; paths: string[]; refactoring: Refactoring }): Promise<Plan> {
+  const project = new Project({ root: job.root, paths: new Set(job.paths) });
+  const edits = new Edits();
+  try {
+    await gather(project, edits, job.refactoring);
+    return { files: await listFiles(project, edits), notes: [...new Set(edits.notes)] };
+  } catch (error) {
+    // Any other kind is a fault of the parser's or of Kerf's, after which the worker is not to be trusted.
+    if (!(error instanceof UnsureError) && (error as Error).constructor !== Error) throw error;
+    return { refusal: (error as Error).message, notes: error instanceof UnsureError ? error.places : [] };
+  }
+}

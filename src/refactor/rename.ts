@@ -1,0 +1,98 @@
+// Renames a definition.
+import type { Edits } from "./edits.ts";
+import { looksLikeCode, mendMentions, type Respelling } from "./mentions.ts";
+import { isImport, type Item, lookUp, type Module, type Scope, startOf, type Step, type Use } from "./module.ts";
+import { placeOf, type Project } from "./project.ts";
+import { type Definition, findReferences, type References, type Unsure } from "./references.ts";
+
+export interface Renaming {
+  to: string;
+  /** A package's index goes on offering the old name. */
+  keepsPublicName?: boolean;
+  unsure?: Unsure;
+}
+
+function checkName(name: string): void {
+  if (!/^[\p{ID_Start}_$#][\p{ID_Continue}$]*$/u.test(name)) throw new Error(`"${name}" can't be a name.`);
+}
+
+/** Throws if the name is taken where a variable is to get it: by another variable, or by a built-in that is used. */
+export function checkFree(scope: Scope, name: string): void {
+  const isBuiltIn = (use: Use): boolean => !use.origin && startOf(use).text === name && !lookUp(use.scope, name);
+  const rival = lookUp(scope, name)?.[0]?.word ?? scope.module.uses.find(isBuiltIn)?.steps[0];
+  if (rival) throw new Error(`${name} already means something else, at ${placeOf(scope.module, rival)}.`);
+}
+
+export function renameStep(edits: Edits, module: Module, step: Step, to: string): void {
+  const forms = { key: `${to}: ${step.text}`, value: `${step.text}: ${to}` };
+  edits.replace(module, step, step.shorthand ? forms[step.shorthand] : to);
+}
+
+function renameInItem(edits: Edits, module: Module, item: Item, to: string, keepsAlias: boolean): void {
+  const { source, alias, from } = item;
+  if (source.start < 0) return;
+  const form = isImport(from) ? from.form : "export";
+  const aliased = item.isKeyed
+    ? `${alias.text}: ${to}`
+    : module.language.writeItem({ source: to, alias: alias.text }, form);
+  edits.replace(module, source, keepsAlias && alias === source ? aliased : to);
+  if (keepsAlias) return;
+  edits.replace(module, alias, to);
+  if (isImport(from) && !from.form.startsWith("export")) checkFree(from.scope, to);
+  const rival = module.exports?.get(alias.text) === item && module.exports.get(to);
+  if (rival) throw new Error(`${to} is already exported, at ${placeOf(module, rival)}.`);
+}
+
+async function checkMemberFree(project: Project, { uses }: References, to: string): Promise<void> {
+  for (const { use } of uses.filter(({ use: { scope, writes } }) => writes && scope.kind === "class")) {
+    const rival = await project.findInClass(use.scope, to);
+    const word = rival?.bindings?.[0]?.word;
+    if (word) throw new Error(`${to} is already a member, at ${placeOf(rival.module, word)}.`);
+  }
+}
+
+/** Whether nothing else in the project is defined under its name. */
+async function isOnlyOne(project: Project, { name, module }: Definition, { uses }: References): Promise<boolean> {
+  const own = new Set(uses.map(({ use }) => use));
+  const defines = (use: Use): boolean => Boolean(use.writes) && startOf(use).text === name && !own.has(use);
+  const modules = await project.openWith(name, module.language);
+  return !modules.some((each) => each.uses.some(defines));
+}
+
+export async function renameDefinition(
+  project: Project,
+  edits: Edits,
+  definition: Definition,
+  { to, keepsPublicName, unsure }: Renaming,
+): Promise<void> {
+  const { name, module: home, isMember } = definition;
+  checkName(to);
+  const references = await findReferences(project, definition, unsure);
+  const isPublic = ({ from, isDeclared, alias }: Item): boolean => {
+    const { path, language, exports } = isImport(from) ? from.scope.module : from.module;
+    return language.isIndex(path) && !isDeclared && (!exports || exports.get(alias.text)?.alias === alias);
+  };
+  const keepsAlias = (item: Item): boolean =>
+    item.alias.text !== item.source.text || (keepsPublicName === true && isPublic(item));
+  if (keepsPublicName && !references.items.some(({ item }) => isPublic(item)))
+    throw new Error(`No package's index passes ${name} on by name, so there is no public name to keep.`);
+  if (isMember) await checkMemberFree(project, references, to);
+
+  for (const { module, item, via } of references.items)
+    if (item.source.text === name && !via.some(keepsAlias)) renameInItem(edits, module, item, to, keepsAlias(item));
+  for (const { use, step, via } of references.uses) {
+    if (step.text !== name || via.some(keepsAlias)) continue;
+    if (!isMember && !use.origin && step === startOf(use)) checkFree(use.scope, to);
+    renameStep(edits, use.scope.module, step, to);
+  }
+
+  const respellings: Respelling[] = [];
+  if (!home.exports && !isMember) {
+    const prefix = home.language.specify(home.path, home.path, undefined, project.files);
+    for (const sign of ".:")
+      respellings.push({ from: prefix + sign + name, to: prefix + sign + to, within: "any text" });
+  }
+  if (!keepsPublicName && looksLikeCode(name) && (await isOnlyOne(project, definition, references)))
+    respellings.push({ from: name, to, within: "prose" });
+  await mendMentions(project, edits, name, respellings, keepsPublicName ? undefined : name);
+}
