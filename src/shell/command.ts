@@ -38,6 +38,8 @@ export function latch(): { opened: Promise<void>; open(): void; isOpen: boolean 
 /** One command and whatever it starts. */
 export class Command {
   readonly text: string;
+  /** Shell code of Kerf's own that runs first, on the same line. */
+  readonly prelude: string;
   readonly output: Capture;
   readonly startedAt = Date.now();
   /** Undefined while the shell runs, and null if it was lost. */
@@ -65,6 +67,7 @@ export class Command {
     prelude = "",
   ) {
     this.text = text;
+    this.prelude = prelude;
     this.output = output;
     this.#mark = mark;
     this.#signalGroup = signalGroup;

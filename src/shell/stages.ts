@@ -22,11 +22,8 @@ const KILLED_BY_SIGPIPE = 141;
 const NOT_FLUSHED = 120;
 
 /** `folder` is one that the command can write in, and `seenAs` its path there. Undefined for a command with no pipe. */
-export async function watchStages(command: string, folder: string, seenAs: string): Promise<StageWatch | undefined> {
+export function watchStages(command: string, folder: string, seenAs: string): StageWatch | undefined {
   if (!/(?<!\|)\|(?!\|)/.test(command)) return undefined;
-  const { parseLine } = await import("./parse.ts");
-  // Bash would quote the prelude in its message about a syntax error.
-  if (!parseLine(command, folder, folder).parsed) return undefined;
   const name = `.kerf-stages-${randomUUID()}`;
   const note = `[[ $1 != *" "* || $1 == "\${kerf_stages-}" ]] || echo "$1" >>${shellQuote(join(seenAs, name))} || :`;
   const trap = `{ kerf_note_stages "\${PIPESTATUS[*]-}" "$_"; } 2>/dev/null`;

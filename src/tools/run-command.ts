@@ -64,7 +64,7 @@ export async function execute(
   const { command: text, access, seconds, background, signal } = request;
   const { characters } = scope.caps;
   const name = background ? `job-${shell.jobs.size + 1}-${checksum(text)}` : checksum(text);
-  const watch = background ? undefined : await watchStages(text, shell.tempFolder, shell.tempFolderIn(access));
+  const watch = background ? undefined : watchStages(text, shell.tempFolder, shell.tempFolderIn(access));
   const capture = new MaskedCapture(scope, text, join(outputFolder, `${name}.txt`), outputRoom(characters));
   const connections = new Connections(shell, request);
   const command = await connections.open((prelude) =>
@@ -109,7 +109,8 @@ export async function execute(
   const { text: own, rest } = background
     ? { text: readable(command.output.peek(), outputRoom(characters)) }
     : takeParts(command.output, characters);
-  const output = rest ? `${own}\n${rest}` : own;
+  // At a syntax error, bash quotes the whole first line.
+  const output = (rest ? `${own}\n${rest}` : own).replace(`\`${command.prelude}`, "`");
   const { stages, failed_stage } = watch?.read(output) ?? {};
   const data = { command: { ...record, stages, failed_stage, printed_lines: own ? own.split("\n").length : 0, tests } };
   const code = (failed_stage && stages?.[failed_stage - 1]) || exit_code;
