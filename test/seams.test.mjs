@@ -118,7 +118,7 @@ test("a check that the time limit stops is cut off, not failed", async () => {
     flags: [...FULL, "--check", "sleep 60", "--max-seconds", "6"],
   });
   expect(result).toMatchObject({ reason: "max_seconds", result: "done", receipt: { check: { cut_off: true } } });
-  expect(stderr).toContain("Check cut off");
+  expect(stderr).toContain("UNCHECKED. `sleep 60` did not run to its end");
 });
 
 test("only a reply that is being continued is joined to the next", async () => {

@@ -106,7 +106,9 @@ describe("a recorded run replays, and its trace tells it", () => {
       flags: [...FULL, "--check", "test -e made"],
     });
     expect(run.requests).toHaveLength(3);
-    expect(await expectReplays(w, run)).toMatch(/Note to the model \(check[^]*Check passed: test -e made/);
+    expect(await expectReplays(w, run)).toMatch(
+      /Note to the model \(check[^]*Verdict: VERIFIED. `test -e made` passes/,
+    );
   });
 
   test("with plan mode, a refusal, and the work that follows", async () => {

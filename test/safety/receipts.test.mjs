@@ -28,7 +28,7 @@ test("the receipt is what happened, whatever the model says", async () => {
     check: null,
     refused: [{ tool_name: "write_file" }],
   });
-  expect(stderr).toMatch(/a {2}\+2 -1\n {2}gone \(deleted\) {2}\+0 -1\n[^]*exit 4 [^]*Refused 1 call/);
+  expect(stderr).toMatch(/a \+2 -1, gone \(deleted\) \+0 -1\n[^]*exit 4 [^]*Refused 1 call/);
 });
 
 test("--check hands a failure back three times at most, and is not one of the model's commands", async () => {

@@ -12,7 +12,7 @@ const testOf = (body, how = "test") =>
   `const test = require("node:test");\nconst assert = require("node:assert");\n${how}("price", () => {\n  ${body}\n});\n`;
 const expects = (items, price, how) => testOf(`assert.equal(require("../price.js").price(${items}), ${price});`, how);
 const BULK = { "test/bulk.test.js": expects(12, 108) };
-const APART = { "test/apart.test.js": testOf("assert.equal(1, 2);") };
+const APART = { "test/apart.test.js": testOf("assert.equal(1, 2);").replace("price", "apart") };
 
 const project = (more) =>
   workspace({
