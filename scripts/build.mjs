@@ -18,7 +18,9 @@ const results = await Promise.all([
   build({ ...common, entryPoints: { kerf: "src/cli/launcher.ts" }, inject: [], banner: { js: "#!/usr/bin/env node" } }),
   buildParts(),
   build({ ...common, entryPoints: { worker: "src/worker/main.ts" }, plugins: [separateLibraries] }),
-  build({ ...common, entryPoints: libraries.filter(({ out }) => !SDKS.includes(out)) }),
+  build({ ...common, entryPoints: libraries.filter(({ out }) => !SDKS.includes(out) && out !== "proxy") }),
+  // It knows its own errors by the name of their class.
+  build({ ...common, entryPoints: libraries.filter(({ out }) => out === "proxy"), keepNames: true }),
   build({
     ...common,
     entryPoints: libraries.filter(({ out }) => SDKS.includes(out)),

@@ -88,6 +88,7 @@ async function admit(
       signal: AbortSignal.any([signal]),
       progress: (text) => run.host.onProgress?.(call.id, text),
       permit: (request) => permit(run, call, withUse(request), signal),
+      canAsk: run.host.approve !== undefined,
       wouldRefuse: (request) => run.gate(withUse(request)).decision === "deny",
     });
     const refusal = await permit(run, call, withUse(action), signal);

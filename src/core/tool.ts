@@ -126,6 +126,8 @@ export interface ToolContext {
   progress(text: string): void;
   /** Puts effects that show only while running to the gate. Resolves to the refusal, if there is one. */
   permit(request: PermissionRequest): Promise<string | undefined>;
+  /** There is somebody to answer the gate's questions. */
+  canAsk: boolean;
   /** Whether the gate would refuse these effects outright. Logs nothing. */
   wouldRefuse(request: PermissionRequest): boolean;
 }

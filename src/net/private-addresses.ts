@@ -22,7 +22,7 @@ const IPV6_RANGES: [network: string, bits: number][] = [
 
 const familyOf = (address: string): "ipv4" | "ipv6" => (isIPv6(address) ? "ipv6" : "ipv4");
 
-/** An IPv4 address counts in its IPv6 forms too. So do this machine's own addresses, public or not. */
+/** An IPv4 address counts in its IPv6 forms too. So do the addresses of this machine's network cards, public or not. */
 export function isPrivateAddress(address: string): boolean {
   const list = new BlockList();
   for (const [network, bits] of IPV4_RANGES) {
@@ -31,6 +31,6 @@ export function isPrivateAddress(address: string): boolean {
   }
   for (const [network, bits] of IPV6_RANGES) list.addSubnet(network, bits, "ipv6");
   for (const own of Object.values(networkInterfaces()).flat())
-    if (own) list.addAddress(own.address, familyOf(own.address));
+    if (own && !own.internal) list.addAddress(own.address, familyOf(own.address));
   return list.check(address, familyOf(address));
 }

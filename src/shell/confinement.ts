@@ -12,6 +12,8 @@ import type { SandboxNeeds } from "./needs.ts";
 export interface Access {
   write: boolean;
   network: boolean;
+  /** Hosts and ports that no rule may open, but that the user has said yes to. */
+  granted?: readonly string[];
   /** Files and folders that must stay as they are, since undo has no copy of them. */
   kept?: readonly string[];
 }
@@ -131,6 +133,8 @@ export async function planConfinement(
     .filter((path) => /\/\.(git|kerf|claude)(\/|$)/.test(path) && folders.some((folder) => isWithin(folder, path)));
   return {
     ...access,
+    // The gateway opens these, so they need no new sandbox.
+    granted: undefined,
     ...forWrites,
     folders,
     pinned: access.write ? [...new Set(holders)] : [],

@@ -33,6 +33,8 @@ export interface SandboxNeeds {
   caches?(places: Places): PackageCache[];
   /** What every command in a sandbox with this access gets. With no network, a program should not wait to try again. */
   variables?(access: Access, env: NodeJS.ProcessEnv, platform: NodeJS.Platform): NodeJS.ProcessEnv;
+  /** Finds a command that plainly downloads, which then gets the proxy on its first run. */
+  fetches?: RegExp;
   /** Finds its own words for a host that can't be reached, and for a folder that can't be written. */
   offline?: RegExp;
   blocked?: RegExp;

@@ -44,7 +44,7 @@ export function listListeners(pid: number | string | undefined): Map<number, str
 export class PortForwarder {
   readonly runner: Runner;
   readonly #notify: (message: string) => void;
-  readonly #leadsOut: (port: number) => boolean;
+  readonly #isTaken: (port: number) => boolean;
   readonly #servers = new Map<number, Server>();
   readonly #sockets = new Set<Socket>();
   readonly #spares: Socket[] = [];
@@ -53,12 +53,16 @@ export class PortForwarder {
   #gate?: Server;
   #relay?: Promise<Command | undefined>;
 
-  /** `leadsOut` tells the ports at which Kerf itself listens. */
-  constructor(runner: Runner, notify: (message: string) => void, leadsOut: (port: number) => boolean) {
-    this.#leadsOut = leadsOut;
+  /** `isTaken` tells the ports at which Kerf already listens, on either side. */
+  constructor(runner: Runner, notify: (message: string) => void, isTaken: (port: number) => boolean) {
+    this.#isTaken = isTaken;
     this.runner = runner;
     this.#notify = notify;
     this.#timer = setInterval(() => this.#sync(), POLL_MS).unref();
+  }
+
+  forwards(port: number): boolean {
+    return this.runner.alive && this.#servers.has(port);
   }
 
   close(): void {
@@ -75,7 +79,7 @@ export class PortForwarder {
       server.close();
       this.#servers.delete(port);
     }
-    for (const [port, host] of open) if (!this.#servers.has(port) && !this.#leadsOut(port)) this.#forward(port, host);
+    for (const [port, host] of open) if (!this.#servers.has(port) && !this.#isTaken(port)) this.#forward(port, host);
   }
 
   #forward(port: number, host: string): void {

@@ -205,6 +205,11 @@ export class Shell {
     return (await enter()) && (this.#gateway ??= new Gateway(rules, enter));
   }
 
+  /** Whether this port of the user's already leads into the sandbox, or the same port there leads out. */
+  isOwnPort(port: number): boolean {
+    return Boolean(this.#gateway?.holds(port)) || [...this.#forwarders.values()].some((each) => each.forwards(port));
+  }
+
   /** Keeps a command as a job, and forwards the ports that it listens on. Returns the job's id. */
   adopt(command: Command): string {
     const id = String(this.jobs.size + 1);
@@ -214,8 +219,7 @@ export class Shell {
     const loopback = runner?.setup.enclosure?.loopback;
     if (runner && loopback && !this.#origin && !this.#forwarders.get(loopback)?.runner.alive) {
       this.#forwarders.get(loopback)?.close();
-      const leadsOut = (port: number): boolean => this.#gateway?.holds(port) ?? false;
-      this.#forwarders.set(loopback, new PortForwarder(runner, this.#notify, leadsOut));
+      this.#forwarders.set(loopback, new PortForwarder(runner, this.#notify, (port) => this.isOwnPort(port)));
     }
     return id;
   }

@@ -51,6 +51,7 @@ function selects(args: string[]): string[] {
 }
 
 const sandbox: SandboxNeeds = {
+  fetches: /\bgo (get|install|mod)\b/,
   caches: ({ home, cache, env }) => [
     {
       command: /\bgo (build|test|run|vet|mod|get|generate|list|tool|doc)\b/,

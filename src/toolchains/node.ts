@@ -241,6 +241,7 @@ function listCaches(places: Places): PackageCache[] {
 }
 
 const sandbox: SandboxNeeds = {
+  fetches: /\b(npm|pnpm|yarn|bun)\b[^|;&]{0,200} (install|i|ci|add|update|upgrade|view|outdated|audit|create|dlx)\b/,
   caches: listCaches,
   variables: ({ network }) =>
     network ? {} : { npm_config_fetch_retries: "0", pnpm_config_fetch_retries: "0", YARN_HTTP_RETRY: "0" },

@@ -138,6 +138,7 @@ const uvCache = ({ xdgCache, env }: Pick<Places, "xdgCache" | "env">): string =>
   env.UV_CACHE_DIR || join(xdgCache, "uv");
 
 const sandbox: SandboxNeeds = {
+  fetches: /\b(pip[3x]?|uv|poetry|pipenv|pdm)\b[^|;&]{0,200} (install|add|update|download|sync|lock)\b/,
   caches: ({ cache, xdgCache, env }) => [
     {
       command: /\bpip3?\b/,

@@ -96,6 +96,7 @@ const switchedOff = ({ bin }: Table): number =>
   Array.isArray(bin) ? bin.filter((target: Table) => target.test === false || target.harness === false).length : 0;
 
 const sandbox: SandboxNeeds = {
+  fetches: /\bcargo (add|build|check|fetch|install|update)\b/,
   caches({ home, env }) {
     const shared = ["registry", "git"].map((name) => join(env.CARGO_HOME || join(home, ".cargo"), name));
     return [{ command: /\bcargo\b/, manifest: /^Cargo\.toml$/, folders: [...shared, env.CARGO_TARGET_DIR ?? ""] }];

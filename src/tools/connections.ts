@@ -2,16 +2,17 @@
 import type { CommandEffect, ConnectEffect, ToolContext } from "../core/tool.ts";
 import { findTargets, nameTarget } from "../net/hosts.ts";
 import { type Command, within } from "../shell/command.ts";
-import type { Access } from "../shell/confinement.ts";
-import type { Gateway } from "../shell/network/gateway.ts";
+import type { Access, ConnectionRules } from "../shell/confinement.ts";
 import type { Sponsor, Visit } from "../shell/network/visit.ts";
 import { listListeners } from "../shell/ports.ts";
 import type { Shell } from "../shell/shell.ts";
+import { SANDBOX_NEEDS } from "../toolchains/index.ts";
 import { OFFLINE_HINT } from "./sandbox-hints.ts";
 
-/** A guess that only saves a step: any other command gets the proxy once one has failed for want of it. */
-const FETCHES =
-  /\b(curl|wget)\b[^|;&]*\s[\w-]+\.[a-z]|\b(npm|pnpm|yarn|bun|pip3?|pipx|uv|poetry|cargo|go|gem|bundle|composer)\b[^|;&]{0,200} (install|i|ci|add|update|upgrade|view|download|fetch|sync|lock|get|mod|require)\b|\bcargo (build|check)\b|\bgit\b[^|;&]{0,200} (clone|fetch|pull|ls-remote|submodule)\b/;
+const FETCHES = [
+  /\b(curl|wget)\b[^|;&]{0,200}\s[\w-]+\.[a-z]|\bgit\b[^|;&]{0,200} (clone|fetch|pull|ls-remote|submodule)\b/,
+  ...SANDBOX_NEEDS.flatMap(({ fetches }) => fetches ?? []),
+];
 const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)\b[^\d\n]{1,20}(\d{2,5})(?![\d.]\d)/g;
 const TRY_AGAIN =
   'The sandbox had no network. If the command needs a host, run it again: Kerf now gives it a proxy, where each new host needs approval. A program that ignores HTTPS_PROXY needs access: "network".';
@@ -30,8 +31,9 @@ const visitsByJob = new WeakMap<Command, Visit>();
 export const takeConnectionProblems = (job: Command): string[] => visitsByJob.get(job)?.takeProblems() ?? [];
 
 /** Lets a command's connections be put to the gate, as a part of its call. */
-export const sponsorOf = (command: CommandEffect, { permit }: Pick<ToolContext, "permit">): Sponsor => ({
+export const sponsorOf = (command: CommandEffect, { permit, canAsk }: ToolContext): Sponsor => ({
   command,
+  canAsk,
   permit: (effect) =>
     permit({
       effects: [effect],
@@ -41,22 +43,26 @@ export const sponsorOf = (command: CommandEffect, { permit }: Pick<ToolContext, 
     }),
 });
 
+const findLocalPorts = (text: string): number[] => [...text.matchAll(LOCAL_PORT)].map(([, port]) => Number(port));
+
+/** A guess that only saves a step: any other command gets the proxy once one has failed for want of it. */
 const mayFetch = (text: string): boolean =>
-  FETCHES.test(text) || findTargets(text).some(({ host }) => host !== "localhost");
+  FETCHES.some((pattern) => pattern.test(text)) || findTargets(text).some(({ host }) => host !== "localhost");
 
 export class Connections {
   readonly #shell: Shell;
+  readonly #rules?: ConnectionRules;
   readonly #text: string;
   readonly #access?: Access;
   readonly #sponsor?: Sponsor;
   readonly #needs: Needs;
-  #gateway?: Gateway;
   #visit?: Visit;
   #grantedBefore: string[] = [];
   #hadProxy = false;
 
   constructor(shell: Shell, request: { command: string; access?: Access; sponsor?: Sponsor }) {
     this.#shell = shell;
+    this.#rules = shell.setup.paths.connections;
     this.#text = request.command;
     this.#access = request.access;
     this.#sponsor = request.sponsor;
@@ -71,18 +77,18 @@ export class Connections {
 
   /** Opens what the command needs, and calls `start`. */
   async open(start: (prelude: string) => Promise<Command>): Promise<Command> {
-    const rules = this.#shell.setup.paths.connections;
+    const rules = this.#rules;
     if (!rules || !this.#access || this.#access.network) return start("");
     const { write: mayWrite } = this.#access;
-    const granted = (mayWrite && this.#needs.grants.get(this.#text)) || [];
-    const usesProxy = mayWrite && (this.#needs.wantsProxy || rules.opensHosts() || mayFetch(this.#text));
+    const granted = mayWrite ? [...(this.#needs.grants.get(this.#text) ?? []), ...(this.#access.granted ?? [])] : [];
+    const hasHosts = rules.opensHosts() || granted.some((name) => !name.startsWith("localhost:"));
+    const usesProxy = mayWrite && (this.#needs.wantsProxy || hasHosts || mayFetch(this.#text));
     const isNeeded = usesProxy || (mayWrite && granted.length + rules.openPorts().length > 0);
     this.#hadProxy = usesProxy;
     const gateway = await this.#shell.gateway(isNeeded);
     if (!gateway) return start("");
     this.#needs.grants.delete(this.#text);
     const { visit, prelude } = await gateway.begin({ mayWrite, usesProxy, granted }, this.#sponsor);
-    this.#gateway = gateway;
     this.#visit = visit;
     this.#grantedBefore = granted;
     let command: Command | undefined;
@@ -110,26 +116,29 @@ export class Connections {
     const problems = this.#visit?.takeProblems() ?? [];
     if (problems.length > 0) return problems.join(" ");
     const access = this.#access;
-    if (status === 0 || !access?.write || access.network || !this.#shell.setup.paths.connections) return hint;
+    const rules = this.#rules;
+    if (status === 0 || !access?.write || access.network || !rules) return hint;
     const granted = [...(this.#visit?.granted ?? [])].filter((name) => !this.#grantedBefore.includes(name));
     if (granted.length > 0) this.#needs.grants.set(this.#text, [...this.#grantedBefore, ...granted]);
     if (granted.length > 0)
       return `The user allowed ${granted.join(", ")}. If the command gave up while it waited for that, run it again.`;
     if (hint !== OFFLINE_HINT) return hint;
 
-    const ports = [...`${output}\n${this.#text}`.matchAll(LOCAL_PORT)].map(([, port]) => Number(port));
-    if (ports.length > 0) return (await this.#askForPort(ports)) ?? hint;
+    // The user's own proxy would be a way to every host.
+    const { httpProxy, httpsProxy } = rules.upstream;
+    const proxies = findLocalPorts(`${httpProxy}\n${httpsProxy}`);
+    const ports = findLocalPorts(`${output}\n${this.#text}`).filter((port) => !proxies.includes(port));
+    if (ports.length > 0) return (await this.#askForPort(rules, ports)) ?? hint;
     if (this.#hadProxy) return hint;
     this.#needs.wantsProxy = true;
     return TRY_AGAIN;
   }
 
   /** A closed port refuses at once, so it can only be asked about afterwards, where the user has a server there. */
-  async #askForPort(named: number[]): Promise<string | undefined> {
+  async #askForPort(rules: ConnectionRules, named: number[]): Promise<string | undefined> {
     const usersPorts = listListeners("self");
-    const port = named.find((each) => usersPorts.has(each) && !this.#gateway?.holds(each));
-    const rules = this.#shell.setup.paths.connections;
-    if (!port || !rules) return undefined;
+    const port = named.find((each) => usersPorts.has(each) && !this.#shell.isOwnPort(each));
+    if (!port) return undefined;
     const effect: ConnectEffect = { kind: "connect", host: "localhost", port, isPrivate: true };
     const name = nameTarget(effect);
     const { decision, why, remedy } = rules.judge(effect);
@@ -137,8 +146,8 @@ export class Connections {
     if (decision === "allow") return undefined;
     const forUser = `The connection to ${name} was refused: ${why}. ${remedy}`;
     const refusal = this.#sponsor ? await this.#sponsor.permit(effect) : forUser;
-    if (refusal) rules.report(forUser);
-    else this.#needs.grants.set(this.#text, [...this.#grantedBefore, name]);
+    if (refusal && !(decision === "ask" && this.#sponsor?.canAsk)) rules.report(forUser);
+    if (!refusal) this.#needs.grants.set(this.#text, [...this.#grantedBefore, name]);
     return (
       refusal ?? `The sandbox had closed the user's ${name}. They have now allowed it: run the same command again.`
     );

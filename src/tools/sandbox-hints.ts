@@ -4,12 +4,14 @@ import type { Access } from "../shell/confinement.ts";
 import { SANDBOX_NEEDS } from "../toolchains/index.ts";
 
 const NO_NETWORK =
-  /Could not resolve|Couldn't connect|Failed to connect|Connection refused|ECONNREFUSED|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Name or service not known|getaddrinfo/i;
+  /Could not resolve|Couldn't connect|Can't reach database|Can't connect to|Failed to connect|Connection refused|ECONNREFUSED|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Name or service not known|getaddrinfo/i;
 const NO_WRITE =
   /Read-only file system|EROFS|Device or resource busy|EBUSY|could not (write|lock) config|unable to write upstream|Operation not permitted/i;
 const NO_CREDENTIALS =
   /gpg failed to sign|failed to write commit object|Couldn't load public key|Permission denied \(publickey|Host key verification failed|could not read Username|authentication agent|docker\.sock|Docker daemon|No secret key|Unable to locate credentials|does not appear to be a git repository|remote unpack failed|unable to create temporary object/i;
 const NO_TERMINAL = /\/dev\/tty|not a (tty|terminal)|terminal is required/i;
+/** A database's client that has looked for its server's Unix socket. */
+const NO_SOCKET = /server (on|through) socket ["']\//;
 const NEW_WORKTREE = /\bgit\b.* worktree add /;
 /** These need a sign-in as well as the network, so asking for the network first would cost a second approval. */
 const SIGNED_IN = { command: /\bgit\b[^|;&]* push\b|(^|[\s;&|(])gh /, output: /^ssh: /m };
@@ -40,6 +42,8 @@ export function findHint(
   if (advice || !access) return advice;
   if (output.includes("can only add regular files"))
     return "Git can't read a file that is closed to you, and so shows it as changed. Leave it out: git add -A -- ':!PATH'.";
+  if (NO_SOCKET.test(output))
+    return "The sandbox hides the user's Unix sockets. To reach their server, use TCP, as with -h 127.0.0.1.";
   const says = (kind: "offline" | "blocked"): boolean => SANDBOX_NEEDS.some((needs) => needs[kind]?.test(output));
   const offline =
     !access.network &&

@@ -69,7 +69,7 @@ export class Judge implements Extension {
   /** The latest proof that found nothing to run. */
   #unchecked?: Finding;
   #baseline?: Promise<Baseline>;
-  #commands: { run: TestRun; hadNetwork: boolean; changes: Change[] }[] = [];
+  #commands: { run: TestRun; hadNetwork: boolean; hosts?: string[]; changes: Change[] }[] = [];
   #callStartedAt = 0;
   #proving?: AbortController;
   #headMove?: HeadMove;
@@ -145,8 +145,12 @@ export class Judge implements Extension {
   async findAndCheck(context: ExtensionContext): Promise<CheckRun | undefined> {
     if (this.#unchecked && pathsBetween(this.#unchecked.changes, this.#recorded()).length === 0) return undefined;
     const { noteSlowSuite, termsForOwnRuns } = await import("./run-terms.ts");
-    const hadNetwork = this.#commands.some((each) => each.hadNetwork && each.run.tests);
-    const runs = await termsForOwnRuns(this.workspace, hadNetwork, context);
+    const tested = this.#commands.filter(({ run }) => run.tests);
+    const had = {
+      network: tested.some((each) => each.hadNetwork),
+      granted: tested.flatMap(({ hosts }) => hosts ?? []),
+    };
+    const runs = await termsForOwnRuns(this.workspace, had, context);
     const proof = await this.#prove(undefined, runs, this.#recorded(), context.signal);
     if (proof.tooSlow) noteSlowSuite(this.workspace, proof.tooSlow);
     return this.#record(proof, context.log);
@@ -237,7 +241,8 @@ export class Judge implements Extension {
 
   #note(result: ToolOutput, startedAt: number): TestRun {
     const run = readRun(result, systemClock.now() - startedAt);
-    this.#commands.push({ run, hadNetwork: result.data?.command?.access === "network", changes: this.#recorded() });
+    const { access, hosts } = result.data?.command ?? {};
+    this.#commands.push({ run, hadNetwork: access === "network", hosts, changes: this.#recorded() });
     return run;
   }
 

@@ -72,14 +72,14 @@ export async function termsForCheck(
   return { access, runsAfter };
 }
 
-/** Kerf's own runs are always sandboxed. `hadNetwork`: the user let the turn's tests have it. */
+/** Kerf's own runs are always sandboxed. `had` is what the user let the turn's tests reach. */
 export async function termsForOwnRuns(
   workspace: Workspace,
-  hadNetwork: boolean,
+  had: Pick<Access, "network" | "granted">,
   context: ExtensionContext,
 ): Promise<RunTerms | string> {
-  const network = hadNetwork || workspace.bounds.allowNetwork || context.log.state.mode === "danger-full-access";
-  const access = { write: true, network };
+  const network = had.network || workspace.bounds.allowNetwork || context.log.state.mode === "danger-full-access";
+  const access = { ...had, write: true, network };
   if ((await workspace.shell.sandboxProblem(access)) !== undefined)
     return "Kerf starts no run of its own without a sandbox";
   return { access, seconds: OWN_SECONDS, allowsSuite: suiteGate(workspace, context) };

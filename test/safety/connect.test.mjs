@@ -12,8 +12,8 @@ import { parseRule } from "../../src/permissions/rules.ts";
 import { Visit } from "../../src/shell/network/visit.ts";
 import { seatbelt } from "../../src/shell/seatbelt.ts";
 import { selected, startEditor } from "../acp/editor.mjs";
-import { bash, call, write } from "../support/server.mjs";
-import { hasSandbox, workspace } from "../support/workspace.mjs";
+import { bash, call, read, write } from "../support/server.mjs";
+import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 
 const allowing = (...rules) => rules.flatMap((rule) => ["--allow", rule]);
 const curl = (url, flags = "") => bash(`curl -sS ${flags} ${url}`);
@@ -165,6 +165,20 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
     expect(results[0]).toMatch(/^3000000\n/);
   });
 
+  test("a port with no server, and a job's refusal, are explained", async () => {
+    const spare = createServer();
+    const port = await listen(spare);
+    spare.close();
+    const script = [
+      curl(`http://localhost:${port}`),
+      bash("sleep 0.3; curl -sS https://a.test/", { run_in_background: true }),
+      call("job", { id: "1", action: "wait" }),
+    ];
+    const { results } = await workspace().run(script, { flags: allowing(`Connect(localhost:${port})`) });
+    expect(results[0]).toContain("nothing of the user's listens there");
+    expect(results.slice(1).join()).toContain("--allow 'Connect(a.test)'");
+  });
+
   test("a subagent's fork has the port too", async () => {
     const port = await serve("DATABASE");
     const w = workspace();
@@ -191,6 +205,8 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
       curl("http://bad.example.test/"),
       curl("http://bad.example.test/", "--noproxy '*' --resolve bad.example.test:80:127.0.0.1"),
       bash("curl http://bad.example.test/", { access: "network" }),
+      // As git does, it gives its password only when the proxy asks.
+      curl("http://a.example.test/y", "--proxy-anyauth"),
     ];
     const flags = [...allowing("Connect(*.example.test)"), "--deny", "Connect(bad.example.test)"];
     const { results, result } = await workspace().run(script, { env, flags });
@@ -198,18 +214,20 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
       [
         /^FORWARDED/,
         /^TUNNELLED/,
-        /nobody to ask.*--allow 'Connect\(other\.test\)'/,
+        /Exit code 52.*nobody to ask.*--allow 'Connect\(other\.test\)'/,
         /deny rule Connect\(bad\.example\.test\)/,
         /Exit code 7/,
         /bash was refused: the deny rule Connect/,
+        /^FORWARDED/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
     const credentials = `Basic ${btoa("me:letmein")}`;
     expect(seen).toEqual([
       { url: "http://a.example.test/x", credentials },
       { url: "b.example.test:80", credentials },
+      { url: "http://a.example.test/y", credentials },
     ]);
-    expect(names).toEqual(["a.example.test", "b.example.test"]);
+    expect(names).toEqual(["a.example.test", "b.example.test", "a.example.test"]);
     expect(result.receipt.commands[0].hosts).toEqual(["a.example.test"]);
   });
 
@@ -218,6 +236,7 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
     const names = resolving({ "direct.test": "127.0.0.1" });
     const script = ["", "--proxytunnel"].map((flags) => curl(`http://direct.test:${port}/`, flags));
     const closed = await workspace().run(script, { flags: allowing("Connect(direct.test)") });
+    expect(closed.results[1]).toContain("403");
     for (const text of closed.results) expect(text).toContain(`private address. --allow 'Connect(localhost:${port})'`);
     expect(closed.results.join()).not.toContain("PRIVATE");
 
@@ -229,8 +248,7 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
   });
 
   /** Runs the script for an editor, whose user gives these answers in turn. */
-  async function answering(answers, script, env) {
-    const w = workspace();
+  async function answering(answers, script, { env, w = workspace() } = {}) {
     const editor = await startEditor(w, script, { env });
     const titles = [];
     editor.answer = ({ toolCall, options }) => {
@@ -238,7 +256,7 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
       return selected(options.find(({ optionId }) => optionId === wanted));
     };
     await editor.prompt(await editor.open(), "go");
-    return { w, titles, results: editor.requests.at(-1).results };
+    return { w, titles, results: editor.requests.at(-1).results, said: editor.said() };
   }
 
   test("a new host is one question, whose yes holds for the command, the session or always", async () => {
@@ -246,7 +264,7 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
     const { env } = await startUpstream();
     const [first, second] = ["http://203.0.113.1/", "http://203.0.113.2/"];
     const script = [`${first} ${first}`, first, first, first, second].map((urls) => curl(urls));
-    const { w, titles, results } = await answering(["yes", "no", "session", "always"], script, env);
+    const { w, titles, results } = await answering(["yes", "no", "session", "always"], script, { env });
     expect(titles.map((title) => /opens (\S+)/.exec(title)[1].at(-1)).join("")).toBe("1112");
     expect(results).toEqual(
       [/^FORWARDEDFORWARDED/, /did not allow the connection to 203/, /^FORW/, /^FORW/, /^FORW/].map((pattern) =>
@@ -263,6 +281,44 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
     expect(results).toEqual(
       [/run the same command again/, /^DATABASE/, /^curl[^]*did not allow/].map((each) => expect.stringMatching(each)),
     );
+  });
+
+  test("the proof reaches the port that the turn's tests were given once", async () => {
+    let requests = 0;
+    const port = await listen(createServer((_, response) => response.end("1")).on("request", () => requests++));
+    const addTest = `require("node:test")("adds", async () => {
+      const response = await fetch("http://127.0.0.1:${port}").catch(({ cause }) => Promise.reject(cause));
+      require("node:assert").equal(require("./add.js")(await response.json(), 2), 3);
+    });`;
+    const w = workspace({
+      "package.json": '{"scripts":{"test":"node --test"}}',
+      "add.js": "module.exports = () => 0;",
+    });
+    w.commit();
+    const edits = [write("add.test.js", addTest), read("add.js"), write("add.js", "module.exports = (a, b) => a + b;")];
+    const { titles, said } = await answering(["yes"], [...edits, bash("node --test"), bash("node --test")], { w });
+    expect(titles).toHaveLength(1);
+    expect(said).toContain("Verdict: VERIFIED");
+    expect(requests).toBeGreaterThan(1);
+  });
+
+  test("neither the user's proxy nor the sandbox's own server is offered as a port to open", async () => {
+    const { env } = await startUpstream();
+    const spare = createServer();
+    const own = await listen(spare);
+    spare.close();
+    const w = workspace({ "get.sh": "curl -sS http://203.0.113.1/" });
+    const script = [
+      bash("sh get.sh"),
+      bash(`node -e 'http.createServer((_, r) => r.end()).listen(${own}, "127.0.0.1")'`, { run_in_background: true }),
+      async () => {
+        await eventually(() => fetch(`http://127.0.0.1:${own}`).catch(() => false));
+        return bash(`echo Connection refused, beside localhost:${own}; exit 1`);
+      },
+    ];
+    const { results } = await w.run(script, { env: { http_proxy: env.HTTP_PROXY, no_proxy: env.NO_PROXY } });
+    expect(results[0]).toContain("now gives it a proxy");
+    expect(results.join()).not.toContain("Connect(");
   });
 
   test("commands get no proxy until one needs it", async () => {

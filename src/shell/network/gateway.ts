@@ -159,7 +159,7 @@ export class Gateway {
     this.#track(outer).once("error", explain);
     outer.once("connect", () => {
       outer.off("error", explain);
-      if (writers.length === 1) writers[0]?.reached.add(name);
+      for (const visit of writers) if (writers.length === 1 || visit.granted.has(name)) visit.reached.add(name);
       this.#rules.report(`A command reached ${name}.`);
     });
     inner.allowHalfOpen = true;

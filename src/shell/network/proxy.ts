@@ -78,7 +78,12 @@ export function makeProxy(rules: ConnectionRules, visits: ReadonlyMap<string, Vi
     authRealm: "Kerf",
     prepareRequestFunction(request) {
       const visit = visits.get(request.password);
-      return visit ? route(rules, visit, request) : { requestAuthentication: true };
+      if (!visit) return { requestAuthentication: true };
+      return route(rules, visit, request).catch((refusal: unknown) => {
+        // A client would take a page of refusal for the host's own: curl saves it, and exits with 0.
+        if (request.isHttp) request.request.socket.destroy();
+        throw refusal;
+      });
     },
   });
   return (socket) => void server.emit("connection", socket);

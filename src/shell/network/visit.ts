@@ -8,6 +8,7 @@ import type { ConnectionRules } from "../confinement.ts";
 /** Whoever can put a connection to the gate, and so to the user. */
 export interface Sponsor {
   command: CommandEffect;
+  canAsk: boolean;
   /** Resolves to the refusal, if there is one. */
   permit(effect: ConnectEffect): Promise<string | undefined>;
 }
@@ -45,12 +46,13 @@ export class Visit {
     const name = nameTarget(target);
     const { decision, why, remedy = "" } = this.#rules.judge(effect);
     if (decision === "allow" || (decision === "ask" && this.granted.has(name))) return undefined;
+    const isAsked = decision === "ask" && this.#sponsor?.canAsk;
     if (this.#sponsor && !this.#answers.has(name) && this.#problems.size + this.#asking < MOST_REFUSALS)
       this.#answers.set(name, this.#ask(this.#sponsor, effect));
     const answer = await this.#answers.get(name);
     if (decision === "ask" && this.granted.has(name)) return undefined;
     const refusal = `The connection to ${name} was refused: ${why}. ${remedy}`.trim();
-    return this.noteProblem(name, answer ?? refusal, refusal);
+    return this.noteProblem(name, answer ?? refusal, answer && isAsked ? "" : refusal);
   }
 
   noteReached(name: string): void {
@@ -58,11 +60,11 @@ export class Visit {
     this.#rules.report(`A command reached ${name}.`);
   }
 
-  /** Keeps `text` for the model, and returns it. */
+  /** Keeps `text` for the model, and returns it. The user is told `forUser`, unless that is empty. */
   noteProblem(name: string, text: string, forUser = text): string {
     if (this.#problems.has(name) || this.#problems.size >= MOST_REFUSALS) return text;
     this.#problems.set(name, text);
-    this.#rules.report(forUser);
+    if (forUser) this.#rules.report(forUser);
     return text;
   }
 
