@@ -73,6 +73,8 @@ export interface Evidence {
   lints?: boolean;
   /** Paths are as the user is shown them. */
   coverage?: FileCoverage[];
+  /** The files with changed code that it leaves out. */
+  unmeasured?: string[];
   /** Changes to the tests. New files are apart, since they are told of only if the check fails without them. */
   testChanges: Flag[];
   newTestFiles: Flag[];

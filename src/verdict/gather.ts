@@ -70,8 +70,10 @@ async function reachesChange(now: TestRun, gathering: Gathering): Promise<boolea
   const narrowed = names ? narrowCommand(now.command, { files, names }, follow) : now.command;
   const run = narrowed ? await measure(narrowed, gathering, now).catch(() => undefined) : undefined;
   const isSame = run?.coverage?.length && !run.passed && nameFailures(run)?.length === names?.length;
-  if (isSame) return Boolean(run.coverage?.some((file) => file.run.length > 0));
-  return paths.some((path) => changes.sources.some((source) => mayUse(path, source)));
+  const coverage = (isSame && run.coverage) || [];
+  if (coverage.some((file) => file.run.length > 0)) return true;
+  const unknown = changes.sources.filter(({ path }) => !coverage.some((file) => file.path === path && hasGaps(file)));
+  return paths.some((path) => unknown.some((source) => mayUse(path, source)));
 }
 
 /** Runs a command on the changed tree, unless that has been done. If it fails, finds out whether the change is why. */
@@ -248,6 +250,7 @@ export async function compareTrees(now: MeasuredRun, evidence: Evidence, gatheri
   const unmeasured = sources.filter(
     ({ path }) => isWithin(root, path) && !evidence.coverage?.some((file) => file.path === path),
   );
+  evidence.unmeasured = listMeasured({ ...changes, sources: unmeasured }).map(({ path }) => shownPath(root, path));
   const isTestRun = gathering.follow(now.command).runners.length > 0;
   evidence.suspicions.push(
     ...(isTestRun ? await findUnusedFunctions(root, unmeasured, signal) : []),

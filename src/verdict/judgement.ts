@@ -1,4 +1,5 @@
 // From the evidence to the verdict. It is a pure function, and names no language or runner.
+import { firstNames } from "../base/lists.ts";
 import { count, oneLine } from "../base/text.ts";
 import { sum } from "../base/sum.ts";
 import { describeTotals, hasFailures, ranNoTest } from "../core/test-report.ts";
@@ -112,13 +113,16 @@ function judgePass(evidence: Evidence, now: TestRun): Finding {
   const flags = findDoubts(evidence, now);
   const lines = countLines(evidence.coverage);
   const reach = lines?.changed ? `runs ${lines.run} of ${count(lines.changed, "changed line")}` : undefined;
+  const { unmeasured = [] } = evidence;
+  const where = reach ? ` in ${firstNames(unmeasured, 2)}` : "";
+  const unknown = unmeasured.length > 0 ? `. Which lines ran${where} was not measured` : "";
   const state = now.passed ? `${quoted(now)} passes${totals(now)}` : `${quoted(now)} has no new failure${totals(now)}`;
   const unproven = (summary: string): Finding => ({ verdict: "unproven", summary, flags });
   if (!changed.source) return unproven(`${state}, and no source has changed`);
   if (!oldSource || oldSource.cutOff)
     return unproven(`${state}. Kerf could not try it without the change: ${obstacle ?? "it did not end in time"}`);
   if (!failsBeyond(oldSource, now))
-    return unproven(`${state} before and after the change${reach ? `, and ${reach}` : ""}`);
+    return unproven(`${state} before and after the change${reach ? `, and ${reach}` : ""}${unknown}`);
 
   const failures = findNewFailures(oldSource, now);
   const failing = failures.filter(({ unloaded }) => !unloaded).length;
@@ -128,8 +132,7 @@ function judgePass(evidence: Evidence, now: TestRun): Finding {
       : failures.length > 0
         ? "its tests don't load"
         : "it fails";
-  const measured = reach ? `. It ${reach}` : lines ? "" : ". Which lines ran was not measured";
-  const summary = `${state}, and ${how} without the change${measured}`;
+  const summary = `${state}, and ${how} without the change${reach ? `. It ${reach}` : ""}${unknown}`;
   if (obstacle) return unproven(`${summary}. Kerf could not finish the proof: ${obstacle}`);
   return flags.some(isDoubt) ? unproven(summary) : { verdict: "verified", summary, flags };
 }

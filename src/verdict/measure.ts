@@ -122,9 +122,9 @@ export async function startMeter(setup: MeterSetup): Promise<Meter | undefined> 
     const probed = await offload("placeProbes", request, signal).catch(() => undefined);
     if (!probed) continue;
     files.push({ ...probed, path, id });
-    tree.set(path, fileOf(probed.text, version.mode));
+    if (probed.lines.length > 0) tree.set(path, fileOf(probed.text, version.mode));
   }
-  if (files.length === 0) return undefined;
+  if (tree.size === 0) return undefined;
 
   const linters = [...route.tools].filter((tool) => findProgram(tool)?.lints && !findProgram(tool)?.builds);
   const bins = TOOLCHAINS.flatMap(({ installs }) => installs?.bins(route) ?? []);

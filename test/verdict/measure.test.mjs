@@ -5,11 +5,12 @@ import { dirname, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Shell } from "../../src/shell/shell.ts";
-import { TOOLCHAINS } from "../../src/toolchains/index.ts";
+import { SANDBOX_NEEDS } from "../../src/toolchains/index.ts";
 import { followCommand } from "../../src/toolchains/route.ts";
 import { AS_IT_IS, Bench } from "../../src/verdict/bench.ts";
 import { offload } from "../../src/workspace/offload.ts";
 import { Secrets } from "../../src/core/secrets.ts";
+import { bash } from "../support/server.mjs";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
 
 const MODULES = fs.realpathSync(fileURLToPath(new URL("../../node_modules", import.meta.url)));
@@ -25,8 +26,11 @@ function project(files, env = {}) {
   w.commit();
   const paths = { root: w.root, folders: [w.root], home: w.home, hidden: [w.kerfHome], readable: [MODULES] };
   const variables = { ...w.env, PATH: `${w.env.PATH}:${MODULES}/.bin`, ...env };
-  const needs = TOOLCHAINS.flatMap(({ sandbox }) => sandbox ?? []);
-  const shell = new Shell({ ...paths, needs, denied: async () => ({ read: [], write: [] }) }, variables, () => {});
+  const shell = new Shell(
+    { ...paths, needs: SANDBOX_NEEDS, denied: async () => ({ read: [], write: [] }) },
+    variables,
+    () => {},
+  );
   const finder = { refresh() {}, follow() {}, noticeDiffs() {} };
   const scope = { root: w.root, home: w.home, caps: { characters: 10_000 }, secrets: new Secrets(), finder };
   const site = { scope, shell, kerfHome: w.kerfHome, outputFolder: w.home };
@@ -53,6 +57,25 @@ const HALF = "exports.used = () => {\n  return 1;\n};\nexports.unused = () => {\
 const HALF_RUN = { run: [1, 2], notRun: [4, 5], notEntered: ["exports.unused"] };
 const USES_HALF = 'require("node:test")("used", () => require("../half.js").used());\n';
 const scripts = (test) => JSON.stringify({ scripts: { test } });
+
+test("a fix beside a stub is unproven, and the receipt says what ran, what did not, and what is unknown", async () => {
+  const fails = USES_HALF.replace("used())", "used().toFixed())");
+  const w = workspace({ "half.js": "exports.used = () => {\n};\n", "test/a.test.js": fails });
+  w.write("../new/half.js", HALF);
+  w.write("../new/types.ts", "export type Count = number;\n");
+  w.write("../new/tool.rb", "puts 1\n");
+  w.commit();
+  const script = [bash("cp ../new/* ."), "Done."];
+  const { receipt } = (
+    await w.run(script, { flags: ["--check", "node --test", "--permission-mode", "danger-full-access"] })
+  ).result;
+  expect(receipt).toMatchObject({
+    verdict: "unproven",
+    summary: expect.stringContaining("It runs 1 of 3 changed lines. Which lines ran in tool.rb was not measured."),
+    lines: { run: 1, changed: 3, not_run: [{ path: "half.js", lines: [4, 5] }] },
+    flags: [{ kind: "not_entered", path: "half.js", line: 4 }],
+  });
+});
 
 describe("JavaScript and TypeScript", () => {
   const SHAPES = `#!/usr/bin/env node

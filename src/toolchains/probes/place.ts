@@ -159,13 +159,11 @@ function place(root: Node, language: ProbedLanguage, { text, lines, folder, id }
   return { text: insert(text, insertions), lines: probed, functions: [...functions.values()] };
 }
 
-/** Undefined for another language, for a text that the grammar can't parse, and where none of the lines holds code. */
+/** Undefined for another language, and for a text that the grammar can't parse. */
 export async function placeProbes(request: ProbeRequest): Promise<ProbedFile | undefined> {
   const grammar = grammarOf(request.path);
   const language = grammar && LANGUAGES[grammar];
-  if (!language) return undefined;
-  const probed = await withTree(grammar, request.text, (root) =>
-    root.hasError ? undefined : place(root, language, request),
+  return (
+    language && withTree(grammar, request.text, (root) => (root.hasError ? undefined : place(root, language, request)))
   );
-  return probed?.lines.length ? probed : undefined;
 }
