@@ -3,7 +3,7 @@ import { sessionDiff } from "../agent/session-diff.ts";
 import { visible } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import { Contents } from "../undo/contents.ts";
-import { writePatch } from "../undo/patch.ts";
+import { writePatch } from "./patch.ts";
 import { recoverTurns } from "../undo/recovery.ts";
 import { sessionOf } from "../undo/turn.ts";
 import { nameOf } from "../undo/wording.ts";

@@ -12,7 +12,7 @@ import { loadSettings } from "../config/settings/load.ts";
 import { headerIn } from "../store/branches.ts";
 import { tryLock } from "../workspace/lock.ts";
 import { findSession, fingerprint } from "../store/sessions.ts";
-import { dropTree } from "../undo/drop-tree.ts";
+import { dropTree } from "../undo/prune.ts";
 import { findRepository, WORKTREES } from "../workspace/git.ts";
 import { attempt, isWithin, namesIn, shellQuote, statOf } from "../workspace/paths.ts";
 import { type Holdings, holdsNothing, Worktree } from "../workspace/worktree.ts";

@@ -8,16 +8,13 @@ import { currentVersion, type RestorePlan, type Wanted } from "./plan.ts";
 import { restore, type Restored } from "./restore.ts";
 import type { UndoStore } from "./store.ts";
 import { timeAfterAllTurns, type Turn } from "./turn.ts";
-import { type Change, reversed, sameVersion } from "./version.ts";
+import { bare, type Change, reversed, sameVersion } from "./version.ts";
 import { cutShortLines } from "./wording.ts";
 
 export interface Restoration {
   wanted: Wanted;
   intentFor(plan: RestorePlan): Intent;
 }
-
-/** Without what says where its `after` came from. */
-export const bare = ({ path, before, after }: Change): Change => ({ path, before, after });
 
 /** The rest of a restore that was cut short, or the way back from it if `kind` is its opposite. */
 export function resumption(found: Intent, kind: Intent["kind"] = found.kind): Restoration {

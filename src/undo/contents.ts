@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { hashOf } from "../workspace/files.ts";
 import { attempt, statOf } from "../workspace/paths.ts";
 import { digestNow } from "./stream.ts";
-import { hashIn, LIMITS, type Version } from "./version.ts";
+import { hashIn, isLarge, sizeOf, type Version } from "./version.ts";
 
 /** The contents of files that turns changed, by hash. A stored file is never written to again. */
 export class Contents {
@@ -64,9 +64,9 @@ export class Contents {
 
   /** Whether there is a copy. That of a large file is not read, so only `copyTo` finds damage in it. */
   has(version: Version): boolean {
-    if (version?.kind !== "file" || !version.hash) return false;
-    const isStoredLarge = version.size > LIMITS.fileBytes && statOf(this.pathOf(version.hash))?.size === version.size;
-    return isStoredLarge || this.get(version) !== undefined;
+    const hash = hashIn(version);
+    const stored = hash && isLarge(version) ? statOf(this.pathOf(hash)) : undefined;
+    return stored?.size === sizeOf(version) || this.get(version) !== undefined;
   }
 
   /** Makes a new file of a version, which only the user can read. Throws, and leaves none, if the copy is missing or damaged. */

@@ -4,11 +4,10 @@ import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/text.ts";
 import { attempt } from "../workspace/paths.ts";
-import { FINE_CLOCK_MS, trustedTime } from "./listings.ts";
 import type { Pace } from "./pace.ts";
-import type { Known, Snapshot } from "./snapshot.ts";
+import { copiedBytes, type Known, type Snapshot } from "./snapshot.ts";
 import { digest, type Digest, digestNow } from "./stream.ts";
-import { hashIn, LIMITS, makeVersion } from "./version.ts";
+import { FINE_CLOCK_MS, hashIn, LIMITS, makeVersion, trustedTime } from "./version.ts";
 
 /** What is known of a path before any of it is read. */
 const stamped = (path: string, stats: Stats): Known => ({
@@ -40,9 +39,7 @@ export class Copier {
 
   /** Whether a file of this size is worth reading. A small one is, for its hash, even on a full disk. */
   fits(path: string, size: number): boolean {
-    const was = this.#snapshot.known.get(path);
-    const liveBytes =
-      this.#snapshot.liveBytes + size - (was?.pack && was.version.kind === "file" ? was.version.size : 0);
+    const liveBytes = this.#snapshot.liveBytes + size - copiedBytes(this.#snapshot.known.get(path));
     const hasRoom = size <= LIMITS.fileBytes || (size <= this.#roomBytes && liveBytes <= this.#mostLiveBytes);
     return hasRoom && liveBytes <= LIMITS.treeBytes;
   }

@@ -6,7 +6,7 @@ import type { Sighting } from "./scanner.ts";
 import type { Known, Snapshot } from "./snapshot.ts";
 import type { UndoStore } from "./store.ts";
 import type { Turn } from "./turn.ts";
-import { type Change, CLOCK_TICK_MS, hashIn, LIMITS, readVersion, type Version } from "./version.ts";
+import { type Change, hashIn, isLarge, LIMITS, readVersion, type Version } from "./version.ts";
 import type { WriteQueue } from "./write-queue.ts";
 
 export interface ScanFindings {
@@ -21,14 +21,6 @@ export interface ScanFindings {
 
 /** Of the files as a command left them, this much is stored for diffs. Undo does not need them: it saves what it replaces. */
 const MOST_RESULT_BYTES = 128 * 1024 ** 2;
-
-/** Whether the turn made the file, be it in a place that is not covered. */
-function wasBornIn({ commands }: Turn, bornMs: number, jobSinceMs: number): boolean {
-  return (
-    bornMs >= jobSinceMs ||
-    commands.some(({ sinceMs, untilMs = Infinity }) => bornMs >= sinceMs - CLOCK_TICK_MS && bornMs <= untilMs)
-  );
-}
 
 /** Says of each file that is new at its path where it came from, if it is older than that. */
 function withOrigins(sightings: readonly Sighting[], { turn, snapshot, sinceMs }: ScanFindings): Sighting[] {
@@ -46,7 +38,8 @@ function withOrigins(sightings: readonly Sighting[], { turn, snapshot, sinceMs }
   return sightings.map((sighting) => {
     const { now, was, after, bornMs = 0 } = sighting;
     if (!now || after?.kind === "folder" || now.inode === was?.inode) return sighting;
-    const isNew = wasBornIn(turn, bornMs, jobSinceMs);
+    // The turn may have made it in a place that is not covered.
+    const isNew = bornMs >= jobSinceMs || turn.wasRunningAt(bornMs);
     const otherName = !isNew && after?.kind === "file" && after.links ? unchangedFile(now.inode) : undefined;
     const source = departed.get(now.inode) ?? otherName;
     // A file born since the last scan may have the inode of one that was deleted.
@@ -96,7 +89,7 @@ export function changesFrom(sightings: readonly Sighting[], findings: ScanFindin
   for (const { path, before, was } of own) store(path, before, was, false);
   let resultBytes = 0;
   for (const { path, after, now, doubt, ignored } of own) {
-    if (after?.kind !== "file" || after.size > LIMITS.fileBytes || doubt || ignored) continue;
+    if (after?.kind !== "file" || isLarge(after) || doubt || ignored) continue;
     resultBytes += after.size;
     if (resultBytes <= MOST_RESULT_BYTES) store(path, after, now, true);
   }

@@ -6,7 +6,7 @@ import { hashOf } from "../workspace/files.ts";
 import type { Repository } from "../workspace/git.ts";
 import { attempt, lstatOf, smallText } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
-import { stampOf } from "./listings.ts";
+import { stampOf } from "./version.ts";
 
 const HEADER_BYTES = 12;
 /** An entry starts with its file's times, device, inode, mode, owner and size. Only the mode is staged. */

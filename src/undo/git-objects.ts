@@ -1,13 +1,12 @@
 // Keeps history safe from `rm -rf .git`. Kerf only reads the user's repository.
-import { createReadStream, createWriteStream, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { hashOf } from "../workspace/files.ts";
 import type { Repository } from "../workspace/git.ts";
 import { codeOf, lstatOf, namesIn, smallText, statOf } from "../workspace/paths.ts";
-import { stampOf } from "./listings.ts";
 import type { Pace } from "./pace.ts";
-import { LIMITS } from "./version.ts";
+import { digest } from "./stream.ts";
+import { LIMITS, stampOf } from "./version.ts";
 
 const OBJECT_FOLDER = /^([\da-f]{2}|pack)$/;
 
@@ -60,21 +59,14 @@ export async function keepObjects({ top, commonDir }: Repository, store: string,
         if (codeOf(error) === "ENOENT" || codeOf(error) === "EEXIST") continue;
         copiedBytes += stats.size;
         if (copiedBytes > LIMITS.historyBytes) throw new RangeError("it is on another disk, and too large to copy");
-        await copyWhole(from, to, join(keptTop, `copy.${process.pid}`), pace.signal);
+        // Half an object must never pass for a whole one.
+        const temporary = join(keptTop, `copy.${process.pid}`);
+        await digest(from, temporary, pace);
+        renameSync(temporary, to);
       }
     }
     for (const name of unmatched) dropped.push(join(kept, folder, name));
   }
   capDropped(dropped);
   writeFileSync(join(keptTop, "stamp"), stamp ?? "", { mode: 0o600 });
-}
-
-/** Half an object must never pass for a whole one. */
-async function copyWhole(from: string, to: string, temporary: string, signal?: AbortSignal): Promise<void> {
-  try {
-    await pipeline(createReadStream(from), createWriteStream(temporary, { mode: 0o600 }), { signal });
-    renameSync(temporary, to);
-  } finally {
-    rmSync(temporary, { force: true });
-  }
 }

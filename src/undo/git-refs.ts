@@ -155,7 +155,7 @@ export function movedHistory(turns: readonly ReadonlyMap<string, RepositoryRecor
   const histories = new Map<string, MovedHistory>();
   for (const { before, after } of turns.flatMap((repositories) => [...repositories.values()])) {
     if (!after) continue;
-    const { top, gitDir, refs } = before;
+    const { top, gitDir } = before;
     const earlier = histories.get(top);
     const moved = new Map(earlier?.moved.map((ref) => [ref.name, ref]));
     for (const ref of movedRefs(before, after)) {
@@ -166,15 +166,8 @@ export function movedHistory(turns: readonly ReadonlyMap<string, RepositoryRecor
     const isLost = Boolean(earlier?.isLost || after.unlinked || !after.refs.HEAD);
     const commonDir = commonDirOf(gitDir, top);
     const worktrees = [...(before.worktrees ?? []), ...(earlier?.worktrees ?? [])];
-    histories.set(top, {
-      top,
-      gitDir,
-      commonDir,
-      refs: earlier?.refs ?? refs,
-      moved: [...moved.values()],
-      isLost,
-      worktrees,
-    });
+    const refs = earlier?.refs ?? before.refs;
+    histories.set(top, { top, gitDir, commonDir, refs, moved: [...moved.values()], isLost, worktrees });
   }
   return [...histories.values()]
     .filter(({ moved, isLost }) => isLost || moved.length > 0)

@@ -19,10 +19,10 @@ import {
   type RepositoryRecord,
 } from "./git-refs.ts";
 import { filesBetween, mayHaveMovedHead, saysItMovesHead } from "./git-trace.ts";
-import { stampOf } from "./listings.ts";
 import { Pace } from "./pace.ts";
 import type { UndoPlace } from "./store.ts";
 import type { TurnWriter } from "./turn-writer.ts";
+import { stampOf } from "./version.ts";
 
 interface Followed {
   repository: Repository;
@@ -92,21 +92,15 @@ export class HistoryWatch {
       const logBytes = headLogOf(repository).size;
       await this.#keepObjects(repository, signal);
       const { refs } = before;
+      const seen = { top: folder, refs };
       const holders = holdersOf(repository, refs);
-      this.#followed.set(folder, {
-        repository,
-        before,
-        own: { ...refs },
-        seen: { top: folder, refs },
-        holders,
-        logBytes,
-      });
+      this.#followed.set(folder, { repository, before, own: { ...refs }, seen, holders, logBytes });
       this.#writer.add({ gitBefore: before });
     }
   }
 
   async beforeCommand(signal: AbortSignal, command: string, trace?: string): Promise<void> {
-    const moved = this.#look();
+    const moved = [...this.#followed.values()].filter((followed) => this.#lookAt(followed));
     const isAlone = this.#runningCommands === 0 && !this.#jobsRun;
     if (isAlone && trace) attempt(() => rmSync(trace, { force: true }));
     this.#trace = (isAlone || this.#trace) && !saysItMovesHead(command) ? trace : undefined;
@@ -116,7 +110,7 @@ export class HistoryWatch {
   }
 
   afterCommand(jobsRun: boolean): void {
-    this.#look();
+    for (const followed of this.#followed.values()) this.#lookAt(followed);
     this.#runningCommands--;
     this.#jobsRun = jobsRun;
   }
@@ -132,25 +126,20 @@ export class HistoryWatch {
 
   /** What the turn has done to each repository, by the top of its work tree. */
   soFar(): Map<string, Required<RepositoryRecord>> {
-    this.#look({ thorough: true });
-    return new Map(
-      [...this.#followed].map(([top, { before, seen, own }]) => [
-        top,
-        { before, after: { ...seen, refs: { ...own } } },
-      ]),
-    );
+    const records = new Map<string, Required<RepositoryRecord>>();
+    for (const [top, followed] of this.#followed) {
+      this.#lookAt(followed, { thorough: true });
+      records.set(top, { before: followed.before, after: { ...followed.seen, refs: { ...followed.own } } });
+    }
+    return records;
   }
 
   finish(): void {
     for (const { after } of this.soFar().values()) this.#writer.add({ gitAfter: after });
   }
 
-  /** Returns the repositories in which a ref has moved since the last look. */
-  #look({ thorough = false } = {}): Followed[] {
-    return [...this.#followed.values()].filter((followed) => this.#lookAt(followed, thorough));
-  }
-
-  #lookAt(followed: Followed, thorough: boolean): boolean {
+  /** Whether a ref has moved since the last look. */
+  #lookAt(followed: Followed, { thorough = false } = {}): boolean {
     const { repository, before, own, seen, holders } = followed;
     const stamp = stampOf(holders);
     const isUntouchedByGit = stamp !== undefined && stamp === followed.stamp;

@@ -6,7 +6,7 @@ import { type IgnoreRules, inheritedRules, isIgnored, withRules } from "../works
 import { attempt, lstatOf } from "../workspace/paths.ts";
 import { rebuiltTest, type RebuiltTest } from "./rebuilt.ts";
 import type { Cover } from "./store.ts";
-import { LIMITS } from "./version.ts";
+import { LIMITS, trustedTime } from "./version.ts";
 
 interface FolderListing {
   changedMs: number;
@@ -28,19 +28,6 @@ interface ListingSources {
 }
 
 const MOST_REPOSITORIES = 50;
-const COARSE_CLOCK_MS = 2100;
-export const FINE_CLOCK_MS = 25;
-
-/** A change within the same tick of the file system's clock would go unseen, so such a time proves nothing. */
-export function trustedTime({ ctimeMs }: Stats): number {
-  return Date.now() - ctimeMs > (ctimeMs % 1000 === 0 ? COARSE_CLOCK_MS : FINE_CLOCK_MS) ? ctimeMs : 0;
-}
-
-/** Changes whenever one of the paths does. Undefined if one has changed too recently to tell. */
-export function stampOf(paths: readonly string[]): string | undefined {
-  const times = paths.map((path) => lstatOf(path)).map((stats) => stats && trustedTime(stats));
-  return times.includes(0) ? undefined : times.join();
-}
 
 export class Listings {
   /** The tops of the repositories in the tree, up to a cap. */
@@ -67,10 +54,6 @@ export class Listings {
 
   get folders(): string[] {
     return [...this.#byFolder.keys()];
-  }
-
-  has(folder: string): boolean {
-    return this.#byFolder.has(folder);
   }
 
   delete(folder: string): void {

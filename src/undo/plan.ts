@@ -10,7 +10,7 @@ import {
   type Change,
   hashedVersion,
   hashIn,
-  LIMITS,
+  isLarge,
   readVersion,
   sameVersion,
   type Version,
@@ -106,7 +106,7 @@ function planStep(change: Change, now: Version, contents: Contents, isResumed = 
   if (!isAsExpected(change, now, isResumed)) return WHY.changed;
   if (hasSameBytes(step)) return step;
   if (change.after?.kind === "file" && !contents.has(change.after)) return WHY.noCopy;
-  const isTooLarge = now?.kind === "file" && !now.hash && now.size > LIMITS.fileBytes;
+  const isTooLarge = isLarge(now) && !hashIn(now);
   const isOnlyCopy = now && now.kind !== "folder" && (isTooLarge || change.movedIn);
   if (!isOnlyCopy) return step;
   if (change.after) return { ...step, keptAs: freeNameBeside(change.path) };
@@ -142,8 +142,7 @@ export async function planRestore(wanted: Wanted, contents: Contents, pace: Pace
   /** The hashes of versions that are not coming back. */
   const lost = new Set<string>();
   const giveUp = ({ after }: Change): void => {
-    const hash = after?.kind === "file" && after.size > 0 ? hashIn(after) : undefined;
-    if (hash) lost.add(hash);
+    if (after?.kind === "file" && after.hash && after.size > 0) lost.add(after.hash);
   };
   const leave = (change: Change, why: string): void => {
     steps.delete(change.path);

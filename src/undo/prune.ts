@@ -4,6 +4,7 @@ import { namesIn, statOf } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
 import { scriptFor } from "./git-script.ts";
 import { Pace } from "./pace.ts";
+import { snapshotsFolder } from "./snapshot.ts";
 import { Lease } from "./store.ts";
 import { Turn, turnPaths } from "./turn.ts";
 import { hashIn, LIMITS } from "./version.ts";
@@ -19,6 +20,16 @@ function hashesIn({ activity, repositories }: Turn): Set<string> {
   const versions = activity.flatMap(({ changes }) => changes.flatMap(({ before, after }) => [before, after]));
   const refs = [...repositories.values()].flatMap(({ before, after }) => [before.refs, after?.refs]);
   return new Set([...versions.map(hashIn), ...refs.map((each) => each?.index)].flatMap((hash) => hash ?? []));
+}
+
+/**
+ * For a workspace that is gone: removes the copy of its tree. What its turns changed stays, since that may be the only
+ * copy. Returns false, and removes nothing, while the record of a turn is unfinished and so depends on that copy.
+ */
+export function dropTree(store: string): boolean {
+  if (Lease.all(store).length > 0) return false;
+  rmSync(turnPaths(store).length > 0 ? snapshotsFolder(store) : store, { recursive: true, force: true });
+  return true;
 }
 
 /**

@@ -247,29 +247,21 @@ export class Recorder {
   #change(path: string, bytes: Buffer | undefined, write: () => void): void {
     const writer = this.#current();
     const folders: string[] = [];
-    for (let folder = dirname(path); bytes && !lstatOf(folder); folder = dirname(folder)) folders.unshift(folder);
+    for (let above = dirname(path); bytes && !lstatOf(above); above = dirname(above)) folders.unshift(above);
     this.#tree.beforeWrite(writer, [...folders, path]);
 
     const { version: before, bytes: earlier } = readVersion(path);
     const after: Version = bytes
       ? { kind: "file", mode: NEW_MODE.file, size: bytes.length, hash: hashOf(bytes) }
       : null;
-    for (const [version, copy] of [[before, earlier] as const, [after, bytes] as const]) {
-      const hash = hashIn(version);
-      if (hash)
-        writer.queue.add(
-          this.contents.putLater(hash, () => copy),
-          { optional: true },
-        );
-    }
-    const writing: Change[] = [
-      ...folders.map((folder): Change => ({
-        path: folder,
-        before: null,
-        after: { kind: "folder", mode: NEW_MODE.folder },
-      })),
-      { path, before, after },
-    ];
+    const keep = (hash?: string, copy?: Buffer): void => {
+      const put = hash && this.contents.putLater(hash, () => copy);
+      if (put) writer.queue.add(put, { optional: true });
+    };
+    keep(hashIn(before), earlier);
+    keep(hashIn(after), bytes);
+    const folder: Version = { kind: "folder", mode: NEW_MODE.folder };
+    const writing = [...folders.map((made) => ({ path: made, before: null, after: folder })), { path, before, after }];
     writer.add({ writing, ...this.#now() });
     const problem = writer.saveNow();
     if (problem) this.#warnOnce(`Undo can't cover the change to ${shownPath(this.#place.root, path)}: ${problem}.`);

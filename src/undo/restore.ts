@@ -16,7 +16,7 @@ import {
   type Wanted,
   WHY,
 } from "./plan.ts";
-import { type Change, LIMITS, linksOf, sameVersion, type Version } from "./version.ts";
+import { type Change, isLarge, linksOf, sameVersion, sizeOf } from "./version.ts";
 
 export interface Restored extends RestorePlan {
   /** Why it did not finish, if it didn't. Running it again does the rest. */
@@ -92,14 +92,13 @@ function make(step: RestoreStep, contents: Contents): void {
     return;
   }
   if (hasSameBytes(step)) return chmodSync(path, after.mode);
-  if (after.size > LIMITS.fileBytes) return writeStreamed(path, (target) => contents.copyTo(after, target), after.mode);
+  if (isLarge(after)) return writeStreamed(path, (target) => contents.copyTo(after, target), after.mode);
   const bytes = contents.get(after);
   if (!bytes) throw new Error("its copy could not be read");
   if (hasItsOwnLinks(step)) writeAtomically(path, bytes, after.mode);
   else writeUnlinked(path, bytes, after.mode);
 }
 
-const sizeOf = (version: Version): number => (version?.kind === "file" ? version.size : 0);
 const growthOf = ({ before, after }: Change): number => sizeOf(after) - sizeOf(before);
 
 /** A file is written beside the one that it replaces. With no room for both, that one goes first: the store has its copy. */

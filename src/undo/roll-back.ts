@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf } from "../base/text.ts";
 import { attempt, isWithin, namesIn, shownPath } from "../workspace/paths.ts";
-import { bare, finishCutShort } from "./carry-out.ts";
+import { finishCutShort } from "./carry-out.ts";
 import type { Contents } from "./contents.ts";
 import { movedHistory, type RepositoryRecord } from "./git-refs.ts";
 import { historyInWords } from "./git-script.ts";
@@ -16,7 +16,7 @@ import { restore } from "./restore.ts";
 import type { UndoStore } from "./store.ts";
 import type { TurnWriter } from "./turn-writer.ts";
 import type { Moment, Turn } from "./turn.ts";
-import { type Change, NetChanges, reversed } from "./version.ts";
+import { bare, type Change, NetChanges, reversed } from "./version.ts";
 import { DOUBTS } from "./wording.ts";
 
 export interface RolledBack {
@@ -60,10 +60,6 @@ function keepPlainCopies(
     hasCopies = true;
   }
   return hasCopies ? folder : undefined;
-}
-
-function historyRemarks({ repositories }: RollbackContext): string[] {
-  return movedHistory([repositories]).map((history) => `${historyInWords(history)} A rollback never changes .git.`);
 }
 
 /** What changed while the check ran. That is a long wait, in which the user may well have saved a file. */
@@ -112,7 +108,10 @@ async function goTo(target: RollbackTarget, setup: RollbackContext, signal: Abor
   const { changes, left, failure } = await restore(wanted, { contents, announce, signal });
   writer.add({ changes: failure ? findOutcome(announced) : changes.map(bare), ...now() });
   if (!failure) attempt(() => removeIntent(place.store));
-  const remarks = [...(failure ? [`${failure}.`] : []), ...turn.gaps, ...historyRemarks(setup), ...earlier];
+  const moved = movedHistory([setup.repositories]).map(
+    (each) => `${historyInWords(each)} A rollback never changes .git.`,
+  );
+  const remarks = [...(failure ? [`${failure}.`] : []), ...turn.gaps, ...moved, ...earlier];
   return { changes, left, failed: failure !== undefined, remarks, keptIn };
 }
 

@@ -7,7 +7,7 @@ import { hashOf } from "../workspace/files.ts";
 import { attempt, namesIn, statOf } from "../workspace/paths.ts";
 import { isAlive, ownIdentity } from "../workspace/process-identity.ts";
 import type { Pace } from "./pace.ts";
-import { hashIn, type Version } from "./version.ts";
+import { hashIn, sizeOf, type Version } from "./version.ts";
 
 export interface Known {
   version: NonNullable<Version>;
@@ -34,7 +34,7 @@ const SPARE = { bytes: 4 * 1024 ** 2, lines: 1000 };
 export const snapshotsFolder = (store: string): string => join(store, "snapshots");
 const folderOf = (store: string, name: string): string =>
   name === FORMAT_1_SNAPSHOT ? join(store, name) : join(snapshotsFolder(store), basename(name));
-const copiedBytes = ({ version, pack }: Known): number => (pack && version.kind === "file" ? version.size : 0);
+export const copiedBytes = (known?: Known): number => (known?.pack ? sizeOf(known.version) : 0);
 const lineOf = (path: string, known?: Known): string =>
   JSON.stringify(known ? [path, { ...known, seen: undefined }] : [path]);
 
@@ -184,7 +184,7 @@ export class Snapshot {
 
   #remember(path: string, known: Known | undefined): void {
     const was = this.known.get(path);
-    this.liveBytes += (known ? copiedBytes(known) : 0) - (was ? copiedBytes(was) : 0);
+    this.liveBytes += copiedBytes(known) - copiedBytes(was);
     const outdated = was && was.pack !== known?.pack && this.wholeCopyOf(was);
     if (outdated) this.#outdated.push(outdated);
     if (known) this.known.set(path, known);

@@ -68,7 +68,7 @@ export function digestNow(path: string, copy?: string): Digest {
 }
 
 /** Like `digestNow`, but throws once the pace's signal aborts. */
-export async function digest(path: string, copy: string | undefined, pace: Pace): Promise<Digest> {
+export async function digest(path: string, copy: string, pace: Pace): Promise<Digest> {
   const pieces = passOver(path, copy);
   for (;;) {
     const step = pieces.next();

@@ -1,7 +1,7 @@
 // Undo and redo of finished turns: which turn, which of its changes, and the record of having done it.
 import { basename } from "node:path";
 import { attempt, isWithin } from "../workspace/paths.ts";
-import { bare, carryOut, type Restoration, resumption } from "./carry-out.ts";
+import { carryOut, type Restoration, resumption } from "./carry-out.ts";
 import { Contents } from "./contents.ts";
 import { INDEX, movedHistory } from "./git-refs.ts";
 import { historyInWords, offerScript } from "./git-script.ts";
@@ -12,7 +12,7 @@ import { currentVersion, type RestorePlan, planRestore, type Wanted, WHY } from 
 import type { Restored } from "./restore.ts";
 import type { UndoStore } from "./store.ts";
 import { type Direction, type Turn } from "./turn.ts";
-import { type Change, joined, reversed, sameVersion } from "./version.ts";
+import { bare, type Change, joined, reversed, sameVersion } from "./version.ts";
 import { DOUBTS } from "./wording.ts";
 
 export interface TakeBack {

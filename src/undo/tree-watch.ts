@@ -47,15 +47,6 @@ function fewPaths(paths: readonly string[], roots: readonly string[]): string[] 
   return few;
 }
 
-/** A change in place that raised no event, made while one of the turn's commands ran. */
-function wasMissed({ was, now, changedMs }: Sighting, { commands }: Turn): boolean {
-  return (
-    was !== undefined &&
-    was.inode === now?.inode &&
-    commands.some(({ sinceMs, untilMs = 0 }) => changedMs >= sinceMs - CLOCK_TICK_MS && changedMs < untilMs)
-  );
-}
-
 /** Its methods that scan must not overlap. They throw once their signal aborts, and the next call goes on from there. */
 export class TreeWatch {
   readonly #setup: WatchOptions;
@@ -168,7 +159,9 @@ export class TreeWatch {
     const scanner = this.#scanner;
     if (!scanner?.reliesOnEvents || writer.turn.commands.length === 0) return;
     const sightings = await scanner.scan({ thorough: true, signal });
-    const missed = sightings.filter((sighting) => wasMissed(sighting, writer.turn));
+    const missed = sightings.filter(
+      ({ was, now, changedMs }) => was && was.inode === now?.inode && writer.turn.wasRunningAt(changedMs),
+    );
     this.#enter(writer, scanner, missed, { jobsRun: false });
   }
 

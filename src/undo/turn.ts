@@ -135,6 +135,13 @@ export class Turn {
     return this.commands.filter(({ untilMs }) => untilMs === undefined);
   }
 
+  /** Whether a file's time falls within one of its commands. */
+  wasRunningAt(timeMs: number): boolean {
+    return this.commands.some(
+      ({ sinceMs, untilMs = Infinity }) => timeMs >= sinceMs - CLOCK_TICK_MS && timeMs <= untilMs,
+    );
+  }
+
   /** All that it changed, or may have. */
   get paths(): string[] {
     return [...new Set([...this.net.certain.keys(), ...this.net.doubtful.keys()])];

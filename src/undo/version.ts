@@ -55,6 +55,19 @@ export const LIMITS = {
 
 /** How far a file's times can lag behind the clock. */
 export const CLOCK_TICK_MS = 10;
+export const FINE_CLOCK_MS = 25;
+const COARSE_CLOCK_MS = 2100;
+
+/** A change within the same tick of the file system's clock would go unseen, so such a time proves nothing. */
+export function trustedTime({ ctimeMs }: Stats): number {
+  return Date.now() - ctimeMs > (ctimeMs % 1000 === 0 ? COARSE_CLOCK_MS : FINE_CLOCK_MS) ? ctimeMs : 0;
+}
+
+/** Changes whenever one of the paths does. Undefined if one has changed too recently to tell. */
+export function stampOf(paths: readonly string[]): string | undefined {
+  const times = paths.map((path) => lstatOf(path)).map((stats) => stats && trustedTime(stats));
+  return times.includes(0) ? undefined : times.join();
+}
 
 export function sameVersion(a: Version, b: Version): boolean {
   if (a?.kind === "file" && b?.kind === "file") return a.mode === b.mode && a.hash === b.hash && a.stamp === b.stamp;
@@ -64,6 +77,10 @@ export function sameVersion(a: Version, b: Version): boolean {
 }
 
 export const hashIn = (version: Version): string | undefined => (version?.kind === "file" ? version.hash : undefined);
+
+export const sizeOf = (version: Version): number => (version?.kind === "file" ? version.size : 0);
+/** Such a file is streamed, and never held in memory. */
+export const isLarge = (version: Version): boolean => sizeOf(version) > LIMITS.fileBytes;
 
 /** For what a write meant to make, whose mode is not known beforehand. */
 export function sameApartFromMode(a: Version, b: Version): boolean {
@@ -99,6 +116,9 @@ export function hashedVersion(path: string): Version {
 }
 
 export const reversed = (change: Change): Change => ({ ...change, before: change.after, after: change.before });
+
+/** Without what says where its `after` came from. */
+export const bare = ({ path, before, after }: Change): Change => ({ path, before, after });
 
 export const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
 

@@ -1,6 +1,6 @@
 // How undo's work reads, on any host.
 import { relative } from "node:path";
-import { firstOf } from "../base/lists.ts";
+import { firstNames } from "../base/lists.ts";
 import { count, oneRow } from "../base/text.ts";
 import type { Intent } from "./intent.ts";
 import type { RestorePlan, RestoreStep } from "./plan.ts";
@@ -8,7 +8,6 @@ import type { Doubt } from "./version.ts";
 
 const MOST_ROWS = 200;
 const MOST_NAMES = 10;
-const MOST_TOLD_TO_MODEL = 200;
 
 export const DOUBTS: Record<Doubt, string> = {
   other_kerf: "changed while another Kerf ran a command too",
@@ -25,8 +24,8 @@ export const SCAN_LEGEND = `${SCAN_MARK} changed while a command ran. If you sav
 export const nameOf = (path: string, root: string): string => oneRow(relative(root, path) || ".");
 
 export function namesInBrief(paths: readonly string[], root: string): string {
-  const names = paths.slice(0, MOST_NAMES).map((path) => nameOf(path, root));
-  return names.join(", ") + (paths.length > MOST_NAMES ? ` and ${paths.length - MOST_NAMES} more` : "");
+  const names = paths.map((path) => nameOf(path, root));
+  return firstNames(names, MOST_NAMES);
 }
 
 export type Tense = "done" | "planned";
@@ -90,9 +89,5 @@ export function cutShortLines(
 }
 
 /** For the model: one indented row for each path. */
-export function pathRows(paths: readonly string[], root: string): string {
-  const names = paths.map((path) => nameOf(path, root));
-  return firstOf(names, MOST_TOLD_TO_MODEL)
-    .map((row) => `  ${row}`)
-    .join("\n");
-}
+export const pathRows = (paths: readonly string[], root: string): string =>
+  capped(paths, (path) => `  ${nameOf(path, root)}`).join("\n");

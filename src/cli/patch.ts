@@ -4,10 +4,10 @@ import { relative } from "node:path";
 import { deflateSync } from "node:zlib";
 import { writeHunks } from "../workspace/diff.ts";
 import { isWithin } from "../workspace/paths.ts";
-import type { Contents } from "./contents.ts";
-import { withoutFolder } from "./describe.ts";
-import type { Left } from "./plan.ts";
-import { byPath, type Change, LIMITS, type Version } from "./version.ts";
+import type { Contents } from "../undo/contents.ts";
+import { withoutFolder } from "../undo/describe.ts";
+import type { Left } from "../undo/plan.ts";
+import { byPath, type Change, isLarge, type Version } from "../undo/version.ts";
 
 /** A file as git sees it. */
 interface Blob {
@@ -89,8 +89,7 @@ function blobOf(version: Version, contents: Contents): Blob | null | undefined {
 function whyLeftOut({ path, before, after, ignored, seenByScan }: Change, top: string): string | undefined {
   if (!isWithin(top, path)) return `it is outside ${top}`;
   if (ignored) return "git ignores it";
-  const isLarge = [before, after].some((version) => version?.kind === "file" && version.size > LIMITS.fileBytes);
-  return isLarge && seenByScan ? "it is too large for a patch" : undefined;
+  return seenByScan && [before, after].some(isLarge) ? "it is too large for a patch" : undefined;
 }
 
 /** Each file's part of the patch, named from `top`, or why it has none. */
