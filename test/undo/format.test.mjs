@@ -20,3 +20,16 @@ test("a history in format 2 still opens, with the turn that a kill left unfinish
   await undo();
   expect(w.sh("ls; cat kept; readlink link")).toBe("draft\nkept\nlink\nold\nkept\n");
 });
+
+test.each([
+  { direction: "undo", files: "KEY=mine\nold\n" },
+  { direction: "redo", files: "KEY=\nnew\nmade\n" },
+])("a stored undo of an ignored file and two others, which was cut short, opens for $direction", async (told) => {
+  const w = workspace({ ".env": "KEY=mine\n", kept: "new\n", made: "made\n" });
+  const store = w.path("../store");
+  fs.cpSync(new URL("../fixtures/undo-format-2-cut-short", import.meta.url), store, { recursive: true });
+  w.sh(`chmod 644 .env *; sed -i 's|/project|${w.root}|g' ../store/turns/* ../store/restoring.json`);
+  const place = { store, registry: w.path("../registry"), root: w.root };
+  await (await Undo.ofTurn(place, { direction: told.direction })).run();
+  expect(w.sh("cat .env *")).toBe(told.files);
+});
