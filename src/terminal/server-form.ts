@@ -13,7 +13,6 @@ type Entered = { value?: FieldValue } | undefined;
 
 const LONGEST_TITLE = 150;
 const shown = (text: string): string => clean(oneLine(text, LONGEST_TITLE));
-const inWords = (value: FieldValue): string => [value].flat().join(", ");
 
 function listChoices(field: Field): Choice<string>[] {
   const listing = "items" in field ? field.items : field;
@@ -21,6 +20,15 @@ function listChoices(field: Field): Choice<string>[] {
   if (titled) return titled.map((each) => ({ label: shown(each.title), value: each.const }));
   const names = "enumNames" in field ? field.enumNames : undefined;
   return ("enum" in listing ? listing.enum : []).map((value, at) => ({ label: shown(names?.[at] ?? value), value }));
+}
+
+function inWords(value: FieldValue, field: Field): string {
+  if (typeof value === "boolean") return value ? "Yes" : "No";
+  const choices = listChoices(field);
+  return [value]
+    .flat()
+    .map((one) => choices.find((choice) => choice.value === one)?.label ?? one)
+    .join(", ");
 }
 
 async function enter(
@@ -31,7 +39,7 @@ async function enter(
   signal: AbortSignal,
 ): Promise<Entered> {
   const fallback =
-    field.default === undefined ? (isRequired ? "" : " (optional)") : ` (default: ${inWords(field.default)})`;
+    field.default === undefined ? (isRequired ? "" : " (optional)") : ` (default: ${inWords(field.default, field)})`;
   const title = shown([label + fallback, field.description].filter(Boolean).join(": "));
   const choices = listChoices(field);
   if (field.type === "array") {
@@ -73,7 +81,7 @@ async function fillFields(chat: ChatView, { schema }: ServerForm, signal: AbortS
       const { value } = entered;
       if (value === undefined && !isRequired) break;
       const problem = value === undefined ? "is required" : validate(value).errorMessage?.replaceAll(/\bdata /g, "");
-      chat.say(`  ${shown(label)}${problem ? ` ${problem}.` : `: ${clean(inWords(value ?? ""))}`}`, "quiet");
+      chat.say(`  ${shown(label)}${problem ? ` ${problem}.` : `: ${clean(inWords(value ?? "", field))}`}`, "quiet");
       if (problem || value === undefined) continue;
       content[name] = value;
       break;

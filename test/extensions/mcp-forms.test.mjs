@@ -45,6 +45,7 @@ terminalTest("the terminal asks for each field until it fits, and sends nothing 
   await t.sees(/› 4/, t.screen);
   t.send("\r");
   await t.answer("2. South", "2");
+  await t.sees("room: South");
   await t.sees("host (default: Ada)", t.screen);
   t.send("\r");
   await t.answer("Send these answers to desk?", "1");
