@@ -10,6 +10,7 @@ import { withWrittenCalls } from "../providers/written-calls.ts";
 import { isAvailable, requireAvailable } from "./available.ts";
 import { resolveEndpoint, hasKey, type Providers } from "./endpoint.ts";
 import {
+  chooseProxy,
   FREE,
   isOwnHardware,
   type ModelSettings,
@@ -128,7 +129,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
   const { pricing, price } = findPricing(provider, id, endpoint, settings);
   const timeoutMs =
     (settings.timeoutSeconds ?? SILENCE_SECONDS[isLoopback(endpoint.baseUrl) || isLocal ? "local" : "hosted"]) * 1000;
-  const transport = { proxy: env.proxy, timeoutMs };
+  const transport = { proxy: chooseProxy(provider, id, endpoint, env.proxy), timeoutMs };
   const { warn, status, signal } = choice;
   const given = choice.window ?? own.window;
   const isOllama = provider === "ollama";

@@ -2,6 +2,7 @@
 import type { Settings } from "../config/settings/load.ts";
 import type { ModelInfo, ModelTraits, Price, SearchTerms } from "../core/model.ts";
 import type { WireTraits } from "../core/wire-traits.ts";
+import type { ProxySettings } from "../net/proxy.ts";
 import {
   dearestPrice,
   type Listing,
@@ -41,6 +42,10 @@ export function isOwnHardware(provider: string, id: string, { baseUrl }: Endpoin
   const { selfHosted, keyOptional = false, keyVariables } = presetOf(provider);
   return selfHosted ?? ((keyOptional || !keyVariables) && isLoopback(baseUrl) && !findMaker(id)?.closedWeights);
 }
+
+/** A proxy can't reach a model on this machine, and must not be sent its prompts. */
+export const chooseProxy = (provider: string, id: string, endpoint: Endpoint, proxy: ProxySettings): ProxySettings =>
+  isLoopback(endpoint.baseUrl) && isOwnHardware(provider, id, endpoint) ? {} : proxy;
 
 /** A gateway is taken to charge what the model's maker does. */
 function findMakersPrice(id: string): Price | undefined {

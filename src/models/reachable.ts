@@ -8,7 +8,7 @@ import type { Price } from "../core/model.ts";
 import { findPrograms, statOf } from "../workspace/paths.ts";
 import { isAvailable } from "./available.ts";
 import { resolveEndpoint, hasKey, ownEndpoint, providerNames, type Providers } from "./endpoint.ts";
-import { findPricing, usualWindow } from "./facts.ts";
+import { chooseProxy, findPricing, usualWindow } from "./facts.ts";
 
 export interface ReachableModel {
   /** PROVIDER/ID. */
@@ -55,7 +55,7 @@ const newestFirst = (a: string, b: string): number => b.localeCompare(a, "en", {
 async function fetchModels(provider: string, providers: Providers, signal?: AbortSignal): Promise<Reachable> {
   const { env, settings } = providers;
   const endpoint = resolveEndpoint(provider, providers);
-  const transport = { proxy: env.proxy, timeoutMs: LIST_MS };
+  const transport = { proxy: chooseProxy(provider, "", endpoint, env.proxy), timeoutMs: LIST_MS };
   const list = endpoint.hasNoList ? undefined : await listModels(endpoint, transport, signal);
   const served = list?.outcome === "listed" ? list.models : undefined;
   const listed = Object.entries(loadTable(provider)).flatMap(([id, { old }]) => (old ? [] : id));

@@ -132,6 +132,13 @@ test.each([
   expect(findProxy(new URL(url), { httpProxy: "socks5://p", noProxy })).toBe(direct ? undefined : "socks5://p");
 });
 
+test("a local model's prompt goes to no proxy", async () => {
+  const w = workspace();
+  const proxy = await w.serve([]);
+  const { requests } = await w.run([], { wire: "chat", env: { HTTP_PROXY: proxy.url } });
+  expect({ model: requests.length, proxy: proxy.requests.length }).toEqual({ model: 1, proxy: 0 });
+});
+
 test("ALL_PROXY may name a SOCKS proxy, which resolves the names", async () => {
   const names = [];
   const proxy = createServer(async (client) => {

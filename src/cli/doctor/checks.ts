@@ -10,6 +10,7 @@ import type { Environment } from "../../config/environment.ts";
 import { childEnvironment, keyFrom, keysPath } from "../../config/keys.ts";
 import { chooseModel, modelName, pricingNotice } from "../../models/choose.ts";
 import { resolveEndpoint, type Providers } from "../../models/endpoint.ts";
+import { chooseProxy } from "../../models/facts.ts";
 import { qualifiedName } from "../../models/names.ts";
 import { loadConfiguration } from "../../config/configuration.ts";
 import type { SessionOptions } from "../../agent/options.ts";
@@ -56,7 +57,8 @@ function keys({ env, settings }: Subject): Said[] {
 async function reach(subject: Subject, provider: string, id: string): Promise<Said> {
   const endpoint = resolveEndpoint(provider, subject, id);
   const { host } = new URL(endpoint.baseUrl);
-  const list = await listModels(endpoint, { proxy: subject.env.proxy, timeoutMs: 5000 });
+  const proxy = chooseProxy(provider, id, endpoint, subject.env.proxy);
+  const list = await listModels(endpoint, { proxy, timeoutMs: 5000 });
   if (list.outcome === "refused" || list.outcome === "unreachable") return problem(list.problem);
   return ok(`${host} answers`);
 }
