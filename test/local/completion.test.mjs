@@ -6,7 +6,7 @@ import { installEngine } from "../../src/providers/local/install.ts";
 import { loadModel } from "../../src/providers/local/model.ts";
 import { readLog, workspace } from "../support/workspace.mjs";
 import { scriptedNpm, weights } from "./support.mjs";
-import { READ_TOOL, TEMPLATES, user } from "./templates.mjs";
+import { CHANNELS, READ_TOOL, TEMPLATES, user } from "./templates.mjs";
 
 const NO_THOUGHT = "<think>\n\n</think>\n";
 const CALL = '<tool_call>\n{"name": "read", "arguments": {"path": "a.txt"}}\n</tool_call>';
@@ -44,6 +44,13 @@ test("a run makes a call in the model's syntax, and reads only the result anew",
   const [first, second] = log.filter(({ event }) => event === "reply").map(({ usage }) => usage);
   expect(second.cache_read_tokens).toBe(first.input_tokens + first.output_tokens);
   expect(readLog(ENGINE_LOG)[1].completion.prompt.body.join("")).toMatch(/"read_file"[^]*first line/);
+});
+
+test("a model that names channels is led from its thought to its answer", async () => {
+  const thought = `${CHANNELS.toThought}Hm.`;
+  const turns = [`${thought}<|end|><|start|>assistant<|channel|>commentary`, `${thought}${CHANNELS.toAnswer}${CALL}`];
+  const { ask } = await setUp([turns], { ENGINE_TEMPLATE: CHANNELS.template }).open();
+  expect((await ask({ effort: "high" })).blocks).toMatchObject([{ type: "thinking", text: "Hm." }, { name: "read" }]);
 });
 
 test("the model's size is reported", async () => {

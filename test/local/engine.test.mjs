@@ -135,7 +135,7 @@ describe.skipIf(!KERF_TEST_GGUF)("the real engine", { timeout: 300_000 }, () => 
   const published = (name) => {
     const options = { cwd: join(home, "source"), encoding: "utf8" };
     const template = execFileSync("git", ["show", `HEAD:models/templates/${name}.jinja`], options);
-    return loadChatTemplate({ template, specialTokens: [], bosToken: "", eosToken: "<|im_end|>" });
+    return loadChatTemplate({ template, specialTokens: ["<|im_start|>"], bosToken: "", eosToken: "<|im_end|>" });
   };
 
   test.each([
@@ -153,8 +153,21 @@ describe.skipIf(!KERF_TEST_GGUF)("the real engine", { timeout: 300_000 }, () => 
     expect(prompt.body.join("")).toBe(body);
   });
 
-  test.each(["openai-gpt-oss-120b", "meta-llama-Llama-3.1-8B-Instruct", "LFM2-8B-A1B"])(
-    "the published template %s is left to the library",
-    async (name) => expect(await published(name)).toBeUndefined(),
-  );
+  test.each([
+    "openai-gpt-oss-120b",
+    "meta-llama-Llama-3.1-8B-Instruct",
+    "google-gemma-2-2b-it",
+    "google-gemma-4-31B-it",
+    "mistralai-Ministral-3-14B-Reasoning-2512",
+    "LFM2-8B-A1B",
+  ])("with the published template %s, a second step extends the first", async (name) => {
+    const template = await published(name);
+    const render = (messages) => {
+      const { head, body } = template.render({ ...SECOND_STEP, messages });
+      return [...head, ...body].join("");
+    };
+    const first = render(SECOND_STEP.messages.slice(0, 1));
+    expect(first).toContain(READ_TOOL.description);
+    expect(render(SECOND_STEP.messages)).toContain(first + writeCalls(JSON_CALLS, SECOND_STEP.messages[1].blocks));
+  });
 });

@@ -1,7 +1,7 @@
 // Installed in the place of node-llama-cpp. ENGINE_SCRIPT is a JSON list of replies, and ENGINE_LOG gets each order.
 //
-// With ENGINE_TEMPLATE, a token is a character or a tag, and a reply is { turns }: the model goes on with the first of
-// these texts that begins as its turn does. Without it, a reply is { text, calls, repeat, crash }.
+// A token is a character or a tag. A reply is { turns }: the model goes on with the first of these texts that begins as
+// its turn does. Or it is { repeat }, a text that it writes without end, or { crash }. ENGINE_TEMPLATE is its template.
 // With ENGINE_RECURRENT, the state can be taken back only to a checkpoint.
 import fs from "node:fs";
 import { setImmediate as breathe } from "node:timers/promises";
@@ -18,13 +18,14 @@ const detokenize = (tokens) => tokens.map((token) => TAGS[token] ?? String.fromC
 function nextReply(entry) {
   fs.appendFileSync(ENGINE_LOG, `${JSON.stringify({ ...entry, pid: process.pid, env: process.env })}\n`);
   const played = fs.readFileSync(ENGINE_LOG, "utf8").split("\n").length - 2;
-  return JSON.parse(ENGINE_SCRIPT)[played] ?? { text: "done" };
+  return JSON.parse(ENGINE_SCRIPT)[played];
 }
 
-let turns = [];
+let reply = {};
 process.on("message", ({ completion }) => {
   if (!completion) return;
-  turns = nextReply({ completion }).turns ?? [`${completion.prompt.replyStart}done`];
+  reply = { turns: [`${completion.prompt.replyStart}done`], ...nextReply({ completion }) };
+  if (reply.crash) process.abort();
 });
 
 function sampleAfter(tokens, options) {
@@ -33,7 +34,8 @@ function sampleAfter(tokens, options) {
     "assistant\n",
     "",
   );
-  const rest = turns.find((text) => text.startsWith(turn))?.slice(turn.length) ?? "";
+  if (reply.repeat) return tokenize(reply.repeat)[tokenize(turn).length % tokenize(reply.repeat).length];
+  const rest = reply.turns.find((text) => text.startsWith(turn))?.slice(turn.length) ?? "";
   return tokenize(rest)[0] ?? END;
 }
 
@@ -41,7 +43,6 @@ const sequence = {
   contextTokens: [],
   checkpoints: [],
   needsCheckpoints: Boolean(ENGINE_RECURRENT),
-  tokenMeter: { usedInputTokens: 0, usedOutputTokens: 0 },
   get nextTokenIndex() {
     return this.contextTokens.length;
   },
@@ -118,23 +119,3 @@ export const getLlama = async () => ({
 });
 
 export class LlamaGrammarEvaluationState {}
-
-export const resolveChatWrapper = () => ({
-  generateContextState: (all) => ({
-    contextText: { tokenize: () => Array.from({ length: JSON.stringify(all).length / 4 }, () => 0) },
-  }),
-});
-
-export class LlamaChat {
-  async generateResponse(history, { signal, onResponseChunk }) {
-    const { text = "", calls = [], repeat, crash } = nextReply({ history });
-    if (crash) process.abort();
-    do {
-      signal.throwIfAborted();
-      onResponseChunk({ text });
-      await breathe();
-    } while (repeat);
-    const functionCalls = calls.map(([functionName, params]) => ({ functionName, params, raw: `raw ${functionName}` }));
-    return { fullResponse: [text], functionCalls, metadata: { stopReason: "eogToken" } };
-  }
-}

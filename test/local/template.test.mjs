@@ -4,10 +4,11 @@ import { expect, test } from "vitest";
 import { ELEMENT_CALLS, JSON_CALLS, readCalls, writeCalls } from "../../src/providers/local/chat/call-syntax.ts";
 import { ReplyStream } from "../../src/providers/local/chat/reply-stream.ts";
 import { readReply } from "../../src/providers/local/chat/reply.ts";
+import { THINK_TAGS } from "../../src/providers/local/chat/tags.ts";
 import { loadChatTemplate } from "../../src/providers/local/chat/template.ts";
 import { guessDraft } from "../../src/providers/local/engine/draft.ts";
 import { keepSpaces } from "../../src/providers/local/engine/vocabulary.ts";
-import { READ_TOOL, SECOND_STEP, SECOND_STEP_BODIES, TEMPLATES, user } from "./templates.mjs";
+import { CHANNELS, READ_TOOL, SECOND_STEP, SECOND_STEP_BODIES, TEMPLATES, user } from "./templates.mjs";
 
 const specialTokens = ["<|im_start|>", "<|im_end|>", "<think>", "</think>", "<tool_call>", "</tool_call>"];
 const templateOf = (template) => loadChatTemplate({ template, specialTokens, bosToken: "", eosToken: "<|im_end|>" });
@@ -43,7 +44,7 @@ test.each(FAMILIES.flatMap((family) => ["none", "high"].map((effort) => ({ famil
       const written = `${thought} I look.  \n\n\n${answer.type === "result" ? call : ""}`;
       const blocks = readReply(
         { text: prompt.replyStart + written },
-        { syntax: template.syntax, tools: request.tools },
+        { syntax: template.syntax, thought: template.thought, tools: request.tools },
       );
       request.messages.push({ role: "assistant", blocks }, { role: "user", blocks: [answer] });
       const before = `${wholeOf(prompt)}${written}<|im_end|>`;
@@ -54,7 +55,7 @@ test.each(FAMILIES.flatMap((family) => ["none", "high"].map((effort) => ({ famil
 
 test("a reply whose blocks were changed goes back as the blocks say", async () => {
   const template = await templateOf(TEMPLATES.qwen3);
-  const [block] = readReply({ text: "The key is hunter2." }, { syntax: JSON_CALLS, tools: [] });
+  const [block] = readReply({ text: "The key is hunter2." }, { syntax: JSON_CALLS, thought: THINK_TAGS, tools: [] });
   const messages = [user("Go."), { role: "assistant", blocks: [{ ...block, text: "The key is hidden." }] }, user("?")];
   expect(wholeOf(template.render({ ...SECOND_STEP, messages }))).not.toContain("hunter2");
 });
@@ -80,11 +81,42 @@ test("a special token in a file, a tool or the system text stays text", async ()
 
 test.each([
   { what: "no template", template: undefined },
-  { what: "another family's turns", template: "{% for m in messages %}[INST]{{ m.content }}[/INST]{% endfor %}" },
-  { what: "another syntax for calls", template: `<|im_start|>{{ tools | tojson }}<|tool_call_start|>` },
-  { what: "a template that fails", template: "<|im_start|>{{ raise_exception('no') }}" },
-])("$what is left to the library", async ({ template }) => {
-  expect(await templateOf(template)).toBeUndefined();
+  { what: "a ChatML template that fails", template: "<|im_start|>{{ raise_exception('no') }}" },
+  { what: "another syntax for calls", template: `{{ tools | tojson if tools else "" }}${TEMPLATES.plain}` },
+])("a model with $what is taught Kerf's calls in ChatML", async ({ template }) => {
+  const plain = await templateOf(TEMPLATES.plain);
+  expect((await templateOf(template)).render(SECOND_STEP)).toEqual(plain.render(SECOND_STEP));
+});
+
+test("any other template that fails is refused, with its cause", async () => {
+  await expect(templateOf("{{ raise_exception('no such filter') }}")).rejects.toThrow("template (no such filter)");
+});
+
+test("a template that takes only a user and a model in turn gets just those", async () => {
+  const strict = await templateOf(`{% for m in messages %}
+{% if m.role != ["user", "assistant"][loop.index0 % 2] %}{{ raise_exception("out of turn") }}{% endif %}
+[{{ m.content }}]{% endfor %}`);
+  const messages = [...SECOND_STEP.messages, user("Hurry.")];
+  expect(wholeOf(strict.render({ ...SECOND_STEP, messages }))).toMatch(
+    /^\[Be brief\.[^]*"name": "read"[^]*What is in a\.txt\?\]\[<tool_call>[^]*\]\[42\n\nHurry\.\]$/,
+  );
+});
+
+test("a reply in channels is read, and goes back as it was written", async () => {
+  const template = await templateOf(CHANNELS.template);
+  const request = { ...SECOND_STEP, effort: "high", messages: [user("Go.")] };
+  const prompt = template.render(request);
+  const written = `Hm.${CHANNELS.toAnswer}Gone.`;
+  const blocks = readReply(
+    { text: prompt.replyStart + written },
+    { syntax: JSON_CALLS, thought: template.thought, tools: [] },
+  );
+  expect(blocks).toMatchObject([
+    { type: "thinking", text: "Hm." },
+    { type: "text", text: "Gone." },
+  ]);
+  const messages = [...request.messages, { role: "assistant", blocks }, user("And?")];
+  expect(wholeOf(template.render({ ...request, messages }))).toContain(`${wholeOf(prompt)}${written}<|end|>`);
 });
 
 const TRICKY = [
@@ -116,7 +148,7 @@ test.each([JSON_CALLS, ELEMENT_CALLS])("calls written as $name are read back the
 
 test.each([JSON_CALLS, ELEMENT_CALLS])("a call written as $name that is cut off has no input", (syntax) => {
   const text = writeCalls(syntax, [{ name: "read", input: { path: "a long path" } }]).split("long")[0];
-  expect(readReply({ text, cutOff: true }, { syntax, tools: [READ_TOOL] })).toEqual([
+  expect(readReply({ text, cutOff: true }, { syntax, thought: THINK_TAGS, tools: [READ_TOOL] })).toEqual([
     { type: "call", id: "", name: "read", input: {} },
   ]);
 });
@@ -124,7 +156,7 @@ test.each([JSON_CALLS, ELEMENT_CALLS])("a call written as $name that is cut off 
 function streamed(pieces, options) {
   const shown = {};
   const onDelta = ({ type, text }) => (shown[type] = (shown[type] ?? "") + text);
-  const stream = new ReplyStream({ start: "", takesCalls: true, stop: [], onDelta, ...options });
+  const stream = new ReplyStream({ start: "", thought: THINK_TAGS, takesCalls: true, stop: [], onDelta, ...options });
   const taken = pieces.map((piece) => stream.add(piece)).join("");
   return { written: stream.end(), shown, taken, part: stream.part };
 }
@@ -148,10 +180,10 @@ test("what a token has behind the opening of a call is given back, and a stop te
 test("a byte-level vocabulary is spelled exactly, with its spaces before punctuation", () => {
   const tokens = ["from", "Ġ.", "Ġ!=", "Ċĉ", "Ã", "©", "<think>", "<|im_end|>"];
   const ggml = { model: "gpt2", tokens, token_type: [1, 1, 1, 1, 1, 1, 4, 3] };
-  const model = { fileInfo: { metadata: { tokenizer: { ggml } } }, tokenizer: {} };
+  const model = { fileInfo: { metadata: { tokenizer: { ggml } } } };
   keepSpaces(model);
   expect(model.detokenize([...tokens.keys()], true)).toBe("from . !=\n\té<think><|im_end|>");
-  expect(model.tokenizer.detokenize([1, 6, 7])).toBe(" .<think>");
+  expect(model.detokenize([1, 6, 7])).toBe(" .<think>");
 });
 
 test("a draft is what followed the longest earlier match, and a short match gives none", () => {

@@ -44,6 +44,17 @@ export const TEMPLATES = {
 {{- "<|im_start|>assistant\\n" -}}`,
 };
 
+const [THINKING, ANSWER] = ["analysis", "final"].map((name) => `<|channel|>${name}<|message|>`);
+
+/** Names a channel for all that the model writes, as gpt-oss does. Its turns open as the scripted engine's do. */
+export const CHANNELS = {
+  toThought: THINKING,
+  toAnswer: `<|end|><|start|>assistant${ANSWER}`,
+  template: `{#- ${THINKING} -#}{%- for m in messages -%}
+{{- "<|im_start|>" + m.role + "\\n" + ("${ANSWER}" if m.role == "assistant" else "") + m.content + "<|end|>" -}}
+{%- endfor -%}{{- "<|im_start|>assistant\\n" -}}`,
+};
+
 export const READ_TOOL = {
   name: "read",
   description: "Reads a file.",

@@ -1,13 +1,11 @@
 // A Model on the embedded engine.
 import { aborted } from "../../base/signals.ts";
-import { callsOf, type ReplyBlock } from "../../core/messages.ts";
-import type { Effort, Model, ModelCall, ModelFailure, ModelReply, ModelRequest, Usage } from "../../core/model.ts";
+import { callsOf } from "../../core/messages.ts";
+import type { Effort, Model, ModelCall, ModelFailure, ModelReply, ModelRequest } from "../../core/model.ts";
 import { callGrammar } from "./chat/call-syntax.ts";
 import { readReply } from "./chat/reply.ts";
 import { type ChatTemplate, loadChatTemplate } from "./chat/template.ts";
 import { EngineProcess } from "./engine-process.ts";
-import { functionsOf } from "./library-chat/functions.ts";
-import { toBlocks, toHistory } from "./library-chat/history.ts";
 import { callStatus } from "./progress.ts";
 import type { Load, Order, OrderOutcome } from "./protocol.ts";
 import { runawayWatch } from "./runaway.ts";
@@ -38,15 +36,14 @@ const RUNAWAY: ModelFailure = {
   retryAfterMs: 0,
 };
 
-/** Only a model that Kerf renders the template of heeds `toolChoice` and `stop`. */
-function buildOrder(request: ModelRequest, template: ChatTemplate | undefined): Order {
+function buildOrder(request: ModelRequest, template: ChatTemplate): Order {
   const { tools, maxOutputTokens: maxTokens } = request;
   const thoughtTokens = Math.min(Math.floor(maxTokens / 2), THOUGHT_TOKENS[request.effort ?? "high"] ?? Infinity);
-  if (!template) return { chat: { history: toHistory(request), ...functionsOf(tools), maxTokens, thoughtTokens } };
   const hasTools = tools.length > 0;
   return {
     completion: {
       prompt: template.render(request),
+      thought: template.thought,
       callGrammar: hasTools ? callGrammar(template.syntax, tools) : undefined,
       mustCall: hasTools && request.toolChoice === "required",
       stop: request.stop ?? [],
@@ -56,21 +53,15 @@ function buildOrder(request: ModelRequest, template: ChatTemplate | undefined): 
   };
 }
 
-function replyWith(blocks: ReplyBlock[], cutOff: boolean, usage: Usage): ModelReply {
-  if (cutOff) return { blocks, stopReason: "max_tokens", usage };
-  return { blocks, stopReason: callsOf(blocks).length > 0 ? "tool_use" : "end_turn", usage };
-}
-
 function convertOutcome(
   outcome: OrderOutcome,
   { tools }: ModelRequest,
-  template?: ChatTemplate,
+  { syntax, thought }: ChatTemplate,
 ): ModelReply | ModelFailure {
-  if (outcome.type === "completed" && template)
-    return replyWith(readReply(outcome, { syntax: template.syntax, tools }), outcome.cutOff, outcome.usage);
-  if (outcome.type === "chatted") {
-    const { generated, usage } = outcome;
-    return replyWith(toBlocks(generated, tools), generated.metadata.stopReason === "maxTokens", usage);
+  if (outcome.type === "completed") {
+    const blocks = readReply(outcome, { syntax, thought, tools });
+    const whole = callsOf(blocks).length > 0 ? "tool_use" : "end_turn";
+    return { blocks, stopReason: outcome.cutOff ? "max_tokens" : whole, usage: outcome.usage };
   }
   if (outcome.type === "overflow") {
     const { sent, allowed } = outcome;
@@ -95,12 +86,15 @@ export async function loadModel(setup: EngineSetup, signal: AbortSignal): Promis
   const loaded = await start(load.window, signal);
   if (loaded.type !== "loaded") throw new Error(loaded.type === "failed" ? loaded.message : "It gave no reason.");
   const { window, trainedWindow, parameters } = loaded;
-  const template = await loadChatTemplate(loaded.vocabulary);
+  const template = await loadChatTemplate(loaded.vocabulary).catch(async (error: unknown) => {
+    await engine.close();
+    throw error;
+  });
 
   async function attempt(request: ModelRequest, call: ModelCall): Promise<ModelReply | ModelFailure> {
     if (!engine.running && !call.signal.aborted) {
       const again = await start(window, call.signal);
-      if (again.type !== "loaded") return convertOutcome(again, request);
+      if (again.type !== "loaded") return convertOutcome(again, request, template);
     }
     if (call.signal.aborted) return STOPPED;
     const runaway = new AbortController();

@@ -1,6 +1,6 @@
 // What Kerf and the engine's process say to each other.
 import type { Delta, Usage } from "../../core/model.ts";
-import type { Functions, Generated, HistoryItem } from "./engine/library-types.ts";
+import type { ThoughtTags } from "./chat/tags.ts";
 
 export interface Load {
   path: string;
@@ -32,14 +32,12 @@ export interface PromptPieces {
   replyStart: string;
 }
 
-interface Budgets {
+/** Go on from a prompt that Kerf has rendered. */
+export interface Completion {
+  prompt: PromptPieces;
+  thought: ThoughtTags;
   maxTokens: number;
   thoughtTokens: number;
-}
-
-/** Go on from a prompt that Kerf has rendered. */
-export interface Completion extends Budgets {
-  prompt: PromptPieces;
   /** In GBNF: all that may follow the tag that opens a call. Absent when there are no tools. */
   callGrammar?: string;
   mustCall: boolean;
@@ -47,22 +45,13 @@ export interface Completion extends Budgets {
   stop: readonly string[];
 }
 
-/** Reply to a conversation in the library's own format for this family of models. */
-export interface ChatOrder extends Budgets {
-  history: HistoryItem[];
-  /** The tools as the model reads them, and as its grammar allows them. */
-  shown: Functions;
-  allowed: Functions;
-}
-
-export type Order = { load: Load } | { completion: Completion } | { chat: ChatOrder } | { stop: true };
+export type Order = { load: Load } | { completion: Completion } | { stop: true };
 
 /** Each order but `stop` gets exactly one. */
 export type OrderOutcome =
   | { type: "loaded"; window: number; trainedWindow: number; parameters: number; vocabulary: Vocabulary }
   | { type: "completed"; text: string; cutOff: boolean; usage: Usage }
-  | { type: "chatted"; generated: Generated; usage: Usage }
-  | { type: "overflow"; sent?: number; allowed: number }
+  | { type: "overflow"; sent: number; allowed: number }
   | { type: "failed"; message: string };
 
 /** Counts only the tokens that were not evaluated already. */

@@ -1,6 +1,6 @@
 // Follows a reply as it is written: an optional thought, then text, then calls.
 import type { Delta } from "../../../core/model.ts";
-import { CALL_START, THOUGHT_END, THOUGHT_START } from "./tags.ts";
+import { CALL_START, type ThoughtTags } from "./tags.ts";
 
 /** `start` lasts until it is clear whether a thought comes. */
 type Part = "start" | Delta["type"] | "stopped";
@@ -8,6 +8,7 @@ type Part = "start" | Delta["type"] | "stopped";
 interface StreamOptions {
   /** What the prompt already holds of the reply. */
   start: string;
+  thought: ThoughtTags;
   takesCalls: boolean;
   stop: readonly string[];
   onDelta(delta: Delta): void;
@@ -39,7 +40,12 @@ export class ReplyStream {
   }
 
   get atLineStart(): boolean {
-    return this.#written === "" || this.#written.endsWith("\n");
+    const { channels } = this.#options.thought;
+    return this.#written === "" || this.endsWith("\n") || (channels !== undefined && this.endsWith(channels.answer));
+  }
+
+  endsWith(text: string): boolean {
+    return this.#written.endsWith(text);
   }
 
   /** Returns what it took: all of `text`, except what follows the tag that opens the first call. */
@@ -60,15 +66,17 @@ export class ReplyStream {
   }
 
   #findThought(): void {
+    const { start } = this.#options.thought;
     const opening = this.#held.trimStart();
-    if (opening.startsWith(THOUGHT_START)) this.#enter("thinking", opening.slice(THOUGHT_START.length));
-    else if (!THOUGHT_START.startsWith(opening)) this.#enter("text", opening);
+    if (opening.startsWith(start)) this.#enter("thinking", opening.slice(start.length));
+    else if (!start.startsWith(opening)) this.#enter("text", opening);
   }
 
   #followThought(): void {
-    const end = this.#held.indexOf(THOUGHT_END);
-    this.#release(end < 0 ? startOfPartial(this.#held, [THOUGHT_END]) : end);
-    if (end >= 0) this.#enter("text", this.#held.slice(THOUGHT_END.length));
+    const { end } = this.#options.thought;
+    const at = this.#held.indexOf(end);
+    this.#release(at < 0 ? startOfPartial(this.#held, [end]) : at);
+    if (at >= 0) this.#enter("text", this.#held.slice(end.length));
   }
 
   /** Returns how many characters it dropped behind the opening of a call. */

@@ -3,18 +3,23 @@ import { isDeepStrictEqual } from "node:util";
 import { callsOf, type ReplyBlock, textOf } from "../../../core/messages.ts";
 import type { ToolDefinition } from "../../../core/model.ts";
 import { type CallSyntax, readCalls, writeCalls } from "./call-syntax.ts";
-import { CALL_START, THOUGHT_END, THOUGHT_START } from "./tags.ts";
+import { CALL_START, type ThoughtTags } from "./tags.ts";
 
 export interface ReplyFormat {
   syntax: CallSyntax;
+  thought: ThoughtTags;
   tools: readonly ToolDefinition[];
 }
 
-const THOUGHT = new RegExp(`^\\s*${THOUGHT_START}([^]*?)(?:${THOUGHT_END}|$)`);
+function splitThought(written: string, { start, end }: ThoughtTags): { thought: string; rest: string } {
+  const text = written.trimStart();
+  if (!text.startsWith(start)) return { thought: "", rest: written };
+  const endsAt = text.includes(end) ? text.indexOf(end) : text.length;
+  return { thought: text.slice(start.length, endsAt), rest: text.slice(endsAt + end.length) };
+}
 
-function parseBlocks(written: string, { syntax, tools }: ReplyFormat): ReplyBlock[] {
-  const [wholeThought = "", thought = ""] = THOUGHT.exec(written) ?? [];
-  const rest = written.slice(wholeThought.length);
+function parseBlocks(written: string, { syntax, thought: tags, tools }: ReplyFormat): ReplyBlock[] {
+  const { thought, rest } = splitThought(written, tags);
   const callsAt = tools.length > 0 && rest.includes(CALL_START) ? rest.indexOf(CALL_START) : rest.length;
   const text = rest.slice(0, callsAt).replace(/^\n+/, "").trimEnd();
   const blocks: ReplyBlock[] = [];
@@ -46,7 +51,7 @@ export function writeReply(blocks: readonly ReplyBlock[], format: ReplyFormat, n
   )
     return written;
   const thought = blocks.flatMap((block) => (block.type === "thinking" ? [block.text] : [])).join("\n\n");
-  const opening = thought ? `${THOUGHT_START}\n${thought}\n${THOUGHT_END}\n\n` : noThought;
+  const opening = thought ? `${format.thought.start}\n${thought}\n${format.thought.end}\n\n` : noThought;
   const parts = [textOf(blocks), writeCalls(format.syntax, callsOf(blocks))];
   return opening + parts.filter(Boolean).join(format.syntax.gap);
 }

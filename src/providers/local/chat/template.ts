@@ -4,14 +4,14 @@
 // history, and the evaluated prefix would break at every step. So a template gets a placeholder for each reply, and
 // Kerf fills in the reply as it was written.
 import type { Template } from "@huggingface/jinja";
-import { mapStrings } from "../../../base/text.ts";
+import { mapStrings, messageOf } from "../../../base/text.ts";
 import type { ReplyBlock } from "../../../core/messages.ts";
 import type { ModelRequest, ToolDefinition } from "../../../core/model.ts";
 import type { PromptPieces, Vocabulary } from "../protocol.ts";
 import { resultText, userText } from "../text-only.ts";
 import { type CallSyntax, ELEMENT_CALLS, JSON_CALLS, spacedJson } from "./call-syntax.ts";
 import { writeReply } from "./reply.ts";
-import { CALL_END, CALL_START, THOUGHT_END, THOUGHT_START, TURN_START } from "./tags.ts";
+import { CALL_END, CALL_START, findThoughtTags, type ThoughtTags } from "./tags.ts";
 
 type TemplateInput = Pick<ModelRequest, "system" | "tools" | "messages" | "effort">;
 
@@ -24,78 +24,91 @@ interface TemplateMessage {
 const CUT = "\uFDD0";
 const PLACE = "\uFDD1";
 const OWN_MARKS = /[\uFDD0\uFDD1]/g;
-/** With the empty thought that a template may put before a reply. */
-const PLACEHOLDER = new RegExp(`(?:${THOUGHT_START}\\s*${THOUGHT_END}\\s*)?${PLACE}(\\d+)${PLACE}`, "g");
-const REPLY_TAGS = [THOUGHT_START, THOUGHT_END, CALL_START, CALL_END];
-const PROBE: TemplateMessage[] = [{ role: "user", content: "?" }];
+/** Marks the start of the first prompt. */
+const FIRST_PROMPT = PLACE + PLACE;
+const PROBE: TemplateMessage[] = [{ role: "user", content: FIRST_PROMPT }];
+const CHATML_TURN = "<|im_start|>";
+const CHATML = `{% for m in messages %}{{ "${CHATML_TURN}" + m.role + "\\n" + m.content + "<|im_end|>\\n" }}{% endfor %}{{ "${CHATML_TURN}assistant\\n" }}`;
 const PROBE_TOOL: ToolDefinition = {
   name: "probe_tool",
   description: "",
   schema: { type: "object", properties: { text: { type: "string" } } },
 };
 
-/** For a model whose template knows no tools. */
+/** For a model whose template knows no tools, or teaches a way to call them that Kerf can't read. */
 function toolInstructions(tools: readonly ToolDefinition[]): string {
   const listed = tools.map(({ name, description, schema }) => spacedJson({ name, description, parameters: schema }));
   const example = `${CALL_START}\n{"name": "the tool's name", "arguments": {"a field": "its value"}}\n${CALL_END}`;
   return `You have these tools:\n${listed.join("\n")}\n\nTo use one, write this and then wait for its result:\n${example}`;
 }
 
+const escape = (text: string): string => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+
 /** Gives a function that keeps each of `tokens` from being read as a special token. */
 function guardAgainst(tokens: readonly string[]): (text: string) => string {
-  const escaped = tokens.map((token) => token.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"));
-  const firstCharacter = new RegExp(`(?=${escaped.join("|") || "(?!)"})[^]`, "gu");
+  const firstCharacter = new RegExp(`(?=${tokens.map(escape).join("|") || "(?!)"})[^]`, "gu");
   return (text) => text.replace(OWN_MARKS, "").replace(firstCharacter, `$&${CUT}`);
+}
+
+/** Many templates refuse two turns of the user's in a row. */
+function addUserTurn(turns: TemplateMessage[], content: string): void {
+  const last = turns.at(-1);
+  if (last?.role === "user") last.content += `\n\n${content}`;
+  else turns.push({ role: "user", content });
 }
 
 export class ChatTemplate {
   readonly syntax: CallSyntax;
-  readonly showsTools: boolean;
+  readonly thought: ThoughtTags;
+  readonly #teachesCalls: boolean;
+  readonly #takesSystem: boolean;
   readonly #template: Template;
   readonly #vocabulary: Vocabulary;
+  /** The special tokens that stand before a first prompt. */
+  readonly #openers: string[];
+  readonly #placeholders: RegExp;
   readonly #asText: (text: string) => string;
   readonly #asReply: (text: string) => string;
 
-  constructor(template: Template, vocabulary: Vocabulary) {
+  /** Throws if the template can't render one prompt. */
+  constructor(template: Template, source: string, vocabulary: Vocabulary) {
+    const { specialTokens } = vocabulary;
     this.#template = template;
     this.#vocabulary = vocabulary;
-    this.#asText = guardAgainst(vocabulary.specialTokens);
-    this.#asReply = guardAgainst(vocabulary.specialTokens.filter((token) => !REPLY_TAGS.includes(token)));
-    const withTool = this.#run(PROBE, [PROBE_TOOL]);
-    this.showsTools = withTool.includes(PROBE_TOOL.name);
-    this.syntax = withTool.includes("<function=") ? ELEMENT_CALLS : JSON_CALLS;
+    this.thought = findThoughtTags(source);
+    const { start, end, channels } = this.thought;
+    // It takes in what a template puts before a reply: an empty thought, the end of one, or the answer's channel.
+    const lead = channels ? escape(channels.answer) : `(?:${escape(start)}\\s*)?${escape(end)}\\s*`;
+    this.#placeholders = new RegExp(`(${lead}|)${PLACE}(\\d+)${PLACE}`, "g");
+    const replyTags = start + end + CALL_START + CALL_END;
+    this.#asText = guardAgainst(specialTokens);
+    this.#asReply = guardAgainst(specialTokens.filter((token) => !replyTags.includes(token)));
+
+    const [opening = ""] = this.#run(PROBE, []).split(FIRST_PROMPT);
+    this.#openers = specialTokens.filter((token) => opening.includes(token));
+    this.#takesSystem = this.#tryRun([{ role: "system", content: CUT }, ...PROBE], []).includes(CUT);
+    const withTool = this.#tryRun(PROBE, [PROBE_TOOL]);
+    const hasElements = withTool.includes(CALL_START) && withTool.includes("<function=");
+    const hasJson = withTool.includes(CALL_START) && withTool.includes('"arguments"');
+    this.#teachesCalls = withTool.includes(PROBE_TOOL.name) && (hasElements || hasJson);
+    this.syntax = hasElements ? ELEMENT_CALLS : JSON_CALLS;
   }
 
   render(conversation: TemplateInput): PromptPieces {
-    const { system, tools, messages, effort } = conversation;
+    const { tools, effort } = conversation;
     const thinking = effort === undefined ? undefined : effort !== "none";
     const fillings: string[] = [];
-    const placeholder = (text: string): string => `${PLACE}${fillings.push(text) - 1}${PLACE}`;
-    const noThought = this.#replyStart(false);
-    const replyOf = (blocks: readonly ReplyBlock[]): string =>
-      writeReply(blocks, { syntax: this.syntax, tools }, noThought.includes(THOUGHT_END) ? noThought : "");
-
-    const turns: TemplateMessage[] = [];
-    const instructions = [this.#asText(system)];
-    if (!this.showsTools && tools.length > 0) instructions.push(this.#asReply(toolInstructions(tools)));
-    const systemText = instructions.filter(Boolean).join("\n\n");
-    // SmolLM3's template would take a path such as /thinkpad in the system text for its switch.
-    if (systemText) turns.push({ role: "system", content: placeholder(systemText) });
-    for (const message of messages) {
-      if (message.role === "assistant") {
-        turns.push({ role: "assistant", content: placeholder(this.#asReply(replyOf(message.blocks))) });
-        continue;
-      }
-      for (const block of message.blocks)
-        if (block.type === "result")
-          turns.push({ role: this.showsTools ? "tool" : "user", content: this.#asText(resultText(block)) });
-      const text = userText(message.blocks);
-      if (text) turns.push({ role: "user", content: this.#asText(text) });
-    }
-
-    const frame = this.#run(turns, this.showsTools ? tools : [], thinking);
-    const text = frame.replace(PLACEHOLDER, (_whole, at: string) => fillings[Number(at)] ?? "");
-    const bodyAt = Math.max(0, text.indexOf(`${TURN_START}user`));
+    const turns = this.#makeTurns(conversation, (text) => `${PLACE}${fillings.push(text) - 1}${PLACE}`);
+    const frame = this.#run(turns, this.#teachesCalls ? tools : [], thinking);
+    const whole = frame.replace(this.#placeholders, (_whole, lead: string, at: string) => {
+      const filling = fillings[Number(at)] ?? "";
+      const { start } = this.thought;
+      return lead.includes(start) || filling.trimStart().startsWith(start) ? filling : lead + filling;
+    });
+    const promptAt = whole.indexOf(FIRST_PROMPT);
+    const text = whole.replaceAll(FIRST_PROMPT, "");
+    // At a special token, since a cut there changes no token.
+    const bodyAt = Math.max(0, ...this.#openers.map((token) => text.lastIndexOf(token, promptAt - token.length)));
     return {
       head: text.slice(0, bodyAt).split(CUT),
       body: text.slice(bodyAt).split(CUT),
@@ -103,11 +116,48 @@ export class ChatTemplate {
     };
   }
 
-  /** What the template writes of a reply before the model goes on: an open thought, an empty one, or nothing. */
+  #makeTurns({ system, tools, messages }: TemplateInput, placeholder: (text: string) => string): TemplateMessage[] {
+    const { syntax, thought } = this;
+    const noThought = this.#replyStart(false);
+    const replyOf = (blocks: readonly ReplyBlock[]): string =>
+      writeReply(blocks, { syntax, thought, tools }, noThought.includes(thought.end) ? noThought : "");
+
+    const turns: TemplateMessage[] = [];
+    const instructions = [this.#asText(system)];
+    if (!this.#teachesCalls && tools.length > 0) instructions.push(this.#asReply(toolInstructions(tools)));
+    const systemText = instructions.filter(Boolean).join("\n\n");
+    // SmolLM3's template would take a path such as /thinkpad in the system text for its switch.
+    if (systemText) turns.push({ role: this.#takesSystem ? "system" : "user", content: placeholder(systemText) });
+    for (const message of messages) {
+      if (message.role === "assistant") {
+        turns.push({ role: "assistant", content: placeholder(this.#asReply(replyOf(message.blocks))) });
+        continue;
+      }
+      for (const result of message.blocks.filter((block) => block.type === "result")) {
+        const content = this.#asText(resultText(result));
+        if (this.#teachesCalls) turns.push({ role: "tool", content });
+        else addUserTurn(turns, content);
+      }
+      const text = userText(message.blocks);
+      if (text) addUserTurn(turns, (message === messages[0] ? FIRST_PROMPT : "") + this.#asText(text));
+    }
+    return turns;
+  }
+
+  /** What the prompt holds of a reply before the model goes on: an open thought, an empty one, or nothing. */
   #replyStart(thinking: boolean | undefined): string {
     const text = this.#run(PROBE, [], thinking);
-    const lastTurn = text.slice(text.lastIndexOf(TURN_START));
-    return lastTurn.includes(THOUGHT_START) ? lastTurn.slice(lastTurn.indexOf(THOUGHT_START)) : "";
+    const at = text.indexOf(this.thought.start, text.indexOf(FIRST_PROMPT));
+    return at < 0 ? "" : text.slice(at);
+  }
+
+  /** Empty where the template refuses. */
+  #tryRun(turns: readonly TemplateMessage[], tools: readonly ToolDefinition[]): string {
+    try {
+      return this.#run(turns, tools);
+    } catch {
+      return "";
+    }
   }
 
   #run(turns: readonly TemplateMessage[], tools: readonly ToolDefinition[], thinking?: boolean): string {
@@ -115,7 +165,7 @@ export class ChatTemplate {
       type: "function",
       function: { name, description, parameters: schema },
     }));
-    return this.#template.render({
+    const text = this.#template.render({
       messages: turns,
       add_generation_prompt: true,
       bos_token: this.#vocabulary.bosToken,
@@ -123,23 +173,22 @@ export class ChatTemplate {
       ...(tools.length > 0 && { tools: mapStrings(functions, this.#asText) }),
       ...(thinking !== undefined && { enable_thinking: thinking }),
     });
+    const { start, end, channels } = this.thought;
+    return channels ? text + start + (thinking === false ? end : "") : text;
   }
 }
 
-/** A template of the ChatML family whose calls Kerf can read, or that has none. Any other is left to the library. */
-export async function loadChatTemplate(vocabulary: Vocabulary): Promise<ChatTemplate | undefined> {
-  const { template: source } = vocabulary;
-  if (!source?.includes(TURN_START)) return undefined;
+/** A model with no template gets ChatML, as in llama.cpp. Throws for a template that Kerf can't render. */
+export async function loadChatTemplate(vocabulary: Vocabulary): Promise<ChatTemplate> {
   const { Template } = await import("@huggingface/jinja");
+  // This Jinja has no `string` filter for an object, which is how SmolLM3 lists a tool.
+  const load = (source: string): ChatTemplate =>
+    new ChatTemplate(new Template(source.replace(/\btool ?\| ?string\b/g, "tool | tojson")), source, vocabulary);
+  const source = vocabulary.template || CHATML;
   try {
-    // This Jinja has no `string` filter for an object, which is how SmolLM3 lists a tool.
-    const template = new ChatTemplate(
-      new Template(source.replace(/\btool ?\| ?string\b/g, "tool | tojson")),
-      vocabulary,
-    );
-    const knownCalls = source.includes(CALL_START) && /<function=|\\?"arguments\\?"/.test(source);
-    return knownCalls || !template.showsTools ? template : undefined;
-  } catch {
-    return undefined;
+    return load(source);
+  } catch (error) {
+    if (source.includes(CHATML_TURN)) return load(CHATML);
+    throw new Error(`Kerf can't render its chat template (${messageOf(error)}). Serve it with llama.cpp or Ollama.`);
   }
 }

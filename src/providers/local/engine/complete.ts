@@ -1,6 +1,6 @@
 // Writes one reply to a prompt that Kerf has rendered: freely until a call opens, and from there by the grammar.
 import { ReplyStream } from "../chat/reply-stream.ts";
-import { CALL_START, THOUGHT_END } from "../chat/tags.ts";
+import { CALL_START } from "../chat/tags.ts";
 import type { Completion, OrderOutcome, PromptPieces } from "../protocol.ts";
 import { SPARE_TOKENS } from "./context.ts";
 import type { EngineModel } from "./library-types.ts";
@@ -33,6 +33,8 @@ async function write(
 ): Promise<boolean> {
   const { model, context } = loaded;
   const { tokens, limit, stream, signal } = reply;
+  const { end, channels } = job.thought;
+  const thoughtEnd = channels ? end : `\n${end}\n\n`;
   const thoughtLimit = tokens.length + job.thoughtTokens;
   /** The tokens before this one are in the stream. The rest are a part of a character. */
   let spelled = tokens.length;
@@ -51,7 +53,10 @@ async function write(
   const isInCall = (): boolean => stream.part === "call";
   /** What the reply has to go on with, whatever the model would write. */
   const due = (): string | undefined => {
-    if (stream.part === "thinking") return tokens.length >= thoughtLimit ? `\n${THOUGHT_END}\n\n` : undefined;
+    if (stream.part === "thinking") {
+      if (channels && stream.endsWith(channels.close)) return end.slice(channels.close.length);
+      return tokens.length >= thoughtLimit ? thoughtEnd : undefined;
+    }
     const mayStillThink = stream.part === "start" && tokens.length < thoughtLimit;
     return job.mustCall && !isInCall() && !mayStillThink && stream.atLineStart ? CALL_START : undefined;
   };
@@ -70,7 +75,7 @@ async function write(
       signal.throwIfAborted();
       if (model.isEogToken(token)) {
         if (inCall || !job.mustCall) return true;
-        impose(stream.part === "thinking" ? `\n${THOUGHT_END}\n\n` : `\n${CALL_START}`);
+        impose(stream.part === "thinking" ? thoughtEnd : `\n${CALL_START}`);
         break;
       }
       tokens.push(token);
@@ -93,6 +98,7 @@ export async function complete(loaded: Loaded, job: Completion, turn: OrderContr
 
   const stream = new ReplyStream({
     start: job.prompt.replyStart,
+    thought: job.thought,
     takesCalls: job.callGrammar !== undefined,
     stop: job.mustCall ? [] : job.stop,
     onDelta: (delta) => turn.report({ type: "delta", delta }),

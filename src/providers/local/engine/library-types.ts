@@ -1,36 +1,6 @@
 // The part of node-llama-cpp that Kerf uses. It is installed on first use, so its own types are not at hand.
 
-/** Text in the engine's own form, special tokens included. It is only ever handed back. */
-export type RawText = unknown;
-
-export interface ThoughtItem {
-  type: "segment";
-  segmentType: string;
-  text: string;
-  ended: boolean;
-  raw?: RawText;
-}
-
-export interface CallItem {
-  type: "functionCall";
-  name: string;
-  params: unknown;
-  result: string;
-  rawCall?: RawText;
-  startsNewChunk: boolean;
-}
-
-export type ResponseItem = string | ThoughtItem | CallItem;
-export type HistoryItem = { type: "system" | "user"; text: string } | { type: "model"; response: ResponseItem[] };
-export type Functions = Record<string, { description: string; params: object }>;
-
-export interface Generated {
-  fullResponse: (string | ThoughtItem)[];
-  functionCalls?: { functionName: string; params: unknown; raw?: RawText }[];
-  metadata: { stopReason: string };
-}
-
-export type Detokenize = (tokens: readonly number[], special?: boolean, before?: readonly number[]) => string;
+type Detokenize = (tokens: readonly number[], special?: boolean, before?: readonly number[]) => string;
 
 interface TokenizerMetadata {
   chat_template?: string;
@@ -49,7 +19,6 @@ export interface EngineModel {
     };
   };
   tokens: { bos: number | null; bosString: string | null; eosString: string | null; shouldPrependBosToken: boolean };
-  tokenizer: { detokenize: Detokenize };
   tokenize(text: string, special: boolean): number[];
   detokenize: Detokenize;
   isEogToken(token: number): boolean;
@@ -71,7 +40,6 @@ export interface Sequence {
   nextTokenIndex: number;
   /** The state can be taken back only to a checkpoint, as in a model with recurrent layers. */
   needsCheckpoints: boolean;
-  tokenMeter: { usedInputTokens: number; usedOutputTokens: number };
   adaptStateToTokens(tokens: number[], allowShift: boolean): Promise<void>;
   clearHistory(): Promise<void>;
   takeCheckpoint(): Promise<void>;
@@ -84,12 +52,6 @@ export interface Sequence {
   loadStateFromFile(path: string, consent: { acceptRisk: true }): Promise<void>;
 }
 
-export interface ChatWrapper {
-  generateContextState(options: { chatHistory: HistoryItem[]; availableFunctions?: Functions }): {
-    contextText: { tokenize(tokenizer: unknown): number[] };
-  };
-}
-
 export interface Llama {
   gpu: string | false;
   cpuMathCores: number;
@@ -100,9 +62,5 @@ export interface Llama {
 
 export interface Library {
   getLlama(options: object): Promise<Llama>;
-  resolveChatWrapper(model: EngineModel, options: object): ChatWrapper;
   LlamaGrammarEvaluationState: new (options: { model: EngineModel; grammar: unknown }) => object;
-  LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => {
-    generateResponse(history: HistoryItem[], options: object): Promise<Generated>;
-  };
 }

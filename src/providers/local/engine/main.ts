@@ -1,7 +1,6 @@
 // The engine's process. There a crash in native code costs one call, and its output spoils no screen.
 // The build bundles it into ENGINE_PROGRAM, which runs in the folder where the library is installed.
 import type { Order, OrderOutcome, Report } from "../protocol.ts";
-import { chat } from "./chat.ts";
 import { complete } from "./complete.ts";
 import type { Library } from "./library-types.ts";
 import { type Loaded, load, type OrderControl } from "./load.ts";
@@ -18,7 +17,6 @@ function report(message: Report): void {
 
 async function carryOut(order: Exclude<Order, { stop: true }>, turn: OrderControl): Promise<OrderOutcome> {
   if ("completion" in order) return complete(loaded, order.completion, turn);
-  if ("chat" in order) return chat(loaded, order.chat, turn);
   loaded = await load((await import(LIBRARY)) as Library, order.load);
   const { model, context } = loaded;
   return {

@@ -12,7 +12,7 @@ const LARGEST_STEP = 512;
 const SAVE_EVERY_MS = 20_000;
 
 /** How many of `tokens` the present state holds, and can be taken back to without evaluating any. */
-export function heldLength(sequence: Sequence, tokens: readonly number[]): number {
+function heldLength(sequence: Sequence, tokens: readonly number[]): number {
   const shared = sharedLength(sequence.contextTokens, tokens);
   return shared - sequence.getRestoreToPrefixIndexEvaluationSize(shared - 1);
 }

@@ -3,7 +3,7 @@ import { guessDraft } from "./draft.ts";
 import type { ControlledInput, Sequence } from "./library-types.ts";
 
 /** Left to itself the library seeds by the second, and a repeated request would get the same reply. */
-export const freshSampling = (): object => ({ temperature: 0.6, topK: 20, topP: 0.95, seed: randomInt(2 ** 31) });
+const freshSampling = (): object => ({ temperature: 0.6, topK: 20, topP: 0.95, seed: randomInt(2 ** 31) });
 
 /** Takes back whatever was evaluated beyond `tokens`, and gives the ones still to evaluate: at least the last. */
 async function unevaluated(sequence: Sequence, tokens: readonly number[]): Promise<number[]> {

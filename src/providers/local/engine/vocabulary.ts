@@ -44,5 +44,4 @@ export function keepSpaces(model: EngineModel): void {
     return Buffer.from(Array.from(text, (character) => bytes.get(character) ?? 0));
   };
   model.detokenize = (tokens, special = false) => String(Buffer.concat(tokens.map((token) => spell(token, special))));
-  model.tokenizer.detokenize = model.detokenize;
 }
