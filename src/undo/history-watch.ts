@@ -65,6 +65,8 @@ function setRef(refs: Refs, name: string, target: string | undefined): void {
 
 /** One for each turn. */
 export class HistoryWatch {
+  /** The folders of packed objects that have no copy. A commit needs no write there. */
+  readonly uncopied = new Set<string>();
   readonly #place: UndoPlace;
   readonly #writer: TurnWriter;
   readonly #warn: (message: string) => void;
@@ -195,8 +197,9 @@ export class HistoryWatch {
       await keepObjects(repository, store, new Pace(signal));
     } catch (error) {
       signal.throwIfAborted();
+      this.uncopied.add(join(repository.commonDir, "objects/pack"));
       this.#warn(
-        `The history in ${shownPath(root, repository.top)} could not be backed up, so it would not survive a deleted .git: ${messageOf(error)}`,
+        `The history in ${shownPath(root, repository.top)} could not all be backed up, so its packs are read-only in the sandbox: ${messageOf(error)}`,
       );
     }
   }

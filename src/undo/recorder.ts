@@ -115,7 +115,7 @@ export class Recorder {
       if (writer === this.#writer) await history?.beforeCommand(signal, command, gitTrace);
       return covers;
     });
-    const outcome = run(uncopied);
+    const outcome = run([...uncopied, ...(history?.uncopied ?? [])]);
     await outcome.catch(() => {});
     if (writer === this.#writer) history?.afterCommand(jobsRun());
     const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];

@@ -135,6 +135,24 @@ test.each([
   expect(value).toEqual(uncopied.map((name) => join(w.root, name)));
 });
 
+test("git's packs are kept from a command where they can be neither linked nor copied", async () => {
+  const w = workspace({ a: "1\n" });
+  w.commit();
+  w.sh("git gc -q");
+  withLimits({ historyBytes: 10 });
+  const links = vi.spyOn(fs, "linkSync").mockImplementation(() => {
+    throw Object.assign(new Error("another disk"), { code: "EXDEV" });
+  });
+  syncBuiltinESMExports();
+  onTestFinished(() => (links.mockRestore(), syncBuiltinESMExports()));
+  const { value } = await open(w).recorder.aroundCommand(
+    never,
+    () => false,
+    async (paths) => paths,
+  );
+  expect(value).toEqual([w.path(".git/objects/pack")]);
+});
+
 test.skipIf(!hasSandbox())("the sandbox keeps a file that is too large to copy, and says how to ask", async () => {
   const w = workspace();
   w.sh("truncate -s 9G huge");
