@@ -20,7 +20,7 @@ const TRY_AGAIN =
 /** What a shell's commands have shown so far. */
 interface Needs {
   wantsProxy: boolean;
-  /** For a command that failed, what the user said yes to. It holds for that command's next run. */
+  /** What the user said yes to too late for a command. It holds for that command's next run. */
   grants: Map<string, string[]>;
 }
 
@@ -46,8 +46,11 @@ export const sponsorOf = (command: CommandEffect, { permit, canAsk }: ToolContex
 const findLocalPorts = (text: string): number[] => [...text.matchAll(LOCAL_PORT)].map(([, port]) => Number(port));
 
 /** A guess that only saves a step: any other command gets the proxy once one has failed for want of it. */
-const mayFetch = (text: string): boolean =>
-  FETCHES.some((pattern) => pattern.test(text)) || findTargets(text).some(({ host }) => host !== "localhost");
+function mayFetch(text: string, env: NodeJS.ProcessEnv): boolean {
+  // It has to leave the sandbox in any case, so a question about its host would be one too many.
+  if (SANDBOX_NEEDS.some(({ installsOutside }) => installsOutside?.(text, env))) return false;
+  return FETCHES.some((pattern) => pattern.test(text)) || findTargets(text).some(({ host }) => host !== "localhost");
+}
 
 export class Connections {
   readonly #shell: Shell;
@@ -57,7 +60,8 @@ export class Connections {
   readonly #sponsor?: Sponsor;
   readonly #needs: Needs;
   #visit?: Visit;
-  #grantedBefore: string[] = [];
+  /** What the user said yes to only after the command had ended. */
+  #grantedLate: string[] = [];
   #hadProxy = false;
 
   constructor(shell: Shell, request: { command: string; access?: Access; sponsor?: Sponsor }) {
@@ -82,7 +86,7 @@ export class Connections {
     const { write: mayWrite } = this.#access;
     const granted = mayWrite ? [...(this.#needs.grants.get(this.#text) ?? []), ...(this.#access.granted ?? [])] : [];
     const hasHosts = rules.opensHosts() || granted.some((name) => !name.startsWith("localhost:"));
-    const usesProxy = mayWrite && (this.#needs.wantsProxy || hasHosts || mayFetch(this.#text));
+    const usesProxy = mayWrite && (this.#needs.wantsProxy || hasHosts || mayFetch(this.#text, this.#shell.setup.env));
     const isNeeded = usesProxy || (mayWrite && granted.length + rules.openPorts().length > 0);
     this.#hadProxy = usesProxy;
     const gateway = await this.#shell.gateway(isNeeded);
@@ -90,7 +94,6 @@ export class Connections {
     this.#needs.grants.delete(this.#text);
     const { visit, prelude } = await gateway.begin({ mayWrite, usesProxy, granted }, this.#sponsor);
     this.#visit = visit;
-    this.#grantedBefore = granted;
     let command: Command | undefined;
     try {
       command = await start(prelude);
@@ -108,7 +111,9 @@ export class Connections {
 
   /** Call it before the call's result is given, so that no question outlasts the call. */
   async stopAsking(): Promise<void> {
+    const inTime = new Set(this.#visit?.granted);
     await this.#visit?.stopAsking();
+    this.#grantedLate = [...(this.#visit?.granted ?? [])].filter((name) => !inTime.has(name));
   }
 
   /** What the model should know of how the connections went, or else `hint`, which is from the output alone. */
@@ -118,10 +123,10 @@ export class Connections {
     const access = this.#access;
     const rules = this.#rules;
     if (status === 0 || !access?.write || access.network || !rules) return hint;
-    const granted = [...(this.#visit?.granted ?? [])].filter((name) => !this.#grantedBefore.includes(name));
-    if (granted.length > 0) this.#needs.grants.set(this.#text, [...this.#grantedBefore, ...granted]);
-    if (granted.length > 0)
-      return `The user allowed ${granted.join(", ")}. If the command gave up while it waited for that, run it again.`;
+    if (this.#grantedLate.length > 0) {
+      this.#keepGrants();
+      return `The command gave up before the user allowed ${this.#grantedLate.join(", ")}. Run the same command again.`;
+    }
     if (hint !== OFFLINE_HINT) return hint;
 
     // The user's own proxy would be a way to every host.
@@ -132,6 +137,10 @@ export class Connections {
     if (this.#hadProxy) return hint;
     this.#needs.wantsProxy = true;
     return TRY_AGAIN;
+  }
+
+  #keepGrants(...more: string[]): void {
+    this.#needs.grants.set(this.#text, [...(this.#visit?.granted ?? []), ...more]);
   }
 
   /** A closed port refuses at once, so it can only be asked about afterwards, where the user has a server there. */
@@ -147,7 +156,7 @@ export class Connections {
     const forUser = `The connection to ${name} was refused: ${why}. ${remedy}`;
     const refusal = this.#sponsor ? await this.#sponsor.permit(effect) : forUser;
     if (refusal && !(decision === "ask" && this.#sponsor?.canAsk)) rules.report(forUser);
-    if (!refusal) this.#needs.grants.set(this.#text, [...this.#grantedBefore, name]);
+    if (!refusal) this.#keepGrants(name);
     return (
       refusal ?? `The sandbox had closed the user's ${name}. They have now allowed it: run the same command again.`
     );

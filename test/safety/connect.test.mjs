@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { connect, createServer as createTcpServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { run } from "../../src/library/index.ts";
 import { readHost } from "../../src/net/hosts.ts";
 import { isPrivateAddress } from "../../src/net/private-addresses.ts";
 import { decide } from "../../src/permissions/decide.ts";
@@ -248,10 +249,11 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
   });
 
   /** Runs the script for an editor, whose user gives these answers in turn. */
-  async function answering(answers, script, { env, w = workspace() } = {}) {
+  async function answering(answers, script, { env, w = workspace(), beforeAnswer } = {}) {
     const editor = await startEditor(w, script, { env });
     const titles = [];
-    editor.answer = ({ toolCall, options }) => {
+    editor.answer = async ({ toolCall, options }) => {
+      await beforeAnswer?.();
       const wanted = answers[titles.push(toolCall.title) - 1];
       return selected(options.find(({ optionId }) => optionId === wanted));
     };
@@ -272,6 +274,27 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
       ),
     );
     expect(JSON.parse(w.text(".kerf/settings.local.json")).permissions.allow).toEqual(["Connect(203.0.113.2)"]);
+  });
+
+  test("a yes that comes after the command has given up holds for its next run", async () => {
+    const { env } = await startUpstream();
+    const w = workspace();
+    const get = bash("curl -sS $(test -e tried || echo -m 1) http://203.0.113.1/ || { touch tried; exit 1; }");
+    const beforeAnswer = () => eventually(() => w.exists("tried")).then(() => sleep(1000));
+    const { titles, results } = await answering(["yes"], [get, get], { env, w, beforeAnswer });
+    expect(titles).toHaveLength(1);
+    expect(results).toEqual([expect.stringContaining("gave up before"), expect.stringMatching(/^FORWARDED/)]);
+  });
+
+  test("a program is asked by the name connect, so that its yes to bash opens no host", async () => {
+    const w = workspace();
+    const command = "curl -sS https://a.test/";
+    const { env, requests } = await w.serve([bash(command)]);
+    const questions = [];
+    const approve = ({ tool, input }) => (questions.push({ tool, input }), tool === "bash");
+    await run("Go.", { root: w.root, env, approve });
+    expect(questions).toEqual([{ tool: "connect", input: { host: "a.test", port: 443, command } }]);
+    expect(requests.at(-1).results[0]).toContain("did not allow the connection to a.test");
   });
 
   test("a closed port of the user's is asked about afterwards, and one yes is for one run", async () => {
