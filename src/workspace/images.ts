@@ -2,6 +2,7 @@ import { orAfter } from "../base/signals.ts";
 import { messageOf } from "../base/text.ts";
 import { offload } from "./offload.ts";
 import { formatBytes } from "./paths.ts";
+import { liesOnItsSide } from "./scale-image.ts";
 
 export interface Image {
   media_type: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
@@ -45,7 +46,9 @@ export async function asImage(bytes: Buffer, name: string, signal?: AbortSignal)
   const [media_type, , isWhole] = kind;
   const size = await import("image-size").then(({ imageSize }) => imageSize(bytes)).catch(() => undefined);
   if (!size?.width || !size.height || !isWhole(bytes)) throw new Error(`${name} is a damaged image.`);
-  const description = `${name}: an image of ${size.width}×${size.height} pixels`;
+  const { orientation } = size;
+  const asSeen = (...sides: number[]): string => (liesOnItsSide(orientation) ? sides.reverse() : sides).join("×");
+  const description = `${name}: an image of ${asSeen(size.width, size.height)} pixels`;
   const factor = Math.min(1, MOST_SENT.side / Math.max(size.width, size.height));
   if (factor === 1 && bytes.length <= MOST_SENT.bytes)
     return { media_type, data: bytes.toString("base64"), description };
@@ -54,14 +57,16 @@ export async function asImage(bytes: Buffer, name: string, signal?: AbortSignal)
     throw new Error(`${description}, over the limit of ${MOST_SCALED.pixels / 1e6} million. Make a smaller copy.`);
   const width = Math.max(1, Math.round(size.width * factor));
   const height = Math.max(1, Math.round(size.height * factor));
-  const scaled = await offload("scaleImage", { bytes, width, height }, orAfter(MOST_SCALED.ms, signal)).catch(
-    (error: unknown) => {
-      throw new Error(`${name} could not be scaled down, and may be damaged: ${messageOf(error)}`);
-    },
-  );
+  const scaled = await offload(
+    "scaleImage",
+    { bytes, width, height, orientation },
+    orAfter(MOST_SCALED.ms, signal),
+  ).catch((error: unknown) => {
+    throw new Error(`${name} could not be scaled down, and may be damaged: ${messageOf(error)}`);
+  });
   return {
     media_type: scaled[0] === 0xff ? "image/jpeg" : "image/png",
     data: Buffer.from(scaled).toString("base64"),
-    description: factor < 1 ? `${description}, shown at ${width}×${height}` : description,
+    description: factor < 1 ? `${description}, shown at ${asSeen(width, height)}` : description,
   };
 }
