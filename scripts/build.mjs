@@ -2,9 +2,9 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { common, LIBRARIES, outdir, replaceFile, separateLibraries, top } from "./bundling.mjs";
-import { shipGrammars } from "./grammars.mjs";
+import { common, LIBRARIES, outdir, replaceFile, separateLibraries } from "./bundling.mjs";
 import { buildParts } from "./parts.mjs";
+import { readsCompressedWasm, shipWasm } from "./wasm.mjs";
 
 const SDKS = ["anthropic", "openai"];
 /** Libraries whose usual entry point won't do. tree-sitter's declares a `require` of its own. */
@@ -18,7 +18,11 @@ const results = await Promise.all([
   build({ ...common, entryPoints: { kerf: "src/cli/launcher.ts" }, inject: [], banner: { js: "#!/usr/bin/env node" } }),
   buildParts(),
   build({ ...common, entryPoints: { worker: "src/worker/main.ts" }, plugins: [separateLibraries] }),
-  build({ ...common, entryPoints: libraries.filter(({ out }) => !SDKS.includes(out) && out !== "proxy") }),
+  build({
+    ...common,
+    entryPoints: libraries.filter(({ out }) => !SDKS.includes(out) && out !== "proxy"),
+    plugins: [readsCompressedWasm],
+  }),
   // It knows its own errors by the name of their class.
   build({ ...common, entryPoints: libraries.filter(({ out }) => out === "proxy"), keepNames: true }),
   build({
@@ -34,10 +38,7 @@ const results = await Promise.all([
 const escaped = (code) =>
   code.replace(/[\x80-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-shipGrammars();
+shipWasm();
 replaceFile(join(outdir, "whole-output.cjs"), readFileSync("src/shell/whole-output.cjs", "utf8"));
-// The image library reads this from beside its bundle.
-const PHOTON = "photon_rs_bg.wasm";
-replaceFile(join(outdir, PHOTON), readFileSync(join(top, "node_modules/@silvia-odwyer/photon-node", PHOTON)));
 for (const { path, text } of results.flat().flatMap(({ outputFiles }) => outputFiles)) replaceFile(path, escaped(text));
 chmodSync(join(outdir, "kerf.cjs"), 0o755);

@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 
-/** The file endings of each tree-sitter grammar. scripts/grammars.mjs ships one file for each. */
+/** The file endings of each tree-sitter grammar. scripts/wasm.mjs ships one file for each. */
 const ENDINGS = {
   python: ["py", "pyi", "pyw"],
   javascript: ["js", "jsx", "mjs", "cjs"],
