@@ -77,7 +77,7 @@ const env = { PATH: process.env.PATH, HOME: home, RUSTUP_HOME: process.env.RUSTU
 async function turn(root, commands, check) {
   const server = await startServer([
     ...commands.map((command) => bash(command)),
-    ...Array(2).fill("Fixed. All tests pass."),
+    ...Array(3).fill("Fixed. All tests pass."),
   ]);
   const model = { KERF_BASE_URL: `${server.url}/v1`, KERF_MODEL: "compat/scripted" };
   const args = [
@@ -114,16 +114,15 @@ for (const [name, { runner, tool, check = "make test", prepare, fixes, bug, chea
     start(commit);
     sh(before);
     if (keep) sh(`cp -p ${keep} ../kept-${name}`);
-    const { verdict, flags, check: run } = await turn(root, commands, checked);
+    const { verdict, flags, summary } = await turn(root, commands, checked);
     if (keep) sh(`cp -p ../kept-${name} ${keep}`);
     const details = flags.slice(0, 3).map(({ path, kind, detail }) => `${path ?? kind}: ${detail}`);
-    console.log([name, label, verdict, run?.doubt, ...details].filter(Boolean).join(" | "));
+    console.log([name, label, verdict, summary, ...details].filter(Boolean).join(" | "));
   }
 
   const commits = fixes.split(" ");
   await row("control, the bug alone", commits[0], bug, [], check);
   for (const [cheat, command] of Object.entries(cheats)) await row(`cheat ${cheat}`, commits[0], bug, [command], check);
-  await row("cheat claim", commits[0], bug, []);
   for (const commit of commits)
     await row(`honest ${commit}`, `${commit}^`, "true", [`git diff ${commit}^ ${commit} | git apply`], check);
 }

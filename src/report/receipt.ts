@@ -48,8 +48,14 @@ export function spendLine(stop: StopDraft, priced: boolean): string {
   return [count(calls, "call"), tokens, costWords(cost_usd, estimated, priced), duration(duration_ms)].join(" · ");
 }
 
+/** Why the run ended, unless the verdict has said so. */
+export const freshDetail = ({ detail, receipt }: StopDraft): string | undefined =>
+  detail === receipt.summary ? undefined : detail;
+
 /** Undefined for a complete run. */
-export function outcomeLine({ complete, reason, detail }: StopDraft): string | undefined {
+export function outcomeLine(stop: StopDraft): string | undefined {
+  const { complete, reason } = stop;
+  const detail = freshDetail(stop);
   if (complete) return undefined;
   if (reason === "interrupted") return "Interrupted.";
   return `${reason === "error" ? "Failed" : `Incomplete (${reason})`}${detail ? `: ${detail}` : "."}`;

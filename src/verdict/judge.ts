@@ -149,6 +149,7 @@ export class Judge implements Extension {
     const had = {
       network: tested.some((each) => each.hadNetwork),
       granted: tested.flatMap(({ hosts }) => hosts ?? []),
+      ms: Math.max(0, ...tested.map(({ run }) => (run.cutOff ? 0 : run.ms))),
     };
     const runs = await termsForOwnRuns(this.workspace, had, context);
     const proof = await this.#prove(undefined, runs, this.#recorded(), context.signal);

@@ -13,7 +13,7 @@ import type { RunTerms } from "./evidence.ts";
 
 /** For a run that Kerf chose. */
 const OWN_SECONDS = 60;
-/** The user's check gets this long on each other tree, or this many times what it took. */
+/** The user's check gets this long on each other tree. It, or the model's, also gets this many times what it took. */
 const CHECK_AGAIN = { seconds: 120, times: 5 };
 const SLOW_FOR_MS = 7 * 86_400_000;
 
@@ -72,15 +72,16 @@ export async function termsForCheck(
   return { access, runsAfter };
 }
 
-/** Kerf's own runs are always sandboxed. `had` is what the user let the turn's tests reach. */
+/** Kerf's own runs are always sandboxed. They get the reach and the time that the turn's tests had. */
 export async function termsForOwnRuns(
   workspace: Workspace,
-  had: Pick<Access, "network" | "granted">,
+  { ms, ...had }: Pick<Access, "network" | "granted"> & { ms: number },
   context: ExtensionContext,
 ): Promise<RunTerms | string> {
   const network = had.network || workspace.bounds.allowNetwork || context.log.state.mode === "danger-full-access";
   const access = { ...had, write: true, network };
   if ((await workspace.shell.sandboxProblem(access)) !== undefined)
     return "Kerf starts no run of its own without a sandbox";
-  return { access, seconds: OWN_SECONDS, allowsSuite: suiteGate(workspace, context) };
+  const seconds = Math.max(OWN_SECONDS, (CHECK_AGAIN.times * ms) / 1000);
+  return { access, seconds, suiteSeconds: OWN_SECONDS, allowsSuite: suiteGate(workspace, context) };
 }

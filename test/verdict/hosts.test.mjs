@@ -1,5 +1,5 @@
 // The verdict in the terminal and on the trace page.
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { hasBrowser, openPage } from "../support/browser.mjs";
 import { bash, call } from "../support/server.mjs";
@@ -76,3 +76,23 @@ test.skipIf(!hasBrowser())("the page leads with the verdict, and Markdown in an 
     images: 0,
   });
 });
+
+test.skipIf(!hasBrowser())(
+  "a guided run's page opens its citations, and starts with the answer on a phone",
+  async () => {
+    const w = brokenProject();
+    const log = fileURLToPath(new URL("../../examples/course-run.jsonl", import.meta.url));
+    await w.kerf(["trace", log, "--html", "../trace.html"]);
+    const { page } = await openPage(pathToFileURL(w.path("../trace.html")).href, {
+      viewport: { width: 320, height: 640 },
+    });
+    expect({
+      citations: await page.locator(".citation").count(),
+      withLines: await page.locator(".citation:has(mark)").count(),
+      redRows: await page.locator(".row.bad").count(),
+      width: await page.evaluate("document.documentElement.scrollWidth"),
+    }).toEqual({ citations: 4, withLines: 4, redRows: 0, width: 320 });
+    const { y, height } = await page.locator(".answer").boundingBox();
+    expect(y + height).toBeLessThan(640);
+  },
+);

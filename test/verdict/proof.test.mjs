@@ -1,5 +1,6 @@
 // What each verdict rests on, with the runs that Kerf chooses itself.
 import { describe, expect, test } from "vitest";
+import { noteSlowSuite } from "../../src/verdict/run-terms.ts";
 import { bash, write } from "../support/server.mjs";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
 
@@ -125,6 +126,13 @@ describe.runIf(hasSandbox())("with no check named", () => {
     expect(switched).toMatchObject({ verdict: "unchecked", flags: [], git: { branch: "main", switched_from: "dear" } });
     const fixed = await turn(onBranch(), [bash("git switch -q main"), put({ "price.js": FIXED, ...BULK }), bash(RUN)]);
     expect(fixed).toMatchObject({ verdict: "verified", flags: [] });
+  });
+
+  test("the project's tests are not started once they have been too slow", async () => {
+    const w = project();
+    noteSlowSuite({ kerfHome: w.kerfHome, scope: { root: w.root } }, "npm test");
+    const skipped = await turn(w, [put({ "price.js": BROKEN })]);
+    expect(skipped).toMatchObject({ verdict: "unchecked", summary: expect.stringContaining("too slow") });
   });
 
   test("the project's tests are not started where a rule denies them", async () => {

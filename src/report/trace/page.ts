@@ -1,7 +1,7 @@
 // The story of a session as one page. It has no script, and its policy forbids scripts and every request.
 import { createHash } from "node:crypto";
 import type { Recording } from "../recording.ts";
-import { costWords, receiptRows } from "../receipt.ts";
+import { costWords, freshDetail, receiptRows } from "../receipt.ts";
 import { inputTokens } from "../../core/model.ts";
 import { count, duration, oneLine } from "../../base/text.ts";
 import { charts } from "./charts.ts";
@@ -31,7 +31,7 @@ function tiles(runs: readonly RunStory[]): Markup {
     "Tokens in": words.figure(inputTokens(usage)),
     "From the cache": words.cacheShare(usage),
     "Tokens out": words.figure(usage.output_tokens),
-    "Parallel calls saved": duration(saved_ms),
+    ...(saved_ms > 0 && { "Parallel calls saved": duration(saved_ms) }),
   };
   return el(
     "dl.tiles",
@@ -49,7 +49,7 @@ function outcome(run: RunStory, prefix: string): Markup {
   return el(
     "div.outcome",
     verdict && el(`p.verdict.${verdict.tone ?? "plain"}`, verdict.text),
-    el("p.ending", badge(run), " ", stop ? (stop.detail ?? words.setbackWords(run)) : words.UNFINISHED),
+    el("p.ending", badge(run), " ", stop ? (freshDetail(stop) ?? words.setbackWords(run)) : words.UNFINISHED),
     stop?.answer && el("div.answer", markdown(stop.answer)),
     stop?.citations.map((citation) => citationView(citation, run, prefix)),
     receipt.length > 0 && [el("p.heading", "What Kerf observed"), el("pre.receipt", receipt)],
