@@ -30,11 +30,12 @@ export function makeForkFolders(kerfHome: string): ForkFolders {
 async function openUp(folder: string): Promise<void> {
   await chmod(folder, 0o700);
   for (const entry of await readdir(folder, { withFileTypes: true }))
-    if (entry.isDirectory()) await openUp(join(folder, entry.name));
+    // A removal that has failed goes on with the rest meanwhile.
+    if (entry.isDirectory()) await openUp(join(folder, entry.name)).catch(() => {});
 }
 
 export async function removeTree(folder: string): Promise<void> {
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
   await remove().catch(() => openUp(folder).then(remove));
 }
 

@@ -175,7 +175,7 @@ export class Chat implements Controls, ChatView {
   }
 
   watchSubagents(): boolean {
-    const list = (): readonly Subagent[] => this.sessions.current?.subagents.all ?? [];
+    const list = (): readonly Subagent[] => this.sessions.current?.subagents.unreported ?? [];
     const [first] = list();
     this.#watching = new AbortController();
     if (first) void this.surface.ask(new SubagentWindow(first, list), this.#watching.signal);
@@ -224,7 +224,7 @@ export class Chat implements Controls, ChatView {
     const state = this.sessions.current?.state;
     const todos = state && !state.todosAreOld ? state.todos : [];
     const waiting = [...(this.#inbox ?? []).map(({ text }) => text), ...this.#queue];
-    const subagents = this.sessions.current?.subagents.all ?? [];
+    const subagents = this.sessions.current?.subagents.unreported ?? [];
     const theirCalls = subagents.map(({ callId }) => callId);
     const moving = [...this.transcript.live(width, theirCalls), ...tailRows(this.#output, width, 8)];
     return [...moving, ...subagentRows(subagents, width), ...activityRows(work, todos, waiting, width)];

@@ -59,7 +59,7 @@ export function activityRows(work: Work | undefined, todos: readonly Todo[], que
 
 function costWords({ budget: { limits, spend } }: Sessions, session: Session): string {
   if (limits.usd !== undefined) return `${dollars(spend.cost_usd)} of ${dollars(limits.usd)}`;
-  const unreported = session.subagents.all.reduce((sum, each) => sum + (each.spend?.cost_usd ?? 0), 0);
+  const unreported = session.subagents.unreported.reduce((sum, each) => sum + (each.spend?.cost_usd ?? 0), 0);
   return isCostKnown(session) ? dollars(session.state.costUsd + unreported) : "cost unknown";
 }
 

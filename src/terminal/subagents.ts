@@ -39,7 +39,7 @@ export function noteSubagentEntry(entry: Entry, subagent: Subagent, session: Ses
 /** What it is doing gives way first, and then its task. */
 function subagentRow(subagent: Subagent, width: number): string {
   const { number, kind, prompt, status } = subagent;
-  const head = `${cyan("○")} ${bold(`${number} ${clean(kind)}`)} `;
+  const head = `${status === "ended" ? dim("●") : cyan("○")} ${bold(`${number} ${clean(kind)}`)} `;
   const state = `  ${describeSubagentState(subagent)}`;
   const room = Math.max(LEAST_TASK_WIDTH, width - visibleWidth(head) - state.length);
   const doing = status === "running" && room >= 3 * LEAST_TASK_WIDTH && insides.get(subagent)?.transcript.doing;

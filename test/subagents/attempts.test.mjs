@@ -75,6 +75,21 @@ describe.runIf(hasSandbox())("attempts side by side", () => {
     expect(w.text("sum.test.js")).toBe(TESTS);
   });
 
+  test("one that clashes with the user's save is not kept, even where the check would pass without it", async () => {
+    const w = project();
+    const saved = "module.exports = (x, y) => x + y;\n";
+    const meet = meeting(2);
+    const saveAndEnd = async () => {
+      await meet()();
+      w.write("sum.js", saved);
+      return "Fixed.";
+    };
+    const script = rivals([...change("a + b"), saveAndEnd], [...change("b + a"), saveAndEnd]);
+    const { result, stderr } = await w.run(script, { flags: flags(2) });
+    expect({ reason: result.reason, sum: w.text("sum.js") }).toEqual({ reason: "check_failed", sum: saved });
+    expect(stderr).toContain("it clashes with what has changed meanwhile in sum.js");
+  });
+
   test("they go in rounds, and if none passes the files are as they were", async () => {
     const w = project();
     w.settings({ parallelSubagents: 2 });

@@ -1,4 +1,5 @@
 // Coding subagents at once, each in its own fork.
+import { once as nextEvent } from "node:events";
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
@@ -34,12 +35,15 @@ describe.each([
       "JOB-A": [read("list.txt"), edit("list.txt", "one", "ONE"), bash(`${git ? "git " : ""}mv old/ new`), saveAndEnd],
       "JOB-B": [
         bash("sed -i s/seven/SEVEN/ list.txt"),
-        meet(bash("true")),
-        once(() => w.exists("new/a.txt"), bash("cat local.cfg node_modules/x/index.js list.txt; ls -d old new")),
+        async () => {
+          await meet()();
+          await eventually(() => w.exists("new/a.txt"));
+          return bash("cat local.cfg node_modules/x/index.js list.txt; ls -d old new");
+        },
       ],
     });
     const run = await w.run(script, optionsFor?.(w));
-    expect(resultsOf(run.requests, "JOB-B")[2]).toMatch(
+    expect(resultsOf(run.requests, "JOB-B")[1]).toMatch(
       /^setting\npackage\none\n2\n3\n4\n5\n6\nSEVEN\n.*'new'.*\nold\n/,
     );
     expect(w.text("list.txt")).toBe("ONE\n2\n3\nFOUR\n5\n6\nSEVEN\n");
@@ -148,6 +152,22 @@ describe.runIf(hasSandbox())("in the sandbox", () => {
     expect(["JOB-A", "JOB-B"].map((name) => resultsOf(requests, name)[1].split("\n")[0])).toEqual(["left", "right"]);
   });
 
+  test("a port that the user has opened is reached from a fork, and an added folder is forked too", async () => {
+    const w = workspace({ "../api/a.txt": "a\n" });
+    const service = await w.serve([], { routes: { "/": { mark: "DATABASE-MARK" } } });
+    let original;
+    const steps = [
+      bash(`curl -s ${service.url}/ >> ../api/a.txt`),
+      () => ((original = w.text("../api/a.txt")), "done"),
+    ];
+    const flags = ["--add-dir", "../api", "--allow", `Connect(localhost:${new URL(service.url).port})`];
+    await w.run(team([coding("JOB-A")], { "JOB-A": steps }), { flags });
+    expect({ original, merged: w.text("../api/a.txt") }).toEqual({
+      original: "a\n",
+      merged: 'a\n{"mark":"DATABASE-MARK"}',
+    });
+  });
+
   test("the check judges the merged result, which fails where each part alone would pass", async () => {
     const w = workspace({ "check.sh": "! test -e a.js -a -e b.js\n" });
     const meet = meeting(2);
@@ -217,7 +237,7 @@ describe.runIf(hasSandbox())("in the sandbox", () => {
     async () => {
       const names = ["JOB-A", "JOB-B", "JOB-C", "JOB-D"];
       const folderOf = (name) => name.at(-1);
-      const moments = fc.record({ request: fc.integer({ min: 1, max: 13 }), ms: fc.integer({ min: 0, max: 200 }) });
+      const moments = fc.record({ request: fc.integer({ min: 1, max: 20 }), ms: fc.integer({ min: 0, max: 200 }) });
       for (const moment of fc.sample(fc.noBias(moments), { seed: 27, numRuns })) {
         const w = workspace({ "list.txt": LIST, ".gitignore": "local.cfg\n" });
         for (const name of names) for (let at = 0; at < 20; at++) w.write(`${folderOf(name)}/${at}.txt`, `${at}\n`);
@@ -242,8 +262,14 @@ describe.runIf(hasSandbox())("in the sandbox", () => {
         await w.run(script, {
           env,
           async meanwhile(child, { requests }) {
-            await eventually(() => requests.length >= moment.request, 25);
-            await sleep(moment.ms);
+            // There are 13 requests before the parent's second. A later moment stands for the middle of a merge.
+            if (moment.request <= 13)
+              await eventually(() => requests.length >= moment.request, 25).then(() => sleep(moment.ms));
+            else {
+              const watcher = fs.watch(w.path(folderOf(names[moment.request % names.length])));
+              await nextEvent(watcher, "change").then(() => sleep(moment.ms / 10));
+              watcher.close();
+            }
             child.kill("SIGKILL");
           },
         });

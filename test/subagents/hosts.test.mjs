@@ -28,7 +28,7 @@ describe.runIf(hasSandbox())("subagents", () => {
     t.send("s");
     await t.sees("None of its change was merged: it was stopped first");
     t.send(ESCAPE);
-    await t.sees(/○ 1 coding.*\n.*ctrl-t/, t.screen);
+    await t.sees(/○ 1 coding.*\n● 2 coding JOB-B +ended\n.*ctrl-t/, t.screen);
     next.release();
     await t.idle();
     expect({ a: w.exists("a.txt"), b: w.exists("b.txt") }).toEqual({ a: true, b: false });

@@ -118,7 +118,7 @@ export class SideBySide implements Rivals {
     await this.#reports.get(member.number);
     const outcome = isTried ? "is tried in the project" : `is dropped (${ending.reason})`;
     this.#say(`The attempt of subagent ${member.number} ${outcome}.`);
-    if (member.signal.aborted) return driver.limit() ?? { reason: "check_failed" };
+    if (member.signal.aborted || (isTried && member.wasLeftOut)) return driver.limit() ?? { reason: "check_failed" };
     if (!isTried || CUT_SHORT.has(ending.reason)) return this.#offer(ending, finisher);
     const { passed } = (await judge.check(check, driver)).check;
     return this.#offer({ ...ending, reason: passed ? "completed" : "check_failed" }, finisher);

@@ -25,6 +25,8 @@ export interface Subagent {
   spend?: Readonly<Spend>;
   /** The latest output of a command of its own. */
   progress?: { callId: string; text: string };
+  /** It changed files, and none of them was merged. */
+  wasLeftOut?: boolean;
   /** Present once it has ended. */
   report?: ToolOutput;
   /** Ends this one alone. What it has changed is kept aside, and not merged. */
@@ -61,6 +63,7 @@ export class Subagents {
   readonly #inbox: Prompt[];
   readonly #setup: SubagentsSetup;
   readonly #members = new Map<Member, { heard: Prompt[]; ended: Promise<unknown> }>();
+  readonly #unreported = new Set<Subagent>();
   readonly #listeners = new Set<(subagent: Subagent) => void>();
   readonly #followers: Follower[] = [];
   readonly #places = new Set<Promise<unknown>>();
@@ -73,6 +76,9 @@ export class Subagents {
     this.#inbox = inbox;
     this.#setup = setup;
     log.subscribe((entry) => {
+      for (const each of this.#unreported)
+        if (entry.event === "stop" || (entry.event === "result" && entry.call_id === each.callId))
+          this.#unreported.delete(each);
       if (entry.event === "request") this.#hasUnreadReport = false;
       if (entry.event === "note" && entry.kind === "subagent") this.#hasUnreadReport = true;
     });
@@ -86,6 +92,11 @@ export class Subagents {
   /** Those that have not ended. */
   get all(): readonly Subagent[] {
     return [...this.#members.keys()];
+  }
+
+  /** Also those that have ended, while their results wait for the others of the same reply. */
+  get unreported(): readonly Subagent[] {
+    return [...this.#unreported, ...this.all].sort((a, b) => a.number - b.number);
   }
 
   /** Hears each change of a subagent's status. Returns the function that ends the subscription. */
@@ -137,6 +148,7 @@ export class Subagents {
       .then(async () => (member.report = await work(member)))
       .finally(() => {
         this.#members.delete(member);
+        if (member.callId && !member.inBackground) this.#unreported.add(member);
         member.update({ status: "ended" });
       });
     this.#members.set(member, { heard, ended: result.catch(() => {}) });

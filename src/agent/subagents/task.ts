@@ -75,7 +75,7 @@ async function runTask(kind: AgentKind, parent: ParentSession, member: Member, b
 /** Tells the user now, and the model at its next step. */
 function tellOfEnd(
   { opened: { log }, subagents }: ParentSession,
-  { number, prompt }: Member,
+  { number, prompt, wasLeftOut }: Member,
   report: ToolOutput,
 ): void {
   const { subagent, changes = [] } = report.data ?? {};
@@ -92,7 +92,7 @@ function tellOfEnd(
   log.append({
     event: "notice",
     kind: "subagent",
-    text: `Subagent ${number} ${outcome}: "${oneLine(prompt, 60)}".${merged}`,
+    text: `Subagent ${number} ${outcome}: "${oneLine(prompt, 60)}".${wasLeftOut ? " Its change was left out." : merged}`,
   });
   tell(log, {
     kind: "subagent",
