@@ -1,5 +1,5 @@
 // A fork that is a copy, for systems with no overlay to give.
-import { constants, mkdirSync, rmSync, type Stats, statfsSync } from "node:fs";
+import { constants, lstatSync, mkdirSync, rmSync, type Stats, statfsSync, utimesSync } from "node:fs";
 import fs from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { WORKTREES } from "../workspace/git.ts";
@@ -111,7 +111,8 @@ export class Copy {
   async #copy(path: string, sharesPackages: boolean): Promise<string[]> {
     const { prefix, skipped, moving } = this.#plan;
     if (skipped.includes(path)) return [];
-    const stats = await fs.lstat(path);
+    // Calls that only touch metadata cost less than a trip to the thread pool.
+    const stats = lstatSync(path);
     const target = prefix + path;
     if (moving?.closed.has(path) || (sharesPackages && stats.isDirectory() && PACKAGE.test(path))) {
       await fs.symlink(path, target);
@@ -122,7 +123,7 @@ export class Copy {
       const link = await fs.readlink(path);
       await fs.symlink(link.startsWith("/") && moving ? moving.move(link) : link, target);
     } else return [];
-    this.#made.get(dirname(path))?.set(basename(path), stampOf(await fs.lstat(target)));
+    this.#made.get(dirname(path))?.set(basename(path), stampOf(lstatSync(target)));
     return [];
   }
 
@@ -156,6 +157,6 @@ export class Copy {
     const bytes = moving && size <= MOST_REWRITTEN_BYTES && namesItsPlace(path) ? await fs.readFile(path) : undefined;
     if (moving && bytes && !bytes.includes(0)) await fs.writeFile(target, moving.move(bytes.toString()), { mode });
     else await fs.copyFile(path, target, constants.COPYFILE_FICLONE);
-    await fs.utimes(target, atimeMs / 1000, mtimeMs / 1000);
+    utimesSync(target, atimeMs / 1000, mtimeMs / 1000);
   }
 }
