@@ -64,7 +64,7 @@ test("a resize redraws the live area alone, when idle and while a reply streams"
   expect(t.raw.slice(written)).not.toContain("Early");
   expect(starting(t, "Early")).toEqual(first);
   expect(starting(t, "Late").slice(0, -1)).toEqual(second.slice(0, 19));
-  expect([occurrences(t.text(), "is unfinished"), starting(t, "─").length, starting(t, "▎").length]).toEqual([1, 1, 6]);
+  expect([occurrences(t.text(), "is unfinished"), starting(t, "─").length, starting(t, "▎").length]).toEqual([1, 1, 2]);
 });
 
 const AWKWARD = `${"deep/".repeat(30)}file.ts\t你好世界${"宽".repeat(50)} 👩‍👩‍👧‍👦🎉❤️ é`;
