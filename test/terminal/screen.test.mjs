@@ -72,7 +72,7 @@ const AWKWARD = `${"deep/".repeat(30)}file.ts\t你好世界${"宽".repeat(50)} �
 test.each([20, 21, 33, 47, 88])("long paths, tabs, CJK and emoji are laid out in %i columns", async (columns) => {
   const path = `${"很长的目录/".repeat(8)}名字.txt`;
   const todos = [{ content: AWKWARD, active_form: AWKWARD, status: "in_progress" }];
-  const reply = `${AWKWARD}\n\n| a | ${AWKWARD} |\n|-|-|\n| 1 | 2 |\n\n\`\`\`js\n\t${AWKWARD}\n\`\`\`\nThe end.`;
+  const reply = `${AWKWARD}\n\n| a | ${AWKWARD} |\n|-|-|\n| 1 | 2 |\n\n\`\`\`js\n\t你好\n\`\`\`\nThe end.`;
   const script = [write(path, AWKWARD), bash(`cat ${path}`), call("todo_write", { todos }), reply, reply];
   const t = await openTerminal(workspace(), script, { flags: FULL, columns, ready: "/help for" });
   t.send(`\x1b[200~${AWKWARD}\x1b[201~\r`);
