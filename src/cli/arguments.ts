@@ -46,6 +46,7 @@ function readsAsPrompt({ flags, operands }: Words, pathCount: number): boolean {
   switch (name) {
     case "models":
     case "review":
+    case "verify":
       return second !== undefined || (hasPromptFlag(name) && given.every((flag) => takes("run", flag)));
     case "acp":
       return second !== undefined || flags.print === true;

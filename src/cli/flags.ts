@@ -5,6 +5,7 @@ import { EFFORTS } from "../core/model.ts";
 export const COMMANDS = {
   ask: { operand: "QUESTION", about: "Answer a question about a folder, with checked citations" },
   review: { about: "Review the uncommitted change, with a checked quote for each finding" },
+  verify: { about: "Show by the tests whether the uncommitted change works, with no model" },
   map: { about: "Print the repository map that the model gets" },
   sessions: { about: "List this workspace's sessions" },
   trace: { operand: "[SESSION]", about: "Tell the story of a session" },
@@ -44,10 +45,17 @@ export interface Flag {
 
 const RUN = ["run"] as const;
 const CODING = ["run", "acp"] as const;
+const JUDGING = [...CODING, "verify"] as const;
 const AGENTS = ["run", "ask"] as const;
 const MODELS = ["run", "ask", "eval"] as const;
 const EVAL = ["eval"] as const;
-const RULES = { value: "RULES", repeats: true, list: "rules", mayBeEmpty: true, commands: [...AGENTS, "acp"] } as const;
+const RULES = {
+  value: "RULES",
+  repeats: true,
+  list: "rules",
+  mayBeEmpty: true,
+  commands: [...AGENTS, "acp", "verify"],
+} as const;
 
 export const FLAGS = {
   print: { short: "p", commands: [...AGENTS, "review"], about: "Do one task, print the answer and exit" },
@@ -67,7 +75,7 @@ export const FLAGS = {
   worktree: {
     short: "w",
     value: "NAME",
-    commands: ["run", "sessions", "trace", "replay", "diff", "undo", "redo", "review"],
+    commands: ["run", "sessions", "trace", "replay", "diff", "undo", "redo", "review", "verify"],
     about: "Work in the git worktree of this name, apart from the checkout",
   },
   "add-dir": {
@@ -86,13 +94,13 @@ export const FLAGS = {
   allow: {
     value: "RULE",
     repeats: true,
-    commands: [...AGENTS, "acp"],
+    commands: [...AGENTS, "acp", "verify"],
     about: "Allow without asking, such as 'Bash(npm test *)'",
   },
   deny: {
     value: "RULE",
     repeats: true,
-    commands: [...AGENTS, "acp", "review"],
+    commands: [...AGENTS, "acp", "review", "verify"],
     about: "Refuse in every mode, such as 'Read(.env)'",
   },
   "allowed-tools": {
@@ -110,19 +118,19 @@ export const FLAGS = {
     commands: AGENTS,
     about: "With none, refuse whatever would ask",
   },
-  "allow-network": { commands: CODING, about: "Give sandboxed commands the network" },
+  "allow-network": { commands: JUDGING, about: "Give sandboxed commands the network" },
   trust: {
     commands: [...AGENTS, "doctor", "models", "acp", "mcp", "review"],
     about: "Trust the project's settings for this run",
   },
   plan: { commands: [...MODELS, "acp"], about: "Plan first; change nothing until the plan is approved" },
-  check: { value: "COMMAND", commands: CODING, about: "The task is done only when this command passes" },
+  check: { value: "COMMAND", commands: JUDGING, about: "The task is done only when this command passes" },
   "no-check": { commands: CODING, about: "Run no tests to judge a turn" },
-  "require-proof": { commands: CODING, about: "Tests that pass without showing the change are not enough" },
-  "allow-test-changes": { commands: CODING, about: "Accept a check that passes only because the tests changed" },
+  "require-proof": { commands: JUDGING, about: "Tests that pass without showing the change are not enough" },
+  "allow-test-changes": { commands: JUDGING, about: "Accept a check that passes only because the tests changed" },
   attempts: { value: "N", commands: CODING, about: "Try afresh, up to N times, until the check passes" },
   parallel: { commands: CODING, about: "Run the attempts side by side" },
-  strict: { commands: CODING, about: "The check must also pass with the tests as they were" },
+  strict: { commands: JUDGING, about: "The check must also pass with the tests as they were" },
   continue: { short: "c", commands: AGENTS, about: "Go on with the latest session" },
   resume: { short: "r", value: "[SESSION]", mayBeEmpty: true, commands: AGENTS, about: "Go on with a session" },
   fork: { commands: AGENTS, about: "Go on in a copy of the session" },
@@ -142,7 +150,7 @@ export const FLAGS = {
   },
   "max-seconds": {
     value: "SECONDS",
-    commands: [...MODELS, "acp", "review"],
+    commands: [...MODELS, "acp", "review", "verify"],
     about: "Most seconds for a prompt (none; ask: 60; review: 600)",
   },
   "context-window": { value: "TOKENS", commands: [...MODELS, "review", "doctor", "acp"], about: "The model's window" },
@@ -158,7 +166,7 @@ export const FLAGS = {
   settings: {
     value: "FILE",
     repeats: true,
-    commands: [...AGENTS, "doctor", "models", "acp", "mcp", "review"],
+    commands: [...AGENTS, "doctor", "models", "acp", "mcp", "review", "verify"],
     about: "Further settings, as a file or as JSON",
   },
   "plugin-dir": {
@@ -190,7 +198,7 @@ export const FLAGS = {
   "output-format": {
     value: "FORMAT",
     choices: ["text", "json", "stream-json"],
-    commands: [...MODELS, "review", "sessions", "models"],
+    commands: [...MODELS, "review", "sessions", "models", "verify"],
     about: "What goes to standard output",
   },
   session: { value: "SESSION", commands: ["diff", "undo", "redo"], about: "The session whose changes these are" },
@@ -200,7 +208,17 @@ export const FLAGS = {
   default: { value: "MODEL", commands: ["models"], about: "Keep this model as the default" },
   live: { commands: ["doctor"], about: "Also try the model, at a small cost, and the sandbox" },
   "fail-on-findings": { commands: ["review"], about: "Exit with 3 if there is any finding" },
-  base: { value: "REF", commands: ["review"], about: "Review all that the branch has added since it left this one" },
+  base: {
+    value: "REF",
+    commands: ["review", "verify"],
+    about: "Take all that the branch has added since it left this one",
+  },
+  markdown: {
+    value: "FILE",
+    commands: ["verify"],
+    about: "Write the verdict for a pull request; - is standard output",
+  },
+  hook: { commands: ["verify"], about: "Answer as a hook of Claude Code" },
   html: { value: "FILE", commands: ["trace"], about: "Write the trace as one page" },
   repeat: { value: "TIMES", commands: EVAL, about: "Runs of each task" },
   jobs: { value: "COUNT", commands: EVAL, about: "Runs at once" },

@@ -13,6 +13,7 @@ const LOADERS: Record<CommandName | "interactive", () => Promise<CommandRunner>>
   run: async () => (await import("./print.ts")).runOnce,
   ask: async () => (await import("./print.ts")).runOnce,
   review: async () => (await import("./print.ts")).runOnce,
+  verify: async () => (await import("./verify.ts")).verify,
   map: async () => (await import("./map.ts")).map,
   sessions: async () => (await import("./sessions.ts")).sessions,
   replay: async () => (await import("./replay.ts")).replay,
@@ -54,7 +55,8 @@ export async function runCommandLine(argv: string[]): Promise<number> {
       const { failedResult } = await import("../report/result.ts");
       printJson(failedResult(messageOf(error), Math.round(performance.now())));
     }
-    return error instanceof UsageError ? 2 : 1;
+    // To Claude Code, a hook's 2 means that the model must go on, and it would do so without end.
+    return error instanceof UsageError && !argv.includes("--hook") ? 2 : 1;
   }
 }
 

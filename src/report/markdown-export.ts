@@ -13,12 +13,12 @@ function ticksFor(text: string, least: number): string {
   return "`".repeat(Math.max(least, longest + 1));
 }
 
-function fenced(given: string, language = ""): string {
+export function fenced(given: string, language = ""): string {
   const text = plain(given);
   return `${ticksFor(text, 3)}${language}\n${text}\n${ticksFor(text, 3)}`;
 }
 
-function code(text: string): string {
+export function code(text: string): string {
   const ticks = ticksFor(text, 1);
   return text && (ticks === "`" ? `\`${text}\`` : `${ticks} ${text} ${ticks}`);
 }

@@ -137,7 +137,7 @@ function describeRanges(lines: readonly number[]): string {
 }
 
 /** The verdict and its evidence. A turn that changed nothing, and was held to no check, has none. */
-function verdictRows(receipt: Pick<Receipt, "check"> & Judgement): ReceiptRow[] {
+export function verdictRows(receipt: Pick<Receipt, "check"> & Judgement): ReceiptRow[] {
   const { verdict, check, flags = [], lines } = receipt;
   // A log of an earlier release has no summary.
   const summary =

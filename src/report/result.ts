@@ -62,19 +62,21 @@ export function buildResult(stop: StopDraft, session?: { id: string; logPath: st
   };
 }
 
+/** The end of a run that called no model. */
+export const stopWithoutCalls = (reason: Reason, duration_ms: number): StopDraft => ({
+  event: "stop",
+  reason,
+  complete: reason === "completed",
+  answer: "",
+  citations: [],
+  receipt: { files_changed: [], changes: [], commands: [], check: null, refused: [] },
+  calls: 0,
+  cost_usd: 0,
+  estimated: false,
+  usage: NO_USAGE,
+  duration_ms,
+});
+
 /** The result of a run that never started. */
 export const failedResult = (detail: string, duration_ms: number, reason: Reason = "error"): Result =>
-  buildResult({
-    event: "stop",
-    reason,
-    complete: false,
-    answer: "",
-    detail,
-    citations: [],
-    receipt: { files_changed: [], changes: [], commands: [], check: null, refused: [] },
-    calls: 0,
-    cost_usd: 0,
-    estimated: false,
-    usage: NO_USAGE,
-    duration_ms,
-  });
+  buildResult({ ...stopWithoutCalls(reason, duration_ms), detail });

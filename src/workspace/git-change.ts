@@ -48,16 +48,23 @@ async function untracked(folder: string, path: string): Promise<ChangedFile> {
   return { path, formerPath: path, text, hunks: file?.hunks ?? [] };
 }
 
-async function findStart(place: GitPlace, base: string | undefined): Promise<string | undefined> {
+/** The last commit, or the one at which the branch left `base`. Throws a UsageError that says why there is none. */
+export async function findStart(place: GitPlace, base: string | undefined): Promise<string> {
   const ask = async (...args: string[]): Promise<string | undefined> => (await readGit(place, args))?.trim();
   const commit = await ask("rev-parse", "--verify", "--end-of-options", `${base ?? "HEAD"}^{commit}`);
-  // Before the first commit, everything is new.
-  if (base === undefined) return commit ?? ask("hash-object", "-t", "tree", "/dev/null");
-  if (!commit) throw new UsageError(`There is no branch, tag or commit "${base}" to review against.`);
-  const fork = await ask("merge-base", commit, "HEAD");
-  if (!fork)
-    throw new UsageError(`This branch shares no commit with "${base}". In a shallow clone, fetch more history.`);
-  return fork;
+  const start =
+    base === undefined
+      ? // Before the first commit, everything is new.
+        (commit ?? (await ask("hash-object", "-t", "tree", "/dev/null")))
+      : commit && (await ask("merge-base", commit, "HEAD"));
+  if (start) return start;
+  const isShallow = await ask("rev-parse", "--is-shallow-repository");
+  if (isShallow === undefined) throw new UsageError("git can't read this repository. `git status` may say why.");
+  const cause = commit
+    ? `This branch shares no commit with "${base}".`
+    : `There is no branch, tag or commit "${base}" to compare with.`;
+  const advice = " This is a shallow clone: fetch the base and its history, as `git fetch --unshallow` does.";
+  throw new UsageError(isShallow === "true" ? cause + advice : cause);
 }
 
 /** How the files under `place.cwd` differ from the last commit, or from where the branch left `base`. New files count. */
@@ -66,7 +73,7 @@ export async function readChange(place: GitPlace, base?: string): Promise<Change
     throw new UsageError(`${place.cwd} is in no git repository, so it has no change to review.`);
   const start = await findStart(place, base);
   const [diff, others] = await Promise.all([
-    start && readGit(place, [...DIFF, start, "--"]),
+    readGit(place, [...DIFF, start, "--"]),
     readGit(place, ["ls-files", "-z", "--others", "--exclude-standard"]),
   ]);
   if (diff === undefined || others === undefined)
