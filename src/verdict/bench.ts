@@ -29,6 +29,7 @@ export class Bench {
   readonly #signal: AbortSignal;
   #fork?: Fork;
   #tree = AS_IT_IS;
+  #firstMs?: number;
 
   constructor(site: ProofSite, terms: RunTerms, signal: AbortSignal) {
     this.#site = site;
@@ -69,11 +70,13 @@ export class Bench {
   async #execute(fork: Fork, command: string, prelude?: string): Promise<TestRun> {
     const { scope, outputFolder } = this.#site;
     const { access, suiteSeconds } = this.#terms;
-    const seconds = (command === this.suite && suiteSeconds) || this.#terms.seconds;
+    const paced = this.#firstMs && this.#terms.secondsAfter?.(this.#firstMs);
+    const seconds = (command === this.suite && suiteSeconds) || paced || this.#terms.seconds;
     const startedAt = systemClock.now();
     const request = { command, access, seconds, prelude, signal: this.#signal };
     const result = await execute({ shell: fork.shell, scope, outputFolder, fork }, request);
     const ms = systemClock.now() - startedAt;
+    this.#firstMs ??= ms;
     // A server that it left would answer for the next tree.
     await fork.shell.stopJobs();
     this.#signal.throwIfAborted();

@@ -89,6 +89,8 @@ export interface RunTerms {
   /** For each run, and for each of the project's own tests if that differs. */
   seconds: number;
   suiteSeconds?: number;
+  /** Takes the place of `seconds` once the first run has been timed. */
+  secondsAfter?(firstMs: number): number;
   /** Ends its runs, so that the verdict rests on those made so far. The reason is an Error that says why. */
   signal?: AbortSignal;
   /** Whether it may start this command of the project's. By default it may. */

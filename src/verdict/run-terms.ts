@@ -17,6 +17,9 @@ const OWN_SECONDS = 60;
 const CHECK_AGAIN = { seconds: 120, times: 5 };
 const SLOW_FOR_MS = 7 * 86_400_000;
 
+export const secondsAfter = (ms: number): number =>
+  Math.ceil(Math.max(CHECK_AGAIN.seconds, (CHECK_AGAIN.times * ms) / 1000));
+
 const slowMark = ({ kerfHome, scope }: Workspace, command: string): string =>
   join(kerfHome, "cache/slow-tests", createHash("sha256").update(`${scope.root}\0${command}`).digest("hex"));
 
@@ -65,7 +68,7 @@ export async function termsForCheck(
   };
   const runsAfter = (ms: number): RunTerms => ({
     access,
-    seconds: Math.max(CHECK_AGAIN.seconds, (CHECK_AGAIN.times * ms) / 1000),
+    seconds: secondsAfter(ms),
     suiteSeconds: OWN_SECONDS,
     allowsSuite: suiteGate(workspace, context),
   });

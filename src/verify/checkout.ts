@@ -16,6 +16,7 @@ import { Shell } from "../shell/shell.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import type { ProofSite, RunTerms, TreeChange } from "../verdict/evidence.ts";
 import { prove } from "../verdict/prove.ts";
+import { secondsAfter } from "../verdict/run-terms.ts";
 import { findStart } from "../workspace/git-change.ts";
 import { findRepository, type GitPlace, type Repository } from "../workspace/git.ts";
 import { SecretFinder } from "../workspace/secrets/finder.ts";
@@ -26,8 +27,8 @@ export interface ProofOptions extends BoundsOptions {
   warn(message: string): void;
 }
 
-/** The user asked for these runs, so they get as long as a check that the user named. */
-const RUN_SECONDS = 1800;
+/** The user asked for the first run, so it gets long. Without the change, the tests may never end. */
+const TIMES = { seconds: 1800, secondsAfter };
 const OUTPUT_CHARACTERS = 30_000;
 
 /** A checkout and its change. Close it to drop the copies of the earlier files. */
@@ -136,11 +137,11 @@ export class Checkout {
 /** With no sandbox, only a command that the user named is run. */
 async function chooseTerms(shell: Shell, network: boolean, { check, warn }: ProofOptions): Promise<RunTerms | string> {
   const problem = await shell.sandboxProblem();
-  if (problem === undefined) return { access: { write: true, network }, seconds: RUN_SECONDS };
+  if (problem === undefined) return { access: { write: true, network }, ...TIMES };
   warn(`There is no sandbox: ${problem}`);
   if (check === undefined) return "Kerf starts no run of its own without a sandbox";
   warn("The check runs as you, in a copy of the project.");
-  return { access: undefined, seconds: RUN_SECONDS };
+  return { access: undefined, ...TIMES };
 }
 
 async function listChanges(changes: TreeChange[], root: string, signal: AbortSignal): Promise<Receipt["changes"]> {
