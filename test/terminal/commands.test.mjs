@@ -17,7 +17,7 @@ test("/diff, /undo and /redo work on the latest turn", async () => {
   const w = workspace({ "a.txt": "old\n" });
   const t = await openTerminal(w, [read("a.txt"), edit("a.txt", "old", "new")]);
   await t.turn("Change it.");
-  await shows(t, "/diff", /\/diff\n\na.txt {2}\+1 -1\n +1 - old\n +1 \+ new/);
+  await shows(t, "/diff", /\/diff\n\na.txt \+1 -1\n +1 - old\n +1 \+ new/);
   await t.enter("/undo");
   await t.sees("[x]   restore  a.txt");
   t.send("\r");
