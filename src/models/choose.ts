@@ -27,6 +27,7 @@ import { autoOffer } from "./local-choice.ts";
 import { servedModel } from "./local-server.ts";
 import { asksForWholeWindow, idIn, qualifiedName } from "./names.ts";
 import { shared } from "./shared.ts";
+import { refusingDrops } from "./silent-drops.ts";
 
 /** By name, whoever serves it. */
 const OPENAI_MODEL = /[/.](gpt-(\d|oss)|o\d\b|codex)/i;
@@ -133,7 +134,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
   const { warn, status, signal } = choice;
   const given = choice.window ?? own.window;
   const isOllama = provider === "ollama";
-  const { window, parameters } =
+  const { window, parameters, dropsPast } =
     presetOf(provider).selfHosted || (listing.window === undefined && isNearby(endpoint.baseUrl))
       ? await servedModel({ endpoint, model: id, transport, isOllama, status, signal }, given, warn)
       : { window: given };
@@ -144,7 +145,8 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
     price,
     traits: wireTraitsFor(id, endpoint, listing),
   };
-  return withTraits(remoteModel(info, endpoint, transport), own, {
+  const remote = remoteModel(info, endpoint, transport);
+  return withTraits(dropsPast ? refusingDrops(remote, dropsPast) : remote, own, {
     isLocal,
     parameters,
     pricing,

@@ -15,12 +15,14 @@ const ENLARGE = {
   "LM Studio": "Load the model with a larger context length: lms load --context-length 32768.",
 };
 
+const dropsSilently = ({ server }: ServerFacts): boolean => server === "ollama" || server === "LM Studio";
+
 /** The smaller of the server's window and the one that the user gave, where either is known. */
 function usableWindow(facts: ServerFacts, model: string, given: number | undefined, warn: Warn): number {
   const { server, window } = facts;
   const name = server === "ollama" ? "Ollama" : server;
   const drops =
-    server === "llama.cpp" || server === "vLLM" ? "" : " It drops the oldest messages beyond that, without a word.";
+    dropsSilently(facts) ? " It drops the oldest messages beyond that, without a word." : "";
   if (facts.hidesTools)
     warn(
       `The chat template of ${model} knows no tools, so the model can't use any. Serve another model, or give llama-server a --chat-template-file.`,
@@ -39,13 +41,14 @@ function usableWindow(facts: ServerFacts, model: string, given: number | undefin
   return Math.min(window, given ?? window);
 }
 
-/** `given` is the window that the user gave. */
+/** `given` is the window that the user gave. Past `dropsPast` tokens, the server cuts a request and gives no error. */
 export async function servedModel(
   probe: Probe,
   given: number | undefined,
   warn: Warn,
-): Promise<Pick<ServerFacts, "window" | "parameters">> {
+): Promise<Pick<ServerFacts, "window" | "parameters"> & { dropsPast?: number }> {
   const facts = await askServer(probe);
   if (!facts) return { window: given };
-  return { window: usableWindow(facts, probe.model, given, warn), parameters: facts.parameters };
+  const window = usableWindow(facts, probe.model, given, warn);
+  return { window, parameters: facts.parameters, dropsPast: dropsSilently(facts) ? (facts.window ?? window) : undefined };
 }

@@ -3,6 +3,7 @@ import { readEnvironment } from "../../src/config/environment.ts";
 import { chooseModel } from "../../src/models/choose.ts";
 import { askServer, isNearby } from "../../src/providers/server-window.ts";
 import { remoteModel } from "../../src/providers/wire.ts";
+import { read } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
 import { listen } from "./support.mjs";
 
@@ -149,4 +150,40 @@ test("the window that vLLM lists is used", async () => {
     },
   };
   expect((await windowWith(routes, "compat/scripted")).window).toBe(24_000);
+});
+
+/** Counts a digit as a token, as most small models do, and drops the oldest messages of a request that is too long. */
+function dropping(window, replies) {
+  const count = (value) => {
+    const text = JSON.stringify(value);
+    const digits = text.replace(/\D/g, "").length;
+    return digits + Math.ceil((text.length - digits) / 4);
+  };
+  return ({ body: { tools = [], messages } }) => {
+    const kept = [...messages];
+    while (count([tools, kept]) > window && kept.length > 2) kept.splice(1, 1);
+    const inputTokens = Math.min(window, count([tools, kept]));
+    if (count([tools, messages]) > window) return { text: "FROM A CUT REQUEST", inputTokens };
+    return { ...((!/summar/i.test(JSON.stringify(messages.at(-1)).slice(-1500)) && replies.shift()) || { text: "whole" }), inputTokens };
+  };
+}
+
+const lmStudio = (context_length) => ({
+  "/api/v0/models": { data: [{ id: "scripted", state: "loaded", loaded_context_length: context_length }] },
+});
+
+test.each([
+  { server: "Ollama", routes: ollama(8192), line: "31415926535 27182818284\n", overflows: true },
+  { server: "LM Studio", routes: lmStudio(8192), line: "31415926535 27182818284\n", overflows: true },
+  { server: "Ollama", routes: ollama(8192), line: "these are common words.\n", overflows: false },
+])("$server never has the last word on a request that it cut (overflows: $overflows)", async (each) => {
+  const names = ["a.txt", "b.txt"];
+  const w = workspace(Object.fromEntries(names.map((name) => [name, each.line.repeat(170)])));
+  const script = dropping(8192, names.map((name) => read(name)));
+  const { code, result, log } = await w.run(script, { wire: "chat", routes: each.routes });
+  expect({
+    code,
+    answer: result.result,
+    overflows: log.some(({ event, kind }) => event === "failure" && kind === "overflow"),
+  }).toEqual({ code: 0, answer: "whole", overflows: each.overflows });
 });
