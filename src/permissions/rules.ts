@@ -136,7 +136,7 @@ function placedRule(specifier: string, anchors: Anchors): Pick<Rule, "matches" |
 }
 
 export function parseRule(text: string, anchors: Anchors): Rule {
-  const [, name, specifier] = /^([\w*-]+)(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
+  const [, name, specifier] = /^(mcp__[^\s()]+|[\w*-]+)(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
   if (!name)
     throw new UsageError(`"${text}" is not a rule. Rules look like Bash(git status *), Read(.env) or Edit(docs/**).`);
   const family = familyOf(name);

@@ -60,6 +60,9 @@ test.each(
     ['{\n"model": "a/b"\n"effort": "low"}', /settings.json:3: this is not valid JSON \(comma expected\)/],
     ['{\n\n"permissions": {"deny": "Bash(rm *)"}}', /settings.json:3: permissions.deny must be of type array/],
     ['{"permissions": {"deny": [],\n"deny": []}}', /settings.json:2: "deny" is set twice/],
+    ['{"permissions": {"deny": ["Read(a)",\n"Bash(rm *"]}}', /settings.json:2: "Bash\(rm \*" is not a rule.*deny rule/],
+    ['{"permissions": {"ask": [".env"]}}', /settings.json:1: ".env" is not a rule.*ask rule/],
+    ['{"permissions": {"deny": ["//etc/passwd"]}}', /settings.json:1: "\/\/etc\/passwd" is not a rule/],
     ["[]", /settings.json:1: settings must be a JSON object/],
     [" ".repeat(3 << 20), /over the limit of 2 MB/],
   ].map(([text, message]) => [message, text]),
@@ -81,6 +84,14 @@ test("a bad rule and an unknown setting are named, and the other rules hold", as
     { name: "model", matters: true },
     { name: "fileSuggestion", matters: false },
   ]);
+});
+
+test("a deny rule of Claude Code's that can't be read stops Kerf, and its headings and odd tool names do not", async () => {
+  const withDenied = (deny) => place(workspace({ ".claude/settings.json": JSON.stringify({ permissions: { deny } }) }));
+  await expect(withDenied(["Bash (rm *)"]).load()).rejects.toThrow(/\.claude\/settings.json:1: "Bash \(rm \*\)"/);
+  const rules = ["mcp__my.db__drop", "Agent(Explore)", "Bash(git push:*)"];
+  const loaded = await withDenied(["// Servers", "# Git", "--- More ---", "", ...rules]).load();
+  expect(texts(loaded.rules.deny)).toEqual(rules);
 });
 
 test("eight processes each save a rule, and all eight stay", async () => {

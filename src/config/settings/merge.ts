@@ -1,4 +1,5 @@
 // Adds one source's values to the settings in force.
+import { UsageError } from "../../base/errors.ts";
 import { messageOf } from "../../base/text.ts";
 import { DEFAULT_COMPACTION } from "../../core/compaction.ts";
 import type { Mode } from "../../core/entries.ts";
@@ -142,6 +143,10 @@ function mergeMode(settings: Settings, file: SettingsFile, name: string): void {
     );
 }
 
+type List = keyof Rules | "additionalDirectories";
+/** JSON has no comments, so people head the parts of a long list with entries such as "// Git" or "--- Git ---". */
+const HEADING = /^\s*($|#|\/\/(?!\S*\/)|[-=_]{2})/;
+
 function mergePermissions(
   settings: Settings,
   file: SettingsFile,
@@ -152,18 +157,20 @@ function mergePermissions(
   const { permissions = {} } = values;
   if (permissions.defaultMode) mergeMode(settings, file, permissions.defaultMode);
   if (permissions.disableBypassPermissionsMode) settings.fullAccessDisabledBy = file.path;
-  // One bad entry is named and passed over: it never takes the other rules with it.
-  const each = (key: keyof Rules | "additionalDirectories", take: (text: string) => unknown): void => {
-    const written: unknown[] = file.values.permissions?.[key] ?? [];
+  const locate = (key: List, text: unknown): string =>
+    file.where(["permissions", key, ((file.values.permissions?.[key] ?? []) as unknown[]).indexOf(text)]);
+  const each = (key: List, take: (text: string) => unknown): void => {
     for (const text of permissions[key] ?? []) {
+      if (typeof text === "string" && key !== "additionalDirectories" && HEADING.test(text)) continue;
       try {
         take(typeof text === "string" ? text : `<${JSON.stringify(text)}>`);
       } catch (error) {
-        const where = file.where(["permissions", key, written.indexOf(text)]);
+        const [where, why] = [locate(key, text), messageOf(error)];
+        if (key === "deny" || key === "ask")
+          throw new UsageError(`${where}: ${why} Kerf will not run without this ${key} rule, so mend or remove it.`);
         // Less is allowed without it, which is safe, and another program's lists are long.
-        if (file.foreign && key !== "deny" && key !== "ask")
-          settings.passedOver.push({ path: where, name: `permissions.${key}`, why: messageOf(error), matters: true });
-        else settings.warnings.push(`${where}: ${messageOf(error)} It is not in force.`);
+        if (file.foreign) settings.passedOver.push({ path: where, name: `permissions.${key}`, why, matters: true });
+        else settings.warnings.push(`${where}: ${why} It is not in force.`);
       }
     }
   };
@@ -178,8 +185,9 @@ function mergePermissions(
         file.sandbox.reopened.find((open) =>
           parseRule(open, anchors).place?.bases.some((path) => rule.matches?.(path)),
         );
-      if (exception) throw new Error(`Kerf can't deny ${text} and still allow ${exception}, as allowRead asks.`);
-      settings.rules[kind].push({ ...rule, file: file.path });
+      if (exception)
+        settings.warnings.push(`${locate(kind, text)}: Kerf can't deny ${text} and still allow ${exception}, as allowRead asks. It is not in force.`);
+      else settings.rules[kind].push({ ...rule, file: file.path });
     });
   each("additionalDirectories", (text) => settings.addedFolders.push(realFolder(env, text, "The folder", base)));
 }
