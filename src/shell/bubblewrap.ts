@@ -14,10 +14,13 @@ const isReplaced = (path: string): boolean => REPLACED.some((folder) => isWithin
 const OWNERS_POWERS = ["CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN"];
 const CAP_SYS_ADMIN = 21n;
 
+let capabilities: bigint | undefined;
+
 /** Whether this process may make namespaces without a user namespace. Root in a container may not. */
 export function isSystemAdmin(): boolean {
-  const status = attempt(() => readFileSync("/proc/self/status", "utf8")) ?? "";
-  return ((BigInt(`0x${/^CapEff:\s*(\w+)/m.exec(status)?.[1] ?? 0}`) >> CAP_SYS_ADMIN) & 1n) === 1n;
+  const readStatus = (): string => attempt(() => readFileSync("/proc/self/status", "utf8")) ?? "";
+  capabilities ??= BigInt(`0x${/^CapEff:\s*(\w+)/m.exec(readStatus())?.[1] ?? 0}`);
+  return ((capabilities >> CAP_SYS_ADMIN) & 1n) === 1n;
 }
 
 export const isContainersRoot = (): boolean => process.getuid?.() === 0 && !isSystemAdmin();

@@ -1,7 +1,7 @@
 // The package caches that the sandbox may write to.
 import { mkdirSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
-import { attempt, isWithin, namesIn, realPath, statOf } from "../workspace/paths.ts";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { attempt, isWithin, lstatOf, namesIn, realPath, statOf } from "../workspace/paths.ts";
 import type { Confinement, SandboxPaths } from "./confinement.ts";
 import type { PackageCache, Places } from "./needs.ts";
 
@@ -27,8 +27,15 @@ function listCaches({ root, home, folders, needs = [] }: SandboxPaths, env: Node
   const named = caches.flatMap((cache) => cache.folders).filter((path) => isAbsolute(path) && !isWithin(path, home));
   const writable = [...folders, ...named];
   const isApart = (path: string): boolean => !writable.some((other) => other !== path && isWithin(other, path));
+  const followed = new Map<string, string>();
+  // Most of them are missing, which realPath is slow to find out.
+  const follow = (path: string): string => {
+    const real = followed.get(path) ?? (lstatOf(path) ? realPath(path) : join(follow(dirname(path)), basename(path)));
+    followed.set(path, real);
+    return real;
+  };
   const locate = (path: string): string[] => {
-    const real = isAbsolute(path) && isApart(path) && attempt(() => realPath(path));
+    const real = isAbsolute(path) && isApart(path) && attempt(() => follow(path));
     return real && isApart(real) && !isWithin(real, home) ? [real] : [];
   };
   return caches.map((cache) => ({ ...cache, folders: cache.folders.flatMap(locate) }));

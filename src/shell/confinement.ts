@@ -5,6 +5,7 @@ import type { Permission } from "../core/run.ts";
 import type { ConnectEffect } from "../core/tool.ts";
 import type { Target } from "../net/hosts.ts";
 import type { ProxySettings } from "../net/proxy.ts";
+import { Absences } from "../workspace/absences.ts";
 import { findRepository, listTracked, type Repository } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, namesIn, realPath, statOf } from "../workspace/paths.ts";
 import type { SandboxNeeds } from "./needs.ts";
@@ -72,8 +73,10 @@ export interface Confinement extends Access {
   placeholders?: string[];
 }
 
+const absences = new Absences();
+
 export const existing = (paths: readonly string[]): string[] => [
-  ...new Set(paths.filter((path) => statOf(path)).map((path) => realPath(path))),
+  ...new Set([...absences.statAll(paths).keys()].map((path) => realPath(path))),
 ];
 
 /** The repositories whose git folders commands may write in. One that spans the home folder holds far more than this project. */

@@ -3,6 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { firstNames } from "../base/lists.ts";
+import { lagOf } from "../workspace/absences.ts";
 import { findControls } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, realPath, shownPath } from "../workspace/paths.ts";
 import { existing, findOwnRepositories, type SandboxPaths } from "./confinement.ts";
@@ -17,9 +18,6 @@ interface Span {
   /** It had ended by the latest survey, so no later change to a known control is its work. */
   isSurveyed?: boolean;
 }
-
-/** How far a file's time may lag the clock, where it has fractions of a second and where it has none. */
-const LAG_MS = { fine: 20, coarse: 2000 };
 
 const MOST_NAMED = 5;
 const CONFIG_REFUSED = /^error: could not (write|lock) config file/m;
@@ -41,7 +39,7 @@ function identify({ kind, path, gitDir }: GitControl): string {
 /** Of commands that ran side by side, one that the user let out of the sandbox is taken for the writer. */
 function wasChangedInSandbox(path: string, spans: readonly Span[]): boolean {
   const time = lstatOf(path)?.ctimeMs ?? 0;
-  const lag = time % 1000 === 0 ? LAG_MS.coarse : LAG_MS.fine;
+  const lag = lagOf(time);
   const during = spans.filter(({ from, to }) => from - lag <= time && time <= to);
   return during.length > 0 && during.every(({ isSandboxed }) => isSandboxed);
 }

@@ -1,6 +1,6 @@
 // Hook managers write their files again at each install, and fail if they can't. So sandboxed commands get a copy of the
 // hooks. Git runs it there as it would the real ones, and a change to it is reported and dropped.
-import { accessSync, constants, cpSync, mkdtempSync, readFileSync, readlinkSync, type Stats } from "node:fs";
+import { accessSync, constants, cpSync, mkdirSync, mkdtempSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { sum } from "../base/sum.ts";
 import { attempt, lstatOf, namesIn } from "../workspace/paths.ts";
@@ -42,7 +42,9 @@ const runsAsBefore = (path: string, { mode }: Stats): boolean =>
 function copyFolder(folder: string, tree: Tree, scratch: string): string | undefined {
   if (tree.size > MOST_ENTRIES || sum([...tree.values()].map(({ size }) => size)) > MOST_BYTES) return undefined;
   const copy = join(mkdtempSync(join(scratch, "hooks")), "copy");
-  cpSync(folder, copy, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+  // Most folders hold only samples, which are slow to copy.
+  if (tree.size === 0) mkdirSync(copy);
+  else cpSync(folder, copy, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
   return [...tree].every(([name, stats]) => runsAsBefore(join(copy, name), stats)) ? copy : undefined;
 }
 

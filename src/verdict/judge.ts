@@ -17,7 +17,7 @@ import { findRepository, type GitPlace } from "../workspace/git.ts";
 import { shownPath } from "../workspace/paths.ts";
 import type { Baseline } from "./baseline.ts";
 import { LOG_FILE, type ProofSite, readRun, type RunTerms, type TestRun, type TreeChange } from "./evidence.ts";
-import type { HeadMove } from "./git-moves.ts";
+import { discountSwitch, type HeadMove, readHeadMove } from "./git-moves.ts";
 import type { Proof } from "./prove.ts";
 
 export interface CheckRun {
@@ -166,7 +166,7 @@ export class Judge implements Extension {
     const records = this.workspace.recorder.refsSoFar;
     const place = records.length > 0 ? this.#gitPlace(signal) : undefined;
     const record = records.find(({ before }) => before.top === place?.cwd);
-    if (record && place) this.#headMove = await (await import("./git-moves.ts")).readHeadMove(record, place);
+    if (record && place) this.#headMove = await readHeadMove(record, place);
     return this.#headMove?.told;
   }
 
@@ -284,7 +284,7 @@ export class Judge implements Extension {
     await this.followHead(outer);
     const switched = this.#headMove?.switched;
     if (switched)
-      changes = await (await import("./git-moves.ts")).discountSwitch(changes, switched, this.#gitPlace(outer));
+      changes = await discountSwitch(changes, switched, this.#gitPlace(outer));
     const commands = check === undefined && !this.findsCheck ? [] : this.#commands;
     this.#proving = new AbortController();
     return prove({

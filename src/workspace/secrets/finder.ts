@@ -2,6 +2,7 @@
 import { readdirSync, type Stats } from "node:fs";
 import { basename, join } from "node:path";
 import type { Secret, Secrets } from "../../core/secrets.ts";
+import { Absences } from "../absences.ts";
 import { readSource } from "../files.ts";
 import { attempt, statOf } from "../paths.ts";
 import { kindOfFile, looksRandom, secretsInFile, secretsInVariable, unmistakableSecrets } from "./values.ts";
@@ -42,6 +43,7 @@ export class SecretFinder {
   readonly #listings = new Map<string, Listing>();
   /** Each file that may hold secrets, with its stamp when it was last read. */
   readonly #files = new Map<string, string>();
+  readonly #absences = new Absences();
   /** Text that is no secret: the templates, and the paths of the folders. */
   #published: string;
   #hasSearchedAll = false;
@@ -79,7 +81,7 @@ export class SecretFinder {
   /** Follows those of these files that are of a kind to hold secrets, wherever they are. */
   async follow(paths: Iterable<string>): Promise<void> {
     const fresh = [...new Set(paths)].filter((path) => !this.#files.has(path) && kindOfFile(basename(path)));
-    this.#add(await this.#read(fresh));
+    if (fresh.length > 0) this.#add(await this.#read(fresh));
   }
 
   /** Learns what .env files held from the diffs in a text. */
@@ -107,10 +109,11 @@ export class SecretFinder {
     if (known?.stamp === stamp) return known.folders;
     const isData = !this.#places.folders.includes(folder) && (stats?.size ?? 0) > MOST_FOLDER_BYTES;
     const folders: string[] = [];
+    const prefix = folder === "/" ? folder : `${folder}/`;
     for (const entry of (!isData && attempt(() => readdirSync(folder, { withFileTypes: true }))) || []) {
       const { name } = entry;
       const isFolder = entry.isDirectory();
-      if (isFolder && !INSTALLED.test(name)) folders.push(join(folder, name));
+      if (isFolder && !INSTALLED.test(name)) folders.push(`${prefix}${name}`);
       // Test suites hold keys by the hundred, so a key's file is read only once a call names it.
       else if (name === ".git" || (kindOfFile(name) ?? "key") !== "key") {
         const path = name === ".git" ? join(folder, name, "config") : join(folder, name);
@@ -123,9 +126,8 @@ export class SecretFinder {
 
   async #read(paths: readonly string[]): Promise<Secret[]> {
     const found: Secret[][] = [];
-    for (const path of paths) {
-      const stats = statOf(path);
-      if (!stats || this.#files.get(path) === stampOf(stats)) continue;
+    for (const [path, stats] of this.#absences.statAll(paths)) {
+      if (this.#files.get(path) === stampOf(stats)) continue;
       const text = (await readSource(path, MOST_FILE_BYTES)) ?? "";
       const isWide = stats.size >= 2 * text.length;
       if (kindOfFile(basename(path)) === "template") this.#published += `\n${text}`;

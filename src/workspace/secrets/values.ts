@@ -38,8 +38,12 @@ const KEYED_BY_HOST = /\/(auth\.\w+|\.bundle\/config|\.curlrc|NuGet\.Config)$/;
 const CODE_FILE = /\.([cm]?[jt]sx?|py|rb|go|md)$/;
 const TEMPLATE_FILE = /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)([._-]|$)/;
 
+/** Every name in the tree is tested, so most are ruled out in one go. */
+const ANY_KIND = new RegExp([KEY_FILE, ENV_FILE, SECRETS_FILE, RC_FILE].map(({ source }) => source).join("|"));
+
 /** A `template`, such as `.env.example`, is published, and so holds no secret. */
 export function kindOfFile(name: string): "env" | "rc" | "key" | "template" | undefined {
+  if (!ANY_KIND.test(name)) return undefined;
   if (KEY_FILE.test(name)) return "key";
   if (ENV_FILE.test(name) && !CODE_FILE.test(name)) return TEMPLATE_FILE.test(name) ? "template" : "env";
   if (SECRETS_FILE.test(name)) return TEMPLATE_FILE.test(name) ? "template" : "rc";
