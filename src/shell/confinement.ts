@@ -138,6 +138,8 @@ export async function planConfinement(
     ...access,
     // The gateway opens these, so they need no new sandbox.
     granted: undefined,
+    // These are among the frozen. Even an empty list would make this differ from the sandbox that was started ahead.
+    kept: undefined,
     ...forWrites,
     folders,
     pinned: access.write ? [...new Set(holders)] : [],

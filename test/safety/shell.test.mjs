@@ -134,6 +134,13 @@ test("a watcher that has lost both its runner and Kerf ends its group, and does 
 });
 
 describe.runIf(hasSandbox())("inside the sandbox", () => {
+  test("the first command runs in the sandbox that was started ahead of it", async () => {
+    const { shell, run, w } = openShell(SANDBOX);
+    await shell.sandboxProblem(SANDBOX);
+    await run("true", { ...SANDBOX, kept: [], granted: [] });
+    expect(w.sh(`cd '${shell.tempFolder}/..' && echo control*`)).toBe("control1\n");
+  });
+
   test("a job that ends the idle helpers does not cost the next command its output", async () => {
     const { start, run, w } = openShell(SANDBOX);
     const killIdle = "for pid in $(pgrep -x cat); do ((pid > $$)) && kill -KILL $pid; done";
