@@ -21,8 +21,7 @@ const dropsSilently = ({ server }: ServerFacts): boolean => server === "ollama" 
 function usableWindow(facts: ServerFacts, model: string, given: number | undefined, warn: Warn): number {
   const { server, window } = facts;
   const name = server === "ollama" ? "Ollama" : server;
-  const drops =
-    dropsSilently(facts) ? " It drops the oldest messages beyond that, without a word." : "";
+  const drops = dropsSilently(facts) ? " It drops the oldest messages beyond that, without a word." : "";
   if (facts.hidesTools)
     warn(
       `The chat template of ${model} knows no tools, so the model can't use any. Serve another model, or give llama-server a --chat-template-file.`,
@@ -50,5 +49,9 @@ export async function servedModel(
   const facts = await askServer(probe);
   if (!facts) return { window: given };
   const window = usableWindow(facts, probe.model, given, warn);
-  return { window, parameters: facts.parameters, dropsPast: dropsSilently(facts) ? (facts.window ?? window) : undefined };
+  return {
+    window,
+    parameters: facts.parameters,
+    dropsPast: dropsSilently(facts) ? (facts.window ?? window) : undefined,
+  };
 }

@@ -19,7 +19,9 @@ const PIECE = / ?[A-Za-z][a-z]{0,5}|\s+|[^]/g;
 const estimateHigh = (text: string): number => text.match(PIECE)?.length ?? 0;
 
 function tokensIn({ blocks }: Message): number {
-  const texts = blocks.map((block) => (block.type === "call" ? JSON.stringify(block) : "text" in block ? block.text : ""));
+  const texts = blocks.map((block) =>
+    block.type === "call" ? JSON.stringify(block) : "text" in block ? block.text : "",
+  );
   return sum(texts.map(estimateHigh));
 }
 

@@ -283,8 +283,7 @@ export class Judge implements Extension {
     }
     await this.followHead(outer);
     const switched = this.#headMove?.switched;
-    if (switched)
-      changes = await discountSwitch(changes, switched, this.#gitPlace(outer));
+    if (switched) changes = await discountSwitch(changes, switched, this.#gitPlace(outer));
     const commands = check === undefined && !this.findsCheck ? [] : this.#commands;
     this.#proving = new AbortController();
     return prove({

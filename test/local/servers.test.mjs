@@ -164,7 +164,10 @@ function dropping(window, replies) {
     while (count([tools, kept]) > window && kept.length > 2) kept.splice(1, 1);
     const inputTokens = Math.min(window, count([tools, kept]));
     if (count([tools, messages]) > window) return { text: "FROM A CUT REQUEST", inputTokens };
-    return { ...((!/summar/i.test(JSON.stringify(messages.at(-1)).slice(-1500)) && replies.shift()) || { text: "whole" }), inputTokens };
+    return {
+      ...((!/summar/i.test(JSON.stringify(messages.at(-1)).slice(-1500)) && replies.shift()) || { text: "whole" }),
+      inputTokens,
+    };
   };
 }
 
@@ -179,7 +182,10 @@ test.each([
 ])("$server never has the last word on a request that it cut (overflows: $overflows)", async (each) => {
   const names = ["a.txt", "b.txt"];
   const w = workspace(Object.fromEntries(names.map((name) => [name, each.line.repeat(170)])));
-  const script = dropping(8192, names.map((name) => read(name)));
+  const script = dropping(
+    8192,
+    names.map((name) => read(name)),
+  );
   const { code, result, log } = await w.run(script, { wire: "chat", routes: each.routes });
   expect({
     code,

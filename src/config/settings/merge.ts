@@ -186,7 +186,9 @@ function mergePermissions(
           parseRule(open, anchors).place?.bases.some((path) => rule.matches?.(path)),
         );
       if (exception)
-        settings.warnings.push(`${locate(kind, text)}: Kerf can't deny ${text} and still allow ${exception}, as allowRead asks. It is not in force.`);
+        settings.warnings.push(
+          `${locate(kind, text)}: Kerf can't deny ${text} and still allow ${exception}, as allowRead asks. It is not in force.`,
+        );
       else settings.rules[kind].push({ ...rule, file: file.path });
     });
   each("additionalDirectories", (text) => settings.addedFolders.push(realFolder(env, text, "The folder", base)));
