@@ -115,7 +115,7 @@ export function repositoryMap(root: string): string {
   const topFiles = files.filter((path) => !path.includes("/"));
   const declared = readDeclared(root);
   const testFolders = folders.filter((path) => TEST_FOLDER.test(nameOf(path))).map((path) => `${path}/`);
-  const testFiles = files.filter((path) => isCollected(path) && !testFolders.some((folder) => path.startsWith(folder)));
+  const testFiles = files.filter((path) => !testFolders.some((folder) => path.startsWith(folder)) && isCollected(path));
   const repository = findRepository(root);
   const below =
     repository && repository.top !== root ? `; the root is ${relative(repository.top, root)}/ in that repository` : "";

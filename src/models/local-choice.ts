@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join } from "node:path";
 import type { Environment } from "../config/environment.ts";
-import { downloaded } from "../providers/local/download.ts";
+import { downloaded } from "../providers/local/hub.ts";
 
 export interface LocalChoice {
   repository: string;

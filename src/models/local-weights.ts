@@ -3,8 +3,8 @@ import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
-import { type Download, downloaded, type Fetch, planDownload } from "../providers/local/download.ts";
-import { ggufFiles, type Hub, type HubName, listRepository, Unavailable } from "../providers/local/hub.ts";
+import { type Download, type Fetch, planDownload } from "../providers/local/download.ts";
+import { downloaded, ggufFiles, type Hub, type HubName, listRepository, Unavailable } from "../providers/local/hub.ts";
 import { sizeText } from "../providers/local/progress.ts";
 import { autoChoices, bestDownloaded, SETTLED_ON } from "./local-choice.ts";
 

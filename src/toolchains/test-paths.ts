@@ -21,8 +21,11 @@ export const isGenerated = (path: string): boolean =>
   isInPackage(path) || TOOLCHAINS.some(({ caches }) => caches?.test(path));
 export const isCode = (path: string): boolean => findToolchain(path) !== undefined;
 export const isProse = (path: string): boolean => PROSE.test(basename(path));
-export const isCollected = (path: string): boolean =>
-  TOOLCHAINS.some(({ testNames }) => testNames?.test(basename(path)));
+
+export function isCollected(path: string): boolean {
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  return TOOLCHAINS.some(({ testNames }) => testNames?.test(name));
+}
 
 export const isFixture = (path: string): boolean =>
   /(^|\/)(_*fixtures?_*|test[-_]?data|examples?|templates?)\//.test(path);

@@ -5,12 +5,12 @@ import { Absences } from "../../src/workspace/absences.ts";
 import { workspace } from "../support/workspace.mjs";
 
 test.each([
-  { how: "in its folder", then: "touch a/b/file" },
-  { how: "with its folders", first: "rm -r a", then: "mkdir -p a/b && touch a/b/file" },
-  { how: "in a folder that replaces its own", first: "mkdir c && touch c/file", then: "rmdir a/b && mv c a/b" },
-  { how: "at the end of a link", first: "ln -s ../../far a/b/file", then: "touch far" },
-  { how: "below a link", first: "rmdir a/b && ln -s ../far a/b", then: "mkdir far && touch far/file" },
-])("a file that was missing is found when it appears $how", async ({ first = "true", then }) => {
+  { how: "in its folder", later: "touch a/b/file" },
+  { how: "with its folders", first: "rm -r a", later: "mkdir -p a/b && touch a/b/file" },
+  { how: "in a folder that replaces its own", first: "mkdir c && touch c/file", later: "rmdir a/b && mv c a/b" },
+  { how: "at the end of a link", first: "ln -s ../../far a/b/file", later: "touch far" },
+  { how: "below a link", first: "rmdir a/b && ln -s ../far a/b", later: "mkdir far && touch far/file" },
+])("a file that was missing is found when it appears $how", async ({ first = "true", later }) => {
   const w = workspace();
   const path = join(w.sh("pwd").trim(), "a/b/file");
   w.sh(`mkdir -p a/b && ${first}`);
@@ -18,7 +18,7 @@ test.each([
   await sleep(40);
   const absences = new Absences();
   expect(absences.statAll([path]).size).toBe(0);
-  w.sh(then);
+  w.sh(later);
   await sleep(40);
   expect([...absences.statAll([path]).keys()]).toEqual([path]);
 });

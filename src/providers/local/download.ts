@@ -1,11 +1,11 @@
 // Fetches weights. A file gets its name only once its checksum holds, so one that has its name can be trusted offline.
 import { createHash } from "node:crypto";
-import { constants, createReadStream, existsSync, mkdirSync, readdirSync, statfsSync, statSync } from "node:fs";
+import { constants, createReadStream, existsSync, mkdirSync, statfsSync, statSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/text.ts";
-import { fileAddress, type Hub, type HubFile, hubGet, HubRefusal, pickFiles, Unavailable } from "./hub.ts";
+import { fileAddress, type Hub, type HubFile, hubGet, HubRefusal, Unavailable } from "./hub.ts";
 import { downloadStatus, sizeText } from "./progress.ts";
 
 export interface Download {
@@ -37,15 +37,6 @@ const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false 
 /** Named by content, so that the start of one revision is never continued with another. */
 const partialPath = (folder: string, { path, sha256 }: HubFile): string =>
   join(folder, `${path}.${sha256.slice(0, 12)}.part`);
-
-/** The first file of a model that is here in full. */
-export function downloaded(folder: string, variant?: string): string | undefined {
-  const [first] = pickFiles(
-    existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [],
-    variant,
-  );
-  return first && join(folder, first);
-}
 
 export function requireRoom(folder: string, bytes: number): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });

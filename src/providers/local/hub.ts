@@ -1,5 +1,6 @@
 // Which files of a Hugging Face repository a name stands for.
-import { basename } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
 import { UsageError } from "../../base/errors.ts";
 import { type HttpResponse, readBody, sendFollowing, type Transport } from "../../net/http.ts";
 
@@ -126,4 +127,13 @@ export function ggufFiles(entries: readonly TreeEntry[], { repository, variant }
       `${repository} has no ${variant ?? "usual quantisation"}. Name one of its files, as local/${repository}/FILE: ${models}`,
     );
   return picked.map((path) => withChecksum(entries[paths.indexOf(path)] as TreeEntry));
+}
+
+/** The first file of a model that is here in full. */
+export function downloaded(folder: string, variant?: string): string | undefined {
+  const [first] = pickFiles(
+    existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [],
+    variant,
+  );
+  return first && join(folder, first);
 }

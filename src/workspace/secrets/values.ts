@@ -47,7 +47,7 @@ export function kindOfFile(name: string): "env" | "rc" | "key" | "template" | un
   if (KEY_FILE.test(name)) return "key";
   if (ENV_FILE.test(name) && !CODE_FILE.test(name)) return TEMPLATE_FILE.test(name) ? "template" : "env";
   if (SECRETS_FILE.test(name)) return TEMPLATE_FILE.test(name) ? "template" : "rc";
-  return RC_FILE.test(name) ? "rc" : undefined;
+  return "rc";
 }
 
 const snakeCase = (name: string): string =>
