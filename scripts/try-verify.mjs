@@ -10,7 +10,7 @@ import { parseArgs } from "node:util";
 
 const KERF = fileURLToPath(new URL("../dist/kerf.cjs", import.meta.url));
 const TEST_PATH = /(^|\/)(tests?|__tests__|testdata)\/|[._](test|spec)\.\w+$/;
-const INLINE_TESTS = /^#\[cfg\(test\)\][^]*/m;
+const INLINE_TESTS = /^#\[cfg\(test\)\]\s*mod \w+ \{[^]*?^\}\n/gm;
 const SCRIPT = {
   header: /\bfunction\b|=> \{$|^\s*(?!if|for|while|switch|catch)(\w+ )*\w+\(.*\).* \{$/,
   stub: 'throw new Error("TODO");',
@@ -74,13 +74,14 @@ const readFiles = (commit) =>
 
 const isSource = ({ path, language }) => language && !TEST_PATH.test(path);
 const codeOf = (source) => source.replace(INLINE_TESTS, "");
-const testsOf = (source = "") => INLINE_TESTS.exec(source)?.[0] ?? "";
+const testsOf = (source = "") => source.match(INLINE_TESTS)?.join("") ?? "";
 const indentOf = (line) => line.search(/\S|$/);
 
 /** The text, with a stub at the start of the first function that holds a changed line. */
 function stubFunction({ now, lines, language }) {
   const rows = now.split("\n");
-  for (const line of lines.filter((each) => each < codeOf(now).split("\n").length && rows[each - 1]?.trim())) {
+  const code = now.replace(INLINE_TESTS, (tests) => tests.replace(/.+/g, "")).split("\n");
+  for (const line of lines.filter((each) => code[each - 1]?.trim())) {
     for (let at = line - 1, depth = Infinity; at >= 0; at--) {
       if (!/^\s*\w/.test(rows[at]) || indentOf(rows[at]) >= depth) continue;
       depth = indentOf(rows[at]);

@@ -1,4 +1,6 @@
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
+import { fileURLToPath } from "node:url";
 import { lexer, walkTokens } from "marked";
 import { describe, expect, test } from "vitest";
 import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
@@ -191,5 +193,32 @@ describe.runIf(hasSandbox())("as a hook of Claude Code", () => {
       expect(
         await project().kerf(["verify", "--hook", ...flags], [], { stdin: '{"hook_event_name":"Stop"}' }),
       ).toMatchObject({ code: 1 });
+  });
+});
+
+describe.runIf(hasSandbox())("the GitHub Action", () => {
+  function runStep(w, inputs) {
+    const action = fileURLToPath(new URL("../../integrations/github-action", import.meta.url));
+    const files = { GITHUB_OUTPUT: w.write("../output", ""), GITHUB_STEP_SUMMARY: w.write("../summary", "") };
+    const unset = { VERIFY_REQUIRE_PROOF: "false", VERIFY_ALLOW_TEST_CHANGES: "false", VERIFY_ALLOW_NETWORK: "false" };
+    const env = { ...w.env, ...files, ...unset, GITHUB_ACTION_PATH: action, RUNNER_TEMP: w.top, ...inputs };
+    const { status, stdout } = spawnSync("bash", [`${action}/verify.sh`], { cwd: w.root, env, encoding: "utf8" });
+    return { status, stdout, outputs: w.text("../output"), summary: w.text("../summary") };
+  }
+
+  test("it gives the summary, the outputs and the exit code, and reads no input as shell code", () => {
+    const w = project();
+    w.write("sum.js", "module.exports = (a, b) => -b + a;\n");
+    expect(runStep(w, { VERIFY_BASE: "main", VERIFY_CHECK: CHECK[1], VERIFY_REQUIRE_PROOF: "true" })).toMatchObject({
+      status: 3,
+      outputs: expect.stringMatching(/^verdict=unproven\nmarkdown=.+\nresult=.+\n$/),
+      summary: expect.stringMatching(/^### Kerf: unproven/),
+      stdout: expect.stringMatching(/^::stop-commands::(.+)\nVerdict: UNPROVEN[^]*\n::\1::\n$/),
+    });
+    expect(runStep(w, { VERIFY_BASE: '"; touch ran; $(touch ran)', VERIFY_CHECK: "" })).toMatchObject({
+      status: 2,
+      stdout: expect.stringContaining("no branch, tag or commit"),
+    });
+    expect(w.exists("ran")).toBe(false);
   });
 });
