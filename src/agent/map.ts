@@ -12,7 +12,7 @@ import { attempt } from "../workspace/paths.ts";
 const ROOM_FOR_AN_ITEM = 5;
 const ROOM_FOR_ANY_ROW = 100;
 /** What the tools and the prompt leave of a first request of 8,000 bytes. */
-const ROOM_FOR_THE_MAP = 880;
+const ROOM_FOR_THE_MAP = 600;
 /** For a row's label, and the count of what it leaves out. */
 const ROOM_AROUND_A_ROW = 25;
 const MOST = { entries: 3000, inOneFolder: 1000, folders: 250 };
@@ -147,6 +147,7 @@ export function repositoryMap(root: string): string {
   const roomBeside = (...rows: string[]): number =>
     ROOM_FOR_THE_MAP - Buffer.byteLength([...above, ...beneath, ...rows].join("\n"));
   const topFolders = folders.filter((path) => !path.includes("/")).map((path) => `${path}/`);
-  const folderRow = row("Folders", topFolders, 40, roomBeside() / 2);
+  const besideAllFiles = roomBeside(...row("Files", topFiles, 40));
+  const folderRow = row("Folders", topFolders, 40, Math.max(roomBeside() / 2, besideAllFiles));
   return [...above, ...folderRow, ...row("Files", topFiles, 40, roomBeside(...folderRow)), ...beneath].join("\n");
 }

@@ -28,7 +28,7 @@ export const askUserTool = (ask: AskUser): Tool =>
     onlyReads: true,
     dispensable: true,
     subject: ({ question }) => (typeof question === "string" ? question : ""),
-    description: "Ask the user to decide what only they can. Put the choice you recommend first.",
+    description: "Ask what only the user can decide. Put your pick first.",
     input: z.object({
       question: filledText(),
       choices: z.optional(z.array(filledText()).check(z.refine(isFewEnough, `must have ${MOST_CHOICES} at most`))),

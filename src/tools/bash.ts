@@ -39,18 +39,14 @@ export const bashTool = (workspace: Workspace): Tool =>
     kind: "execute",
     aliases: ["Bash"],
     rareFields: ["description", "run_in_background"],
-    description:
-      "Run a command in a new bash at the root, with no terminal or input. Use the file tools to read, search and edit.",
+    description: "Run in a new bash at the root, with no terminal or input. Read, search and edit with the file tools.",
     input: z.object({
       command: filledText(),
       timeout: z.optional(described(z.number().check(z.positive("must be over 0")), "Seconds, default 120")),
       description: z.optional(z.string()),
-      run_in_background: z.optional(described(z.boolean(), "For servers and watchers")),
+      run_in_background: z.optional(z.boolean()),
       access: z.optional(
-        described(
-          z.enum(["network", "unsandboxed"]),
-          "unsandboxed to push or sign, network if told to; needs approval",
-        ),
+        described(z.enum(["network", "unsandboxed"]), "unsandboxed to push or sign, network if told to; asks"),
       ),
     }),
     example: { command: "npm test" },

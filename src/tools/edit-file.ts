@@ -29,7 +29,7 @@ const input = z
     old_string: z.optional(z.string()),
     new_string: z.optional(z.string()),
     replace_all: z.optional(z.boolean()),
-    edits: z.optional(described(z.array(oneEdit), "Several instead: in order, all or none")),
+    edits: z.optional(described(z.array(oneEdit), "Or several, all or none")),
   })
   .check(
     z.superRefine(({ old_string, new_string, replace_all, edits = [] }, context) => {
@@ -109,8 +109,7 @@ export function editFileTool(workspace: Workspace): Tool {
     hookFields: { path: "file_path" },
     rareFields: ["edits"],
     requiredIfShort: ["path", "old_string", "new_string"],
-    description:
-      "Replace exact text in a file that you have read. old_string must match once, unless replace_all is set.",
+    description: "Replace exact text in a file you have read. It must match once, unless replace_all.",
     input,
     example: { path: "src/sum.js", old_string: "return a - b;", new_string: "return a + b;" },
     prepare: (given, context) => changeAction(workspace, stepsOf(scope, editsOf(given)), context),

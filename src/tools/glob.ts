@@ -48,7 +48,7 @@ export const globTool = (scope: Scope): Tool =>
     kind: "search",
     aliases: ["Glob"],
     onlyReads: true,
-    description: "Find files by name, such as src/**/*.ts. A pattern with no / matches at any depth.",
+    description: "Find files like src/**/*.ts. With no /, at any depth.",
     input: z.object({ pattern: filledText(), path: z.optional(z.string()) }),
     example: { pattern: "**/*.test.js" },
     concurrent: () => true,

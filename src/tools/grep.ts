@@ -10,7 +10,7 @@ import { decode } from "../workspace/encoding.ts";
 import { attempt, isWithin, shownPath, statOf } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { NOT_UTF8, ripgrep, SKIPPED } from "../workspace/search.ts";
-import { defineTool, described } from "./define.ts";
+import { defineTool } from "./define.ts";
 import { argumentsFor, globArguments, type GrepRow, parseRow } from "./grep-rows.ts";
 import { isFolder, locate, realPathIn, type ResolvedPath, type Scope } from "./scope.ts";
 
@@ -27,9 +27,9 @@ const fromZero = (): z.ZodMiniInt => z.int().check(z.gte(0, "must be 0 or more")
 const input = z.object({
   pattern: z.string().check(z.minLength(1, "must not be empty")),
   path: z.optional(z.string()),
-  glob: z.optional(described(z.string(), "Only files like *.py")),
+  glob: z.optional(z.string()),
   output_mode: z.optional(z.enum(["content", "files_with_matches", "count"])),
-  context: z.optional(described(fromZero(), "Lines around")),
+  context: z.optional(fromZero()),
   ignore_case: z.optional(z.boolean()),
   multiline: z.optional(z.boolean()),
   offset: z.optional(fromZero().check(z.lte(MOST_OFFSET, `must be at most ${MOST_OFFSET}: narrow the search`))),
@@ -231,7 +231,7 @@ export const grepTool = (scope: Scope): Tool =>
     hookFields: { ignore_case: "-i", context: "-C" },
     onlyReads: true,
     rareFields: ["output_mode", "context", "ignore_case", "multiline", "offset"],
-    description: "Search file contents with a regex (ripgrep).",
+    description: "Search files by regex (ripgrep).",
     input,
     example: { pattern: "def parse_\\w+", glob: "*.py" },
     concurrent: () => true,

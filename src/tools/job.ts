@@ -89,7 +89,7 @@ export const jobTool = (workspace: Workspace): Tool =>
     aliases: ["BashOutput", "KillShell"],
     hookFields: { id: "bash_id" },
     dispensable: true,
-    description: "Read a background job's new output, wait for its end or a regex in its output, or kill it.",
+    description: "Read a background job's new output, wait for its end or a regex, or kill it.",
     input,
     example: { id: "1", action: "wait", pattern: "listening on" },
     prepare({ id, action, pattern: source, timeout = DEFAULT_WAIT_SECONDS }, { signal }) {

@@ -127,7 +127,7 @@ export const readFileTool = (scope: Scope): Tool =>
     hookFields: { path: "file_path" },
     onlyReads: true,
     rareFields: ["column"],
-    description: "Read a file, PDF or image. Each row starts with `number|`, which is not in the file.",
+    description: "Read a file, PDF or image. A row's `number|` is not in the file.",
     input: z.object({
       path: z.string(),
       offset: z.optional(described(z.int().check(z.gte(0, "must be 1 or more")), "First line, from 1")),

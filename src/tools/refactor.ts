@@ -7,7 +7,7 @@ import { offload } from "../workspace/offload.ts";
 import { isWithin, shownPath } from "../workspace/paths.ts";
 import { listFiles } from "../workspace/search.ts";
 import { changeAction } from "./change-file.ts";
-import { defineTool, described, filledText } from "./define.ts";
+import { defineTool, filledText } from "./define.ts";
 import type { FileDraft, FileEdit } from "./drafts.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
@@ -23,7 +23,7 @@ const input = z.object({
   replaces: z.optional(z.string()),
   value: z.optional(z.string()),
   calls: z.optional(z.enum(["all", "source", "tests"])),
-  keep_public: z.optional(described(z.boolean(), "The package's index keeps the old name")),
+  keep_public: z.optional(z.boolean()),
   unsure: z.optional(z.enum(["change", "leave"])),
 });
 
@@ -105,9 +105,9 @@ export const refactorTool = (workspace: Workspace, write: Tool): Tool =>
     dispensable: true,
     subject: ({ op, path, names, to }) =>
       `${String(op)} ${String(Array.isArray(names) ? names.join(", ") : path)} → ${String(to)}`,
-    description: `Python, JS, TS: change a definition in path, and every import and use; no need to read first.
+    description: `Python, JS, TS: change a definition in path and all its uses, unread.
 rename: names [f] or [Class.m], to a name.
-move: names (none: the whole file), to a path.
+move: names (none: the file), to a path.
 parameter: add (or replaces: old) to, e.g. "log: bool = False"; calls pass value.`,
     input,
     example: { op: "rename", path: "cart.py", names: ["total"], to: "subtotal" },

@@ -68,7 +68,7 @@ export const submitPlanTool = (review?: PlanReview): Tool =>
     aliases: ["ExitPlanMode"],
     rareFields: ["questions"],
     description: review
-      ? "In plan mode, submit your plan for approval, with test steps that verify it."
+      ? "In plan mode, submit your plan, with test steps."
       : "State your plan before you explore. Submit a new one if what you learn changes it.",
     input: z.object({
       summary: filledText(),

@@ -146,7 +146,7 @@ export const symbolsTool = (scope: Scope): Tool =>
     subject: ({ name, path = "." }) => [name, path].filter((part) => typeof part === "string").join(" in "),
     onlyReads: true,
     dispensable: true,
-    description: "Definitions with line ranges: a file's outline, a folder's most used, or where `name` is defined.",
+    description: "Definitions with line ranges: a file's, a folder's most used, or `name`'s.",
     input: z.object({ path: z.optional(z.string()), name: z.optional(z.string()) }),
     example: { name: "Basket.total" },
     concurrent: () => true,

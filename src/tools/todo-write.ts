@@ -18,7 +18,7 @@ function differences(before: readonly Todo[], after: readonly Todo[]): string[] 
 
 const todo = z.object({
   content: filledText(),
-  active_form: described(filledText(), "Such as: Running tests"),
+  active_form: described(filledText(), "Like: Running tests"),
   status: z.enum(["pending", "in_progress", "completed"]),
 });
 
@@ -30,7 +30,7 @@ export const todoWriteTool = (): Tool =>
     aliases: ["TodoWrite"],
     onlyReads: true,
     dispensable: true,
-    description: "Replace your todo list, which the user sees. For three steps or more.",
+    description: "Set the todo list the user sees. For 3+ steps.",
     input: z.object({ todos: z.array(todo).check(z.maxLength(MOST_TODOS, `must have at most ${MOST_TODOS} items`)) }),
     example: { todos: [{ content: "Run tests", active_form: "Running tests", status: "in_progress" }] },
     prepare: ({ todos }, { log }) => ({

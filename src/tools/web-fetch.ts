@@ -8,7 +8,7 @@ import type { ProxySettings } from "../net/proxy.ts";
 import { decode } from "../workspace/encoding.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { offload } from "../workspace/offload.ts";
-import { defineTool, described } from "./define.ts";
+import { defineTool } from "./define.ts";
 import type { Scope } from "./scope.ts";
 
 interface WebPage {
@@ -79,10 +79,10 @@ export const webFetchTool = (scope: Scope, proxy: ProxySettings): Tool =>
     kind: "fetch",
     aliases: ["WebFetch"],
     dispensable: true,
-    description: "Get a web page as text. A new host needs approval.",
+    description: "Get a web page as text.",
     input: z.object({
       url: z.string(),
-      offset: z.optional(described(z.int().check(z.gte(0, "must be 0 or more")), "In characters")),
+      offset: z.optional(z.int().check(z.gte(0, "must be 0 or more"))),
     }),
     example: { url: "https://example.com/docs" },
     prepare({ url: given, offset = 0 }, context) {

@@ -116,7 +116,7 @@ export const webSearchTool = (scope: Scope, searcher: Searcher): Tool =>
     aliases: ["WebSearch"],
     subject: ({ query }) => String(query),
     dispensable: true,
-    description: "Search the web. Asks the user.",
+    description: "Search the web.",
     input: z.object({
       query: filledText().check(z.maxLength(LONGEST_QUERY, `must be ${LONGEST_QUERY} characters at most`)),
     }),

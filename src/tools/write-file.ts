@@ -26,7 +26,7 @@ export const writeFileTool = (workspace: Workspace): Tool =>
     kind: "edit",
     aliases: ["Write"],
     hookFields: { path: "file_path" },
-    description: "Create a file, with its folders, or replace all of one that you have read.",
+    description: "Create a file and its folders, or replace one you have read.",
     input: writeInput,
     example: { path: "notes/todo.md", content: "# To do\n" },
     prepare: (input, context) => changeAction(workspace, [writeStep(workspace.scope, input)], context),

@@ -110,7 +110,7 @@ export function taskTool(kinds: AgentKinds, parent: ParentSession): Tool {
     subject: ({ kind, prompt }) => [kind || "research", prompt].filter((text) => typeof text === "string").join(": "),
     hookFields: { kind: "subagent_type" },
     dispensable: kinds.definitions.length === 0,
-    description: "Hand a self-contained job to a subagent with its own context. Those in one reply run together.",
+    description: "Hand a self-contained job to a subagent. Those in one reply run together.",
     input: z.object({
       prompt: filledText(),
       kind: z.optional(described(z.string(), "research (default; reads, cites) or coding")),
