@@ -68,12 +68,12 @@ export class Secrets {
     return this.#masked.size;
   }
 
-  /** From now on these are masked, also as JSON and URLs spell them. */
+  /** From now on these are masked, also as JSON, URLs and shells spell them. */
   add(secrets: Iterable<Secret>): void {
     for (const { name, value, lead = "" } of [...secrets].flatMap(inParts)) {
       const whole = value.toWellFormed();
       const json = JSON.stringify(whole).slice(1, -1);
-      for (const spelling of lead ? [whole] : [whole, json, encodeURIComponent(whole)]) {
+      for (const spelling of lead ? [whole] : [whole, json, encodeURIComponent(whole), whole.replaceAll("'", "'\\''")]) {
         if (this.#masked.has(lead + spelling)) continue;
         const shown = lead + this.#placeholderFor(name, spelling);
         // A command's output is masked as bytes, since it need not be UTF-8.

@@ -36,6 +36,11 @@ test.each([
     files: { ".env": "DB_PASSWORD=Unseen\n" },
     script: [bash(". ./.env; echo $DB_PASSWORD")],
   },
+  {
+    route: "a config file",
+    files: { ".env": "", "config/app.yml": `smtp_password: ${SECRET}\n` },
+    script: [read("config/app.yml")],
+  },
   { route: "a job", script: job("cat .env") },
   { route: "a job that prints a key", files: { ".env": "", k: KEY }, script: job("cat k") },
   { route: "the start of a key", files: { ".env": "", k: KEY }, script: [bash("head -3 k | cat -n")] },

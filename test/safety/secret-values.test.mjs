@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
-import { secretsInFile, secretsInVariable, unmistakableSecrets } from "../../src/workspace/secrets/values.ts";
+import { secretsInConfig, secretsInFile, secretsInVariable, unmistakableSecrets } from "../../src/workspace/secrets/values.ts";
 
 const RANDOM = "Zq7x2Lm9Vt4Rk8Wn3Bp6";
 const maskedVariable = (name, value) => new Secrets(secretsInVariable(name, value)).mask(`${name}=${value}`);
@@ -114,6 +114,32 @@ test("in any text, a URL's password is a secret unless it is short or a pattern"
   const passwords = ["Summer-2024-x", "pass1234", "[a-z0-9]{8,64}", "${encode(password2)}"];
   const found = unmistakableSecrets(passwords.map((each) => `db://app:${each}@db/app`).join("\n"));
   expect(found).toEqual([{ name: "URL_PASSWORD", value: "Summer-2024-x" }]);
+});
+
+test.each([
+  { url: "postgres://app:§@db/app", password: "Tr0ub4dr", isMasked: true },
+  { url: "redis://:§@cache.internal:6379", password: "sunshine", isMasked: true },
+  { url: "https://me:§@www.example.com", password: "sunshine", isMasked: false },
+  { url: "mysql://root:§@db.internal", password: "$db_password", isMasked: false },
+])("in any text, $password in $url is masked: $isMasked", ({ url, password, isMasked }) => {
+  const text = url.replace("§", password);
+  const shown = url.replace("§", isMasked ? "[secret:URL_PASSWORD]" : password);
+  expect(new Secrets(unmistakableSecrets(text)).mask(text)).toBe(shown);
+});
+
+test("in a config file, words, versions and references are no secrets", () => {
+  const text = `"password": "Mot de passe (8 signes)", "jsonwebtoken": "^10.12.0-beta.1", "token": "auth.token_v2"
+    secret: app-tls-2024
+    api_key: \${{ secrets.KEY2 }}
+    POSTGRES_PASSWORD: postgres
+    url: postgres://postgres:postgres@db/app
+    smtp_password: Kx7mQp2vLw9z`;
+  expect(secretsInConfig(text)).toEqual([{ name: "smtp_password", value: "Kx7mQp2vLw9z" }]);
+});
+
+test("a key of several lines is masked, and a value as a shell's trace quotes it", () => {
+  expect(maskedFile(".env", 'SIGN_KEYS="line1AbC9xx\nline2DeF8yy"')).not.toContain("line");
+  expect(new Secrets(secretsInVariable("DB_PASS", "it's-Pw9qq")).mask("'it'\\''s-Pw9qq'")).toBe("'[secret:DB_PASS.2]'");
 });
 
 test("a token that is learned from a stream leaves no half of itself", () => {

@@ -1,15 +1,17 @@
 // Finds a session's secrets in its variables and files, and keeps up as the files change.
 import { readdirSync, type Stats } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
 import type { Secret, Secrets } from "../../core/secrets.ts";
 import { Absences } from "../absences.ts";
 import { readSource } from "../files.ts";
 import { attempt, statOf } from "../paths.ts";
-import { kindOfFile, looksRandom, secretsInFile, secretsInVariable, unmistakableSecrets } from "./values.ts";
+import { kindOfFile, looksRandom, mayBeConfig, secretsInConfig, secretsInFile, secretsInVariable, unmistakableSecrets } from "./values.ts";
 
 /** How many folders are searched, from the top down: before a call, after a program, and once in a turn. */
 const MOST_FOLDERS = { top: 2, near: 64, all: 5000 };
 const MOST_FILE_BYTES = 2 * 1024 * 1024;
+/** A larger YAML or JSON file holds data. */
+const MOST_CONFIG_BYTES = 64 * 1024;
 /** A folder whose own entry is larger has thousands of files, and holds data. */
 const MOST_FOLDER_BYTES = 256 * 1024;
 const INSTALLED = /^(node_modules|site-packages|vendor|target|__pycache__|\.?venv|\.(git|hg|cache|next|tox|gradle))$/;
@@ -43,6 +45,8 @@ export class SecretFinder {
   readonly #listings = new Map<string, Listing>();
   /** Each file that may hold secrets, with its stamp when it was last read. */
   readonly #files = new Map<string, string>();
+  /** The same for config files. They are many, so each is looked at only when a call names it. */
+  readonly #configs = new Map<string, string>();
   readonly #absences = new Absences();
   /** Text that is no secret: the templates, and the paths of the folders. */
   #published: string;
@@ -80,8 +84,15 @@ export class SecretFinder {
 
   /** Follows those of these files that are of a kind to hold secrets, wherever they are. */
   async follow(paths: Iterable<string>): Promise<void> {
-    const fresh = [...new Set(paths)].filter((path) => !this.#files.has(path) && kindOfFile(basename(path)));
-    if (fresh.length > 0) this.#add(await this.#read(fresh));
+    const fresh = [...new Set(paths)].filter((path) => !this.#files.has(path));
+    const kept = fresh.filter((path) => kindOfFile(basename(path)));
+    if (kept.length > 0) this.#add(await this.#read(kept));
+    for (const path of fresh.filter((each) => mayBeConfig(basename(each)))) {
+      const stats = mayBeConfig(relative(this.#places.folders[0] ?? "", path)) && statOf(path);
+      if (!stats || stats.size > MOST_CONFIG_BYTES || this.#configs.get(path) === stampOf(stats)) continue;
+      this.#add(secretsInConfig((await readSource(path, MOST_CONFIG_BYTES)) ?? ""));
+      this.#configs.set(path, stampOf(stats));
+    }
   }
 
   /** Learns what .env files held from the diffs in a text. */

@@ -21,7 +21,9 @@ const REFERENCE = /^\$[A-Z_]+$|^\$[{(]|\$\{\w+(\}|:?[-?])|^\{\{|\{\{[ .\w]+\}\}|
 const FALLBACK = /^\$\{\w+:?[-=](.+)\}$/;
 const PATH = /^(~|\.\.?)\/|^(\/[a-z\d_.-]+)+\/?$|^\/(Users|home)\/|^[\w./-]+\.(json|pem|key|p12|txt)$/;
 const URL_START = /^[a-z][\w+.:-]*:\/\//i;
-const URL_USER = /:\/\/([^\s:/@"']{0,256})(?::([^\s/"']{1,512}))?@/g;
+const URL_USER = /:\/\/([^\s:/@"']{0,256})(?::([^\s/"']{1,512}))?@(?=([\w.-]{0,256}))/g;
+/** The hosts of docs and tests. */
+const MADE_UP_HOST = /^[^.]*$|^127\.|(^|\.)(example(\.\w+)?|test|invalid)$/;
 const PEM_BODY = /BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----([^]{0,20000}?)-----END/g;
 /** The lines of base64 under a key's heading. They may be numbered or marked, and the key's end may be cut off. */
 const PEM_LINES = /BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:\r?\n.{40,400}){1,200})/g;
@@ -31,7 +33,9 @@ const SHORTEST_SECRET = 4;
 
 const ENV_FILE = /^\.env(rc)?([._~-].*)?$|\.env$|^\.(dev\.vars|flaskenv|secrets)$/;
 const RC_FILE = /^(\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|pgpass|git-credentials|mcp\.json)|settings\.local\.json)$/;
-const SECRETS_FILE = /^secrets\.(toml|ya?ml)$|\.tfvars$/;
+const SECRETS_FILE = /^secrets\.(toml|ya?ml|json)$|\.tfvars$/;
+const CONFIG_FILE = /\.(ya?ml|json|toml|ini|cfg|cnf|conf|config|properties|xml)$/;
+const OF_TESTS = /(^|\/)(tests?|__tests__|spec|fixtures|testdata)\//;
 const KEY_FILE = /\.(pem|key|p8)$|^id_(rsa|ecdsa|ed25519)$/;
 /** These name a secret after its host or not at all. */
 const KEYED_BY_HOST = /\/(auth\.\w+|\.bundle\/config|\.curlrc|NuGet\.Config)$/;
@@ -50,6 +54,10 @@ export function kindOfFile(name: string): "env" | "rc" | "key" | "template" | un
   return "rc";
 }
 
+/** Whether a path from the project's top may be that of an app's settings. */
+export const mayBeConfig = (path: string): boolean =>
+  CONFIG_FILE.test(path) && !TEMPLATE_FILE.test(basename(path)) && !OF_TESTS.test(path);
+
 const snakeCase = (name: string): string =>
   name
     .replace(/([a-z])([A-Z])/g, "$1_$2")
@@ -57,6 +65,10 @@ const snakeCase = (name: string): string =>
     .toLowerCase();
 
 const isMixed = (text: string): boolean => /\d/.test(text) && /[a-z]/i.test(text);
+
+/** It mixes letters and digits, and is no phrase, version, path or expression. */
+const isGenerated = (value: string): boolean =>
+  isMixed(value) && !/[\s(){}]|\d\.\d|^[a-z]+\d*([_./:-]+[a-z]*\d*)+$|^[A-Z\d]+(_[A-Z\d]+)+$/.test(value);
 
 /** It has a long run of letters and digits, as no word or host name does. */
 export const looksRandom = (text: string): boolean => (text.match(/[a-z\d]{16,}/gi) ?? []).some(isMixed);
@@ -92,12 +104,12 @@ function decoded(text: string): string {
 }
 
 /** The passwords in a text's URLs, and the tokens that stand in a user's place. */
-function secretsInUrls(text: string, name = "URL_PASSWORD"): Secret[] {
-  return [...text.matchAll(URL_USER)].flatMap(([, user = "", password = ""]) => [
+function secretsInUrls(text: string, name = "URL_PASSWORD", isReal?: typeof looksChosen): Secret[] {
+  return [...text.matchAll(URL_USER)].flatMap(([, user = "", password = "", host = ""]) => [
     ...(looksRandom(user) ? [{ name, value: user }] : []),
     // The same word twice, as in postgres:postgres, is a default.
     ...(password === user || password === "x-oauth-basic" ? [] : [...new Set([password, decoded(password)])]).flatMap(
-      (value) => judged(name, value, `://${user}:`),
+      (value) => (isReal?.(decoded(value), host) === false ? [] : judged(name, value, `://${user}:`)),
     ),
   ]);
 }
@@ -122,12 +134,16 @@ function keyLinesIn(text: string): Secret[] {
 const tokensIn = (text: string, pattern: RegExp, name = "TOKEN"): Secret[] =>
   (text.match(pattern) ?? []).filter(isMixed).map((value) => ({ name, value }));
 
-/** Long, and neither a word nor a piece of a pattern or a format. */
-const looksChosen = (value: string): boolean => /^[^[\]{}()<>\\|]{12,}$/.test(value) && isMixed(value);
+/** No piece of a pattern or a format. On a made-up host it must also be long, and no word. */
+function looksChosen(password: string, host: string): boolean {
+  if (looksRandom(password)) return true;
+  if (!/^(?![$%])[^[\]{}()<>\\|]{8,}$/.test(password)) return false;
+  return !MADE_UP_HOST.test(host) || (isMixed(password) && (password.length >= 12 || /[A-Z]/.test(password)));
+}
 
 /** For any text at all. Source and docs are full of made-up passwords, and of code that handles keys. */
 export const unmistakableSecrets = (text: string): Secret[] => [
-  ...secretsInUrls(text).filter(({ value }) => looksRandom(value) || looksChosen(decoded(value))),
+  ...secretsInUrls(text, undefined, looksChosen),
   ...tokensIn(text, ISSUED).filter(({ value }) => looksRandom(value)),
   ...privateKeysIn(text).filter(({ value }) => /^[a-z\d+/]{16,}=*$/i.test(value) && /[\d+/=]/.test(value)),
   ...keyLinesIn(text),
@@ -154,7 +170,8 @@ function secretsByName(name: string, given: string, lead: string, isSuspect = fa
     const parts = value.replace(URL_START, "").split(/[/?&=#]/);
     return parts.slice(1).flatMap((part) => (looksRandom(part) ? { name, value: part } : []));
   }
-  if (value.includes("\n")) return isNamed && !value.startsWith("{") ? linesOf(name, value) : [];
+  if (value.includes("\n"))
+    return linesOf(name, value.startsWith("{") ? "" : value).filter((line) => isNamed || isGenerated(line.value));
   if (/^[{[]\s*["{]/.test(value)) return [];
   const isVaried = isMixed(value) && /[a-z]/.test(value) && /[A-Z]/.test(value) && words.includes("pass");
   const isLong = !value.includes(" ") && value.length >= (isVaried ? 8 : isMixed(value) ? 12 : 24);
@@ -213,6 +230,12 @@ function secretsInEnvFile(text: string): Secret[] {
   return secretsInAssignments(text, "env", true)
     .filter(({ value }) => looksRandom(value) || !known.has(value))
     .flatMap(asPrinted);
+}
+
+/** Any YAML or JSON may be an app's settings, but may as well be its translations, so a word in it is no secret. */
+export function secretsInConfig(text: string): Secret[] {
+  const named = secretsInAssignments(text, "rc").filter(({ value, lead }) => !lead && isGenerated(value));
+  return [...named, ...secretsInUrls(text, undefined, (password) => /^[^[\]{}()<>\\|$%]{6,}$/.test(password))];
 }
 
 export function secretsInFile(path: string, saved: string): Secret[] {
