@@ -90,6 +90,14 @@ test("a formatter's objection reaches the model, and its changes don't stop an u
   expect(w.text("a.txt")).toBe("one\n");
 });
 
+test("what a Stop hook changes can be undone, even if the turn changed nothing else", async () => {
+  const w = withHooks({ Stop: [on("echo formatted > a.txt")] }, { "a.txt": "mine\n" });
+  await w.run([read("a.txt")]);
+  expect(w.text("a.txt")).toBe("formatted\n");
+  await w.kerf(["undo"]);
+  expect(w.text("a.txt")).toBe("mine\n");
+});
+
 test("a blocked prompt reaches neither the model nor a later request", async () => {
   const w = withHooks({ UserPromptSubmit: [on("if grep -q hunter2; then echo a password >&2; exit 2; fi")] });
   const run = await w.run([], { prompt: "Log in with hunter2" });

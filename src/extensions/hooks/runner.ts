@@ -111,7 +111,7 @@ export class HookRunner {
     const { recorder, shell } = this.workspace;
     const fire = (): Promise<JointAnswer> => this.fire(hooks, fields, context);
     const isApart = this.session.forkOf.has(context.log) || hooks.every(({ inBackground }) => inBackground);
-    if (isApart || recorder.changes.length === 0) return fire();
+    if (isApart) return fire();
     return (await recorder.aroundCommand(context.signal, () => shell.hasRunningJobs, fire)).value;
   }
 
