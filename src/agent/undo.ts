@@ -9,6 +9,7 @@ import { finishCutShort } from "../undo/carry-out.ts";
 import { readIntent, restoringAlone, turnOfShare, type Waiting } from "../undo/intent.ts";
 import type { RestorePlan } from "../undo/plan.ts";
 import { recoverTurns } from "../undo/recovery.ts";
+import { spendReserveIfFull } from "../undo/reserve.ts";
 import { Lease, type UndoStore } from "../undo/store.ts";
 import { pickTurn, previewTakeBack, type TakeBack, takeBack } from "../undo/take-back.ts";
 import { type Direction, Turn, turnPaths } from "../undo/turn.ts";
@@ -143,6 +144,7 @@ export class Undo {
   }
 
   static async #of(place: UndoStore, choose: () => TakeBack | undefined): Promise<Undo | undefined> {
+    spendReserveIfFull(place);
     await finishRecords(place);
     const request = choose();
     return request && new Undo(place, choose, request);

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { namesIn, statOf } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
 import { scriptFor } from "./git-script.ts";
+import { pruneOddNames } from "./odd-names.ts";
 import { Pace } from "./pace.ts";
 import { snapshotsFolder } from "./snapshot.ts";
 import { Lease } from "./store.ts";
@@ -55,6 +56,7 @@ export async function prune(store: string, signal?: AbortSignal): Promise<void> 
     }
     for (const part of [path, replacedFolder(store, turn), scriptFor(store, turn.path)])
       rmSync(part, { recursive: true, force: true });
+    pruneOddNames(store, turn.beganMs);
   }
   for (const name of unclaimed) {
     if (pace.isDue) await pace.pause();

@@ -64,7 +64,7 @@ async function recordCommands(place: UndoStore, turn: Turn, lease: Lease, signal
     // A snapshot of format 1 was shared, and may be older than the command.
     const isOlder = ({ changedMs }: Sighting): boolean => !turn.cover && changedMs < sinceMs - CLOCK_TICK_MS;
     const wasNotCovered = ({ ignored, was }: Sighting): boolean => !turn.cover?.rebuilt && ignored === true && !was;
-    const sightings = (await scanner.scan({ signal }))
+    const sightings = (await scanner.scan({ isAimedAt: () => true, signal }))
       .filter((sighting) => !isRecorded(sighting) && !isOlder(sighting) && !wasNotCovered(sighting))
       .map((sighting) => (commandSinceMs === undefined ? asSeenBesideJobs(sighting, turn) : sighting))
       .map((sighting): Sighting => (sighting.changedMs > aliveUntilMs ? { ...sighting, doubt: "late" } : sighting));

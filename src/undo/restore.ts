@@ -31,6 +31,7 @@ interface RestoreSetup {
 }
 
 const OWNER_MAY = { read: 0o400, enter: 0o700 };
+const BIG_BYTES = 1024 ** 2;
 const NO_ROOM = new Set(["ENOSPC", "EDQUOT"]);
 const IN_THE_WAY = new Set(["ENOTEMPTY", "EEXIST", "ENOTDIR", "EISDIR", "ELOOP"]);
 
@@ -62,6 +63,22 @@ function keepReplaced(step: RestoreStep, contents: Contents): void {
       chmodSync(path, before.mode);
     }
   }
+}
+
+/** A big file that there is no room to keep, such as the one that filled the disk, stays, and holds up no other. */
+async function keepAllReplaced(plan: RestorePlan, contents: Contents, pace: Pace): Promise<RestorePlan> {
+  const unkept = new Set<RestoreStep>();
+  for (const step of plan.changes.toSorted((a, b) => sizeOf(a.before) - sizeOf(b.before))) {
+    if (pace.isDue) await pace.pause();
+    try {
+      keepReplaced(step, contents);
+    } catch (error) {
+      if (!NO_ROOM.has(codeOf(error) ?? "") || sizeOf(step.before) < BIG_BYTES) throw error;
+      unkept.add(step);
+    }
+  }
+  const left = [...unkept].map(({ path }) => ({ path, why: "the disk has no room for a copy of it" }));
+  return { changes: plan.changes.filter((step) => !unkept.has(step)), left: [...plan.left, ...left] };
 }
 
 const isRemovedFirst = ({ before, after }: RestoreStep): boolean =>
@@ -186,11 +203,7 @@ export async function restore(wanted: Wanted, { contents, announce, signal }: Re
   const closedModes = openFolders(wanted);
   let report: Restored;
   try {
-    const plan = await planRestore(wanted, contents, pace);
-    for (const step of plan.changes) {
-      if (pace.isDue) await pace.pause();
-      keepReplaced(step, contents);
-    }
+    const plan = await keepAllReplaced(await planRestore(wanted, contents, pace), contents, pace);
     announce(plan);
     for (const { path } of wanted.changes)
       if (isDirect(path)) attempt(() => rmSync(temporaryFor(path), { force: true }));

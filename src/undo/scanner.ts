@@ -65,6 +65,8 @@ export class Scanner {
   readonly copier: Copier;
   /** Files that have no copy: unreadable ones, and those that there was no room for. */
   readonly uncopied = new Set<string>();
+  /** Large files that a server holds, which were found changed after a command and have not been read since. */
+  readonly putOff = new Set<string>();
   /** The latest scan left out new folders, since the tree has outgrown the limit. */
   hasOverflowed = false;
   readonly #setup: ScannerSetup;
@@ -281,10 +283,11 @@ export class Scanner {
       if (stats === null) this.#remove(path);
       if (!stats) continue;
       const isLarge = stats.isFile() && stats.size > LIMITS.fileBytes;
-      // A large file that a server keeps writing is copied once a turn, not around each command.
+      // A large file that a server keeps writing is copied as a turn begins and ends, not around each command.
       const mayWait = isLarge && was?.inode === stats.ino && !(beforeCommand && thorough) && !isAimedAt?.(path);
       if (mayWait && (servers ??= findServers(this.#setup.folders)).openFiles.has(path)) {
         this.#unwatched.add(path);
+        if (!beforeCommand) this.putOff.add(path);
         continue;
       }
       const now = isLarge ? await this.copier.readLarge(path, stats, pace) : this.copier.read(path, stats);

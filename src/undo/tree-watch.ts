@@ -7,6 +7,7 @@ import { copyOddNames, oddNamesFolder } from "./odd-names.ts";
 import { Pace } from "./pace.ts";
 import { isAimedAt } from "./plain-writes.ts";
 import { OVERFLOW_GAP, snapshotsInNeed } from "./recovery.ts";
+import { holdReserve } from "./reserve.ts";
 import { Scanner, type Sighting } from "./scanner.ts";
 import { ServerWatch } from "./servers.ts";
 import { pruneSnapshots, Snapshot } from "./snapshot.ts";
@@ -45,6 +46,13 @@ function fewPaths(paths: readonly string[], roots: readonly string[]): string[] 
     few = [...new Set(few.map((path, at) => (depths[at] === deepest ? dirname(path) : path)))];
   }
   return few;
+}
+
+/** A file that was put off may hold a command's work as well as its server's, so the turn keeps what it was before. */
+function withPutOff(own: Sighting[], seen: readonly Sighting[], putOff: Set<string>): Sighting[] {
+  const late = new Map(seen.filter(({ path }) => putOff.delete(path)).map((sighting) => [sighting.path, sighting]));
+  const doubted = [...late.values()].map((sighting): Sighting => ({ ...sighting, doubt: "server" }));
+  return [...own.filter(({ path }) => !late.has(path)), ...doubted];
 }
 
 /** Its methods that scan must not overlap. They throw once their signal aborts, and the next call goes on from there. */
@@ -154,15 +162,19 @@ export class TreeWatch {
     return changes;
   }
 
-  /** Looks at everything once more, if only events were relied on. A write through a memory map raises none. */
+  /**
+   * Looks at everything once more, if a server's file was put off or only events were relied on. A write through a
+   * memory map raises none.
+   */
   async catchMissedEvents(writer: TurnWriter, signal?: AbortSignal): Promise<void> {
     const scanner = this.#scanner;
-    if (!scanner?.reliesOnEvents || writer.turn.commands.length === 0) return;
-    const sightings = await scanner.scan({ thorough: true, signal });
+    if (!scanner || writer.turn.commands.length === 0 || (!scanner.reliesOnEvents && scanner.putOff.size === 0)) return;
+    const sightings = await scanner.scan({ thorough: true, isAimedAt: (path) => scanner.putOff.has(path), signal });
     const missed = sightings.filter(
       ({ was, now, changedMs }) => was && was.inode === now?.inode && writer.turn.wasRunningAt(changedMs),
     );
-    this.#enter(writer, scanner, missed, { jobsRun: false });
+    this.#enter(writer, scanner, withPutOff(missed, sightings, scanner.putOff), { jobsRun: false });
+    scanner.putOff.clear();
   }
 
   /** Before Kerf itself writes to these paths, records what a running command has done to them. */
@@ -201,6 +213,7 @@ export class TreeWatch {
     const listing = tracked.list(place.folders, signal).catch(() => {});
     const snapshot = await Snapshot.create(place.store, new Pace(signal));
     await listing;
+    holdReserve(place);
     this.#scanner = new Scanner(snapshot, { ...place, tracked });
     writer.queue.add(snapshot.saveLater());
     writer.queue.add(() => pruneSnapshots(place.store, () => snapshotsInNeed(place.store)));
@@ -219,7 +232,7 @@ export class TreeWatch {
     if (turn.jobsSinceMs === undefined) this.#servers.noteWrittenMeanwhile(sightings, turn);
     const besideJobs = turn.jobsSinceMs === undefined ? [] : sightings;
     const own = besideJobs.map((sighting) => asSeenBesideJobs(sighting, turn));
-    return this.#enter(writer, scanner, own, state);
+    return this.#enter(writer, scanner, withPutOff(own, sightings, scanner.putOff), state);
   }
 
   /** The order is the point: copies, then the journal, and only then the index, which until then says what was there before. */

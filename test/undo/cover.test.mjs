@@ -222,6 +222,20 @@ onLinux("a large database that a server holds is copied once a turn, and around 
   });
 });
 
+onLinux("a large database that a script overwrites while a server holds it can be taken back by name", async () => {
+  const w = workspace({ ".gitignore": "*.db\n", "app.db": "first row\n" });
+  withLimits({ fileBytes: 5 });
+  await startServer(w, 'fs.openSync("app.db", "a")');
+  const { command, recorder, undo } = open(w);
+  await command(() => w.sh("echo emptied > app.db"), "npm run reset");
+  await recorder.endTurn();
+  expect(recorder.doubtfulAtEnd).toMatchObject([{ path: `${w.root}/app.db`, doubt: "server" }]);
+  await command(() => {}, "ls");
+  await recorder.endTurn();
+  await undo(["app.db"]);
+  expect(w.text("app.db")).toBe("first row\n");
+});
+
 test("with no server, what a command does to a database is the turn's, until it changes between commands", async () => {
   const w = workspace({ ".gitignore": "*.db\n", "app.db": "1\n" });
   const { command } = open(w);

@@ -142,3 +142,14 @@ onLinux("a name that is not UTF-8 is named once, and each version of its file is
     copies: "first\ninner\nsecond\n",
   });
 });
+
+test("the copies of such a file go with the turns that saw them", async () => {
+  const { w, command, recorder, place } = opened();
+  withLimits({ turns: 1 });
+  for (const text of ["first", "second", "third"]) {
+    w.sh(String.raw`echo ${text} > $'caf\xe9'; sleep 0.02`);
+    await command(() => w.sh(`touch ${text}`));
+    await recorder.endTurn();
+  }
+  expect(w.sh("find odd-names -type f -exec cat {} + | sort", place.store)).toBe("second\nthird\n");
+});
