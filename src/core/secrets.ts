@@ -73,7 +73,9 @@ export class Secrets {
     for (const { name, value, lead = "" } of [...secrets].flatMap(inParts)) {
       const whole = value.toWellFormed();
       const json = JSON.stringify(whole).slice(1, -1);
-      for (const spelling of lead ? [whole] : [whole, json, encodeURIComponent(whole), whole.replaceAll("'", "'\\''")]) {
+      for (const spelling of lead
+        ? [whole]
+        : [whole, json, encodeURIComponent(whole), whole.replaceAll("'", "'\\''")]) {
         if (this.#masked.has(lead + spelling)) continue;
         const shown = lead + this.#placeholderFor(name, spelling);
         // A command's output is masked as bytes, since it need not be UTF-8.

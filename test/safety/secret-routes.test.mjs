@@ -38,8 +38,13 @@ test.each([
   },
   {
     route: "a config file",
-    files: { ".env": "", "config/app.yml": `smtp_password: ${SECRET}\n` },
-    script: [read("config/app.yml")],
+    files: { ".env": "", "mail.yml": `smtp_password: ${SECRET}\n` },
+    script: [read("mail.yml")],
+  },
+  {
+    route: "a config file that no call names",
+    files: { ".env": "", "config/mail.yml": `smtp_password: ${SECRET}\n` },
+    script: [bash("grep -r password .")],
   },
   { route: "a job", script: job("cat .env") },
   { route: "a job that prints a key", files: { ".env": "", k: KEY }, script: job("cat k") },

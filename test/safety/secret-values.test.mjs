@@ -1,6 +1,11 @@
 import { expect, test } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
-import { secretsInConfig, secretsInFile, secretsInVariable, unmistakableSecrets } from "../../src/workspace/secrets/values.ts";
+import {
+  secretsInConfig,
+  secretsInFile,
+  secretsInVariable,
+  unmistakableSecrets,
+} from "../../src/workspace/secrets/values.ts";
 
 const RANDOM = "Zq7x2Lm9Vt4Rk8Wn3Bp6";
 const maskedVariable = (name, value) => new Secrets(secretsInVariable(name, value)).mask(`${name}=${value}`);

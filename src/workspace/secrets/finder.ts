@@ -5,7 +5,15 @@ import type { Secret, Secrets } from "../../core/secrets.ts";
 import { Absences } from "../absences.ts";
 import { readSource } from "../files.ts";
 import { attempt, statOf } from "../paths.ts";
-import { kindOfFile, looksRandom, mayBeConfig, secretsInConfig, secretsInFile, secretsInVariable, unmistakableSecrets } from "./values.ts";
+import {
+  kindOfFile,
+  looksRandom,
+  mayBeConfig,
+  secretsInConfig,
+  secretsInFile,
+  secretsInVariable,
+  unmistakableSecrets,
+} from "./values.ts";
 
 /** How many folders are searched, from the top down: before a call, after a program, and once in a turn. */
 const MOST_FOLDERS = { top: 2, near: 64, all: 5000 };
@@ -15,6 +23,9 @@ const MOST_CONFIG_BYTES = 64 * 1024;
 /** A folder whose own entry is larger has thousands of files, and holds data. */
 const MOST_FOLDER_BYTES = 256 * 1024;
 const INSTALLED = /^(node_modules|site-packages|vendor|target|__pycache__|\.?venv|\.(git|hg|cache|next|tox|gradle))$/;
+/** A search or a wildcard can print a config file without naming it, so the first few of these are read unasked. */
+const USUAL_CONFIG = /^(config|(app)?settings|application|database|credentials)[._-]|[._-](local|secrets?)\./;
+const MOST_USUAL_CONFIGS = 50;
 const DIFF_OF_FILE = /^--- "?(?:a\/)?([^\t\n"]+).*\n\+\+\+ .*\n((?:(?!--- )[-+ @\\].*\n?)*)/gm;
 
 export interface SecretPlaces {
@@ -48,6 +59,7 @@ export class SecretFinder {
   /** The same for config files. They are many, so each is looked at only when a call names it. */
   readonly #configs = new Map<string, string>();
   readonly #absences = new Absences();
+  readonly #usualConfigs: string[] = [];
   /** Text that is no secret: the templates, and the paths of the folders. */
   #published: string;
   #hasSearchedAll = false;
@@ -80,6 +92,7 @@ export class SecretFinder {
     const inFiles = await this.#read([...this.#files.keys()]);
     const variables = isFirst ? Object.entries(this.#places.variables) : [];
     this.#add([...variables.flatMap(([name, value = ""]) => secretsInVariable(name, value)), ...inFiles]);
+    await this.follow(this.#usualConfigs.splice(0).slice(0, MOST_USUAL_CONFIGS));
   }
 
   /** Follows those of these files that are of a kind to hold secrets, wherever they are. */
@@ -129,7 +142,8 @@ export class SecretFinder {
       else if (name === ".git" || (kindOfFile(name) ?? "key") !== "key") {
         const path = name === ".git" ? join(folder, name, "config") : join(folder, name);
         if (!this.#files.has(path)) this.#files.set(path, "");
-      }
+      } else if (mayBeConfig(name) && (USUAL_CONFIG.test(name) || folder.endsWith("/config")))
+        this.#usualConfigs.push(join(folder, name));
     }
     this.#listings.set(folder, { stamp, folders });
     return folders;
