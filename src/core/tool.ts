@@ -38,6 +38,8 @@ export interface ConnectEffect {
   port: number;
   /** The host is this machine, or an address of its own network. */
   isPrivate?: boolean;
+  /** The allowed name that led to this private address. */
+  resolvedFrom?: string;
   /** The command, where it is known. */
   command?: CommandEffect;
 }

@@ -184,7 +184,7 @@ export const connectRulesOf = ({ managedHosts, rules }: Bounds): Rule[] =>
 
 /** What is said of a command's network holds for each of its connections. Only its own rule opens a private address. */
 function judgeConnect(policy: Policy, effect: ConnectEffect): (Permission | undefined)[] {
-  const { command, isPrivate } = effect;
+  const { command, isPrivate, resolvedFrom } = effect;
   const subjects = [withPort(effect)];
   const restrictions = [
     restriction(policy, "Connect", subjects),
@@ -196,7 +196,8 @@ function judgeConnect(policy: Policy, effect: ConnectEffect): (Permission | unde
   if (!rule && policy.managedHosts) return [...restrictions, onlyManagedHosts(policy.managedHosts)];
   const whole = command && !isPrivate ? judgeParts(policy, command, "Network", command.parts, "") : undefined;
   const name = nameTarget(effect);
-  const question = ask(`no rule opens ${name} to commands`, [`Connect(${name})`]);
+  const cause = resolvedFrom ? `${resolvedFrom} resolves to a private address, and ` : "";
+  const question = ask(`${cause}no rule opens ${name} to commands`, [`Connect(${name})`]);
   return [...restrictions, whole?.decision === "allow" ? whole : unlessAllowed(policy, rule, question)];
 }
 

@@ -2,6 +2,7 @@
 import dns from "node:dns/promises";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { syncBuiltinESMExports } from "node:module";
 import { connect, createServer as createTcpServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -50,7 +51,12 @@ function resolving(addresses = {}) {
     if (!addresses[name]) throw new Error("ENOTFOUND");
     return [{ address: addresses[name], family: 4 }];
   });
-  onTestFinished(() => spy.mockRestore());
+  // The built command reads the module's property, and the source imports it by name.
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    spy.mockRestore();
+    syncBuiltinESMExports();
+  });
   return names;
 }
 
@@ -274,6 +280,19 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
       ),
     );
     expect(JSON.parse(w.text(".kerf/settings.local.json")).permissions.allow).toEqual(["Connect(203.0.113.2)"]);
+  });
+
+  test("the private address behind an allowed name is a question of its own", async () => {
+    const port = await serve("MIRROR");
+    resolving({ "mirror.test": "127.0.0.1" });
+    const url = `http://mirror.test:${port}/`;
+    const w = workspace();
+    const { env, requests } = await w.serve([curl(`${url} ${url}`), curl(url)]);
+    const asked = [];
+    const refusesLast = ({ input }) => asked.push(input.host) < 4;
+    await run("Go.", { root: w.root, env, approve: refusesLast });
+    expect(asked).toEqual(["mirror.test", "localhost", "mirror.test", "localhost"]);
+    expect(requests.at(-1).results).toEqual([/^MIRRORMIRROR/, /^curl[^]*did not allow/].map((each) => expect.stringMatching(each)));
   });
 
   test("a yes that comes after the command has given up holds for its next run", async () => {

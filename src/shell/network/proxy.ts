@@ -22,22 +22,29 @@ export const pinTo =
       all ? done(null, addresses) : done(null, addresses[0]?.address ?? "", addresses[0]?.family),
     );
 
-/** A name's rule does not open a private address: only a rule for the address itself does. A deny rule closes any. */
-function isOpen(rules: ConnectionRules, address: string, port: number): boolean {
+/** A name's rule does not open a private address: only a rule or a yes for the address does. A deny rule closes any. */
+function isOpen(rules: ConnectionRules, visit: Visit, address: string, port: number): boolean {
   const target = { host: readHost(address) ?? address, port };
   if (!isPrivateAddress(address)) return !rules.findDenial(target);
-  return rules.judge({ kind: "connect", ...target, isPrivate: true }).decision === "allow";
+  const { decision } = rules.judge({ kind: "connect", ...target, isPrivate: true });
+  return decision === "allow" || (decision === "ask" && visit.granted.has(nameTarget(target)));
 }
 
 /** The addresses of a name that may be dialled. None if it does not resolve. Throws if all are closed. */
 async function resolve(rules: ConnectionRules, visit: Visit, target: Target): Promise<LookupAddress[]> {
   const found = await lookup(target.host, { all: true }).catch(() => []);
-  const open = found.filter(({ address }) => isOpen(rules, address, target.port));
+  const open = found.filter(({ address }) => isOpen(rules, visit, address, target.port));
   const [first] = found;
   if (!first || open.length > 0) return open;
   const name = nameTarget(target);
   const place = { ...target, host: readHost(first.address) ?? first.address };
   const denial = rules.findDenial(place);
+  if (!denial && visit.canAsk) {
+    // A company's own package mirror is such a name.
+    const refusal = await visit.admit({ kind: "connect", ...place, isPrivate: true, resolvedFrom: target.host });
+    if (refusal) throw new RequestError(refusal, 403);
+    return [first];
+  }
   const reason = denial
     ? `, which the deny rule ${denial} matches.`
     : `, a private address. --allow 'Connect(${withPort(place)})' would allow it.`;

@@ -40,13 +40,17 @@ export class Visit {
     this.#command = sponsor?.command;
   }
 
+  get canAsk(): boolean {
+    return this.#sponsor?.canAsk ?? false;
+  }
+
   /** Resolves to the refusal, if there is one. The user is asked once about a host, however many connections go there. */
   async admit(target: ConnectEffect): Promise<string | undefined> {
     const effect = { ...target, command: this.#command };
     const name = nameTarget(target);
     const { decision, why, remedy = "" } = this.#rules.judge(effect);
     if (decision === "allow" || (decision === "ask" && this.granted.has(name))) return undefined;
-    const isAsked = decision === "ask" && this.#sponsor?.canAsk;
+    const isAsked = decision === "ask" && this.canAsk;
     if (this.#sponsor && !this.#answers.has(name) && this.#problems.size + this.#asking < MOST_REFUSALS)
       this.#answers.set(name, this.#ask(this.#sponsor, effect));
     const answer = await this.#answers.get(name);
