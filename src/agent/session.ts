@@ -40,7 +40,7 @@ import { type ModeState, SandboxStatus } from "./sandbox-status.ts";
 import { startingMode } from "./terms/script.ts";
 import { checkAttempts, steered } from "../strategies/choose.ts";
 import type { ParentSession } from "./parent-session.ts";
-import { effortNotice, type RunSettings, settleRunSettings } from "./terms/run-settings.ts";
+import { effortNotice, type RunSettings, settleRunSettings, withCurrentPrice } from "./terms/run-settings.ts";
 import { Subagents } from "./subagents/subagents.ts";
 import { undoStoreOf } from "./turns.ts";
 import { runUsersCommand } from "./users-command.ts";
@@ -362,6 +362,7 @@ export class Session {
 
   async #run(job: Job, signal: AbortSignal, startedAt: number): Promise<EntryOf<"stop">> {
     if (this.#running) throw new UsageError("This session is already running a turn.");
+    this.#terms = withCurrentPrice(this.#terms);
     const { limits } = this.#terms;
     const usd = this.#budget.limits.usd === undefined ? limits.usd : Math.max(0, this.#budget.usdLeft);
     this.#running = true;

@@ -1,6 +1,6 @@
 // From a model's name to a Model, with its endpoint, key, price and window.
 import { UsageError } from "../base/errors.ts";
-import type { Model, ModelInfo, ModelTraits } from "../core/model.ts";
+import type { Model, ModelInfo, ModelTraits, Price } from "../core/model.ts";
 import { listingOf } from "../providers/catalog.ts";
 import { isLoopback } from "../providers/endpoints.ts";
 import { presetOf, PRESETS } from "../providers/presets.ts";
@@ -35,6 +35,8 @@ const OPENAI_MODEL = /[/.](gpt-(\d|oss)|o\d\b|codex)/i;
 export interface ChosenModel {
   model: Model;
   traits: ModelTraits;
+  /** A catalogue's price can change with the date. */
+  findCurrentPrice?: () => Price | undefined;
 }
 
 export interface ModelChoice extends Providers {
@@ -146,13 +148,14 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
     traits: wireTraitsFor(id, endpoint, listing),
   };
   const remote = remoteModel(info, endpoint, transport);
-  return withTraits(dropsPast ? refusingDrops(remote, dropsPast) : remote, own, {
+  const chosen = withTraits(dropsPast ? refusingDrops(remote, dropsPast) : remote, own, {
     isLocal,
     parameters,
     pricing,
     takesEffort: takesEffort(id, endpoint, listing),
     search: searchTerms(endpoint, listing),
   });
+  return { ...chosen, findCurrentPrice: () => findPricing(provider, id, endpoint, settings).price };
 }
 
 export async function chooseModel(name: string, choice: ModelChoice): Promise<ChosenModel> {

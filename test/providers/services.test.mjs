@@ -4,6 +4,8 @@ import http from "node:http";
 import { connect, createServer } from "node:net";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Session } from "../../src/agent/session.ts";
+import { readEnvironment } from "../../src/config/environment.ts";
 import { readBody, send } from "../../src/net/http.ts";
 import { findProxy } from "../../src/net/proxy.ts";
 import { listingOf } from "../../src/providers/catalog.ts";
@@ -119,6 +121,25 @@ test("a price changes on its date", () => {
   onTestFinished(() => vi.useRealTimers());
   const priceAt = (time) => (vi.setSystemTime(time), listingOf("gemini", "gemini-3.7-flash").price.output);
   expect(["2026-12-31T23:59Z", "2027-01-01T00:01Z"].map(priceAt)).toEqual([3.75, 7.5]);
+});
+
+test("an open session takes the new price at its next turn, and still replays", async () => {
+  onTestFinished(() => vi.useRealTimers());
+  vi.useFakeTimers({ toFake: ["Date"], shouldAdvanceTime: true, now: new Date("2026-12-31T23:50Z") });
+  const w = workspace();
+  const { env } = await w.serve([], { wire: "chat" });
+  const options = { root: w.root, model: "compat/gemini-3.7-flash" };
+  const session = await Session.open(readEnvironment(env), options, { warn() {} });
+  const priceOfTurn = async () => {
+    await session.run({ text: "Go." }, new AbortController().signal);
+    return session.state.terms.model.price.output;
+  };
+  const before = await priceOfTurn();
+  vi.setSystemTime("2027-01-01T00:01Z");
+  const after = await priceOfTurn();
+  await session.close();
+  expect({ before, after }).toEqual({ before: 3.75, after: 7.5 });
+  expect((await w.kerf(["replay"])).code).toBe(0);
 });
 
 test.each([

@@ -76,3 +76,11 @@ export function settleRunSettings(
     notices: notices.filter((notice) => notice !== undefined),
   };
 }
+
+/** For the start of a run. A run keeps one price, which its log records and a replay counts with. */
+export function withCurrentPrice(settings: RunSettings): RunSettings {
+  const price = settings.findCurrentPrice?.();
+  if (!price) return settings;
+  const model = { ...settings.model, info: { ...settings.model.info, price } };
+  return { ...settings, model, searcher: settings.searcher && { ...settings.searcher, model } };
+}
