@@ -137,6 +137,14 @@ const BARE_PIP = /(^|[;&|(]\s*)(python[\d.]* -m )?pip[\d.]* install(?!.* (-t|--t
 const uvCache = ({ xdgCache, env }: Pick<Places, "xdgCache" | "env">): string =>
   env.UV_CACHE_DIR || join(xdgCache, "uv");
 
+/**
+ * pyenv's pip ends each install by writing the shims again, and fails if it can't. They are on the user's path and so
+ * stay closed, as do the Pythons that they lead to. It is a bash script, so an exported function stands in for that step.
+ */
+const REHASH_IF_WRITABLE = {
+  "BASH_FUNC_pyenv-rehash%%": '() { [ ! -w "$PYENV_ROOT/shims" ] || command pyenv-rehash "$@"; }',
+};
+
 const sandbox: SandboxNeeds = {
   fetches: /\b(pip[3x]?|uv|poetry|pipenv|pdm)\b[^|;&]{0,200} (install|add|update|download|sync|lock)\b/,
   caches: ({ cache, xdgCache, env }) => [
@@ -159,7 +167,10 @@ const sandbox: SandboxNeeds = {
       folders: [env.PRE_COMMIT_HOME || join(xdgCache, "pre-commit")],
     },
   ],
-  variables: ({ network }) => (network ? {} : { PIP_RETRIES: "0", UV_HTTP_RETRIES: "0" }),
+  variables: ({ network }, { PATH = "" }) => ({
+    ...(!network && { PIP_RETRIES: "0", UV_HTTP_RETRIES: "0" }),
+    ...(/pyenv\/shims\b/.test(PATH) && REHASH_IF_WRITABLE),
+  }),
   offline: /No matching distribution found|attempts to connect/,
   blocked: /pyenv: cannot rehash/,
   installsOutside: (command, env) =>
