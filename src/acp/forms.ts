@@ -4,6 +4,8 @@ import type { FormAnswer, ServerForm } from "../extensions/mcp/forms.ts";
 import type { UserQuestion } from "../tools/ask-user.ts";
 import type { Editor } from "./editor.ts";
 
+const FORM_TRIES = 3;
+
 function buildFields({ choices, multiple }: UserQuestion): Record<string, ElicitationPropertySchema> {
   if (choices.length === 0) return { words: { type: "string", title: "Your answer" } };
   const one = { type: "string" as const, enum: choices };
@@ -25,9 +27,22 @@ export async function answersTo(editor: Editor, questions: readonly string[], si
   return Object.keys(fields).map((name) => String(filled[name] ?? ""));
 }
 
-/** ACP took its forms from MCP, so the schema goes as it is. */
-export const fillServerForm = (
+/** ACP took its forms from MCP, so the schema goes as it is. An answer that does not fit it is asked for again. */
+export async function fillServerForm(
   editor: Editor,
   { server, message, schema }: ServerForm,
   signal: AbortSignal,
-): Promise<FormAnswer> => editor.showForm(`MCP server ${server} asks: ${message}`, schema, signal);
+): Promise<FormAnswer> {
+  const { AjvJsonSchemaValidator } = await import("@modelcontextprotocol/client/validators/ajv");
+  // A field with a default gets it later.
+  const required = schema.required?.filter((name) => schema.properties[name]?.default === undefined);
+  const validate = new AjvJsonSchemaValidator().getValidator({ type: "object", properties: schema.properties, required });
+  let problem = "";
+  for (let tries = 0; tries < FORM_TRIES; tries++) {
+    const answer = await editor.showForm(`MCP server ${server} asks: ${message}${problem}`, schema, signal);
+    const error = answer.action === "accept" && validate(answer.content).errorMessage;
+    if (!error) return answer;
+    problem = `\n\nThe last answer was not sent: ${error.replaceAll(/\bdata\//g, "")}.`;
+  }
+  return { action: "cancel" };
+}

@@ -32,6 +32,15 @@ test("an editor shows a server's form, and the call's time limit waits for the u
   expect(answersIn(editor)).toEqual([FILLED, { action: "decline" }]);
 });
 
+test("an editor's answer that does not fit is asked for again, and never sent", async () => {
+  const editor = await startEditor(withDesk(), [book, book], { capabilities: { elicitation: { form: {} } } });
+  const seats = [0, 4];
+  editor.fillIn = () => ({ action: "accept", content: { seats: seats.shift() ?? 0, room: "s" } });
+  await editor.prompt(await editor.open(), "go");
+  expect(editor.questions[1].message).toContain("seats must be >= 1");
+  expect(answersIn(editor)).toEqual([FILLED, { action: "cancel" }]);
+});
+
 terminalTest("the terminal asks for each field until it fits, and sends nothing without a yes", async () => {
   const t = await openTerminal(withDesk(), [book, book, "Booked."]);
   await t.enter("Go.");
