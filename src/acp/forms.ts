@@ -36,7 +36,11 @@ export async function fillServerForm(
   const { AjvJsonSchemaValidator } = await import("@modelcontextprotocol/client/validators/ajv");
   // A field with a default gets it later.
   const required = schema.required?.filter((name) => schema.properties[name]?.default === undefined);
-  const validate = new AjvJsonSchemaValidator().getValidator({ type: "object", properties: schema.properties, required });
+  const validate = new AjvJsonSchemaValidator().getValidator({
+    type: "object",
+    properties: schema.properties,
+    required,
+  });
   let problem = "";
   for (let tries = 0; tries < FORM_TRIES; tries++) {
     const answer = await editor.showForm(`MCP server ${server} asks: ${message}${problem}`, schema, signal);

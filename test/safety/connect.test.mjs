@@ -292,7 +292,9 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
     const refusesLast = ({ input }) => asked.push(input.host) < 4;
     await run("Go.", { root: w.root, env, approve: refusesLast });
     expect(asked).toEqual(["mirror.test", "localhost", "mirror.test", "localhost"]);
-    expect(requests.at(-1).results).toEqual([/^MIRRORMIRROR/, /^curl[^]*did not allow/].map((each) => expect.stringMatching(each)));
+    expect(requests.at(-1).results).toEqual(
+      [/^MIRRORMIRROR/, /^curl[^]*did not allow/].map((each) => expect.stringMatching(each)),
+    );
   });
 
   test("a yes that comes after the command has given up holds for its next run", async () => {

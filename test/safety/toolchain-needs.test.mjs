@@ -93,11 +93,15 @@ test("nvm is explained, with or without a sandbox", () => {
 test.runIf(hasSandbox())("an install through pyenv's pip succeeds, and its shims stay closed", async () => {
   const w = workspace();
   const shims = `${w.home}/.pyenv/shims`;
-  const install = (name, text) => fs.writeFileSync(`${shims}/${name}`, `#!/usr/bin/env bash\n${text}\n`, { mode: 0o755 });
+  const install = (name, text) =>
+    fs.writeFileSync(`${shims}/${name}`, `#!/usr/bin/env bash\n${text}\n`, { mode: 0o755 });
   fs.mkdirSync(shims, { recursive: true });
   install("pip", `set -e; export PYENV_ROOT='${w.home}/.pyenv'; touch installed; pyenv-rehash`);
   install("pyenv-rehash", 'touch "$PYENV_ROOT/shims/new"');
   const { results } = await w.run([bash("pip install -t lib six")], { env: { PATH: `${shims}:${process.env.PATH}` } });
   expect(results[0]).toContain("Exit code 0");
-  expect({ installed: w.exists("installed"), shimmed: fs.existsSync(`${shims}/new`) }).toEqual({ installed: true, shimmed: false });
+  expect({ installed: w.exists("installed"), shimmed: fs.existsSync(`${shims}/new`) }).toEqual({
+    installed: true,
+    shimmed: false,
+  });
 });
