@@ -1,6 +1,7 @@
 // Sorts whatever an SDK threw, or a stream reported, into what the loop should do about it.
 import { isRecord, jsonOrText, messageOf, oneLine } from "../base/text.ts";
 import type { ModelFailure, ModelRequest } from "../core/model.ts";
+import { withCertificateRemedy } from "../net/certificates.ts";
 import type { Exchange } from "../net/http.ts";
 import type { Endpoint } from "./endpoints.ts";
 import { hasImages, remedyFor } from "./refusals.ts";
@@ -42,7 +43,6 @@ const OVER_A_MINUTE = /too large[^]*tokens per min[^]*?limit:? (\d+)/i;
 /** Groq checks the model's call itself, and refuses the request if the call is bad. Another try may go well. */
 const BAD_GENERATION = /tool_use_failed|output_parse_failed/;
 const FINAL_IN_STREAM = /invalid_request|authentication|permission_error|not_found|invalid_prompt/;
-const UNKNOWN_ISSUER = /self.signed|unable to (get|verify)/i;
 const CERTIFICATE = /certificate|CERT_/i;
 /** llama.cpp answers 500 for what its chat template refuses. An error inside a stream has no status. */
 const REFUSING_STATUSES = new Set([undefined, 400, 413, 422, 500]);
@@ -172,12 +172,9 @@ function connectionFailure(thrown: unknown, host: string, exchange: Exchange): M
   const why = messageOf(cause) || ((cause as NodeJS.ErrnoException).code ?? "unknown cause");
   if (exchange.stalled || exchange.sent)
     return { ...brokenStream(`The call to ${host} broke off: ${why}.`), billable: exchange.sent };
-  const remedy = UNKNOWN_ISSUER.test(why)
-    ? " If you trust its issuer, set NODE_EXTRA_CA_CERTS to a PEM file with that certificate."
-    : "";
   return {
     failure: CERTIFICATE.test(why) ? "fatal" : "unreachable",
-    message: `Could not reach ${host}: ${why}.${remedy}`,
+    message: `Could not reach ${host}: ${withCertificateRemedy(why)}.`,
     billable: false,
   };
 }

@@ -1,6 +1,7 @@
 // What goes to an MCP tool and comes back, and how a change of the tools is heard.
 import { once } from "node:events";
 import { createServer } from "node:http";
+import https from "node:https";
 import { json, text as readAll } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { quoteLongIntegers } from "../../src/base/long-integers.ts";
@@ -154,4 +155,14 @@ test.each([
   { line: '{"level":"info","id":2}', read: undefined },
 ])("a server's line $line ends its call, or is passed over", ({ line, read }) => {
   expect(readMessage(line)).toEqual(read && { jsonrpc: "2.0", ...read });
+});
+
+test("a server's unknown certificate names the remedy", async () => {
+  const w = workspace();
+  w.sh("openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=desk 2>&1");
+  const server = https.createServer({ key: w.text("key"), cert: w.text("cert") });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  w.settings({ mcpServers: { desk: { type: "http", url: `https://127.0.0.1:${server.address().port}/mcp` } } });
+  expect((await w.kerf(["-p", "Go."], ["Done."])).stderr).toMatch(/desk is not available: .*NODE_EXTRA_CA_CERTS/);
 });

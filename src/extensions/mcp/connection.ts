@@ -15,6 +15,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { aborted, LONGEST_TIMER_MS } from "../../base/signals.ts";
 import { messageOf, oneLine } from "../../base/text.ts";
+import { withCertificateRemedy } from "../../net/certificates.ts";
 import { within } from "../../shell/command.ts";
 import type { ServerConfig } from "./config.ts";
 import { savedCredentials, type SharedCredentialStore } from "./credentials.ts";
@@ -264,6 +265,7 @@ export class McpConnection {
     if (isRefusal(error) || status === 403) return `it refused the credentials (HTTP ${status ?? 401})`;
     const fate =
       this.#transport instanceof ProgramTransport && !(error instanceof ProtocolError) && this.#transport.fate;
-    return fate || `${oneLine(messageOf(error), 400).replace(/[.:]$/, "")}${status ? ` (HTTP ${status})` : ""}`;
+    const why = withCertificateRemedy(oneLine(messageOf(error), 400).replace(/[.:]$/, ""));
+    return fate || `${why}${status ? ` (HTTP ${status})` : ""}`;
   }
 }
