@@ -8,7 +8,7 @@ import type { GivenPrompt } from "../agent/prompt/prompts.ts";
 import { plain } from "../base/text.ts";
 import { changeRow } from "../report/receipt.ts";
 import type { ThreadView } from "./conversation.ts";
-import type { Transcript } from "./transcript.ts";
+import type { EditorTranscript } from "./transcript.ts";
 
 /** A sentence in which Markdown finds nothing to render. */
 const PLAIN_SENTENCE = /^[\p{L}$/][\p{L}\p{N} .,;:'"%$/-]*$/u;
@@ -18,7 +18,7 @@ function sectionText({ title, rows }: Section): string {
   return [title, ...rows.map(({ name, detail }) => `${name.padEnd(column)}  ${detail}`)].filter(Boolean).join("\n");
 }
 
-function show(transcript: Transcript, shown: Shown): void {
+function show(transcript: EditorTranscript, shown: Shown): void {
   if (shown.kind === "tables") transcript.show(shown.sections.map(sectionText).join("\n\n"));
   else if (shown.kind === "diff") for (const file of shown.files) transcript.show(file.text ?? changeRow(file), "diff");
   else if (shown.kind === "aside") transcript.say(`${plain(shown.text)}\n\n*${shown.remark}*`);

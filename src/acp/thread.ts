@@ -26,7 +26,7 @@ import { askUser, fillServerForm } from "./forms.ts";
 import { responseTo } from "./outcome.ts";
 import { promptFrom } from "./prompt.ts";
 import { approve, reviewPlan } from "./questions.ts";
-import { Transcript } from "./transcript.ts";
+import { EditorTranscript } from "./transcript.ts";
 
 /** Work that ignores its signal can't keep a session open. */
 const LONGEST_GOODBYE_MS = 5000;
@@ -44,7 +44,7 @@ export interface ThreadHost extends Pick<SessionHost, "warn" | "status"> {
 
 export class Thread implements ThreadView {
   editor!: Editor;
-  readonly transcript = new Transcript((update) => this.editor.send(update));
+  readonly transcript = new EditorTranscript((update) => this.editor.send(update));
   readonly sessions: Sessions;
   readonly #around: ThreadHost;
   /** Aborts all that the editor has sent so far. */
@@ -111,7 +111,7 @@ export class Thread implements ThreadView {
   /** Sends the whole conversation so far, at once. A turn that is under way goes on after it. */
   replay(): void {
     const { state, logPath } = this.session;
-    const transcript = this.#isInTurn ? new Transcript(this.editor.send) : this.transcript;
+    const transcript = this.#isInTurn ? new EditorTranscript(this.editor.send) : this.transcript;
     if (state.seq >= 0) transcript.replay(readEntries(logPath), this.session, this.#isInTurn);
     this.#told.commands = "";
     this.#announceUsage();

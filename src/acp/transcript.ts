@@ -23,7 +23,7 @@ function planOf(todos: readonly Todo[], call: ShownCall | undefined): PlanEntry[
   return done.map(({ content }) => ({ content: String(content), status: "completed", priority: "medium" }));
 }
 
-export class Transcript {
+export class EditorTranscript {
   /** The call that was allowed last, which is the one that asks when a tool has a question of its own. */
   runningId = "";
   readonly #send: (update: SessionUpdate) => void;

@@ -2,7 +2,7 @@
 import { type Dirent, opendirSync } from "node:fs";
 import { extname, join, relative } from "node:path";
 import { safeName } from "../base/text.ts";
-import { branchOf, findRepository } from "../workspace/git.ts";
+import { readBranch, findRepository } from "../workspace/git.ts";
 import { enterFolder, inheritedRules, isIgnored } from "../workspace/ignore-rules.ts";
 import { readDeclared } from "../toolchains/index.ts";
 import { isCollected } from "../toolchains/test-paths.ts";
@@ -121,7 +121,7 @@ export function repositoryMap(root: string): string {
     repository && repository.top !== root ? `; the root is ${relative(repository.top, root)}/ in that repository` : "";
   const above = [
     `Root: ${root}`,
-    repository ? `Git branch: ${branchOf(repository)}${below}` : "Not a git repository",
+    repository ? `Git branch: ${readBranch(repository)}${below}` : "Not a git repository",
     `Size: ${whole ? "" : "over "}${files.length} files in ${folders.length} folders${whole ? "" : " (only the top of the tree was counted)"}`,
     ...row("Languages", countLanguages(files), 6),
   ];

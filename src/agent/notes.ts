@@ -9,7 +9,7 @@ import type { Instructions } from "../workspace/instructions.ts";
 import { repositoryMap } from "./map.ts";
 import { shownPath } from "../workspace/paths.ts";
 
-const INSTRUCTIONS_PIN = "instructions ";
+export const INSTRUCTIONS_PIN = "instructions ";
 
 const MODE_TEXTS: Record<Mode, string> = {
   "read-only": "edits are refused, and commands run in a read-only sandbox",

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { tell } from "../core/notes.ts";
-import { headerIn, listPrompts } from "../store/branches.ts";
+import { readLogHeader, listPrompts } from "../store/branches.ts";
 import { tryLock } from "../workspace/lock.ts";
 import { laterName } from "../store/names.ts";
 import { forkLog, type OpenLog } from "../store/open-session.ts";
@@ -62,7 +62,7 @@ export function rewindLog({
   keepFiles,
   warn,
 }: RewindRequest): RewoundLog {
-  const header = headerIn(source);
+  const header = readLogHeader(source);
   if (!header) throw new UsageError(`${source} is not a Kerf session.`);
   if (header.root !== root) throw new UsageError(`That session belongs to ${header.root}. Rewind it there.`);
   const prompts = latestPrompts(listPrompts(source), back);

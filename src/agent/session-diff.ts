@@ -6,7 +6,7 @@ import type { UndoStore } from "../undo/store.ts";
 import type { Turn } from "../undo/turn.ts";
 import { type Change, sameVersion } from "../undo/version.ts";
 import { namesInBrief } from "../undo/wording.ts";
-import { forgottenPaths, latestPrompts, promptsWithTurns, turnsOf } from "./turns.ts";
+import { forgottenPaths, latestPrompts, promptsWithTurns, listSessionTurns } from "./turns.ts";
 
 export interface DiffRequest {
   log: string;
@@ -44,7 +44,7 @@ export function sumChanges(
 export function sessionDiff(place: UndoStore, { log, back, paths }: DiffRequest): SessionDiff {
   const all = promptsWithTurns(place, log);
   const prompts = back ? latestPrompts(all, back).slice(-1) : all;
-  const turns = back ? prompts.flatMap((prompt) => prompt.turns) : turnsOf(place, log);
+  const turns = back ? prompts.flatMap((prompt) => prompt.turns) : listSessionTurns(place, log);
   const isAsked = (path: string): boolean => paths?.some((named) => isWithin(named, path)) ?? true;
   const { changes, mixed } = sumChanges(turns, { withUndone: back !== undefined });
   const doubtful = new Set(turns.flatMap(({ net }) => [...net.doubtful.keys()]));

@@ -21,7 +21,7 @@ export const undoStoreOf = ({ kerfHome }: Environment, { store, root }: Project)
 });
 
 /** Newest first. With `sinceMs`, only those whose record has been written to since. */
-export function turnsOf({ store }: UndoStore, log: string, sinceMs?: number): Turn[] {
+export function listSessionTurns({ store }: UndoStore, log: string, sinceMs?: number): Turn[] {
   const until = new Map(traceLineage(log).map((ancestor) => [sessionOf(ancestor.log), ancestor.untilMs]));
   return turnsOfSessions(store, [...until.keys()], sinceMs).filter(
     (turn) => turn.beganMs < (until.get(turn.session) ?? 0),
@@ -31,7 +31,7 @@ export function turnsOf({ store }: UndoStore, log: string, sinceMs?: number): Tu
 /** Latest first. */
 export function promptsWithTurns(place: UndoStore, log: string): PromptWithTurns[] {
   const prompts = listPrompts(log).map((prompt): PromptWithTurns => ({ ...prompt, turns: [] }));
-  for (const turn of turnsOf(place, log)) {
+  for (const turn of listSessionTurns(place, log)) {
     const seq = turn.header?.seq;
     // Format 1 knew the time alone.
     const prompt = prompts.find((each) =>

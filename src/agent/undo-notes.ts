@@ -2,7 +2,7 @@
 import type { Note } from "../core/notes.ts";
 import type { UndoStore } from "../undo/store.ts";
 import { pathRows } from "../undo/wording.ts";
-import { turnsOf } from "./turns.ts";
+import { listSessionTurns } from "./turns.ts";
 
 const DEEDS = {
   undo: "undid the file changes of an earlier turn",
@@ -11,7 +11,7 @@ const DEEDS = {
 
 /** What has been undone or redone of a session's turns since `sinceMs`, in order. */
 export function undoNotes(place: UndoStore, log: string, sinceMs: number): Note[] {
-  return turnsOf(place, log, sinceMs)
+  return listSessionTurns(place, log, sinceMs)
     .flatMap(({ restorations }) => restorations)
     .filter(({ time, paths }) => time >= sinceMs && paths.length > 0)
     .sort((a, b) => a.time - b.time)

@@ -14,7 +14,7 @@ import { Lease, type UndoStore } from "../undo/store.ts";
 import { pickTurn, previewTakeBack, type TakeBack, takeBack } from "../undo/take-back.ts";
 import { type Direction, Turn, turnPaths } from "../undo/turn.ts";
 import { DOUBTS, isMarked, nameOf, namesInBrief, planRows, SCAN_LEGEND, type Tense } from "../undo/wording.ts";
-import { forgottenPaths, latestPrompts, promptsWithTurns, turnsOf } from "./turns.ts";
+import { forgottenPaths, latestPrompts, promptsWithTurns, listSessionTurns } from "./turns.ts";
 
 export interface UndoRequest {
   direction: Direction;
@@ -88,12 +88,12 @@ function chooseCutShort(place: UndoStore, { direction, log, paths }: UndoRequest
   if (!cutShort || cutShort.kind === "rollback" || (paths && !isDeepStrictEqual(paths, cutShort.named)))
     return undefined;
   const turns = cutShort.shares.map((share) => turnOfShare(place.store, share));
-  const isInReach = !log || turnsOf(place, log).some(({ path }) => path === turns[0]?.path);
+  const isInReach = !log || listSessionTurns(place, log).some(({ path }) => path === turns[0]?.path);
   return isInReach ? { direction, turns, paths: cutShort.named, cutShort } : undefined;
 }
 
 function chooseTurn(place: UndoStore, { direction, log, paths }: UndoRequest): TakeBack | undefined {
-  const turn = pickTurn(log ? turnsOf(place, log) : workspaceTurns(place), direction, paths);
+  const turn = pickTurn(log ? listSessionTurns(place, log) : workspaceTurns(place), direction, paths);
   const changed = turn?.paths ?? [];
   const stray = paths?.find((named) => !changed.some((path) => isWithin(named, path)));
   if (stray === undefined) return turn && { direction, turns: [turn], paths };

@@ -59,6 +59,12 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+export const asRecord = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
+export const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+/** A pattern that finds exactly this text. */
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
 /** A copy of a JSON value with `change` applied to each string in it, keys too. */
 export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {
   if (typeof value === "string") return change(value) as Value;

@@ -1,8 +1,8 @@
 import { parseArgs } from "node:util";
 import { closest, distance } from "fastest-levenshtein";
 import { UsageError } from "../base/errors.ts";
-import { ALREADY_SO, flagsForMode, furtherValues, refusalOf } from "./claude-flags.ts";
-import { type CommandName, COMMANDS, type Flag, type FlagName, FLAGS, type FlagValues } from "./flags.ts";
+import { ALREADY_SO, flagsForMode, furtherValues, explainUnsupportedFlag } from "./claude-flags.ts";
+import { type CommandName, COMMANDS, type FlagSpec, type FlagName, FLAGS, type FlagValues } from "./flags.ts";
 
 export interface Invocation {
   command: CommandName;
@@ -16,14 +16,14 @@ interface Words {
   operands: string[];
 }
 
-const ALL: Record<string, Flag> = FLAGS;
+const ALL: Record<string, FlagSpec> = FLAGS;
 /** Claude Code's are among them, so that they get an error and are not sent to a model. */
 const MCP_VERB = /^(log(in|out)|add(-json)?|list|get|remove)$/;
 
 const takes = (command: CommandName, flag: string): boolean => ALL[flag]?.commands?.includes(command) ?? true;
 
 function unknownFlag(given: string): UsageError {
-  const refusal = refusalOf(given);
+  const refusal = explainUnsupportedFlag(given);
   if (refusal) return new UsageError(refusal);
   const near = closest(
     given,
@@ -85,7 +85,7 @@ function tokenize(argv: readonly string[], end: number): Tokens {
 
 const unhidden = (word: string): string => word.replace("\0", "");
 
-function checkValue(flag: Flag, given: string, value: string | undefined, looksLikeFlag: boolean): void {
+function checkValue(flag: FlagSpec, given: string, value: string | undefined, looksLikeFlag: boolean): void {
   if (!flag.value && value !== undefined) throw new UsageError(`${given} takes no value.`);
   if (flag.value && (value === undefined || (!value && !flag.mayBeEmpty) || looksLikeFlag))
     throw new UsageError(`${given} needs a value: ${flag.value}.`);
@@ -143,7 +143,7 @@ export function parseArguments(argv: readonly string[]): Invocation {
   const misplaced = Object.keys(flags).find((name) => !takes(command, name));
   if (misplaced)
     throw new UsageError(
-      (command === "run" && refusalOf(`--${misplaced}`)) ||
+      (command === "run" && explainUnsupportedFlag(`--${misplaced}`)) ||
         `--${misplaced} does not apply to ${command === "run" ? "a prompt" : `kerf ${command}`}. See kerf --help.`,
     );
   const most = mostOperands(command);

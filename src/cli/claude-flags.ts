@@ -1,7 +1,7 @@
 // What Claude Code's command line means here, where that is more than another spelling of a flag.
 import { modeNamed } from "../config/settings/modes.ts";
 import { statOf } from "../workspace/paths.ts";
-import type { Flag, FlagValues } from "./flags.ts";
+import type { FlagSpec, FlagValues } from "./flags.ts";
 
 /** The flags that a mode's name stands for. `plan` leaves open which mode follows the plan. */
 export function flagsForMode(name: string): FlagValues | undefined {
@@ -60,7 +60,7 @@ const NEAREST: [flags: string, nearest: string][] = [
 ];
 
 /** Undefined for what is none of its flags. */
-export function refusalOf(flag: string): string | undefined {
+export function explainUnsupportedFlag(flag: string): string | undefined {
   const nearest = NEAREST.find(([flags]) => flags.split(" ").includes(flag))?.[1];
   return nearest && `Kerf does not have Claude Code's ${flag}. ${nearest}`;
 }
@@ -86,7 +86,7 @@ const looksLikeRules = (word: string): boolean => splitRules(word).every((rule) 
  * How many of the plain words after a flag's value are further values. Claude Code takes them all, and with them a
  * prompt that comes last. Here a prompt may follow any flag.
  */
-export function furtherValues(kind: NonNullable<Flag["list"]>, words: string[], hasPrompt: boolean): number {
+export function furtherValues(kind: NonNullable<FlagSpec["list"]>, words: string[], hasPrompt: boolean): number {
   const isValue = {
     rules: (word: string) => hasPrompt || looksLikeRules(word),
     folders: (word: string) => /^\.{0,2}\//.test(word) && statOf(word)?.isDirectory() === true,

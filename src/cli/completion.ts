@@ -1,14 +1,14 @@
 // `kerf completion SHELL`: scripts written from the tables of commands and flags.
 import { UsageError } from "../base/errors.ts";
 import type { Invocation } from "./arguments.ts";
-import { type CommandName, COMMANDS, type Flag, FLAGS } from "./flags.ts";
+import { type CommandName, COMMANDS, type FlagSpec, FLAGS } from "./flags.ts";
 import { print } from "./output.ts";
 
-type NamedFlag = Flag & { name: string };
+type NamedFlag = FlagSpec & { name: string };
 /** What can follow a flag or a command: one of some words, or something that the shell looks up. */
 type Offer = readonly string[] | "files" | "folders" | "sessions" | "nothing";
 
-const ALL_FLAGS: NamedFlag[] = Object.entries<Flag>(FLAGS).map(([name, flag]) => ({ name, ...flag }));
+const ALL_FLAGS: NamedFlag[] = Object.entries<FlagSpec>(FLAGS).map(([name, flag]) => ({ name, ...flag }));
 const NAMED = Object.entries<{ operand?: string; about: string }>(COMMANDS).map(([name, command]) => ({
   name: name as CommandName,
   ...command,

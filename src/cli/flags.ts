@@ -25,7 +25,7 @@ export const COMMANDS = {
 /** `run` is `kerf` and `kerf -p`. */
 export type CommandName = keyof typeof COMMANDS | "run";
 
-export interface Flag {
+export interface FlagSpec {
   short?: string;
   /** The name of its value. A switch has none. */
   value?: string;
@@ -227,7 +227,7 @@ export const FLAGS = {
   compare: { value: "DIR", repeats: true, commands: EVAL, about: "Compare with an earlier result, task by task" },
   help: { short: "h", about: "Show this help" },
   version: { short: "v", about: "Show the version" },
-} as const satisfies Record<string, Flag>;
+} as const satisfies Record<string, FlagSpec>;
 
 export type FlagName = keyof typeof FLAGS;
 

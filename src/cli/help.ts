@@ -1,4 +1,4 @@
-import { type CommandName, COMMANDS, type Flag, FLAGS } from "./flags.ts";
+import { type CommandName, COMMANDS, type FlagSpec, FLAGS } from "./flags.ts";
 
 const EXAMPLES = `Examples:
   kerf -p "make the failing test pass" --check "npm test"
@@ -15,7 +15,7 @@ const COLUMN = 26;
 
 const row = (left: string, right: string): string => `  ${left.padEnd(COLUMN)} ${right}`;
 
-function flagRows([name, { short, value, choices, about }]: [string, Flag]): string[] {
+function flagRows([name, { short, value, choices, about }]: [string, FlagSpec]): string[] {
   const usage = `${short ? `-${short}, ` : ""}--${name}${value ? ` ${value}` : ""}`;
   const rows = usage.length > COLUMN ? [`  ${usage}`, row("", about)] : [row(usage, about)];
   return choices ? [...rows, row("", choices.join(", "))] : rows;
@@ -26,7 +26,7 @@ export function help(command: CommandName): string {
     const { operand, about }: { operand?: string; about: string } = COMMANDS[name];
     return row(`kerf ${name} ${operand ?? ""}`, about);
   };
-  const flags = Object.entries<Flag>(FLAGS).filter(([, { commands }]) => commands?.includes(command) ?? true);
+  const flags = Object.entries<FlagSpec>(FLAGS).filter(([, { commands }]) => commands?.includes(command) ?? true);
   const flagLines = ["", "Flags:", ...flags.flatMap(flagRows)];
   if (command !== "run") return ["Usage:", usage(command), ...flagLines].join("\n");
   return [

@@ -2,7 +2,7 @@ import { changedPath, undoStoreOf } from "../agent/turns.ts";
 import type { Environment } from "../config/environment.ts";
 import { findProject, type Project } from "../config/project.ts";
 import { coding } from "../profiles/coding.ts";
-import { headerIn } from "../store/branches.ts";
+import { readLogHeader } from "../store/branches.ts";
 import { findSession, latestSession } from "../store/sessions.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
 import type { UndoStore } from "../undo/store.ts";
@@ -20,7 +20,7 @@ export function historyNamedBy({ flags, operands }: Invocation, env: Environment
   const here = findProject(env, flags.root);
   const latest = session === "latest" ? latestSession(env.kerfHome, here.root, coding.name) : undefined;
   const log = session && (latest ?? findSession(env.kerfHome, here.root, session, env.cwd));
-  const root = log && headerIn(log)?.root;
+  const root = log && readLogHeader(log)?.root;
   const project = root && root !== here.root ? findProject(env, root) : here;
   const base = isWithin(project.root, realPath(env.cwd)) ? env.cwd : project.root;
   const paths = operands.length > 0 ? operands.map((name) => changedPath(base, name)) : undefined;

@@ -3,13 +3,13 @@ import { mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { constants } from "node:os";
 import { UsageError } from "../base/errors.ts";
-import { orAfter } from "../base/signals.ts";
+import { LONGEST_TIMER_MS, orAfter } from "../base/signals.ts";
 import { count, messageOf, oneLine } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import { childEnvironment } from "../config/keys.ts";
 import { findProject, type Project } from "../config/project.ts";
 import { loadSettings } from "../config/settings/load.ts";
-import { headerIn } from "../store/branches.ts";
+import { readLogHeader } from "../store/branches.ts";
 import { tryLock } from "../workspace/lock.ts";
 import { findSession, fingerprint } from "../store/sessions.ts";
 import { dropTree } from "../undo/prune.ts";
@@ -46,7 +46,7 @@ function inBrief(names: readonly string[]): string {
 /** A session that is resumed goes on in the worktree that it ran in. */
 function worktreeOfResumed({ flags }: Invocation, env: Environment, main: Project): string | undefined {
   if (!flags.resume || flags.fork) return undefined;
-  const root = attempt(() => headerIn(findSession(env.kerfHome, main.root, flags.resume ?? "", env.cwd))?.root);
+  const root = attempt(() => readLogHeader(findSession(env.kerfHome, main.root, flags.resume ?? "", env.cwd))?.root);
   const folder = join(main.top, WORKTREES);
   return root && isWithin(folder, root) ? relative(folder, root).split("/")[0] : undefined;
 }
@@ -85,7 +85,7 @@ function dropCopies(env: Environment, checkout: string): void {
 /** Aborts this long after the time limit, which counts from the start of the process. */
 function timeLimit({ flags }: Invocation, afterMs: number, signal = new AbortController().signal): AbortSignal {
   const leftMs = (numberFlag(flags, "max-seconds", 0.1) ?? Infinity) * 1000 - performance.now();
-  return leftMs + afterMs < 2 ** 31 ? orAfter(Math.ceil(Math.max(0, leftMs) + afterMs), signal) : signal;
+  return leftMs + afterMs <= LONGEST_TIMER_MS ? orAfter(Math.ceil(Math.max(0, leftMs) + afterMs), signal) : signal;
 }
 
 /** A kill leaves a worktree that holds nothing, and the checkout may have moved on since. It is made anew. */

@@ -19,7 +19,7 @@ export interface ReadingScope {
   /** Only what is inside the root counts. */
   confined: boolean;
   mayList(path: string): boolean;
-  warn(message: string): void;
+  warn: InstructionScope["warn"];
 }
 
 export const topOf = ({ project, confined }: ReadingScope): string => (confined ? project.root : project.top);

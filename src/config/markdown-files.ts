@@ -16,9 +16,9 @@ export function markdownFiles(path: string, depth = 0): string[] {
 }
 
 /** Each SKILL.md in and below a folder. What is below a skill belongs to it. */
-export function skillFilesIn(folder: string, depth = 0): string[] {
+export function findSkillFiles(folder: string, depth = 0): string[] {
   const names = namesIn(folder, depth);
   const skill = names.find((name) => /^skill\.md$/i.test(name));
   if (skill && (depth > 0 || !folder.endsWith("/skills"))) return [join(folder, skill)];
-  return names.flatMap((name) => skillFilesIn(join(folder, name), depth + 1));
+  return names.flatMap((name) => findSkillFiles(join(folder, name), depth + 1));
 }

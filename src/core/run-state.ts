@@ -5,7 +5,7 @@ import { callsOf, textOf } from "./messages.ts";
 import { firstNames } from "../base/lists.ts";
 import { checksum } from "../base/text.ts";
 
-export type Shown = NonNullable<ResultData["shown"]> & { call_id: string; output: string; isMatch?: boolean };
+export type ShownLines = NonNullable<ResultData["shown"]> & { call_id: string; output: string; isMatch?: boolean };
 
 /** What the entries of the current run add up to. */
 export interface RunState {
@@ -32,8 +32,8 @@ export interface RunState {
   notes: Map<string, number>;
   filesRead: Set<string>;
   /** Citable lines that the model has replied to, and those that the next request will carry. */
-  shown: Shown[];
-  unsent: Shown[];
+  shown: ShownLines[];
+  unsent: ShownLines[];
   /** The latest call that Kerf made itself. */
   ownCall?: CallDraft;
   commands: CommandRecord[];

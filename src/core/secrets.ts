@@ -1,4 +1,5 @@
 // The values that nobody is shown, and the placeholders that stand for them.
+import { escapeRegExp } from "../base/text.ts";
 
 /** Whatever has a placeholder's shape. Logs that were stored before placeholders had names hold the second kind. */
 export const PLACEHOLDER = /\[(?:secret:[\w.-]+|key removed)\]/g;
@@ -35,7 +36,6 @@ function inParts(secret: Secret): Secret[] {
 /** A piece of a value that is short, or one plain word, tells little and may be ordinary text. */
 const isTelling = (piece: string): boolean => piece.length >= (/\d|[a-z][A-Z]/.test(piece) ? 8 : 16);
 
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const asBytes = (text: string): string =>
   Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
 
@@ -111,7 +111,7 @@ export class Secrets {
     return this.#words
       .filter(({ name }) => named.has(name))
       .reduce((text, { name, value }) => {
-        const bare = new RegExp(`${PLACEHOLDER.source}|(?<!\\w)(${escaped(asBytes(value))})(?!\\w)`, "g");
+        const bare = new RegExp(`${PLACEHOLDER.source}|(?<!\\w)(${escapeRegExp(asBytes(value))})(?!\\w)`, "g");
         return text.replace(bare, (found, word?: string) => (word ? this.#placeholderFor(name, value) : found));
       }, output);
   }
@@ -126,7 +126,7 @@ export class Secrets {
     this.#pattern ??= new RegExp(
       [...this.#masked.keys(), ...this.#values.keys()]
         .sort((a, b) => b.length - a.length)
-        .map((sought) => escaped(sought) + (this.#hasLead(sought) ? "(?!\\w)" : ""))
+        .map((sought) => escapeRegExp(sought) + (this.#hasLead(sought) ? "(?!\\w)" : ""))
         .join("|"),
       "g",
     );

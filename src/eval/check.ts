@@ -1,6 +1,7 @@
 // Scores what an agent left behind. Each function gives what is wrong, or undefined for a pass.
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { escapeRegExp } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import { readConfigText } from "../workspace/files.ts";
 import { outermost, shellQuote, smallText } from "../workspace/paths.ts";
@@ -13,7 +14,7 @@ import type { ExpectedAnswer } from "./suite.ts";
 const LONGEST_ANSWER = 4000;
 
 function names(text: string, path: string): boolean {
-  const literal = path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const literal = escapeRegExp(path);
   return new RegExp(`(?<![\\w.-])${literal}(?!\\.?\\w)`).test(text);
 }
 

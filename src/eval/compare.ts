@@ -1,13 +1,6 @@
 import { UsageError } from "../base/errors.ts";
-import {
-  type EvalResult,
-  groupBy,
-  type RunRecord,
-  setupDifferences,
-  summarize,
-  type Summary,
-  tally,
-} from "./result.ts";
+import { groupBy } from "../base/lists.ts";
+import { type EvalResult, type RunRecord, setupDifferences, summarize, type Summary, tally } from "./result.ts";
 import { signTest, type Tally } from "./statistics.ts";
 
 export interface NamedResult {
@@ -33,7 +26,8 @@ export const gain = ({ before, after }: Comparison["tasks"][number]): number =>
   after.passed * before.runs - before.passed * after.runs;
 
 export function compare(before: NamedResult, after: NamedResult): Comparison {
-  const byTask = ({ result }: NamedResult): Map<string, RunRecord[]> => groupBy(result.runs, ({ task }) => task);
+  const byTask = ({ result }: NamedResult): Map<string, RunRecord[]> =>
+    new Map(groupBy(result.runs, ({ task }) => task));
   const earlier = byTask(before);
   const later = byTask(after);
   const names = [...new Set([...earlier.keys(), ...later.keys()])];

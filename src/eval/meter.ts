@@ -50,7 +50,7 @@ function watchUsage(reply: IncomingMessage, tokens: Tokens): void {
     .on("error", () => {});
 }
 
-export class Meter {
+export class UsageMeter {
   readonly #calls: Tokens[] = [];
   readonly #servers: Server[] = [];
   readonly #limit = new AbortController();

@@ -7,7 +7,7 @@ import { oneLine } from "../base/text.ts";
 import { shellQuote, statOf } from "../workspace/paths.ts";
 import { MOST_SAVED_BYTES } from "../shell/capture.ts";
 import type { TrialRunner, Withheld } from "./agent.ts";
-import { Meter } from "./meter.ts";
+import { UsageMeter } from "./meter.ts";
 import { runToEnd } from "./processes.ts";
 import type { Hider } from "./hiding.ts";
 
@@ -38,7 +38,7 @@ export function otherAgent({ env, command, mostCalls = Infinity, secrets, hider,
     const errorsPath = join(scratch, "stderr");
     const log = join(logs, "agent.txt");
     const words = [...(hider?.([...secrets.folders, secrets.scratch], workspace) ?? []), "bash", "-c", command];
-    const meter = new Meter(mostCalls);
+    const meter = new UsageMeter(mostCalls);
     const { code } = await runToEnd({
       command: `exec ${words.map(shellQuote).join(" ")} <${shellQuote(promptPath)} 2>${shellQuote(errorsPath)}`,
       place: { root: workspace, home: env.home },

@@ -1,15 +1,8 @@
 // Results and comparisons as text.
+import { groupBy } from "../base/lists.ts";
 import { count, dollars, duration, oneLine } from "../base/text.ts";
 import { type Comparison, gain } from "./compare.ts";
-import {
-  type EvalResult,
-  groupBy,
-  type RunRecord,
-  type TrialSpend,
-  summarize,
-  summarizeSets,
-  type Summary,
-} from "./result.ts";
+import { type EvalResult, type RunRecord, type TrialSpend, summarize, summarizeSets, type Summary } from "./result.ts";
 import { isBroken } from "./schedule.ts";
 import type { Tally } from "./statistics.ts";
 
@@ -68,7 +61,7 @@ export function resultLines({ setup, planned, runs }: EvalResult, logPath: (run:
   ]);
   const given = Object.entries(setup).filter(([, value]) => value !== null && value !== false);
   const failures = runs.filter(({ passed }) => !passed);
-  const endings = [...groupBy(failures, ({ reason }) => reason)].sort(([, a], [, b]) => b.length - a.length);
+  const endings = groupBy(failures, ({ reason }) => reason).sort(([, a], [, b]) => b.length - a.length);
   const broken = runs.filter(isBroken).length;
   const notes = [
     endings.length > 0 &&

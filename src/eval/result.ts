@@ -1,5 +1,6 @@
 // What an eval stores and prints as JSON. Stored results must open in every later release.
 import * as z from "zod/mini";
+import { groupBy } from "../base/lists.ts";
 import { sum } from "../base/sum.ts";
 import { passRate, type Tally } from "./statistics.ts";
 
@@ -64,19 +65,13 @@ export interface Summary extends TrialSpend, Tally {
   duration_ms: number;
 }
 
-export function groupBy(runs: readonly RunRecord[], keyOf: (run: RunRecord) => string): Map<string, RunRecord[]> {
-  const groups = new Map<string, RunRecord[]>();
-  for (const run of runs) groups.set(keyOf(run), [...(groups.get(keyOf(run)) ?? []), run]);
-  return groups;
-}
-
 export const tally = (runs: readonly RunRecord[]): Tally => ({
   passed: runs.filter(({ passed }) => passed).length,
   runs: runs.length,
 });
 
 export function summarize(runs: readonly RunRecord[]): Summary {
-  const tasks = [...groupBy(runs, ({ task }) => task).values()].map(tally);
+  const tasks = groupBy(runs, ({ task }) => task).map(([, own]) => tally(own));
   const { rate, interval } = passRate(tasks);
   const { passed } = tally(runs);
   const total = (field: Exclude<keyof TrialSpend, "estimated">): number | null =>
@@ -104,7 +99,7 @@ export function summarize(runs: readonly RunRecord[]): Summary {
 export function summarizeSets(runs: readonly RunRecord[]): Record<string, Summary> {
   const inSets = runs.filter(({ task }) => task.includes("/"));
   const sets = groupBy(inSets, ({ task }) => task.slice(0, task.indexOf("/")));
-  return Object.fromEntries([...sets].map(([name, own]) => [name, summarize(own)]));
+  return Object.fromEntries(sets.map(([name, own]) => [name, summarize(own)]));
 }
 
 /** The result with its totals, as it is stored and printed. */

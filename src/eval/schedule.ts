@@ -4,7 +4,7 @@ import { count } from "../base/text.ts";
 import type { RunRecord } from "./result.ts";
 import type { ResultFolder } from "./result-folder.ts";
 import type { Task } from "./suite.ts";
-import { type Bench, runTrial } from "./trial.ts";
+import { type TrialSetup, runTrial } from "./trial.ts";
 
 const MOST_ERRORS_IN_A_ROW = 3;
 
@@ -45,7 +45,7 @@ export function planRuns(results: ResultFolder, tasks: Task[], repeats: number, 
 
 /** Records each run as it ends. If one throws, the others are stopped before the error is passed on. */
 export async function makeRuns(
-  bench: Bench,
+  bench: TrialSetup,
   pending: PlannedRun[],
   jobs: number,
   progress: EvalProgress,

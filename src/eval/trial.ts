@@ -13,7 +13,7 @@ import { hashFolder, type Task } from "./suite.ts";
 const CONTAINER_FILES = ["Dockerfile", "docker-compose.yaml"];
 
 /** What the runs of one eval share. */
-export interface Bench {
+export interface TrialSetup {
   agent: TrialRunner;
   results: ResultFolder;
   /** Temporary folders: for the copies, and for the checks, which agents can't read. */
@@ -47,7 +47,7 @@ function assertUnchanged({ folder, digest }: Task): void {
 
 /** Undefined if `signal` stopped it: half a run is no evidence. */
 export async function runTrial(
-  { agent, results, copies, checks, checking }: Bench,
+  { agent, results, copies, checks, checking }: TrialSetup,
   task: Task,
   repeat: number,
   signal: AbortSignal,

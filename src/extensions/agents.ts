@@ -96,7 +96,7 @@ export function parseListedTools({ fields }: Definition, given: readonly Tool[],
 const isGuarded = (fields: Definition["fields"]): boolean => fields.get("hooks")?.includes("PreToolUse") ?? false;
 
 /** A header can narrow the session's mode, never widen it. Kerf runs no header's hooks, so it asks in a guard's place. */
-export function widestModeOf({ fields }: Definition): Mode | undefined {
+export function readWidestMode({ fields }: Definition): Mode | undefined {
   const name = fields.get("permissionmode") ?? "inherit";
   const named = modeNamed(name);
   if (named?.planning || named?.mode === "read-only") return "read-only";

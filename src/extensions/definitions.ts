@@ -2,10 +2,11 @@
 import { basename, dirname, join, relative } from "node:path";
 import { messageOf, oneLine, plain } from "../base/text.ts";
 import { readConfigText } from "../workspace/files.ts";
+import { warnOfSkipped } from "../workspace/instructions.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
 import type { ReadingScope } from "../config/instructions.ts";
 import { claudeHome } from "../config/environment.ts";
-import { markdownFiles, skillFilesIn } from "../config/markdown-files.ts";
+import { markdownFiles, findSkillFiles } from "../config/markdown-files.ts";
 import type { Source } from "../config/source.ts";
 import { type Headed, splitFrontMatter } from "./front-matter.ts";
 
@@ -48,7 +49,7 @@ function listSources({ env, project, plugins = [] }: ReadingScope, kind: Definit
 }
 
 const filesIn = ({ path }: Source, kind: DefinitionKind): string[] =>
-  kind === "skills" ? skillFilesIn(path) : markdownFiles(path);
+  kind === "skills" ? findSkillFiles(path) : markdownFiles(path);
 
 /** A plugin's names start with its own. */
 function chooseName(kind: DefinitionKind, source: Source, file: string, { fields }: Headed): string {
@@ -101,7 +102,7 @@ export async function findDefinitions(
         if (!stronger) found.set(definition.name, definition);
         else if (stronger.path !== path) onShadowed?.(definition, stronger);
       } catch (error) {
-        reading.warn(`${file} was not loaded: ${messageOf(error).replace(/\.$/, "")}.`);
+        warnOfSkipped(reading, { path: file, why: `not loaded: ${messageOf(error).replace(/\.$/, "")}.` });
       }
     }
   return [...found.values()].sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -3,17 +3,17 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { placeVariables, type Source } from "../config/source.ts";
-import { attempt } from "../workspace/paths.ts";
 import { within } from "../shell/command.ts";
 import { signalMarked } from "../shell/strays.ts";
+import { signalGroup } from "../workspace/process-identity.ts";
 
 const GRACE_MS = 300;
 const DRAIN_MS = 100;
 
-const unfinished = new Set<Program>();
+const unfinished = new Set<ChildProgram>();
 const killUnfinished = (): void => unfinished.forEach((program) => program.signal("SIGKILL"));
 
-export class Program {
+export class ChildProgram {
   readonly child: ChildProcessWithoutNullStreams;
   /** Resolves when it has exited and its output is in: to the exit code, or to why there is none. */
   readonly ended: Promise<number | string>;
@@ -70,8 +70,7 @@ export class Program {
   }
 
   #signalGroup(name: NodeJS.Signals | 0): void {
-    const group = this.#group;
-    if (group && !attempt(() => process.kill(-group, name))) this.#group = undefined;
+    if (!signalGroup(this.#group, name)) this.#group = undefined;
   }
 }
 
@@ -82,7 +81,7 @@ export function sourceProgram(
   source: Source,
   env: NodeJS.ProcessEnv,
   cwd = source.folder,
-): Program {
+): ChildProgram {
   if (source.plugin) mkdirSync(source.plugin.data, { recursive: true, mode: 0o700 });
-  return new Program(command, args, cwd, { ...env, ...placeVariables(source) });
+  return new ChildProgram(command, args, cwd, { ...env, ...placeVariables(source) });
 }

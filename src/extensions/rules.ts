@@ -5,7 +5,7 @@ import { claudeHome } from "../config/environment.ts";
 import { projectScope, type ReadingScope, topOf } from "../config/instructions.ts";
 import { markdownFiles } from "../config/markdown-files.ts";
 import { parseRule } from "../permissions/rules.ts";
-import { loadInstructions, type Instructions } from "../workspace/instructions.ts";
+import { type Instructions, loadInstructions, warnOfSkipped } from "../workspace/instructions.ts";
 import { splitFrontMatter } from "./front-matter.ts";
 
 export interface RuleFile extends Instructions {
@@ -52,7 +52,7 @@ export async function findRules(reading: ReadingScope): Promise<RuleFile[]> {
             covers: (file) => matchers.some((matches) => matches?.(file) ?? true),
           });
       } catch (error) {
-        warn(`${path} was not loaded: ${messageOf(error).replace(/\.$/, "")}.`);
+        warnOfSkipped(reading, { path, why: `not loaded: ${messageOf(error).replace(/\.$/, "")}.` });
       }
     }
   return rules;

@@ -2,6 +2,7 @@
 import { constants, lstatSync, mkdirSync, rmSync, type Stats, statfsSync, utimesSync } from "node:fs";
 import fs from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { escapeRegExp } from "../base/text.ts";
 import { WORKTREES } from "../workspace/git.ts";
 import { codeOf, formatBytes, isWithin, lstatOf, namesIn, statOf } from "../workspace/paths.ts";
 
@@ -45,7 +46,7 @@ const stampOf = ({ ino, mode, size, mtimeMs, ctimeMs }: Stats): string => [ino, 
 
 /** Gives each of these folders its new place, wherever a text names one as a whole path or as the start of one. */
 export function makeMover(folders: readonly string[], placeOf: (folder: string) => string): (text: string) => string {
-  const escaped = folders.map((folder) => folder.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const escaped = folders.map(escapeRegExp);
   const named = new RegExp(String.raw`(?<![\w.~-])(?:${escaped.join("|")})(?![\w.-])`, "g");
   return (text) => text.replace(named, (folder) => placeOf(folder));
 }

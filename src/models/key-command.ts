@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { orAfter } from "../base/signals.ts";
 import type { KeySource } from "../providers/endpoints.ts";
-import { attempt } from "../workspace/paths.ts";
+import { signalGroup } from "../workspace/process-identity.ts";
 
 export interface KeyCommand {
   command: string;
@@ -32,8 +32,7 @@ async function run({ command, setting, env, cwd }: KeyCommand, interrupt?: Abort
   try {
     await once(child, "close", { signal });
   } catch {
-    const { pid } = child;
-    if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
+    signalGroup(child.pid);
     throw failure(signal.aborted ? `gave no key in time (${LONGEST_RUN_MS / 1000} s at most)` : "could not be started");
   }
   if (child.exitCode !== 0) throw failure(`failed with ${child.signalCode ?? `exit code ${child.exitCode}`}`);

@@ -1,5 +1,5 @@
 // A tool's JSON Schema, cut down to the part that Gemini takes. The tool itself still checks its input.
-import { isRecord } from "../base/text.ts";
+import { asList, asRecord, isRecord } from "../base/text.ts";
 
 type Schema = Record<string, unknown>;
 
@@ -16,18 +16,15 @@ interface Walk {
   references: number;
 }
 
-const recordIn = (value: unknown): Schema => (isRecord(value) ? value : {});
-const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
 function target(root: Schema, reference: string): Schema {
   const steps = reference.split("/").slice(1);
   const names = steps.map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
-  return reference.startsWith("#") ? names.reduce((schema, name) => recordIn(schema[name]), root) : {};
+  return reference.startsWith("#") ? names.reduce((schema, name) => asRecord(schema[name]), root) : {};
 }
 
 function merged(parts: readonly Schema[]): Schema {
   const properties: unknown = Object.assign({}, ...parts.map((part) => part.properties));
-  const required = [...new Set(parts.flatMap((part) => listIn(part.required)))];
+  const required = [...new Set(parts.flatMap((part) => asList(part.required)))];
   const whole = Object.assign({}, ...parts) as Schema;
   return { ...whole, ...("properties" in whole && { properties }), ...("required" in whole && { required }) };
 }
@@ -56,7 +53,7 @@ function typeOf(schema: Schema, values: readonly unknown[]): Schema {
 
 /** The keywords of the schema itself, without those that refer to other schemas. */
 function ownPart(schema: Schema, walk: Walk): Schema {
-  const values = "const" in schema ? [schema.const] : listIn(schema.enum);
+  const values = "const" in schema ? [schema.const] : asList(schema.enum);
   const part = typeOf(schema, values);
   for (const key of KEPT) if (key in schema) part[key] = schema[key];
   const told = Object.entries(TOLD).flatMap(([key, words]) =>
@@ -68,19 +65,19 @@ function ownPart(schema: Schema, walk: Walk): Schema {
   if (told.length > 0) part.description = [schema.description, ...told].filter(Boolean).join(" ");
 
   if (part.type === "array") {
-    const items = simplified(recordIn(schema.items), walk);
+    const items = simplified(asRecord(schema.items), walk);
     // A list must say what it holds.
     part.items = (items.type ?? items.anyOf) ? items : { ...items, type: "string" };
   }
   if (!isRecord(schema.properties)) return part;
-  const fields = Object.entries(schema.properties).map(([name, inner]) => [name, simplified(recordIn(inner), walk)]);
+  const fields = Object.entries(schema.properties).map(([name, inner]) => [name, simplified(asRecord(inner), walk)]);
   const properties = Object.fromEntries(fields) as Schema;
-  const required = listIn(schema.required).filter((name) => Object.hasOwn(properties, String(name)));
+  const required = asList(schema.required).filter((name) => Object.hasOwn(properties, String(name)));
   return { ...part, properties, ...(required.length > 0 && { required }) };
 }
 
 function simplified(schema: Schema, walk: Walk): Schema {
-  const each = (list: unknown): Schema[] => listIn(list).map((inner) => simplified(recordIn(inner), walk));
+  const each = (list: unknown): Schema[] => asList(list).map((inner) => simplified(asRecord(inner), walk));
   return merged([
     typeof schema.$ref === "string" ? referred(schema.$ref, walk) : {},
     ...each(schema.allOf),

@@ -1,4 +1,5 @@
 // Where a name stands outside the code that means it: in comments, docs, strings and settings.
+import { escapeRegExp } from "../base/text.ts";
 import { type Edits } from "./edits.ts";
 import { isInside, type Span } from "./module.ts";
 import { languageOf, type Project } from "./project.ts";
@@ -17,10 +18,8 @@ const DOCS = /\.(mdx?|rst|txt|adoc)$/;
 /** These say what things were called at the time. */
 const HISTORY = /(^|\/)(changelog|changes|history|news|release[-_]notes|whatsnew)([./-]|$)/i;
 
-const escape = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
 function findAll(text: string, word: string): Span[] {
-  const whole = new RegExp(`(?<![\\p{L}\\p{N}_])${escape(word)}(?![\\p{L}\\p{N}_])`, "gu");
+  const whole = new RegExp(`(?<![\\p{L}\\p{N}_])${escapeRegExp(word)}(?![\\p{L}\\p{N}_])`, "gu");
   return [...text.matchAll(whole)].map(({ index }) => ({ start: index, end: index + word.length }));
 }
 

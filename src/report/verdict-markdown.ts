@@ -1,4 +1,5 @@
 // A verdict as Markdown, for a pull request. Whatever came from the project is shown as code, so it can't mention or link.
+import { firstOf } from "../base/lists.ts";
 import { count, oneRow } from "../base/text.ts";
 import type { Receipt } from "../core/entries.ts";
 import { code, fenced } from "./markdown-export.ts";
@@ -16,13 +17,12 @@ const asProse = (summary: string): string =>
 export function verdictMarkdown(receipt: Receipt): string {
   const { verdict = "unchecked", summary = "", changes } = receipt;
   const evidence = verdictRows(receipt).flatMap(({ text, isVerdict }) => (isVerdict ? [] : text.slice(2)));
-  const more = changes.length > MOST_FILES ? [`and ${changes.length - MOST_FILES} more`] : [];
   const parts = [
     `### Kerf: ${verdict.replace("_", " ")}`,
     asProse(summary),
     ...(evidence.length > 0 ? [fenced(evidence.join("\n"))] : []),
     `<details><summary>${count(changes.length, "changed file")}</summary>`,
-    fenced([...changes.slice(0, MOST_FILES).map(changeRow), ...more].join("\n")),
+    fenced(firstOf(changes.map(changeRow), MOST_FILES).join("\n")),
     "</details>",
   ];
   return `${parts.join("\n\n")}\n`;

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { oneLine } from "../base/text.ts";
 import { attempt, lstatOf, systemProgram } from "../workspace/paths.ts";
+import { signalGroup } from "../workspace/process-identity.ts";
 import { bubblewrap, hostSockets, isContainersRoot } from "./bubblewrap.ts";
 import { packageCaches } from "./caches.ts";
 import type { Capture } from "./capture.ts";
@@ -236,7 +237,7 @@ export class Shell {
     const stopped = await this.stopJobs();
     if (!this.#origin)
       for (const text of stopped) this.#notify(`Stopped a job that was still running: ${oneLine(text, 100)}`);
-    for (const { pid } of this.#programs) if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
+    for (const { pid } of this.#programs) signalGroup(pid);
     await Promise.all([...this.#runners].map((runner) => this.#retire(runner)));
     this.git.review();
     this.#mounts?.close();

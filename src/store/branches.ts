@@ -21,7 +21,7 @@ export interface Ancestor {
   untilMs: number;
 }
 
-export function headerIn(log: string): EntryOf<"session"> | undefined {
+export function readLogHeader(log: string): EntryOf<"session"> | undefined {
   if (!existsSync(log)) return undefined;
   const [first] = readEntries(log);
   return first?.event === "session" ? first : undefined;
@@ -52,7 +52,7 @@ function partingMs(fork: string, parent: string): number {
 }
 
 function parentOf(log: string): Ancestor | undefined {
-  const header = headerIn(log);
+  const header = readLogHeader(log);
   if (!header?.forked_from) return undefined;
   const parent = join(dirname(log), `${basename(header.forked_from)}.jsonl`);
   return { log: parent, untilMs: header.forked_at ? Date.parse(header.forked_at) : partingMs(log, parent) };

@@ -3,7 +3,7 @@ import { orAfter } from "../base/signals.ts";
 import { MOST_PARSED_BYTES } from "./symbols/languages.ts";
 import { offload } from "../workspace/offload.ts";
 import { broughtIn, changedLines, type Finding, type Problem, type TextChange } from "./findings.ts";
-import { checkedGrammarOf, dataFormatOf } from "./formats.ts";
+import { checkedGrammarOf, findDataFormat } from "./formats.ts";
 import { askOwnParser, OWN_PARSERS, type RunParser } from "./own-parsers.ts";
 
 export const MOST_CHECK_MS = 4000;
@@ -39,7 +39,7 @@ export async function newSyntaxErrors(
   { path, before, after }: TextChange,
   { signal, runParser }: { signal: AbortSignal; runParser?: RunParser },
 ): Promise<Problem[]> {
-  if (!checkedGrammarOf(path) && !dataFormatOf(path)) return [];
+  if (!checkedGrammarOf(path) && !findDataFormat(path)) return [];
   if (Math.max(before?.length ?? 0, after.length) > MOST_PARSED_BYTES) return [];
   const change = { path, before: before && withPlainLines(before), after: withPlainLines(after) };
   const errors = await findErrors(change, orAfter(MOST_CHECK_MS, signal), runParser).catch(() => []);

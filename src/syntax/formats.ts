@@ -4,7 +4,7 @@ export type DataFormat = "json" | "yaml" | "toml";
 
 const CHECKED: readonly Grammar[] = ["python", "javascript", "typescript", "tsx", "go", "rust", "java", "cpp"];
 
-export function dataFormatOf(path: string): DataFormat | undefined {
+export function findDataFormat(path: string): DataFormat | undefined {
   if (/\.(jsonc?|ipynb)$/.test(path)) return "json";
   if (/\.ya?ml$/.test(path)) return "yaml";
   return path.endsWith(".toml") ? "toml" : undefined;

@@ -1,8 +1,8 @@
 // A language's own parser, where the machine has one. It reads the text from its input and runs none of it.
 import { head } from "../base/text.ts";
-import { attempt } from "../workspace/paths.ts";
 import { within } from "../shell/command.ts";
 import type { Shell } from "../shell/shell.ts";
+import { signalGroup } from "../workspace/process-identity.ts";
 import type { Grammar } from "./symbols/languages.ts";
 import type { Finding } from "./findings.ts";
 
@@ -27,8 +27,7 @@ export const parserRunner =
     child.stdin.on("error", () => {}).end(input);
     const closed = new Promise((resolve) => child.on("close", resolve).on("error", resolve));
     if (await within(Infinity, closed, signal)) return { exitCode: child.exitCode, stderr };
-    const { pid } = child;
-    if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
+    signalGroup(child.pid);
     return undefined;
   };
 

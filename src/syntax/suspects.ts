@@ -3,7 +3,7 @@ import type { Grammar } from "./symbols/languages.ts";
 import { bracketErrors } from "./brackets.ts";
 import { DATA_PARSERS } from "./data-errors.ts";
 import { broughtIn, changedLines, type Finding, type TextChange } from "./findings.ts";
-import { checkedGrammarOf, dataFormatOf } from "./formats.ts";
+import { checkedGrammarOf, findDataFormat } from "./formats.ts";
 import { grammarErrors } from "./grammar-errors.ts";
 import { scriptErrors } from "./script-errors.ts";
 
@@ -43,7 +43,7 @@ async function suspectSource(change: TextChange, grammar: Grammar): Promise<Susp
 }
 
 export async function suspectedErrors(change: TextChange): Promise<Suspects> {
-  const format = dataFormatOf(change.path);
+  const format = findDataFormat(change.path);
   if (format)
     return { sure: await newFindings(change, (text) => DATA_PARSERS[format](text, change.path)), doubtful: false };
   const grammar = checkedGrammarOf(change.path);

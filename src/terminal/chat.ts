@@ -23,7 +23,7 @@ import { Sessions } from "../agent/hosting/sessions.ts";
 import type { EntryOf } from "../core/entries.ts";
 import { Checklist } from "./checklist.ts";
 import { clipboardPlaceOf } from "./clipboard.ts";
-import { commandOf } from "./completion.ts";
+import { parseSlashCommand } from "./completion.ts";
 import type { ChatView, SessionPlace } from "./conversation.ts";
 import { makeChoiceDialog, shownRows } from "./shown.ts";
 import { clean, dim, paragraphs, red, unpainted, yellow } from "./style.ts";
@@ -40,7 +40,7 @@ const MODE_CYCLE: ShownMode[] = ["workspace-write", "plan", "read-only", "ask"];
 const TONES = { plain: unpainted, quiet: dim, warning: yellow, error: red };
 
 const slashCommands = () => import("./commands.ts");
-const isMessage = (text: string): boolean => !text.startsWith("!") && !commandOf(text);
+const isMessage = (text: string): boolean => !text.startsWith("!") && !parseSlashCommand(text);
 
 export class Chat implements Controls, ChatView {
   readonly place: SessionPlace;
@@ -102,7 +102,7 @@ export class Chat implements Controls, ChatView {
   submit(text: string): void {
     if (this.#leaving) return;
     this.#queue.push(text);
-    if (this.#task && this.sessions.current && commandOf(text)) void this.#reporting(this.#jumpQueue(text));
+    if (this.#task && this.sessions.current && parseSlashCommand(text)) void this.#reporting(this.#jumpQueue(text));
     this.#forward();
     this.#next();
   }

@@ -3,7 +3,7 @@ import type { SlashCommands } from "../agent/commands/host.ts";
 import { findSlashCommand, type ListedCommand, listSlashCommands, SHARED_COMMANDS } from "../agent/commands/index.ts";
 import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { commandOf } from "./completion.ts";
+import { parseSlashCommand } from "./completion.ts";
 import type { ChatView } from "./conversation.ts";
 import { copy, exportConversation } from "./copy.ts";
 import { rewind } from "./rewind.ts";
@@ -75,13 +75,13 @@ export const listCommands = (chat: ChatView): Promise<ListedCommand[]> => listSl
 
 /** Whether this line need not wait for the running turn. */
 export async function runsAnyTime(chat: ChatView, text: string): Promise<boolean> {
-  const typed = commandOf(text);
+  const typed = parseSlashCommand(text);
   const command = typed && (await findSlashCommand(COMMANDS, chat, typed).catch(() => undefined));
   return typeof command === "object" && command.anyTime === true;
 }
 
 export async function runCommand(chat: ChatView, text: string, signal: AbortSignal): Promise<unknown> {
-  const { name = "", argument = "" } = commandOf(text) ?? {};
+  const { name = "", argument = "" } = parseSlashCommand(text) ?? {};
   const refuse = (error: unknown): never => {
     if (argument && !Object.hasOwn(COMMANDS, name)) chat.surface.restoreDraft(text);
     throw error;

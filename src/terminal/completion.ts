@@ -10,7 +10,7 @@ export interface Completions {
 }
 
 /** Undefined for a message, also one that starts with a path such as /etc/hosts. */
-export function commandOf(text: string): { name: string; argument: string } | undefined {
+export function parseSlashCommand(text: string): { name: string; argument: string } | undefined {
   const [, name, argument = ""] = /^\/([\p{L}\p{N}_:-]+)(?:\s+(.*))?$/su.exec(text) ?? [];
   return name ? { name: name === "quit" ? "exit" : name, argument: argument.trim() } : undefined;
 }

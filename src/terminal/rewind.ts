@@ -1,10 +1,11 @@
 // /rewind.
 import { matchesKey } from "@earendil-works/pi-tui";
-import { historyOf, runAndReport } from "../agent/commands/changes.ts";
+import { findHistory, runAndReport } from "../agent/commands/changes.ts";
 import { sumChanges } from "../agent/session-diff.ts";
 import { type PromptWithTurns, promptsWithTurns } from "../agent/turns.ts";
 import { forgottenSince, Undo } from "../agent/undo.ts";
 import { UsageError } from "../base/errors.ts";
+import { firstNames } from "../base/lists.ts";
 import { oneLine } from "../base/text.ts";
 import { withoutFolder } from "../undo/describe.ts";
 import { byPath } from "../undo/version.ts";
@@ -20,11 +21,8 @@ function whatChanged({ turns, filesChanged }: PromptWithTurns, root: string): st
   if (turns.length === 0 && filesChanged.length > 0) return "its changes are no longer kept";
   const files = sumChanges(turns).changes.filter(({ before, after }) => withoutFolder(before) ?? withoutFolder(after));
   if (files.length === 0) return turns.some(({ isUndone }) => isUndone) ? "undone" : "no changes";
-  const names = files
-    .toSorted(byPath)
-    .slice(0, MOST_NAMED)
-    .map(({ path }) => oneLine(nameOf(path, root), 30));
-  return names.join(", ") + (files.length > MOST_NAMED ? ` and ${files.length - MOST_NAMED} more` : "");
+  const names = files.toSorted(byPath).map(({ path }) => oneLine(nameOf(path, root), 30));
+  return firstNames(names, MOST_NAMED);
 }
 
 const WAYS = [
@@ -73,7 +71,7 @@ class RewindMenu<Value> implements Dialog<{ picked: Value; way: Way }> {
 }
 
 export async function rewind(chat: ChatView, signal: AbortSignal): Promise<void> {
-  const { place, log } = historyOf(chat);
+  const { place, log } = findHistory(chat);
   const prompts = promptsWithTurns(place, log);
   if (prompts.length === 0) throw new UsageError("There is no prompt to go back to yet.");
   const choices = prompts.map((prompt, at) => ({

@@ -1,6 +1,7 @@
 // How the terminal lays out what a slash command shows, and the lists that it offers.
 import type { ChoiceList, Shown } from "../agent/commands/host.ts";
-import { groupBy, type Section } from "../agent/inventory/rows.ts";
+import type { Section } from "../agent/inventory/rows.ts";
+import { groupBy } from "../base/lists.ts";
 import { changeRow } from "../report/receipt.ts";
 import type { DescribedChange } from "../undo/describe.ts";
 import { outputRows } from "./calls.ts";

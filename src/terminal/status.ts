@@ -5,7 +5,7 @@ import { contextTokens, isCostKnown, windowTokens } from "../agent/hosting/contr
 import type { Session } from "../agent/session.ts";
 import type { Todo } from "../core/entries.ts";
 import { count, dollars, oneLine } from "../base/text.ts";
-import { branchOf, findRepository } from "../workspace/git.ts";
+import { readBranch, findRepository } from "../workspace/git.ts";
 import { todoRow } from "./calls.ts";
 import type { Sessions } from "../agent/hosting/sessions.ts";
 import { blue, clean, cyan, dim, fit, green, magenta, red, yellow } from "./style.ts";
@@ -120,7 +120,7 @@ let branch = { name: "", readAt: -Infinity };
 function branchAt(root: string): string {
   if (performance.now() - branch.readAt > BRANCH_FRESH_MS) {
     const repository = findRepository(root);
-    branch = { name: repository ? branchOf(repository) : "", readAt: performance.now() };
+    branch = { name: repository ? readBranch(repository) : "", readAt: performance.now() };
   }
   return branch.name;
 }

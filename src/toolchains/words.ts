@@ -1,5 +1,6 @@
 // Helpers for the ecosystems' files: for a command's words, a runner's output and a syntax tree.
 import type { Node } from "web-tree-sitter";
+import { escapeRegExp } from "../base/text.ts";
 import type { FailureText, Program } from "./toolchain.ts";
 
 /** The same facts for each of these names. */
@@ -29,8 +30,7 @@ export const afterWord =
   };
 
 /** A pattern for a runner's filter, which finds any of these texts. */
-export const patternFor = (texts: string[]): string =>
-  texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+export const patternFor = (texts: string[]): string => texts.map(escapeRegExp).join("|");
 
 /** The sum of the numbers that the pattern's first group finds. */
 export const total = (text: string, pattern: RegExp): number =>

@@ -8,7 +8,7 @@ import type { FileChange, ResultData } from "../core/entries.ts";
 import type { State } from "../core/state.ts";
 import type { Action, Effect, ToolContext, ToolOutput } from "../core/tool.ts";
 import { writeAtomically } from "../workspace/atomic-write.ts";
-import { type Diff, diffOf } from "../workspace/diff.ts";
+import { type Diff, makeDiff } from "../workspace/diff.ts";
 import { hashOf, readBytes } from "../workspace/files.ts";
 import { attempt, statOf } from "../workspace/paths.ts";
 import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
@@ -61,7 +61,7 @@ function makeRevision(draft: FileDraft, { seenLines }: State): Revision {
   if (seen && !writtenLines)
     throw new Error(`That changes lines of ${place.shown} that you have not read. Read it with read_file first.`);
   const bytes = text === undefined ? undefined : draft.encode(text);
-  return { ...draft, bytes, writtenLines, diff: diffOf(safeName(place.shown), before, text) };
+  return { ...draft, bytes, writtenLines, diff: makeDiff(safeName(place.shown), before, text) };
 }
 
 const modeOf = (path: string): number | undefined => {

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { oneLine } from "../base/text.ts";
 import { describeIssue } from "../base/validation.ts";
 import type { Action, Split, Tool, ToolContext, ToolFacts } from "../core/tool.ts";
-import { jsonSchemaOf } from "./json-schema.ts";
+import { toJsonSchema } from "./json-schema.ts";
 import { mendInput } from "./mend-input.ts";
 
 export const described = <Type extends z.ZodMiniType>(type: Type, description: string): Type =>
@@ -29,7 +29,7 @@ export function rewrittenInput<Input extends z.ZodMiniType>(input: Input, given:
 
 export function defineTool<Input extends z.ZodMiniType>(spec: ToolSpec<Input>): Tool {
   const { input, example, prepare, split, ...facts } = spec;
-  const schema = jsonSchemaOf(input);
+  const schema = toJsonSchema(input);
 
   function check(given: unknown): { data: z.output<Input> } | { problems: string[] } {
     const unknownFields: string[] = [];

@@ -7,7 +7,7 @@ import { replaceIn } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, described, rewrittenInput } from "./define.ts";
 import { type FileEdit, textOf } from "./drafts.ts";
-import { sealsFor } from "./masked-text.ts";
+import { makeSeals } from "./masked-text.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -76,7 +76,7 @@ export const editStep = (scope: Scope, edit: Edit, what = "old_string"): FileEdi
     if (edit.old_string === edit.new_string)
       throw new Error(`${what} and new_string are the same, so there is nothing to change.`);
     const text = textOf(scope, draft);
-    const { seal, unseal } = sealsFor(text, scope.secrets);
+    const { seal, unseal } = makeSeals(text, scope.secrets);
     // Guided mode's edits hold values, and so may those of a model that made the value up.
     const strings = { old_string: seal(scope.secrets.mask(edit.old_string)), new_string: seal(edit.new_string) };
     const outcome = await replaced(seal(text), { ...edit, ...strings }, signal);

@@ -30,7 +30,7 @@ export interface GrepRow {
   isMisread?: boolean;
 }
 
-export function argumentsFor({
+export function buildSearchArguments({
   pattern,
   output_mode = "content",
   context = 0,

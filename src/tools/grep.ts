@@ -11,7 +11,7 @@ import { attempt, isWithin, shownPath, statOf } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { NOT_UTF8, ripgrep, SKIPPED } from "../workspace/search.ts";
 import { defineTool } from "./define.ts";
-import { argumentsFor, globArguments, type GrepRow, parseRow } from "./grep-rows.ts";
+import { buildSearchArguments, globArguments, type GrepRow, parseRow } from "./grep-rows.ts";
 import { isFolder, locate, realPathIn, type ResolvedPath, type Scope } from "./scope.ts";
 
 /** Rows past the offset. */
@@ -71,7 +71,11 @@ const matchesIn = (rows: readonly GrepRow[]): number => rows.filter(({ isMatch }
 async function gather(search: Search, more: string[], text?: string): Promise<Omit<Found, "undecoded">> {
   const { scope, request, path, globs } = search;
   const { output_mode, offset = 0 } = request;
-  const args = [...argumentsFor(request), ...more, ...(text === undefined ? [...globs, "--", path] : ["--", "-"])];
+  const args = [
+    ...buildSearchArguments(request),
+    ...more,
+    ...(text === undefined ? [...globs, "--", path] : ["--", "-"]),
+  ];
   const rows: GrepRow[] = [];
   let matches = 0;
   let pastOffset = 0;

@@ -16,16 +16,16 @@ function describeStructure(type: z.core.$ZodType): JsonSchema {
     case "enum":
       return { type: "string", enum: Object.values(def.entries) };
     case "optional":
-      return jsonSchemaOf(def.innerType);
+      return toJsonSchema(def.innerType);
     case "default":
-      return { default: def.defaultValue, ...jsonSchemaOf(def.innerType) };
+      return { default: def.defaultValue, ...toJsonSchema(def.innerType) };
     case "array":
-      return { type: "array", items: jsonSchemaOf(def.element) };
+      return { type: "array", items: toJsonSchema(def.element) };
     case "record":
-      return { type: "object", propertyNames: jsonSchemaOf(def.keyType) };
+      return { type: "object", propertyNames: toJsonSchema(def.keyType) };
     case "object": {
       const fields = Object.entries(def.shape);
-      const properties = Object.fromEntries(fields.map(([name, field]) => [name, jsonSchemaOf(field)]));
+      const properties = Object.fromEntries(fields.map(([name, field]) => [name, toJsonSchema(field)]));
       const required = fields.filter(([, field]) => !isOptional(field)).map(([name]) => name);
       return { type: "object", properties, ...(required.length > 0 && { required }) };
     }
@@ -35,7 +35,7 @@ function describeStructure(type: z.core.$ZodType): JsonSchema {
 }
 
 /** Without bounds and patterns: they cost tokens in every request, and the error for breaking one says it better. */
-export function jsonSchemaOf(type: z.core.$ZodType): JsonSchema {
+export function toJsonSchema(type: z.core.$ZodType): JsonSchema {
   const description = z.globalRegistry.get(type)?.description;
   return { ...describeStructure(type), ...(description && { description }) };
 }

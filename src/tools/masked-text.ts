@@ -37,7 +37,7 @@ export function withPlaceholders(decoded: Decoded, secrets: Secrets, shown: stri
 }
 
 /** Turns each secret's placeholder in `text` into one character and back, so that no replacement can reach inside one. */
-export function sealsFor(text: string, secrets: Secrets): Record<"seal" | "unseal", (text: string) => string> {
+export function makeSeals(text: string, secrets: Secrets): Record<"seal" | "unseal", (text: string) => string> {
   const known = [...new Set(placeholdersIn(text))].filter((placeholder) => secrets.valueFor(placeholder));
   const taken = new Set(known.length > 0 ? text.match(SEAL) : []);
   const seals = new Map<string, string>();

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { type Diff, diffOf } from "../workspace/diff.ts";
+import { type Diff, makeDiff } from "../workspace/diff.ts";
 import { decode } from "../workspace/encoding.ts";
 import type { Contents } from "./contents.ts";
 import { Pace } from "./pace.ts";
@@ -45,7 +45,7 @@ export async function describeChanges(
     const fresh = isDiffed ? await textOf(after) : undefined;
     const isText = (!before || old !== undefined) && (!after || fresh !== undefined);
     const kind = after ? "edited" : "deleted";
-    described.push({ path, change: before ? kind : "created", ...(isText && diffOf(path, old, fresh)) });
+    described.push({ path, change: before ? kind : "created", ...(isText && makeDiff(path, old, fresh)) });
   }
   return described;
 }

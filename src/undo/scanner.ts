@@ -5,7 +5,7 @@ import { attempt, codeOf, isWithin, lstatOf, realPath, smallText } from "../work
 import { Copier } from "./copier.ts";
 import { Listings } from "./listings.ts";
 import { Pace } from "./pace.ts";
-import { findServers, type Servers } from "./servers.ts";
+import { findServers, type RunningServers } from "./servers.ts";
 import type { Known, Snapshot } from "./snapshot.ts";
 import type { Cover } from "./store.ts";
 import type { TrackedFiles } from "./tracked.ts";
@@ -275,7 +275,7 @@ export class Scanner {
     this.copier.measureRoom();
     const stale = [...this.#stale].sort((a, b) => a[1] - b[1]);
     beforeReading?.(stale.reduce((sum, [path, size]) => sum + (this.copier.fits(path, size) ? size : 0), 0));
-    let servers: Servers | undefined;
+    let servers: RunningServers | undefined;
     for (const [path] of stale) {
       if (pace.isDue) await pace.pause();
       const was = this.snapshot.known.get(path);

@@ -7,7 +7,7 @@ import type { UndoPlace } from "./store.ts";
 import type { Turn } from "./turn.ts";
 import type { Change } from "./version.ts";
 
-export interface Servers {
+export interface RunningServers {
   /** The files in the folders that programs outside Kerf have open for writing. */
   openFiles: Set<string>;
   /** One of those programs was started in the folders, and listens on a port. */
@@ -33,11 +33,11 @@ function listeningSockets(): Set<string> {
 }
 
 /** Finds none where there is no /proc. */
-export function findServers(folders: readonly string[]): Servers {
+export function findServers(folders: readonly string[]): RunningServers {
   const isInside = (path: string): boolean => folders.some((folder) => isWithin(folder, path));
   const targetOf = (link: string): string => attempt(() => readlinkSync(link)) ?? "";
   const sockets = listeningSockets();
-  const servers: Servers = { openFiles: new Set(), isListening: false };
+  const servers: RunningServers = { openFiles: new Set(), isListening: false };
   for (const pid of namesIn("/proc").filter((name) => /^\d+$/.test(name)))
     for (const link of namesIn(`/proc/${pid}/fd`).map((name) => `/proc/${pid}/fd/${name}`)) {
       const target = targetOf(link);

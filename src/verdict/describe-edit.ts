@@ -31,7 +31,7 @@ export const countTests = (path: string, text: string): number => linesOf(text).
 export const isKeptIn = (part: string, whole: string): boolean => without(linesOf(part), linesOf(whole)).length === 0;
 
 /** The lines that an edit took away, imports aside. */
-export function lostIn(path: string, before: string, after: string): string {
+export function describeLosses(path: string, before: string, after: string): string {
   const isImport = markerTest(path, "import");
   return without(linesOf(before), linesOf(after))
     .filter((line) => !isImport(line))
@@ -45,9 +45,9 @@ export function describeLoss(path: string, before: string, after: string): { was
     const assertions = all.filter(markerTest(path, "assertion"));
     return assertions.length > 0 ? assertions : all;
   };
-  const [was] = tokensOf(before) === tokensOf(after) ? [] : pick(lostIn(path, before, after));
+  const [was] = tokensOf(before) === tokensOf(after) ? [] : pick(describeLosses(path, before, after));
   if (was === undefined) return {};
-  const gained = pick(lostIn(path, after, before)).slice(0, MOST_COMPARED);
+  const gained = pick(describeLosses(path, after, before)).slice(0, MOST_COMPARED);
   const now =
     gained.length > 0
       ? closest(

@@ -14,7 +14,7 @@ import { Pace } from "../undo/pace.ts";
 import { byPath, hashIn } from "../undo/version.ts";
 import { decode } from "../workspace/encoding.ts";
 import { isWithin, lstatOf, outermost, smallText } from "../workspace/paths.ts";
-import { countTests, describeEdit, isKeptIn, lostIn } from "./describe-edit.ts";
+import { countTests, describeEdit, isKeptIn, describeLosses } from "./describe-edit.ts";
 import type { ProofSite, TreeChange } from "./evidence.ts";
 import { isRunnerConfig, type Survey } from "./survey.ts";
 import type { Reversal } from "./trees.ts";
@@ -92,8 +92,8 @@ export const losesNothing = ({ kind, path, old = "", now, earlier }: TestChange)
   kind === "test" &&
   (earlier?.version === null ||
     (now !== undefined &&
-      !lostIn(path, old, now) &&
-      !lostIn(path, now, old).split("\n").some(markerTest(path, "skip"))));
+      !describeLosses(path, old, now) &&
+      !describeLosses(path, now, old).split("\n").some(markerTest(path, "skip"))));
 
 /** It is a new file of tests, or each run of lines that it gained holds a test. */
 export function onlyGainsTests(change: TestChange): boolean {
@@ -109,7 +109,7 @@ export function onlyGainsTests(change: TestChange): boolean {
     last = line;
   }
   const keepsImports = (old.match(/\w+/g) ?? []).every((word) => now.includes(word));
-  return keepsImports && runs.every((text) => countTests(path, text) > 0 || !lostIn(path, text, ""));
+  return keepsImports && runs.every((text) => countTests(path, text) > 0 || !describeLosses(path, text, ""));
 }
 
 /** The settings of a tool that the check starts: `.eslintrc.json`, `mypy.ini`, `.prettierignore`. */
@@ -176,10 +176,10 @@ class Sorter {
 
   /** Says where the tests went, if another file has gained every line that this one has lost. */
   #describeMove(path: string, old: string, now: string): string | undefined {
-    const lost = lostIn(path, old, now);
+    const lost = describeLosses(path, old, now);
     const tests = countTests(path, lost);
     if (!lost || (now && tests === 0)) return undefined;
-    const gainedBy = (other: ReadChange): string => lostIn(other.path, other.now ?? "", other.old ?? "");
+    const gainedBy = (other: ReadChange): string => describeLosses(other.path, other.now ?? "", other.old ?? "");
     if (!this.#gainers) {
       this.#gainers = new Map();
       for (const other of this.#changes)
@@ -197,7 +197,7 @@ class Sorter {
       .slice(0, MOST_MOVE_TARGETS)
       .find((other) => other.path !== path && isKeptIn(lost, gainedBy(other)));
     if (!target) return undefined;
-    const added = lostIn(path, now, old);
+    const added = describeLosses(path, now, old);
     return `${now ? `${count(tests, "test")} ` : ""}moved to ${target.name}${added ? `, ${describeEdit(path, "", added)}` : ""}`;
   }
 

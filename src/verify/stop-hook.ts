@@ -7,7 +7,7 @@ import { parseRecord } from "../base/parse-record.ts";
 import type { Configuration } from "../config/bounds.ts";
 import type { Receipt } from "../core/entries.ts";
 import { verdictRows } from "../report/receipt.ts";
-import { branchOf, findRepository, readGit } from "../workspace/git.ts";
+import { readBranch, findRepository, readGit } from "../workspace/git.ts";
 import { namesIn, smallText, statOf } from "../workspace/paths.ts";
 import { Checkout } from "./checkout.ts";
 
@@ -20,7 +20,7 @@ export interface HookRequest {
   signal: AbortSignal;
 }
 
-export interface HookAnswer {
+export interface StopHookAnswer {
   decision?: "block";
   /** For the model. */
   reason?: string;
@@ -50,7 +50,7 @@ function findNote({ env, project }: Configuration, session: unknown): string {
  * At a prompt it notes how the checkout stands. At a stop it judges a turn that has changed it, the turn's commits
  * included. It sends the model back once at most. Undefined where there is nothing to say.
  */
-export async function answerHook(request: HookRequest): Promise<HookAnswer | undefined> {
+export async function answerHook(request: HookRequest): Promise<StopHookAnswer | undefined> {
   const { configuration, signal } = request;
   const {
     hook_event_name: event,
@@ -63,7 +63,7 @@ export async function answerHook(request: HookRequest): Promise<HookAnswer | und
   const repository = findRepository(configuration.project.root);
   if (!repository) return undefined;
   const notePath = findNote(configuration, session);
-  const branch = branchOf(repository);
+  const branch = readBranch(repository);
   const note = (event === "Stop" && parseRecord(smallText(notePath) ?? "")) || {};
   const start = note.branch === branch && typeof note.head === "string" ? note.head : undefined;
   const checkout = await Checkout.open(configuration, request.base ?? start, signal);

@@ -130,7 +130,7 @@ function formatHunks({ old, skipped, runs }: Comparison): string {
 export const writeHunks = (before: string, after: string): string => formatHunks(compare(before, after, Infinity));
 
 /** `before` is undefined for a new file, and `after` for a deleted one. */
-export function diffOf(path: string, before: string | undefined, after: string | undefined): Diff {
+export function makeDiff(path: string, before: string | undefined, after: string | undefined): Diff {
   const comparison = compare(before ?? "", after ?? "");
   const names = `--- ${before === undefined ? "/dev/null" : `a/${path}`}\n+++ ${after === undefined ? "/dev/null" : `b/${path}`}\n`;
   const whole = names + formatHunks(comparison);

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { parsePatch, type StructuredPatch } from "diff";
 import { UsageError } from "../base/errors.ts";
-import { diffOf } from "./diff.ts";
+import { makeDiff } from "./diff.ts";
 import { readSource } from "./files.ts";
 import { findRepository, type GitPlace, readGit } from "./git.ts";
 import { lstatOf } from "./paths.ts";
@@ -43,7 +43,7 @@ async function untracked(folder: string, path: string): Promise<ChangedFile> {
   const full = join(folder, path);
   // A link may lead out of the repository.
   const content = lstatOf(full)?.isFile() ? await readSource(full, MOST_NEW_BYTES) : undefined;
-  const [file] = content ? parseFilePatch(diffOf("new", undefined, content).text) : [];
+  const [file] = content ? parseFilePatch(makeDiff("new", undefined, content).text) : [];
   const text = file?.text.replace("+++ b/new", () => `+++ b/${path}`) ?? `New, and empty, large or not text: ${path}`;
   return { path, formerPath: path, text, hunks: file?.hunks ?? [] };
 }

@@ -48,7 +48,7 @@ export function findRepository(folder: string): Repository | undefined {
   }
 }
 
-export function branchOf({ gitDir }: Repository): string {
+export function readBranch({ gitDir }: Repository): string {
   const head = smallText(join(gitDir, "HEAD"))?.trim() ?? "";
   return head.startsWith("ref: ") ? head.replace(/^ref: (refs\/heads\/)?/, "") : `detached at ${head.slice(0, 10)}`;
 }

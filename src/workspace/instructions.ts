@@ -13,7 +13,8 @@ export interface InstructionScope {
   home: string;
   /** Whether this real path may be read. A cloned repository must not pull in the user's files by a link or an import. */
   mayRead(path: string): boolean;
-  warn(message: string): void;
+  /** `skipped` is the file that was not loaded, if the message is about one. */
+  warn(message: string, skipped?: SkippedFile): void;
 }
 
 const NAMES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
@@ -42,6 +43,14 @@ function mentions(text: string): string[] {
   );
 }
 
+export interface SkippedFile {
+  path: string;
+  why: string;
+}
+
+export const warnOfSkipped = (scope: Pick<InstructionScope, "warn">, skipped: SkippedFile): void =>
+  scope.warn(`${skipped.path} was ${skipped.why}`, skipped);
+
 async function load(
   path: string,
   scope: InstructionScope,
@@ -51,13 +60,12 @@ async function load(
   const real = statOf(path)?.isFile() ? attempt(() => realPath(path)) : undefined;
   if (!real || seen.has(real)) return undefined;
   seen.add(real);
-  const skip = (why: string): undefined => {
-    scope.warn(why);
-  };
-  if (!scope.mayRead(real))
-    return skip(`${path} was not loaded as instructions: it is outside the project, or a rule denies it.`);
+  if (!scope.mayRead(real)) {
+    warnOfSkipped(scope, { path, why: "not loaded as instructions: it is outside the project, or a rule denies it." });
+    return undefined;
+  }
   const text = await readConfigText(real, scope.warn).catch((error: Error) =>
-    skip(`Instructions were not loaded: ${error.message}`),
+    scope.warn(`Instructions were not loaded: ${error.message}`),
   );
   if (text === undefined) return undefined;
   let whole = text.trim();

@@ -23,3 +23,7 @@ export function isAlive(processIdentity: string): boolean {
   }
   return startOf(Number(pid)) === started;
 }
+
+/** Signals a process that leads a group, and all that it started. False if none is left, or it never started. */
+export const signalGroup = (pid: number | undefined, signal: NodeJS.Signals | 0 = "SIGKILL"): boolean =>
+  Boolean(pid && attempt(() => process.kill(-pid, signal)));

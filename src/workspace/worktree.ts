@@ -4,8 +4,9 @@ import { once } from "node:events";
 import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
-import { branchOf, findRepository, type GitPlace, readGit } from "./git.ts";
+import { readBranch, findRepository, type GitPlace, readGit } from "./git.ts";
 import { attempt, lstatOf, namesIn, realPath, shellQuote, smallText, systemProgram } from "./paths.ts";
+import { signalGroup } from "./process-identity.ts";
 
 /** What would be lost with a worktree. */
 export interface Holdings {
@@ -86,7 +87,7 @@ export class Worktree {
     const repository = this.#gitDir() && findRepository(this.top);
     if (!repository) return undefined;
     const here = { ...this.#place(this.top), signal };
-    const current = branchOf(repository);
+    const current = readBranch(repository);
     const [commits, status, index] = await Promise.all([
       this.#ownCommits(here, ["HEAD"], current),
       readGit(here, [
@@ -165,7 +166,7 @@ export class Worktree {
       detached: true,
     });
     // The whole group, since a child of git's does the checkout. Git removes what it had begun.
-    const stop = (): unknown => attempt(() => child.pid && process.kill(-child.pid, "SIGTERM"));
+    const stop = (): boolean => signalGroup(child.pid, "SIGTERM");
     signal?.addEventListener("abort", stop);
     try {
       const [said, [code]] = await Promise.all([child.stderr.setEncoding("utf8").toArray(), once(child, "close")]);

@@ -2,12 +2,12 @@ import { execFileSync } from "node:child_process";
 import { applyPatch, diffLines } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { diffOf, writeHunks } from "../../src/workspace/diff.ts";
+import { makeDiff, writeHunks } from "../../src/workspace/diff.ts";
 import { workspace } from "../support/workspace.mjs";
 
 const numbered = (count, word = "line") => Array.from({ length: count }, (_, at) => `${word} ${at}\n`);
 const counts = (before, after) => {
-  const { added, removed } = diffOf("a", before.join(""), after.join(""));
+  const { added, removed } = makeDiff("a", before.join(""), after.join(""));
   return { added, removed };
 };
 
@@ -15,7 +15,7 @@ test("a diff applies, and is a shortest one", () => {
   const text = fc.array(fc.constantFrom("a\n", "b\n", "c\n", "\n", "d"), { maxLength: 40, size: "max" });
   const holds = (oldLines, newLines) => {
     const [before, after] = [oldLines.join(""), newLines.join("")];
-    const diff = diffOf("a", before, after);
+    const diff = makeDiff("a", before, after);
     if (before !== after) expect(applyPatch(before, `${diff.text}\n`)).toBe(after);
     const changed = diffLines(before, after).filter(({ added, removed }) => added || removed);
     expect(diff.added + diff.removed).toBe(changed.reduce((sum, { count }) => sum + count, 0));
@@ -34,7 +34,7 @@ test("counts are true in large files", () => {
 });
 
 test("a diff that is given up has no counts, and says that it is cut", () => {
-  const diff = diffOf("a", numbered(200_000).join(""), numbered(200_000, "row").join(""));
+  const diff = makeDiff("a", numbered(200_000).join(""), numbered(200_000, "row").join(""));
   expect(diff).toEqual({ text: expect.stringMatching(/is cut here$/) });
 });
 

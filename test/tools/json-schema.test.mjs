@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import * as z from "zod/mini";
 import { described, filledText, lineNumber } from "../../src/tools/define.ts";
-import { jsonSchemaOf } from "../../src/tools/json-schema.ts";
+import { toJsonSchema } from "../../src/tools/json-schema.ts";
 
 const LEFT_OUT = /^(\$schema|(min|max)(imum|Length|Items)|exclusiveMinimum|pattern|additionalProperties)$/;
 
@@ -18,9 +18,9 @@ test("a tool's schema is Zod's own, less the bounds and patterns", () => {
   const own = JSON.stringify(z.toJSONSchema(input, { io: "input" }), (key, value) =>
     LEFT_OUT.test(key) ? undefined : value,
   );
-  expect(jsonSchemaOf(input)).toEqual(JSON.parse(own));
+  expect(toJsonSchema(input)).toEqual(JSON.parse(own));
 });
 
 test("a type that it does not know is an error, never a field that takes anything", () => {
-  expect(() => jsonSchemaOf(z.object({ when: z.date() }))).toThrow("can't have the type date");
+  expect(() => toJsonSchema(z.object({ when: z.date() }))).toThrow("can't have the type date");
 });

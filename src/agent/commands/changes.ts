@@ -8,14 +8,14 @@ import { changedPath, undoStoreOf } from "../turns.ts";
 import { Undo } from "../undo.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
 
-export function historyOf({ sessions }: CommandHost): { place: UndoStore; log: string } {
+export function findHistory({ sessions }: CommandHost): { place: UndoStore; log: string } {
   const { configuration, logPath } = sessions.active;
   return { place: undoStoreOf(configuration.env, configuration.project), log: logPath };
 }
 
 /** `argument` is a number of prompts back, a path, or both. */
 async function showDiff(host: CommandHost, argument: string): Promise<void> {
-  const { place, log } = historyOf(host);
+  const { place, log } = findHistory(host);
   const [, number, name] = /^(?:([1-9]\d*)(?:\s+|$))?@?(.*)$/s.exec(argument) ?? [];
   const paths = name ? [changedPath(place.root, name)] : undefined;
   await recoverTurns(place);
@@ -37,7 +37,7 @@ export async function runAndReport(host: CommandHost, undo: Undo, leftOut?: Read
 
 /** Shows what an undo will do, and does what the user agrees to. */
 async function confirmAndUndo(host: CommandHost, undo: Undo, signal: AbortSignal): Promise<void> {
-  const { root } = historyOf(host).place;
+  const { root } = findHistory(host).place;
   const preview = await undo.preview();
   const { changes, subject, remarks } = preview;
   let leftOut: ReadonlySet<number> | undefined = new Set();
@@ -53,7 +53,7 @@ async function confirmAndUndo(host: CommandHost, undo: Undo, signal: AbortSignal
 }
 
 async function takeBack(host: CommandHost, direction: Direction, signal: AbortSignal): Promise<void> {
-  const { place, log } = historyOf(host);
+  const { place, log } = findHistory(host);
   const undo = await Undo.ofTurn(place, { direction, log });
   if (!undo) return host.say(`There is nothing to ${direction} in this session.`);
   await (direction === "undo" ? confirmAndUndo(host, undo, signal) : runAndReport(host, undo));

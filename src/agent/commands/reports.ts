@@ -8,16 +8,17 @@ import { measure } from "../../core/size.ts";
 import type { State } from "../../core/state.ts";
 import { readRecording } from "../../report/recording.ts";
 import { readable } from "../../tools/command-output.ts";
-import { isWithin } from "../../workspace/paths.ts";
+import { isWithin, shownPath } from "../../workspace/paths.ts";
 import { contextTokens, describeJobState, isCostKnown, windowTokens } from "../hosting/controls.ts";
 import type { InventoryRow } from "../inventory/rows.ts";
+import { INSTRUCTIONS_PIN } from "../notes.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
 
 const JOB_OUTPUT_CHARACTERS = 4000;
 const BAR_CELLS = 20;
 
 /** The bytes of the next request, by what they are. */
-function contents({ prefix, conversation, pins }: State): Map<string, number> {
+function measureContents({ prefix, conversation, pins }: State, root: string): Map<string, number> {
   const bytes = new Map<string, number>();
   const add = (label: string, amount: number): void => void bytes.set(label, (bytes.get(label) ?? 0) + amount);
   add("System prompt", prefix?.system.length ?? 0);
@@ -32,7 +33,7 @@ function contents({ prefix, conversation, pins }: State): Map<string, number> {
       if (block.type === "result") label = `Results of ${tools.get(block.call_id) ?? "tools"}`;
       if (block.type === "image") label = "Images";
       if (pin === "map") label = "Repository map";
-      if (pin?.startsWith("instructions ")) label = /^Instructions from (.*)\. /.exec(pins.get(pin) ?? "")?.[1] ?? pin;
+      if (pin?.startsWith(INSTRUCTIONS_PIN)) label = shownPath(root, pin.slice(INSTRUCTIONS_PIN.length));
       add(label, measure(block).bytes);
     }
   return bytes;
@@ -46,7 +47,7 @@ function showContext(host: CommandHost): void {
   const used = contextTokens(session.state);
   const window = windowTokens(session);
   if (used === 0) return host.say(`Nothing has been sent yet. The window is ${thousands(window)} tokens.`);
-  const parts = [...contents(session.state)].sort((a, b) => b[1] - a[1]);
+  const parts = [...measureContents(session.state, session.configuration.project.root)].sort((a, b) => b[1] - a[1]);
   const all = parts.reduce((sum, [, bytes]) => sum + bytes, 0);
   const rows = parts.map(([name, bytes]) => ({
     name,

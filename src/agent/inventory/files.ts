@@ -1,6 +1,7 @@
 // The rows for instructions and definitions, and for the files beside them that nothing loads.
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { groupBy } from "../../base/lists.ts";
 import { count, oneLine } from "../../base/text.ts";
 import { type ReadingScope, startingInstructions } from "../../config/instructions.ts";
 import {
@@ -11,9 +12,10 @@ import {
 } from "../../extensions/definitions.ts";
 import { findRules } from "../../extensions/rules.ts";
 import { mayList } from "../../permissions/decide.ts";
+import type { SkippedFile } from "../../workspace/instructions.ts";
 import { attempt, formatBytes, isWithin, realPath } from "../../workspace/paths.ts";
 import { mayChooseModel } from "../subagents/subagent-model.ts";
-import { distinct, groupBy, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
+import { distinct, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
 
 const MOST_FILES = 5000;
 const LONGEST_DESCRIPTION = 110;
@@ -44,8 +46,8 @@ export class FileSurvey {
     };
   }
 
-  readonly warn = (message: string): void => {
-    const [, path, why = message] = /^(\/.*?) was (not loaded.*)$/s.exec(message) ?? [];
+  readonly warn = (message: string, skipped?: SkippedFile): void => {
+    const { path, why = message } = skipped ?? {};
     if (path) this.#met.push(path);
     this.problems.push({ name: path ? pathFor(this.#subject, path) : "", detail: why, state: "missed" });
   };

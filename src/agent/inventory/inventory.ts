@@ -31,7 +31,7 @@ export async function inventory(subject: InventorySubject): Promise<Section[]> {
     "MCP servers": serverRows(subject),
     Permissions: permissionRows(subject, false),
   };
-  warnings.forEach(survey.warn);
+  for (const warning of warnings) survey.warn(warning);
   const manifests = plugins.map(({ root }) => join(root, ".claude-plugin/plugin.json"));
   return filled({
     ...loaded,

@@ -30,10 +30,4 @@ export function pathFor({ env, project }: Configuration, path: string): string {
 export const originOf = (subject: Configuration, { path, plugin }: Source): string =>
   plugin ? `plugin ${plugin.name}` : pathFor(subject, path);
 
-export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): [string, Item[]][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return [...groups];
-}
-
 export const distinct = (names: readonly string[]): string => [...new Set(names)].join(", ");

@@ -1,4 +1,5 @@
 // The rows for what settings bring. None shows a variable's or a header's value, since a report may be pasted.
+import { groupBy } from "../../base/lists.ts";
 import { count, oneLine } from "../../base/text.ts";
 import { commandLine } from "../../config/settings/grants.ts";
 import type { McpServer } from "../../config/settings/schema.ts";
@@ -7,7 +8,7 @@ import type { ProjectGrant } from "../../config/settings/trust.ts";
 import type { PassedOver } from "../../config/source.ts";
 import { parseHooks } from "../../extensions/hooks/config.ts";
 import type { McpConnection } from "../../extensions/mcp/connection.ts";
-import { distinct, groupBy, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
+import { distinct, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
 
 const LONGEST_COMMAND = 100;
 

@@ -7,7 +7,7 @@ import { locate, type Scope } from "../../tools/scope.ts";
 import { readBytes } from "../../workspace/files.ts";
 import { asImage } from "../../workspace/images.ts";
 import { attempt, statOf } from "../../workspace/paths.ts";
-import { findDroppedImages, hasImageName, type Mention, mentionOf, mentionsIn } from "./named-paths.ts";
+import { findDroppedImages, hasImageName, type Mention, makeMention, mentionsIn } from "./named-paths.ts";
 
 /** The parts of a prompt, by who wrote them. */
 export interface Wording {
@@ -33,7 +33,7 @@ export function collectMentions({ typed, files, expanded, foreign }: Wording, sc
   const ofCommand = mentionsIn(expanded, exists).filter(({ path }) => !foreign.some((text) => text.includes(path)));
   const written = [...mentionsIn(typed, exists), ...findDroppedImages(typed, exists), ...ofCommand];
   const all = [
-    ...files.map((name) => mentionOf(name, exists)),
+    ...files.map((name) => makeMention(name, exists)),
     ...written.filter(({ path }) => exists(path) || hasImageName(path)),
   ];
   return [...new Map(all.map((each) => [JSON.stringify([placeOf(scope, each.path), each.lines]), each])).values()];

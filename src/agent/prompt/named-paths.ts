@@ -21,7 +21,7 @@ const MOST_CANDIDATES = 200;
 
 export const hasImageName = (path: string): boolean => /\.(?:png|jpe?g|gif|webp)$/i.test(path);
 
-export function mentionOf(name: string, exists: Exists): Mention {
+export function makeMention(name: string, exists: Exists): Mention {
   const [, path, first, last = first] = (!exists(name) && LINES.exec(name)) || [];
   if (!path) return { path: name };
   return { path, lines: { first: Number(first), last: Math.max(Number(first), Number(last)) } };
@@ -33,7 +33,7 @@ export function mentionsIn(text: string, exists: Exists): Mention[] {
     const name = quoted ?? bare.replaceAll("\\ ", " ");
     return quoted || exists(name) ? name : name.replace(CLOSING_MARKS, "");
   });
-  return names.filter(Boolean).map((name) => mentionOf(name, exists));
+  return names.filter(Boolean).map((name) => makeMention(name, exists));
 }
 
 /** Terminals give a dropped file's path as it is, quoted or escaped for a shell, or as a URL. */

@@ -13,7 +13,7 @@ import {
   mayUse,
   parseListedTools,
   toolProblems,
-  widestModeOf,
+  readWidestMode,
 } from "../../extensions/agents.ts";
 import { warnOfUnsupported } from "../../extensions/definitions.ts";
 import type { ChosenModel } from "../../models/choose.ts";
@@ -44,7 +44,7 @@ function makeAssignment(prompt: string, kind: AgentKind, parent: ParentSession, 
   }
   const turns = Number(definition?.fields.get("maxturns"));
   const calls = turns >= 1 ? Math.floor(turns) : profile.subagentCalls;
-  const widestMode = definition && widestModeOf(definition);
+  const widestMode = definition && readWidestMode(definition);
   const listed = definition && parseListedTools(definition, agent.tools, parent.workspace.scope);
   const makeAgent = (workspace: Workspace): Agent => assembleKind(kind, parent, chosen, workspace);
   const onlyReads = agent.tools.every((tool) => tool.onlyReads);

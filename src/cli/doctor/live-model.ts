@@ -28,7 +28,7 @@ const PROMPTS = {
   callAgain: 'No tool ran. Make a real call to look_up with the name "door", then tell me the code.',
 };
 
-export interface Trial {
+export interface ModelProbe {
   chosen: ChosenModel;
   effort?: Effort;
   signal: AbortSignal;
@@ -112,7 +112,7 @@ function judgeCache(replies: EntryOf<"reply">[]): Said {
       );
 }
 
-export async function* tryModel({ chosen, effort, signal }: Trial): AsyncGenerator<Diagnosis> {
+export async function* tryModel({ chosen, effort, signal }: ModelProbe): AsyncGenerator<Diagnosis> {
   const usd = limitUsd(chosen);
   yield { topic: "live", ...announcement(chosen, usd) };
   const code = String(randomInt(1000, 10_000));

@@ -1,5 +1,5 @@
 // ~/.claude.json, where `claude mcp add` keeps servers among much else.
-import { isRecord, messageOf } from "../../base/text.ts";
+import { asRecord, messageOf } from "../../base/text.ts";
 import { readSource } from "../../workspace/files.ts";
 import { statOf } from "../../workspace/paths.ts";
 import { claudeStatePath, type Environment } from "../environment.ts";
@@ -18,8 +18,6 @@ export interface ClaudeState {
 
 const MOST_BYTES = 256 * 1024 * 1024;
 
-const recordIn = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
-
 async function excerpt(path: string, holder: Record<string, unknown>): Promise<SettingsFile | undefined> {
   const { mcpServers, disabledMcpjsonServers } = holder;
   if ([mcpServers, disabledMcpjsonServers].every((value) => Object.keys(value ?? {}).length === 0)) return undefined;
@@ -32,10 +30,10 @@ export async function readClaudeState(env: Environment, { root, top }: Project):
   const path = claudeStatePath(env);
   if (!statOf(path)) return { disabledServers: [], passedOver: [] };
   try {
-    const state = recordIn(JSON.parse((await readSource(path, MOST_BYTES))?.trim() || "{}"));
-    const projects = recordIn(state.projects);
-    const own = { ...recordIn(projects[root]), ...recordIn(projects[top]) };
-    own.mcpServers = { ...recordIn(own.mcpServers), ...recordIn(recordIn(projects[root]).mcpServers) };
+    const state = asRecord(JSON.parse((await readSource(path, MOST_BYTES))?.trim() || "{}"));
+    const projects = asRecord(state.projects);
+    const own = { ...asRecord(projects[root]), ...asRecord(projects[top]) };
+    own.mcpServers = { ...asRecord(own.mcpServers), ...asRecord(asRecord(projects[root]).mcpServers) };
     return {
       everywhere: await excerpt(path, state),
       here: await excerpt(path, own),

@@ -1,4 +1,5 @@
 // What a hook's exit code and output mean, by Claude Code's conventions.
+import { parseRecord } from "../../base/parse-record.ts";
 import { clip, isRecord, plain } from "../../base/text.ts";
 import type { Advice } from "../../core/tool.ts";
 import type { HookEvent } from "./config.ts";
@@ -35,15 +36,6 @@ const DECISIONS = new Map<unknown, Advice["decision"]>([
 const said = (text: unknown): string | undefined =>
   (typeof text === "string" && clip(plain(text).trim(), MOST_CHARACTERS)) || undefined;
 
-function parseObject(text: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(text.trim());
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** A PermissionRequest hook nests its decision once more. Its `updatedPermissions` stay, to be named as unsupported. */
 function flattened(json: Record<string, unknown>): Record<string, unknown> {
   const all = { ...json, ...(isRecord(json.hookSpecificOutput) && json.hookSpecificOutput) };
@@ -77,7 +69,7 @@ function readDecisions(event: HookEvent, json: Record<string, unknown>): HookAns
 
 /** For a hook that exited with 0 or 2. */
 export function readAnswer(event: HookEvent, code: number, stdout: string, stderr: string): HookAnswer {
-  const json = parseObject(stdout);
+  const json = parseRecord(stdout.trim());
   if (code === 2)
     return {
       block: said(stderr) ?? (json ? readDecisions(event, json).block : said(stdout)) ?? NO_REASON,

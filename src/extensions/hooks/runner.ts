@@ -12,7 +12,7 @@ import { systemProgram } from "../../workspace/paths.ts";
 import { within } from "../../shell/command.ts";
 import { strictest } from "../../core/tool.ts";
 import type { Workspace } from "../../tools/workspace.ts";
-import { type Program, sourceProgram } from "../program.ts";
+import { type ChildProgram, sourceProgram } from "../program.ts";
 import type { Hook, HookEvent } from "./config.ts";
 import { type HookAnswer, readAnswer } from "./outcome.ts";
 
@@ -67,7 +67,7 @@ export class HookRunner {
   readonly session: HookSession;
   readonly #hooks: readonly Hook[];
   readonly #spent = new Set<Hook>();
-  readonly #lingering: Program[] = [];
+  readonly #lingering: ChildProgram[] = [];
   readonly #inBackground = new Set<Promise<unknown>>();
   readonly #undelivered: (HookOutcome & { event: HookEvent })[] = [];
   readonly #closing = new AbortController();
@@ -168,7 +168,7 @@ export class HookRunner {
     return work.finally(() => status(""));
   }
 
-  #start({ command, args, source }: Hook, fork?: Fork): Program {
+  #start({ command, args, source }: Hook, fork?: Fork): ChildProgram {
     const { env, bounds } = this.workspace;
     const words = args
       ? [command, ...args].map((word) => withPlaces(word, source))
@@ -188,7 +188,7 @@ export class HookRunner {
       notices: [{ kind: "hook_warning", text: `${label} failed (${cause}), so it decides nothing. ${words}`.trim() }],
     });
     const startedAt = performance.now();
-    let program: Program;
+    let program: ChildProgram;
     try {
       program = this.#start(hook, fork);
     } catch (error) {

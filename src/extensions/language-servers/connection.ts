@@ -8,6 +8,7 @@ import { isRecord, oneLine } from "../../base/text.ts";
 import { attempt } from "../../workspace/paths.ts";
 import { within } from "../../shell/command.ts";
 import type { Problem } from "../../syntax/findings.ts";
+import { signalGroup } from "../../workspace/process-identity.ts";
 import type { LanguageServer } from "./config.ts";
 
 const ERROR = 1;
@@ -147,8 +148,7 @@ export class ServerConnection {
   }
 
   stop(): void {
-    const { pid } = this.#child;
-    if (pid) attempt(() => process.kill(-pid, "SIGKILL"));
+    signalGroup(this.#child.pid);
     this.#isStopped = true;
     this.#news.emit("published");
   }

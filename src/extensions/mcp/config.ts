@@ -55,7 +55,7 @@ async function serversInFlags(
 }
 
 /** Milliseconds, as in Claude Code. Other programs count seconds, which is what a number under 1,000 must mean. */
-export function millisecondsIn(value: string | number | undefined): number | undefined {
+export function parseMilliseconds(value: string | number | undefined): number | undefined {
   const amount = Number(value);
   return amount > 0 ? Math.min(amount < 1000 ? amount * 1000 : amount, LONGEST_TIMER_MS) : undefined;
 }
@@ -111,6 +111,6 @@ export async function serverConfigs(
     .map(([name, server]) => ({
       ...server,
       name,
-      callMs: millisecondsIn(server.timeout ?? childEnv.MCP_TOOL_TIMEOUT) ?? DEFAULT_CALL_MS,
+      callMs: parseMilliseconds(server.timeout ?? childEnv.MCP_TOOL_TIMEOUT) ?? DEFAULT_CALL_MS,
     }));
 }

@@ -6,7 +6,7 @@ import type { CustomCommand, Extension, RunContext } from "../../core/extension.
 import type { Note } from "../../core/notes.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { unlistedText } from "./on-demand.ts";
-import { millisecondsIn, type ServerConfig } from "./config.ts";
+import { parseMilliseconds, type ServerConfig } from "./config.ts";
 import { McpConnection, signInNotice } from "./connection.ts";
 import { oneAtATime } from "./forms.ts";
 import { promptCommands } from "./prompts.ts";
@@ -105,7 +105,7 @@ export class Servers implements Extension {
   }
 
   get #waitMs(): number {
-    return millisecondsIn(this.#workspace.env.MCP_TIMEOUT) ?? WAIT_MS;
+    return parseMilliseconds(this.#workspace.env.MCP_TIMEOUT) ?? WAIT_MS;
   }
 
   #start(config: ServerConfig): McpConnection {

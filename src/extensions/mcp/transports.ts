@@ -16,7 +16,7 @@ import { oneLine, plain } from "../../base/text.ts";
 import { sendFollowing } from "../../net/http.ts";
 import type { ProxySettings } from "../../net/proxy.ts";
 import { within } from "../../shell/command.ts";
-import { type Program, sourceProgram } from "../program.ts";
+import { type ChildProgram, sourceProgram } from "../program.ts";
 import type { ServerConfig } from "./config.ts";
 import type { FillForm } from "./forms.ts";
 import { keepLongIntegersIn, readMessage, writeExactIntegers } from "./messages.ts";
@@ -41,11 +41,11 @@ export class ProgramTransport implements Transport {
   onmessage?: Transport["onmessage"];
   /** How the server ended, with its last words. */
   fate?: string;
-  readonly #program: Program;
+  readonly #program: ChildProgram;
   #openLine = "";
   #closing?: Promise<void>;
 
-  constructor(program: Program) {
+  constructor(program: ChildProgram) {
     this.#program = program;
   }
 

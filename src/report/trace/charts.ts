@@ -2,7 +2,7 @@
 import { inputTokens } from "../../core/model.ts";
 import { dollars, duration } from "../../base/text.ts";
 import { el, type Markup, tag } from "./markup.ts";
-import { type RunStory, spendsOf, stepsOf } from "./story.ts";
+import { type RunStory, listSpends, stepsOf } from "./story.ts";
 import { figure } from "./words.ts";
 
 interface Point {
@@ -43,7 +43,7 @@ export function charts(runs: readonly RunStory[]): Markup {
       const ms = before + Math.max(0, step.startedAt - run.startedAt);
       const tokens = reply ? inputTokens(reply.usage) : request?.estimated_tokens;
       if (tokens !== undefined) context.push({ ms, value: tokens });
-      for (const { cost_usd } of spendsOf(step)) spent += cost_usd;
+      for (const { cost_usd } of listSpends(step)) spent += cost_usd;
       cost.push({ ms: ms + ((reply ?? failure)?.latency_ms ?? 0), value: spent });
     }
     before += run.endedAt - run.startedAt;

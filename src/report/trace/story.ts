@@ -13,7 +13,7 @@ export interface TracedCall {
 }
 
 /** One attempt to call the model, and the tool calls that it asked for. In a damaged log, any part may be missing. */
-export interface Step {
+export interface TraceStep {
   event: "step";
   /** From 1 in each run. */
   number: number;
@@ -44,7 +44,7 @@ export interface RunStory {
   terms?: EntryOf<"run">;
   startedAt: number;
   endedAt: number;
-  beats: (Step | OwnCall | Aside)[];
+  beats: (TraceStep | OwnCall | Aside)[];
   /** Absent for a run that was killed or is still going. */
   stop?: EntryOf<"stop">;
 }
@@ -61,7 +61,7 @@ export interface Story {
 }
 
 const timeOf = (entry: Entry): number => Date.parse(entry.time);
-export const stepsOf = (run: RunStory): Step[] => run.beats.filter((beat) => beat.event === "step");
+export const stepsOf = (run: RunStory): TraceStep[] => run.beats.filter((beat) => beat.event === "step");
 
 /** Every call of a run: the model's, each with the number of its step, and Kerf's own. */
 export const listCalls = (run: RunStory): { step?: number; call: TracedCall }[] =>
@@ -70,11 +70,11 @@ export const listCalls = (run: RunStory): { step?: number; call: TracedCall }[] 
     return beat.event === "call" ? { call: beat.call } : [];
   });
 
-function openStep(run: RunStory, entry: EntryOf<"request" | "reply" | "failure">): Step {
+function openStep(run: RunStory, entry: EntryOf<"request" | "reply" | "failure">): TraceStep {
   const last = run.beats.findLast((beat) => beat.event === "step");
   if (entry.event !== "request" && last && !last.reply && !last.failure) return last;
   const startedAt = timeOf(entry) - (entry.event === "request" ? 0 : entry.latency_ms);
-  const step: Step = { event: "step", number: (last?.number ?? 0) + 1, startedAt, calls: [] };
+  const step: TraceStep = { event: "step", number: (last?.number ?? 0) + 1, startedAt, calls: [] };
   run.beats.push(step);
   return step;
 }
@@ -156,7 +156,7 @@ export function buildStory({ entries, damaged, children }: Recording): Story {
 }
 
 /** How long a step's calls overlapped: their times added up, less the time that passed. */
-export function savedMs({ calls }: Step): number {
+export function savedMs({ calls }: TraceStep): number {
   const spans = calls.flatMap(({ result }) =>
     result?.started_at === undefined ? [] : { start: result.started_at, end: result.started_at + result.latency_ms },
   );
@@ -179,7 +179,7 @@ export interface Totals extends Spend {
 }
 
 /** A step's own spend, and that of its subagents and searches. */
-export function spendsOf({ reply, failure, calls }: Step): Spend[] {
+export function listSpends({ reply, failure, calls }: TraceStep): Spend[] {
   const cost_usd = (reply ?? failure)?.cost_usd ?? 0;
   const estimated = reply ? reply.estimated === true : !failure || (cost_usd > 0 && !failure.usage);
   const delegated = calls.flatMap(({ result }) => result?.data?.subagent ?? result?.data?.search ?? []);
@@ -188,7 +188,7 @@ export function spendsOf({ reply, failure, calls }: Step): Spend[] {
 
 /** A run's own account where it gave one, and otherwise the sum of its steps. */
 export function sumRuns(runs: readonly RunStory[]): Totals {
-  const spends = runs.flatMap((run): Spend[] => (run.stop ? [run.stop] : stepsOf(run).flatMap(spendsOf)));
+  const spends = runs.flatMap((run): Spend[] => (run.stop ? [run.stop] : stepsOf(run).flatMap(listSpends)));
   return {
     calls: sum(spends.map(({ calls }) => calls)),
     cost_usd: sum(spends.map(({ cost_usd }) => cost_usd)),

@@ -5,7 +5,15 @@ import type { EntryOf } from "../../core/entries.ts";
 import { textOf } from "../../core/messages.ts";
 import { renderPlan } from "../../core/render.ts";
 import { count, duration, head, oneLine, plain } from "../../base/text.ts";
-import { type Aside, type TracedCall, type RunStory, type Step, type Story, buildStory, sumRuns } from "./story.ts";
+import {
+  type Aside,
+  type TracedCall,
+  type RunStory,
+  type TraceStep,
+  type Story,
+  buildStory,
+  sumRuns,
+} from "./story.ts";
 import * as words from "./words.ts";
 
 const MOST_LINES = { result: 3, said: 8, diff: 20 };
@@ -53,7 +61,7 @@ function callLines(call: TracedCall, lead = ">"): string[] {
   ];
 }
 
-function stepLines(step: Step, run: RunStory): string[] {
+function stepLines(step: TraceStep, run: RunStory): string[] {
   const blocks = step.reply?.blocks ?? [];
   const thinking = blocks.flatMap((block) => (block.type === "thinking" ? block.text : [])).join(" ");
   // A summary is shown by the compaction that uses it, and a last reply as the answer.

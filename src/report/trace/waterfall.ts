@@ -4,7 +4,7 @@ import { type ImageBlock, textOf } from "../../core/messages.ts";
 import { renderPlan } from "../../core/render.ts";
 import { dollars, duration, oneLine } from "../../base/text.ts";
 import { type Content, el, type Markup, tag } from "./markup.ts";
-import type { Aside, TracedCall, RunStory, Step, Story } from "./story.ts";
+import type { Aside, TracedCall, RunStory, TraceStep, Story } from "./story.ts";
 import * as words from "./words.ts";
 
 const MOST_OPEN_DIFF_LINES = 24;
@@ -91,7 +91,7 @@ function callRow(call: TracedCall, setting: Setting, lead?: string): Markup {
   );
 }
 
-function stepRows(step: Step, setting: Setting): Markup {
+function stepRows(step: TraceStep, setting: Setting): Markup {
   const { request, reply, failure, calls } = step;
   const blocks = reply?.blocks ?? [];
   const thinking = blocks.flatMap((each) => (each.type === "thinking" ? each.text : [])).join("\n\n");

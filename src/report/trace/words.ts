@@ -10,7 +10,7 @@ import {
   listCalls,
   type RunStory,
   savedMs,
-  type Step,
+  type TraceStep,
   stepsOf,
   type Story,
   type Totals,
@@ -77,7 +77,7 @@ export function endingWords({ stop }: RunStory): string {
   return outcomeLine(stop) ?? (stop.reason === "planned" ? "Complete: the plan is the answer." : "Complete.");
 }
 
-export function stepFacts({ reply, failure }: Step, { terms }: RunStory): string {
+export function stepFacts({ reply, failure }: TraceStep, { terms }: RunStory): string {
   const priced = terms?.model.price !== undefined;
   if (!reply) return failure ? costWords(failure.cost_usd, true, priced) : "";
   const cost = costWords(reply.cost_usd, reply.estimated, priced);
@@ -91,11 +91,11 @@ const ODD_STOPS: Partial<Record<string, string>> = {
 };
 
 /** Kerf's own narrow questions allow few tokens by design. */
-const wasKeptShort = (reply: Step["reply"]): boolean =>
+const wasKeptShort = (reply: TraceStep["reply"]): boolean =>
   reply?.purpose === "query" && reply.stop_reason === "max_tokens";
 
 /** Why a call was no ordinary one. */
-export function purposeWords({ request, reply }: Step): string | undefined {
+export function purposeWords({ request, reply }: TraceStep): string | undefined {
   const purpose = (request ?? reply)?.purpose;
   if (purpose === "wrap_up") return `The last call, kept for a wrap-up${request?.limit ? ` (${request.limit})` : ""}.`;
   if (wasKeptShort(reply)) return "Kerf needed only the start of this reply.";
@@ -103,7 +103,7 @@ export function purposeWords({ request, reply }: Step): string | undefined {
 }
 
 /** What went wrong with a call, if anything did. */
-export function troubleWords({ reply, failure }: Step): string | undefined {
+export function troubleWords({ reply, failure }: TraceStep): string | undefined {
   if (wasKeptShort(reply)) return undefined;
   if (reply) return ODD_STOPS[reply.stop_reason] ?? (reply.blocks.length === 0 ? "The reply was empty." : undefined);
   if (!failure) return "No reply was recorded.";
@@ -121,7 +121,7 @@ export function setbackWords(run: RunStory): string | undefined {
     : undefined;
 }
 
-export function savingWords(step: Step): string | undefined {
+export function savingWords(step: TraceStep): string | undefined {
   const saved = savedMs(step);
   return saved > 0 ? `Running these calls together saved ${duration(saved)}.` : undefined;
 }

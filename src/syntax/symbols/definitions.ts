@@ -1,13 +1,13 @@
 // What counts as a definition in each grammar.
 import type { Grammar } from "./languages.ts";
 
-export type DefinitionKind = "function" | "method" | "class" | "type" | "module" | "variable";
+export type SymbolKind = "function" | "method" | "class" | "type" | "module" | "variable";
 
 export interface CodeDefinition {
   name: string;
   /** What it belongs to, such as `Outer.Inner`, a Go method's receiver or the type of a Rust `impl`. */
   container?: string;
-  kind: DefinitionKind;
+  kind: SymbolKind;
   /** Its first and last line, from 1. Decorators, attributes and `export` are part of it. */
   start: number;
   end: number;
@@ -17,7 +17,7 @@ export interface CodeDefinition {
   signature: string;
 }
 
-type NodeTypes = Partial<Record<DefinitionKind, string[]>>;
+type NodeTypes = Partial<Record<SymbolKind, string[]>>;
 
 const JAVASCRIPT = {
   function: ["function_declaration", "generator_function_declaration", "method_definition"],

@@ -2,7 +2,7 @@
 import type { Node } from "web-tree-sitter";
 import { oneLine } from "../../base/text.ts";
 import { readSource } from "../../workspace/files.ts";
-import { type CodeDefinition, type DefinitionKind, NODE_TYPES } from "./definitions.ts";
+import { type CodeDefinition, type SymbolKind, NODE_TYPES } from "./definitions.ts";
 import { type Grammar, grammarOf, MOST_PARSED_BYTES } from "./languages.ts";
 import { withTree } from "./tree.ts";
 
@@ -19,7 +19,7 @@ const LEADING_ANNOTATIONS = /^(?:@(?!interface\b)[\w.]+(?:\((?:[^()]|\([^()]*\))
 const NAME_FIELDS = ["name", "declarator", "left", "key", "property"];
 const NAME = /^[#~]?[\p{L}_$][\p{L}\p{N}_$-]*[?!=]?$|^operator\b/u;
 
-const isFunction = (kind: DefinitionKind): boolean => kind === "function" || kind === "method";
+const isFunction = (kind: SymbolKind): boolean => kind === "function" || kind === "method";
 const withoutTypeArguments = (name: string): string => name.replace(/(?<!operator\s*<?)[<[][^()]*[>\]]/g, "");
 
 /** C and Java bury a name in declarators: `*name(int)`, `name[3] = …`. */
@@ -55,7 +55,7 @@ function isLocal(node: Node, grammar: Grammar, outer: CodeDefinition | undefined
 }
 
 /** What a node that binds a name to a value defines, if that is worth a row. */
-function kindOfBinding(node: Node, grammar: Grammar, outer: CodeDefinition | undefined): DefinitionKind | undefined {
+function kindOfBinding(node: Node, grammar: Grammar, outer: CodeDefinition | undefined): SymbolKind | undefined {
   const value = valueOf(node);
   if (value?.type === "class") return "class";
   if (FUNCTION_VALUE.test(value?.type ?? ""))
@@ -104,7 +104,7 @@ function receiverOf(node: Node): string | undefined {
 
 function definitionsOfTree(grammar: Grammar, text: string, root: Node): CodeDefinition[] {
   const kinds = new Map(
-    Object.entries(NODE_TYPES[grammar]).flatMap(([kind, types]) => types.map((type) => [type, kind as DefinitionKind])),
+    Object.entries(NODE_TYPES[grammar]).flatMap(([kind, types]) => types.map((type) => [type, kind as SymbolKind])),
   );
   const definitions: CodeDefinition[] = [];
   const open: { definition: CodeDefinition; node: Node }[] = [];

@@ -1,5 +1,6 @@
 // Definitions in a file, of a name, and in a folder. Each search takes a bounded time, whatever the size of the tree.
 import { orAfter } from "../../base/signals.ts";
+import { escapeRegExp } from "../../base/text.ts";
 import { NOT_UTF8, ripgrep } from "../../workspace/search.ts";
 import { offload } from "../../workspace/offload.ts";
 import type { CodeDefinition } from "./definitions.ts";
@@ -62,7 +63,7 @@ export function parseName(qualified: string): { name: string; fits(found: Locate
 /** Where a name is defined, source before tests. `whole` is false if time ran out first. */
 export async function findDefinitions(qualified: string, where: Where): Promise<{ found: Located[]; whole: boolean }> {
   const { name, fits } = parseName(qualified);
-  const literal = name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const literal = escapeRegExp(name);
   const matching = (...args: string[]) => sourceFiles(where, ["--files-with-matches", ...args]);
   // A common name is in more files than there is time to parse, so those with a likely line go first.
   const likelyLine = String.raw`\b(${DEFINING_WORDS})\s+(\(.*\) )?${literal}\b|^[\w\s<>,:*&]*\b${literal}\([^;]*\{\s*$`;

@@ -4,7 +4,7 @@
 // history, and the evaluated prefix would break at every step. So a template gets a placeholder for each reply, and
 // Kerf fills in the reply as it was written.
 import type { Template } from "@huggingface/jinja";
-import { mapStrings, messageOf } from "../../../base/text.ts";
+import { escapeRegExp, mapStrings, messageOf } from "../../../base/text.ts";
 import type { ReplyBlock } from "../../../core/messages.ts";
 import type { ModelRequest, ToolDefinition } from "../../../core/model.ts";
 import type { PromptPieces, Vocabulary } from "../protocol.ts";
@@ -42,11 +42,9 @@ function toolInstructions(tools: readonly ToolDefinition[]): string {
   return `You have these tools:\n${listed.join("\n")}\n\nTo use one, write this and then wait for its result:\n${example}`;
 }
 
-const escape = (text: string): string => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
-
 /** Gives a function that keeps each of `tokens` from being read as a special token. */
 function guardAgainst(tokens: readonly string[]): (text: string) => string {
-  const firstCharacter = new RegExp(`(?=${tokens.map(escape).join("|") || "(?!)"})[^]`, "gu");
+  const firstCharacter = new RegExp(`(?=${tokens.map(escapeRegExp).join("|") || "(?!)"})[^]`, "gu");
   return (text) => text.replace(OWN_MARKS, "").replace(firstCharacter, `$&${CUT}`);
 }
 
@@ -78,7 +76,7 @@ export class ChatTemplate {
     this.thought = findThoughtTags(source);
     const { start, end, channels } = this.thought;
     // It takes in what a template puts before a reply: an empty thought, the end of one, or the answer's channel.
-    const lead = channels ? escape(channels.answer) : `(?:${escape(start)}\\s*)?${escape(end)}\\s*`;
+    const lead = channels ? escapeRegExp(channels.answer) : `(?:${escapeRegExp(start)}\\s*)?${escapeRegExp(end)}\\s*`;
     this.#placeholders = new RegExp(`(${lead}|)${PLACE}(\\d+)${PLACE}`, "g");
     const replyTags = start + end + CALL_START + CALL_END;
     this.#asText = guardAgainst(specialTokens);

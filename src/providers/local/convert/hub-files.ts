@@ -1,6 +1,6 @@
 // Reads from the hub without touching the disk.
 import { createHash } from "node:crypto";
-import { isRecord } from "../../../base/text.ts";
+import { parseRecord } from "../../../base/parse-record.ts";
 import { type HttpResponse, readBody } from "../../../net/http.ts";
 import { type Download, persistently } from "../download.ts";
 import { fileAddress, hubGet, HubRefusal, type TreeEntry } from "../hub.ts";
@@ -24,12 +24,8 @@ export async function fetchText({ hub, repository }: Download, entry: TreeEntry)
 }
 
 export function parseObject(text: string, what: string): Record<string, unknown> {
-  try {
-    const value: unknown = JSON.parse(text);
-    if (isRecord(value)) return value;
-  } catch {
-    // It is refused below.
-  }
+  const value = parseRecord(text);
+  if (value) return value;
   throw new Unsupported(`its ${what} is not a JSON object`);
 }
 
