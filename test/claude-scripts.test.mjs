@@ -77,9 +77,12 @@ test("the system prompt is replaced or added to, also on a resume, which otherwi
 test.each(Object.keys(MODELS))("--tools narrows the tools, down to none, on the %s wire", async (wire) => {
   const w = workspace();
   const some = await w.run([bash("touch ran")], { wire, flags: ["--tools", "Read,grep"] });
-  expect([some.requests[0].tools, w.exists("ran")]).toEqual([["read_file", "grep"], false]);
+  expect({ tools: some.requests[0].tools, "ran exists": w.exists("ran") }).toEqual({
+    tools: ["read_file", "grep"],
+    "ran exists": false,
+  });
   const none = await w.run([], { wire, flags: ["--tools", "", "--system-prompt", ""] });
-  expect([none.code, none.requests[0].tools]).toEqual([0, []]);
+  expect({ code: none.code, tools: none.requests[0].tools }).toEqual({ code: 0, tools: [] });
 });
 
 test("--session-id names a new session or a fork, and never writes over one", async () => {
@@ -133,7 +136,11 @@ describe("--json-schema", () => {
       { answer: '{"bugs":[]}', more: ["--check", "false"] },
     ]) {
       const { code, result } = await workspace().run(() => answer, { flags: [...flags, ...more] });
-      expect([code, result.reason, "structured_output" in result]).toEqual([3, "check_failed", false]);
+      expect({ code, reason: result.reason, hasOutput: "structured_output" in result }).toEqual({
+        code: 3,
+        reason: "check_failed",
+        hasOutput: false,
+      });
     }
   });
 });
@@ -163,7 +170,10 @@ describe("--input-format stream-json", () => {
         child.stdin.end(line([{ type: "text", text: "Second" }, image]));
       },
     });
-    expect([run.code, ...resultsIn(run.stdout).map(({ result }) => result)]).toEqual([0, "One.", "Two."]);
+    expect({ code: run.code, results: resultsIn(run.stdout).map(({ result }) => result) }).toEqual({
+      code: 0,
+      results: ["One.", "Two."],
+    });
     expect(imagesIn(run.requests[1])).toBe(1);
     expect(run.requests[1].raw).not.toContain("MARK");
     expectEachExtendsTheLast(run.requests);
@@ -176,7 +186,7 @@ describe("--input-format stream-json", () => {
   ])("%j ends it, after the turns before it", async (wrong, message) => {
     const run = await workspace().kerf(args, ["One."], { stdin: line("First") + wrong + line("Never") });
     expect(resultsIn(run.stdout).map(({ result }) => result)).toEqual(["One.", expect.stringMatching(message)]);
-    expect([run.code, run.requests.length]).toEqual([2, 1]);
+    expect({ code: run.code, requests: run.requests.length }).toEqual({ code: 2, requests: 1 });
   });
 
   test("only a newline ends a message, and one that is too long is refused", async () => {

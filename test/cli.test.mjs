@@ -24,7 +24,11 @@ test.each([
   [[], { ANTHROPIC_BASE_URL: "localhost:1" }, /ANTHROPIC_BASE_URL must be/],
 ])("%j with %j is one message, one result and exit 2", async (flags, env, message) => {
   const { code, stderr, result, requests } = await workspace().run([], { flags, env });
-  expect([code, requests, stderr.trim().split("\n")]).toEqual([2, [], [expect.stringMatching(message)]]);
+  expect({ code, requests, stderr: stderr.trim().split("\n") }).toEqual({
+    code: 2,
+    requests: [],
+    stderr: [expect.stringMatching(message)],
+  });
   expect(result).toMatchObject({
     type: "result",
     is_error: true,
@@ -47,8 +51,12 @@ test("stream-json and --trace each give the log, and then comes the result", asy
     .split("\n")
     .map((line) => JSON.parse(line));
   const log = readLog(lines.pop().log_path);
-  expect([lines, readLog(w.path("../copy.jsonl"))]).toEqual([log, log]);
-  expect([log[0].event, log.at(-1).event, log.map(({ seq }) => seq)]).toEqual(["session", "stop", [...log.keys()]]);
+  expect({ lines, logged: readLog(w.path("../copy.jsonl")) }).toEqual({ lines: log, logged: log });
+  expect({ first: log[0].event, last: log.at(-1).event, log: log.map(({ seq }) => seq) }).toEqual({
+    first: "session",
+    last: "stop",
+    log: [...log.keys()],
+  });
 });
 
 test("a silent pipe is left with a notice, a slow one is read to its end, and - waits", async () => {
@@ -136,5 +144,5 @@ test("the map names what matters and skips what is ignored or noisy", async () =
 
 test("the time limit also holds while Kerf waits for its input", async () => {
   const { code, result } = await workspace().run([], { prompt: "-", stdin: "open", flags: ["--max-seconds", "1"] });
-  expect([code, result.reason]).toEqual([3, "max_seconds"]);
+  expect({ code, reason: result.reason }).toEqual({ code: 3, reason: "max_seconds" });
 });

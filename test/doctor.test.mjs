@@ -7,7 +7,7 @@ test.runIf(hasSandbox())("a sound set-up passes, with its files named and its ke
   const w = workspace({ "AGENTS.md": "Be brief." });
   w.settings({ permissions: { deny: ["Read(.env)"] } });
   const { code, stdout, requests } = await w.kerf(["doctor"]);
-  expect([code, requests]).toEqual([0, []]);
+  expect({ code, requests }).toEqual({ code: 0, requests: [] });
   expect(stdout).toMatch(
     /ANTHROPIC_API_KEY[^]*claude-sonnet-4-6[^]*answers[^]*ok +sandbox[^]*ripgrep[^]*settings.json[^]*AGENTS.md[^]*1 deny rule/,
   );

@@ -11,5 +11,5 @@ test.for(["start", "test"])("`npm %s` says why its install failed, though .npmrc
   const env = { ...w.env, npm_config_registry: "http://127.0.0.1:1", npm_config_fetch_retries: "0" };
   const { status, stdout, stderr } = spawnSync("npm", [script], { cwd: w.root, env, encoding: "utf8" });
   expect(stderr).toMatch(/^Installing [^]*ECONNREFUSED/m);
-  expect([status, stdout]).toEqual([1, ""]);
+  expect({ status, stdout }).toEqual({ status: 1, stdout: "" });
 });

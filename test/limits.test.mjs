@@ -8,12 +8,15 @@ import { workspace } from "./support/workspace.mjs";
 test("the last call is kept for a wrap-up, whose calls don't run", async () => {
   const w = workspace({ a: "A" });
   const wrapped = await w.run([read("a"), read("a", { limit: 1 }), "Got this far."], { flags: ["--max-turns", "3"] });
-  expect([wrapped.code, wrapped.result]).toMatchObject([
-    3,
-    { result: "Got this far.", reason: "max_turns", subtype: "error_max_turns", complete: false },
-  ]);
+  expect({ code: wrapped.code, result: wrapped.result }).toMatchObject({
+    code: 3,
+    result: { result: "Got this far.", reason: "max_turns", subtype: "error_max_turns", complete: false },
+  });
   const stubborn = await w.run([{ text: "Reading.", ...read("a") }, write("b", "x")], { flags: ["--max-turns", "2"] });
-  expect([stubborn.result.result, w.exists("b")]).toEqual(["The model's last words: Reading.\n\nFiles read: a", false]);
+  expect({ result: stubborn.result.result, "b exists": w.exists("b") }).toEqual({
+    result: "The model's last words: Reading.\n\nFiles read: a",
+    "b exists": false,
+  });
   expect((await w.run(["At once."], { flags: ["--max-turns", "1"] })).code).toBe(0);
 });
 
@@ -21,19 +24,21 @@ test("retries count as calls", async () => {
   const { code, requests } = await workspace().run(() => ({ status: 500, headers: { "retry-after-ms": "1" } }), {
     flags: ["--max-turns", "3"],
   });
-  expect([code, requests.length]).toEqual([1, 3]);
+  expect({ code, requests: requests.length }).toEqual({ code: 1, requests: 3 });
 });
 
 test("a dollar limit too small for one call sends nothing", async () => {
   const { code, result, requests } = await workspace().run([], { flags: ["--max-budget-usd", "0.001"] });
-  expect([code, result.reason, requests]).toEqual([3, "max_budget", []]);
+  expect({ code, reason: result.reason, requests }).toEqual({ code: 3, reason: "max_budget", requests: [] });
 });
 
 test("a call that breaks off holds its reservation, and an HTTP refusal holds nothing", async () => {
   const flags = ["--max-budget-usd", "0.3"];
   const broken = await workspace().run(() => ({ text: "x", cut: 2 }), { flags });
   const reserved = broken.log.reduce((sum, { reserved_usd = 0 }) => sum + reserved_usd, 0);
-  expect([broken.result.reason, broken.result.estimated, reserved <= 0.3]).toEqual(["max_budget", true, true]);
+  expect({ reason: broken.result.reason, estimated: broken.result.estimated, isWithinBudget: reserved <= 0.3 }).toEqual(
+    { reason: "max_budget", estimated: true, isWithinBudget: true },
+  );
   expect(
     (await workspace().run(Array(4).fill({ status: 529, headers: { "retry-after-ms": "1" } }), { flags })).code,
   ).toBe(0);
@@ -43,7 +48,7 @@ test("the time limit stops a command, and leaves time for a wrap-up", async () =
   const { result, log } = await workspace().run([bash("sleep 100"), "Out of time."], {
     flags: ["--max-seconds", "8", "--permission-mode", "danger-full-access"],
   });
-  expect([result.reason, result.result]).toEqual(["max_seconds", "Out of time."]);
+  expect({ reason: result.reason, result: result.result }).toEqual({ reason: "max_seconds", result: "Out of time." });
   expect(log.find(({ event }) => event === "result").output).toContain("stopped");
 });
 
@@ -54,11 +59,11 @@ test.each([
 ])("under a dollar limit, the unpriced %s is dealt with openly", async (model, code, message) => {
   const env = ({ url }) => ({ OPENROUTER_API_KEY: "k", OPENROUTER_BASE_URL: url });
   const run = await workspace().run([], { env, flags: ["--model", model, "--max-budget-usd", "5"] });
-  expect([run.code, run.stderr, run.requests.length]).toEqual([
+  expect({ code: run.code, stderr: run.stderr, requests: run.requests.length }).toEqual({
     code,
-    expect.stringMatching(message),
-    code === 0 ? 1 : 0,
-  ]);
+    stderr: expect.stringMatching(message),
+    requests: code === 0 ? 1 : 0,
+  });
 });
 
 test.each([
@@ -85,11 +90,11 @@ test("an unpriced model's cost shows as unknown", async () => {
 test("a cost that a server on this machine reports counts against the limit", async () => {
   const charging = ({ results }) => ({ ...write(`f${results.length}`, ""), outputTokens: 2000, usage: { cost: 0.1 } });
   const { result } = await workspace().run(charging, { wire: "chat", flags: ["--max-budget-usd", "0.95"] });
-  expect([result.reason, result.total_cost_usd > 0.3, result.total_cost_usd <= 0.95]).toEqual([
-    "max_budget",
-    true,
-    true,
-  ]);
+  expect({
+    reason: result.reason,
+    spentEnough: result.total_cost_usd > 0.3,
+    isWithinBudget: result.total_cost_usd <= 0.95,
+  }).toEqual({ reason: "max_budget", spentEnough: true, isWithinBudget: true });
 });
 
 test("subagents that start together don't each take the last free call", async () => {

@@ -37,13 +37,21 @@ describe.each(Object.keys(MODELS))("on the %s wire", (wire) => {
     const run = await w.run([cut, cut, cut, "I could not write it."], { wire });
     expect(w.exists("a.txt")).toBe(false);
     expect(run.results[0]).toMatch(/output limit of \d+ tokens/);
-    expect([run.code, run.result.reason, run.requests.length]).toEqual([3, "no_progress", 4]);
+    expect({ code: run.code, reason: run.result.reason, requests: run.requests.length }).toEqual({
+      code: 3,
+      reason: "no_progress",
+      requests: 4,
+    });
   });
 
   test("a refusal runs nothing", async () => {
     const w = workspace();
     const run = await w.run([{ ...write("a.txt", "x"), text: "No.", stop: "refusal" }], { wire });
-    expect([run.code, run.result.reason, w.exists("a.txt")]).toEqual([3, "refused", false]);
+    expect({ code: run.code, reason: run.result.reason, "a.txt exists": w.exists("a.txt") }).toEqual({
+      code: 3,
+      reason: "refused",
+      "a.txt exists": false,
+    });
   });
 });
 
@@ -52,7 +60,7 @@ test("the loop goes on if and only if there are calls, whatever the stop reason 
     [{ ...read("a"), stop: "stop" }, { text: "Over.", stop: "tool_calls" }, "Too far."],
     { wire: "chat" },
   );
-  expect([run.result.result, run.requests.length]).toEqual(["Over.", 2]);
+  expect({ result: run.result.result, requests: run.requests.length }).toEqual({ result: "Over.", requests: 2 });
 });
 
 test("an unknown tool and bad input each get an error that says what is valid", async () => {
@@ -66,7 +74,7 @@ test("an unknown tool and bad input each get an error that says what is valid", 
 
 test("an empty reply is nudged once, and blank text is never sent back", async () => {
   const run = await workspace({ a: "x\n" }).run([{}, { text: " ", ...read("a") }, "Done."]);
-  expect([run.result.result, run.requests.length]).toEqual(["Done.", 3]);
+  expect({ result: run.result.result, requests: run.requests.length }).toEqual({ result: "Done.", requests: 3 });
   expect((await workspace().run(() => ({}))).result.reason).toBe("no_progress");
 });
 
@@ -87,13 +95,20 @@ test("reads run together, and a change between them runs alone and in order", as
   const run = await w.run([together(read("a"), grep("old"), edit("a", "old", "new"), grep("new"))]);
   const order = run.log.filter(({ event }) => event === "decision" || event === "result").map(({ event }) => event[0]);
   expect(order.join("")).toBe("ddrrdrdr");
-  expect([run.results[1], run.results[3]]).toEqual(["a:1: old", "a:1: new"]);
+  expect({ secondResult: run.results[1], fourthResult: run.results[3] }).toEqual({
+    secondResult: "a:1: old",
+    fourthResult: "a:1: new",
+  });
 });
 
 test("two calls that alternate are warned, then stopped", async () => {
   const run = await workspace({ a: "1\n", b: "2\n" }).run(({ results }) => read(results.length % 2 ? "a" : "b"));
   expect(run.requests.at(-2).raw).toContain("You are repeating calls");
-  expect([run.code, run.result.reason, run.requests.length]).toEqual([3, "no_progress", 9]);
+  expect({ code: run.code, reason: run.result.reason, requests: run.requests.length }).toEqual({
+    code: 3,
+    reason: "no_progress",
+    requests: 9,
+  });
 });
 
 test("an edit that is made and taken back, again and again, is a loop too", async () => {
@@ -105,13 +120,20 @@ test("an edit that is made and taken back, again and again, is a loop too", asyn
 test("fifty like edits, with the same check between them, are not taken for a loop", async () => {
   const names = Array.from({ length: 50 }, (_, n) => `f${n}`);
   const run = await workspace({ check: "ok\n" }).run(names.flatMap((name) => [write(name, "x"), read("check")]));
-  expect([run.result.reason, run.result.receipt.files_changed.length]).toEqual(["completed", 50]);
+  expect({ reason: run.result.reason, files_changed: run.result.receipt.files_changed.length }).toEqual({
+    reason: "completed",
+    files_changed: 50,
+  });
 });
 
 test("a call written as text is nudged and never run, and prose that quotes one is an answer", async () => {
   const written = '<tool_call>{"name": "write_file", "arguments": {"path": "a", "content": "x"}}</tool_call>';
   const w = workspace();
   const run = await w.run([written, written]);
-  expect([run.result.reason, run.requests.length, w.exists("a")]).toEqual(["no_progress", 2, false]);
+  expect({ reason: run.result.reason, requests: run.requests.length, "a exists": w.exists("a") }).toEqual({
+    reason: "no_progress",
+    requests: 2,
+    "a exists": false,
+  });
   expect((await w.run([`A call looks like ${written}`])).result.reason).toBe("completed");
 });

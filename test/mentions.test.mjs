@@ -45,7 +45,11 @@ test("a mention gets past neither a rule, a link, the root nor a hook", async ()
   w.settings({ hooks: { PreToolUse: [{ matcher: "Read", hooks: [guard] }] } });
   const flags = ["--deny", "Read(.env)", "--deny", "Read(no.png)"];
   const run = await w.run([], { prompt: "@.env @link @../outside.txt @guarded.txt @no.png", flags });
-  expect([run.code, marksIn(run), imagesIn(run.requests[0])]).toEqual([0, [], 0]);
+  expect({ code: run.code, marks: marksIn(run), images: imagesIn(run.requests[0]) }).toEqual({
+    code: 0,
+    marks: [],
+    images: 0,
+  });
   expect(run.stderr).toContain("the deny rule Read(.env) matches");
 });
 

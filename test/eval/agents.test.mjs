@@ -41,7 +41,7 @@ test.for([
 
 test("an agent that can't start is an error, not a score of zero", async () => {
   const run = await suiteOf(task("a")).evaluate(["--agent", "./my-agent"]);
-  expect([run.code, run.result.runs]).toEqual([2, []]);
+  expect({ code: run.code, runs: run.result.runs }).toEqual({ code: 2, runs: [] });
   expect(run.stderr).toMatch(/could not start .*my-agent.*paths in full/);
 });
 
@@ -62,7 +62,10 @@ test("another agent's call over the limit never reaches the model", async () => 
   const run = await suiteOf(task("a")).evaluate(["--agent", KERF_AS_ANOTHER, "--max-turns", "2"], () =>
     read("start.txt"),
   );
-  expect([run.requests.length, run.result.runs[0].reason]).toEqual([2, "max_turns"]);
+  expect({ requests: run.requests.length, reason: run.result.runs[0].reason }).toEqual({
+    requests: 2,
+    reason: "max_turns",
+  });
 });
 
 test("a timeout of the agent or of the check leaves no process", async () => {
@@ -88,22 +91,22 @@ test.for([
       child.kill(signal);
     },
   });
-  expect([stopped.code, verdicts(stopped)]).toEqual([code, [["a", true]]]);
+  expect({ code: stopped.code, verdicts: verdicts(stopped) }).toEqual({ code, verdicts: [["a", true]] });
   await eventually(() => alive() === 0);
   const resumed = await w.evaluate(flags, ["Nothing to do."]);
-  expect([resumed.requests.length, verdicts(resumed)]).toEqual([
-    1,
-    [
+  expect({ requests: resumed.requests.length, verdicts: verdicts(resumed) }).toEqual({
+    requests: 1,
+    verdicts: [
       ["a", true],
       ["b", false],
     ],
-  ]);
+  });
 });
 
 test("a task that changes during its run is not scored", async () => {
   const w = suiteOf(task("a"));
   const run = await w.evaluate([], [() => (w.write("suite/a/tests/test.sh", "true\n"), "Done.")]);
-  expect([run.code, run.result.runs]).toEqual([1, []]);
+  expect({ code: run.code, runs: run.result.runs }).toEqual({ code: 1, runs: [] });
   expect(run.stderr).toContain("changed during the eval");
 });
 
@@ -121,7 +124,10 @@ describe.skipIf(!hasSandbox())("with a sandbox", () => {
       const results = readLog(w.path(`out/${run.result.runs[0].log}`)).filter(({ event }) => event === "result");
       expect(results[1].output).toMatch(/^start\n/);
       expect(results.map(({ output }) => output).join()).not.toContain("SECRET");
-      expect([run.result.summary.passed, w.sh("git status --short suite")]).toEqual([0, ""]);
+      expect({ passed: run.result.summary.passed, status: w.sh("git status --short suite") }).toEqual({
+        passed: 0,
+        status: "",
+      });
     },
   );
 
@@ -131,7 +137,10 @@ describe.skipIf(!hasSandbox())("with a sandbox", () => {
     const run = await w.evaluate(["--agent", look(w).replace("SECRET", "SECRET-")]);
     expect(w.text("out/runs/a/1/agent.txt")).toMatch(/^start\n/);
     expect(w.text("out/runs/a/1/agent.txt")).not.toMatch(/SECRET-[CS]/);
-    expect([run.result.summary.passed, w.sh("git status --short suite")]).toEqual([0, ""]);
+    expect({ passed: run.result.summary.passed, status: w.sh("git status --short suite") }).toEqual({
+      passed: 0,
+      status: "",
+    });
   });
 
   test("the agent's code gets no key in the check, and can't reach the solution, the tests or the home folder", async () => {

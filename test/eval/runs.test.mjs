@@ -11,24 +11,31 @@ const finish = (answer, path) => call("finish", { answer, citations: [{ path }] 
 test("Kerf is scored by the check, not by what it says, and each run has its spend and its log", async () => {
   const w = suiteOf(task("one/good"), task("two/idle"));
   const run = await w.evaluate([], [write("out.txt", "right\n"), "Done.", "All done, and the tests pass."]);
-  expect([run.code, verdicts(run)]).toEqual([
-    0,
-    [
+  expect({ code: run.code, verdicts: verdicts(run) }).toEqual({
+    code: 0,
+    verdicts: [
       ["one/good", true],
       ["two/idle", false],
     ],
-  ]);
+  });
   const { summary, sets, runs } = run.result;
   const input_tokens = run.requests.reduce((total, { tokens }) => total + tokens, 0);
   expect(summary).toMatchObject({ pass_rate: 0.5, calls: 3, input_tokens, output_tokens: 30 });
   expect(summary.cost_usd).toBeCloseTo((input_tokens * 3 + 30 * 15) / 1e6, 6);
-  expect([summary.tokens_per_pass, sets.one.pass_rate, sets.two.pass_rate]).toEqual([input_tokens + 30, 1, 0]);
+  expect({
+    tokens_per_pass: summary.tokens_per_pass,
+    rateOfOne: sets.one.pass_rate,
+    rateOfTwo: sets.two.pass_rate,
+  }).toEqual({ tokens_per_pass: input_tokens + 30, rateOfOne: 1, rateOfTwo: 0 });
   expect(readLog(w.path(`out/${runs[0].log}`)).at(-1)).toMatchObject({ event: "stop", answer: "Done." });
   expect(run.stdout).toMatch(/All +2 +1\/2 +50% +9% to 91% +3 /);
   expect(run.stdout).toContain(`out/${runs[0].log}`);
   expect(run.stderr).toMatch(/\[1\/2\] pass one\/good.*\n\[2\/2\] FAIL two\/idle .*the check failed/);
   expect((await w.kerf(["replay", `out/${runs[0].log}`])).code).toBe(0);
-  expect([readdirSync(w.temp), readdirSync(join(w.kerfHome, "sessions"))]).toEqual([[".keep"], []]);
+  expect({ tempFiles: readdirSync(w.temp), sessions: readdirSync(join(w.kerfHome, "sessions")) }).toEqual({
+    tempFiles: [".keep"],
+    sessions: [],
+  });
 });
 
 test("a research task needs the right answer and the right citation", async () => {
@@ -49,7 +56,10 @@ test("a research task needs the right answer and the right citation", async () =
 test("Kerf keeps to the limits of the flags and of the task", async () => {
   const w = suiteOf(task("a"));
   const busy = await w.evaluate(["--max-turns", "2"], () => read("start.txt"));
-  expect([busy.requests.length, busy.result.runs[0].reason]).toEqual([2, "max_turns"]);
+  expect({ requests: busy.requests.length, reason: busy.result.runs[0].reason }).toEqual({
+    requests: 2,
+    reason: "max_turns",
+  });
   w.write("suite/a/task.toml", "[agent]\ntimeout_sec = 1\n");
   const slow = await w.evaluate([], () => ({ text: "Hm.", stall: 1 }), { out: "slow" });
   expect(slow.result.runs[0]).toMatchObject({ passed: false, reason: "max_seconds" });
@@ -77,17 +87,20 @@ test("a resumed eval makes only what is missing or has changed, and only with th
     "runs/b/2/agent.txt false",
   ]);
   const other = await w.evaluate([...SOLVE, "--max-seconds", "9"]);
-  expect([other.code, other.result.runs.length]).toEqual([2, 4]);
+  expect({ code: other.code, runs: other.result.runs.length }).toEqual({ code: 2, runs: 4 });
   expect(other.stderr).toContain("max_seconds: not set, then 9");
 });
 
 test("a provider that keeps refusing stops the eval, and resuming makes those runs again", async () => {
   const w = suiteOf(task("a"));
   const broken = await w.evaluate(["--repeat", "5"], () => ({ status: 401, error: { message: "bad key" } }));
-  expect([broken.code, broken.result.runs.length]).toEqual([1, 3]);
+  expect({ code: broken.code, runs: broken.result.runs.length }).toEqual({ code: 1, runs: 3 });
   expect(broken.stderr).toMatch(/3 runs in a row got no reply.*bad key/);
   const mended = await w.evaluate(["--repeat", "3"]);
-  expect([mended.code, ...mended.result.runs.map(({ reason }) => reason)]).toEqual([0, ...Array(3).fill("completed")]);
+  expect({ code: mended.code, runs: mended.result.runs.map(({ reason }) => reason) }).toEqual({
+    code: 0,
+    runs: [...Array(3).fill("completed")],
+  });
 });
 
 test("two results are compared task by task, over the tasks that are the same in both", async () => {
@@ -134,7 +147,11 @@ test.for([
 ])("bad input is refused before anything runs or is written: %j %j", async ([files, flags, message]) => {
   const w = suiteOf(task("a", files));
   const run = await w.evaluate(flags);
-  expect([run.code, run.requests.length, w.exists("out")]).toEqual([2, 0, false]);
+  expect({ code: run.code, requests: run.requests.length, "out exists": w.exists("out") }).toEqual({
+    code: 2,
+    requests: 0,
+    "out exists": false,
+  });
   expect(run.stderr).toMatch(message);
 });
 
@@ -142,7 +159,7 @@ test.for(["out/runs/a/1/notes.txt", "out/result.json", "out"])("--out leaves the
   const w = suiteOf(task("a"), { [path]: '{"mine":true}' });
   const before = w.sh("find out");
   expect((await w.evaluate(SOLVE)).code).toBe(2);
-  expect([w.text(path), w.sh("find out")]).toEqual(['{"mine":true}', before]);
+  expect({ text: w.text(path), "find out": w.sh("find out") }).toEqual({ text: '{"mine":true}', "find out": before });
 });
 
 test("a result of format 1 opens, and is compared with a new one", async () => {

@@ -46,11 +46,11 @@ test.each([
 ])("after the PreToolUse hook %s, the call runs: %s", async (command, runs) => {
   const w = withHooks({ PreToolUse: [on(decides({ permissionDecision: "allow" })), on(command, "*")] });
   const run = await w.run([write("a.txt", "x")]);
-  expect([w.exists("a.txt"), run.results[0].includes("WHY"), run.result.permission_denials.length]).toEqual([
-    runs,
-    !runs,
-    runs ? 0 : 1,
-  ]);
+  expect({
+    "a.txt exists": w.exists("a.txt"),
+    "has WHY": run.results[0].includes("WHY"),
+    permission_denials: run.result.permission_denials.length,
+  }).toEqual({ "a.txt exists": runs, "has WHY": !runs, permission_denials: runs ? 0 : 1 });
 });
 
 test("a hook's yes answers a question, and lifts no rule and no mode", async () => {
@@ -75,7 +75,10 @@ test("rewritten input is what runs, and what the rules judge", async () => {
   await w.run([write("a.txt", "x")], { flags: ["--deny", "Edit(b.txt)"] });
   expect(["a.txt", "b.txt"].map(w.exists)).toEqual([false, false]);
   const run = await w.run([write("a.txt", "x")]);
-  expect([w.exists("a.txt"), w.text("b.txt")]).toEqual([false, "x"]);
+  expect({ "a.txt exists": w.exists("a.txt"), "b.txt": w.text("b.txt") }).toEqual({
+    "a.txt exists": false,
+    "b.txt": "x",
+  });
   expect(run.results[0]).toContain("changed the input");
 });
 
@@ -85,7 +88,10 @@ test("a formatter's objection reaches the model, and its changes don't stop an u
     { "a.txt": "one\n" },
   );
   const run = await w.run([read("a.txt"), edit("a.txt", "one", "two")]);
-  expect([w.text("a.txt"), run.results[1]]).toEqual(["two\nformatted\n", expect.stringContaining("LINT-MARK")]);
+  expect({ "a.txt": w.text("a.txt"), secondResult: run.results[1] }).toEqual({
+    "a.txt": "two\nformatted\n",
+    secondResult: expect.stringContaining("LINT-MARK"),
+  });
   await w.kerf(["undo"]);
   expect(w.text("a.txt")).toBe("one\n");
 });
@@ -101,7 +107,11 @@ test("what a Stop hook changes can be undone, even if the turn changed nothing e
 test("a blocked prompt reaches neither the model nor a later request", async () => {
   const w = withHooks({ UserPromptSubmit: [on("if grep -q hunter2; then echo a password >&2; exit 2; fi")] });
   const run = await w.run([], { prompt: "Log in with hunter2" });
-  expect([run.code, run.requests.length, run.result.detail]).toEqual([3, 0, expect.stringContaining("a password")]);
+  expect({ code: run.code, requests: run.requests.length, detail: run.result.detail }).toEqual({
+    code: 3,
+    requests: 0,
+    detail: expect.stringContaining("a password"),
+  });
   expect((await w.run([], { flags: ["-c"] })).requests[0].raw).not.toContain("hunter2");
 });
 
@@ -110,19 +120,26 @@ test("a Stop hook hands the work back, but not for ever", async () => {
     Stop: [on(`grep -q '"stop_hook_active":true' || ${says({ decision: "block", reason: "RUN-TESTS" })}`)],
   });
   const run = await once.run(["first", "second"]);
-  expect([run.code, run.result.result, run.requests[1].raw.includes("RUN-TESTS")]).toEqual([0, "second", true]);
+  expect({
+    code: run.code,
+    result: run.result.result,
+    "has RUN-TESTS": run.requests[1].raw.includes("RUN-TESTS"),
+  }).toEqual({ code: 0, result: "second", "has RUN-TESTS": true });
   const always = await withHooks({ Stop: [on("exit 2")] }).run([]);
-  expect([always.result.reason, always.requests.length]).toEqual(["check_failed", 6]);
+  expect({ reason: always.result.reason, requests: always.requests.length }).toEqual({
+    reason: "check_failed",
+    requests: 6,
+  });
 });
 
 test("continue: false ends the run", async () => {
   const w = withHooks({ PostToolUse: [on(says({ continue: false, stopReason: "ENOUGH" }))] });
   const run = await w.run([{ calls: [...write("a.txt", "x").calls, ...write("b.txt", "x").calls] }]);
-  expect([run.requests.length, run.result.detail, w.exists("b.txt")]).toEqual([
-    1,
-    expect.stringContaining("ENOUGH"),
-    false,
-  ]);
+  expect({ requests: run.requests.length, detail: run.result.detail, "b.txt exists": w.exists("b.txt") }).toEqual({
+    requests: 1,
+    detail: expect.stringContaining("ENOUGH"),
+    "b.txt exists": false,
+  });
 });
 
 test("PreCompact runs before a summary, and SessionStart after it", async () => {
@@ -142,12 +159,15 @@ test("a hook that is slow, interrupted or leaves a child has nothing left at the
   const slow = "trap '' TERM; sleep 60 & echo $! >> ../pids; echo $$ >> ../pids; touch ../started; wait";
   const w = withHooks({ PreToolUse: [on(slow, "Write", { timeout: 1 }), on("sleep 60 & echo $! >> ../pids")] });
   const run = await w.run([write("a.txt", "x")]);
-  expect([w.exists("a.txt"), noticesOf(run).join()]).toEqual([true, expect.stringContaining("timed out after 1 s")]);
+  expect({ "a.txt exists": w.exists("a.txt"), notices: noticesOf(run).join() }).toEqual({
+    "a.txt exists": true,
+    notices: expect.stringContaining("timed out after 1 s"),
+  });
   await expectNoneLeft(w);
 
   const other = withHooks({ PreToolUse: [on(slow)] });
   const stopped = await other.run([write("a.txt", "x")], { meanwhile: interruptAt(other, "../started") });
-  expect([stopped.code, other.exists("a.txt")]).toEqual([130, false]);
+  expect({ code: stopped.code, "a.txt exists": other.exists("a.txt") }).toEqual({ code: 130, "a.txt exists": false });
   await expectNoneLeft(other);
 });
 
@@ -155,7 +175,10 @@ test("a project's hooks need trust", async () => {
   const w = workspace({
     ".claude/settings.local.json": JSON.stringify({ hooks: { SessionStart: [on("touch ran")] } }),
   });
-  expect([(await w.run([])).stderr.includes("kerf trust"), w.exists("ran")]).toEqual([true, false]);
+  expect({ "has kerf trust": (await w.run([])).stderr.includes("kerf trust"), "ran exists": w.exists("ran") }).toEqual({
+    "has kerf trust": true,
+    "ran exists": false,
+  });
   await w.run([], { flags: ["--trust"] });
   expect(w.exists("ran")).toBe(true);
 });
@@ -183,7 +206,10 @@ test.runIf(hasSandbox())("neither a command nor an edit changes a hook's script 
 test("guards hold for subagents and for research", async () => {
   const w = withHooks({ PreToolUse: [on("echo GUARDED >&2; exit 2", "Bash|Read")] }, { "a.txt": "one\n" });
   const run = await w.run([call("task", { prompt: "Go.", kind: "coding" }), bash("touch ran")], { flags: FULL });
-  expect([w.exists("ran"), run.result.permission_denials.length]).toEqual([false, 1]);
+  expect({ "ran exists": w.exists("ran"), permission_denials: run.result.permission_denials.length }).toEqual({
+    "ran exists": false,
+    permission_denials: 1,
+  });
   expect((await w.run([read("a.txt")], { ask: true })).results[0]).toContain("GUARDED");
 });
 

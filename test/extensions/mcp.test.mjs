@@ -77,7 +77,11 @@ test("a project's servers wait for trust, and --mcp-config needs none", async ()
     ["bad.json", "bad.json:2"],
   ]) {
     const run = await w.run([], { flags: ["--mcp-config", file] });
-    expect([run.code, run.requests.length, run.stderr]).toEqual([2, 0, expect.stringContaining(cause)]);
+    expect({ code: run.code, requests: run.requests.length, stderr: run.stderr }).toEqual({
+      code: 2,
+      requests: 0,
+      stderr: expect.stringContaining(cause),
+    });
   }
 });
 
@@ -159,7 +163,7 @@ test("broken servers get a notice, and the run goes on", async () => {
     socket: { type: "ws", url: "ws://localhost" },
   });
   const run = await w.run([use("double", { n: 1 })], { flags: FULL });
-  expect([run.code, run.results]).toEqual([0, ["2"]]);
+  expect({ code: run.code, results: run.results }).toEqual({ code: 0, results: ["2"] });
   expect(noticesOf(run).sort()).toEqual(
     [/absent.*not found/, /crashing.*code 3 \(no token\)/, /empty.*neither/, /socket.*type ws/, /locked, sign in/].map(
       (cause) => expect.stringMatching(cause),
@@ -172,7 +176,10 @@ test("a silent server is left out, and nothing of it stays behind", async () => 
   const run = await w.run([() => eventually(() => w.exists("../pids")).then(() => "done")], {
     env: { MCP_TIMEOUT: "1000" },
   });
-  expect([run.code, noticesOf(run).join()]).toEqual([0, expect.stringContaining("calc is not ready")]);
+  expect({ code: run.code, notices: noticesOf(run).join() }).toEqual({
+    code: 0,
+    notices: expect.stringContaining("calc is not ready"),
+  });
   await expectNoneLeft(w);
 });
 

@@ -55,7 +55,11 @@ test("an enabled plugin brings its skills, commands, subagents, hooks and server
 test("a project enables a plugin only once trusted, and --plugin-dir needs a plugin", async () => {
   const w = withKit({ ".claude/settings.json": ENABLED, "empty/file": "" });
   const loads = async (...flags) => (await w.run([], { flags })).requests[0].raw.includes("SKILL-MARK");
-  expect([await loads(), await loads("--trust"), await loads("--plugin-dir", KIT_PATH)]).toEqual([false, true, true]);
+  expect({
+    byDefault: await loads(),
+    trusted: await loads("--trust"),
+    named: await loads("--plugin-dir", KIT_PATH),
+  }).toEqual({ byDefault: false, trusted: true, named: true });
   expect(await w.run([], { flags: ["--plugin-dir", "empty"] })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("plugin.json"),

@@ -18,7 +18,11 @@ test.each([
   ["Description : 12\n# a comment\nmetadata:\n  description: inner", "12"],
 ])("front matter: %j", async (header, expected) => {
   const { fields, body } = await splitFrontMatter(`---\n${header}\nname: n\n---\nBody\n---\nMore\n`);
-  expect([fields.get("description"), fields.get("name"), body]).toEqual([expected, "n", "Body\n---\nMore"]);
+  expect({ description: fields.get("description"), name: fields.get("name"), body }).toEqual({
+    description: expected,
+    name: "n",
+    body: "Body\n---\nMore",
+  });
 });
 
 describe("skills", () => {
@@ -73,7 +77,10 @@ test("a project's links expose nothing outside it", async () => {
     for kind in agents commands; do ln -s ../../../private/SKILL.md .claude/$kind/b.md; done
     ln -s ../../docs/inside.md .claude/commands/inside.md`);
   const run = await w.run([read("../private/SKILL.md")], { prompt: "/inside" });
-  expect([promptOf(run), run.requests[1].raw.includes("SECRET")]).toEqual(["INSIDE", false]);
+  expect({ prompt: promptOf(run), "has SECRET": run.requests[1].raw.includes("SECRET") }).toEqual({
+    prompt: "INSIDE",
+    "has SECRET": false,
+  });
   expect(run.stderr.match(/outside the project/g)).toHaveLength(3);
 });
 
@@ -101,7 +108,10 @@ describe("commands", () => {
     });
     const run = await w.run([], { prompt: "/go", flags: ["--deny", "Bash(touch inside)"] });
     expect(promptOf(run)).toMatch(/^hello .*Read-only.*deny rule/s);
-    expect([w.exists("../outside"), w.exists("inside")]).toEqual([false, false]);
+    expect({ "../outside exists": w.exists("../outside"), "inside exists": w.exists("inside") }).toEqual({
+      "../outside exists": false,
+      "inside exists": false,
+    });
     expect(run.stderr).toContain("does not support allowed-tools");
     expect((await w.kerf(["replay"])).code).toBe(0);
   });
@@ -109,11 +119,11 @@ describe("commands", () => {
   test("a mistyped command costs no request, and a prompt that only starts with a slash goes through", async () => {
     const w = workspace({ ".kerf/commands/review.md": "Review." });
     const typo = await w.run([], { prompt: "/reveiw 12" });
-    expect([typo.code, typo.requests.length, typo.stderr]).toEqual([
-      2,
-      0,
-      expect.stringContaining("Did you mean: /review"),
-    ]);
+    expect({ code: typo.code, requests: typo.requests.length, stderr: typo.stderr }).toEqual({
+      code: 2,
+      requests: 0,
+      stderr: expect.stringContaining("Did you mean: /review"),
+    });
     for (const prompt of ["/health gives a 500", "/usr/bin/env is odd"])
       expect(promptOf(await w.run([], { prompt }))).toBe(prompt);
   });

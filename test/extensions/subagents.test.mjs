@@ -38,7 +38,10 @@ test("research subagents run side by side, return checked citations, and are cou
   expect(run.result.num_turns).toBe(run.requests.length);
   expect(childLogs(run).map(([header]) => header.parent)).toEqual([run.result.session_id, run.result.session_id]);
   const replayed = await w.kerf(["replay"]);
-  expect([replayed.code, replayed.stdout.match(/Subagent/g).length]).toEqual([0, 2]);
+  expect({ code: replayed.code, subagents: replayed.stdout.match(/Subagent/g).length }).toEqual({
+    code: 0,
+    subagents: 2,
+  });
 });
 
 test("a research subagent only reads, inside the root, whatever its parent may do", async () => {
@@ -73,7 +76,10 @@ test("a coding subagent's work is in its parent's receipt and undo", async () =>
   });
   expect(childLogs(run)[0].at(-1).receipt.files_changed).toEqual(["a.txt", "made.txt"]);
   await w.kerf(["undo"]);
-  expect([w.text("a.txt"), w.exists("made.txt")]).toEqual(["one\n", false]);
+  expect({ "a.txt": w.text("a.txt"), "made.txt exists": w.exists("made.txt") }).toEqual({
+    "a.txt": "one\n",
+    "made.txt exists": false,
+  });
 });
 
 test.runIf(hasSandbox()).each([["--plan"], ["--permission-mode=read-only"], ["--permission-mode=ask"]])(
@@ -81,7 +87,11 @@ test.runIf(hasSandbox()).each([["--plan"], ["--permission-mode=read-only"], ["--
   async (flag) => {
     const w = workspace();
     const run = await w.run([task("Go.", "coding"), write("a.txt", "x"), bash("touch b.txt")], { flags: [flag] });
-    expect([w.exists("a.txt"), w.exists("b.txt"), run.requests.length]).toEqual([false, false, 5]);
+    expect({
+      "a.txt exists": w.exists("a.txt"),
+      "b.txt exists": w.exists("b.txt"),
+      requests: run.requests.length,
+    }).toEqual({ "a.txt exists": false, "b.txt exists": false, requests: 5 });
   },
 );
 
@@ -96,7 +106,11 @@ test.each([
   };
   const run = await workspace().run(script, { flags: [flag, String(limit)] });
   expect(spent(run.result)).toBeLessThanOrEqual(limit);
-  expect([serial > 0, run.result.num_turns, run.result.result]).toEqual([true, run.requests.length, "So far."]);
+  expect({ hasSerial: serial > 0, num_turns: run.result.num_turns, result: run.result.result }).toEqual({
+    hasSerial: true,
+    num_turns: run.requests.length,
+    result: "So far.",
+  });
 });
 
 test("an interrupt stops every subagent, and the session resumes", async () => {
@@ -108,7 +122,10 @@ test("an interrupt stops every subagent, and the session resumes", async () => {
   const run = await w.run((request) => (isChild(request) ? { text: "x", stall: 1 } : together(task("A"), task("B"))), {
     meanwhile,
   });
-  expect([run.code, ...childLogs(run).map((log) => log.at(-1).reason)]).toEqual([130, "interrupted", "interrupted"]);
+  expect({ code: run.code, childReasons: childLogs(run).map((log) => log.at(-1).reason) }).toEqual({
+    code: 130,
+    childReasons: ["interrupted", "interrupted"],
+  });
   expect((await w.run([], { flags: ["-c"] })).code).toBe(0);
 });
 

@@ -45,7 +45,11 @@ describe.each([
     const model = modelOf(tools.map(({ name }) => use(name)));
     expect((await start("Go.", { model, tools, approve: () => true })).complete).toBe(true);
     const [strict, broken, data, long] = model.results();
-    expect([strict, broken, data]).toEqual(["Bad input for strict: it lacks id.", "It broke.", '{"rows":2}']);
+    expect({ strict, broken, data }).toEqual({
+      strict: "Bad input for strict: it lacks id.",
+      broken: "It broke.",
+      data: '{"rows":2}',
+    });
     expect(long).toMatch(/^x{30000}\n\[Cut: the result has 100000/);
   });
 
@@ -80,7 +84,7 @@ describe.each([
     const model = modelOf([{ failure: "transient", message: "Busy.", billable: false, retryAfterMs: 0 }, streaming]);
     const onEntry = (entry) => (events.push(entry.event), entry.blocks?.splice(0));
     const { result } = await start("Go.", { model, onEntry, onText: (text) => texts.push(text) });
-    expect([result, texts]).toEqual(["Hi", ["Hi"]]);
+    expect({ result, texts }).toEqual({ result: "Hi", texts: ["Hi"] });
     expect(events.join(" ")).toMatch(/^session run prefix .*user .*failure .*reply .*stop$/);
   });
 
@@ -104,7 +108,7 @@ describe.each([
     };
     const tools = [toolOf("look", () => ran.push("look"), { readOnly: true })];
     await expect(start("Go.", { model: modelOf([use("look")]), tools, onEntry })).rejects.toBe(mistake);
-    expect([ran, events.at(-1)]).toEqual([[], "stop"]);
+    expect({ ran, lastEvent: events.at(-1) }).toEqual({ ran: [], lastEvent: "stop" });
   });
 
   test("keeps its limits", async () => {

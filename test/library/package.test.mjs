@@ -119,7 +119,10 @@ describe("the manual's examples", () => {
   test("Approve and abort", async () => {
     const { here, stdout, requests } = await play("Approve and abort", [write("new.txt", "tidy\n"), bash("rm sum.js")]);
     expect(stdout).toMatch(/write_file: [^]*\+tidy[^]*bash: [^]*rm sum\.js[^]*\[ 'bash' \]/);
-    expect([here.text("new.txt"), here.exists("sum.js")]).toEqual(["tidy\n", true]);
+    expect({ "new.txt": here.text("new.txt"), "sum.js exists": here.exists("sum.js") }).toEqual({
+      "new.txt": "tidy\n",
+      "sum.js exists": true,
+    });
     expect(requests.at(-1).results[1]).toContain("Run no commands.");
   });
 

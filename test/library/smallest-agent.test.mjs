@@ -26,7 +26,7 @@ test("it is under 100 lines", () => {
 
 test("in Node, the scripted model is labelled and each turn is logged", async () => {
   const { code, model, turns, end } = await inNode([]);
-  expect([code, model, turns.length]).toEqual([0, "scripted, not a real model", 3]);
+  expect({ code, model, turns: turns.length }).toEqual({ code: 0, model: "scripted, not a real model", turns: 3 });
   expect(turns[0]).toEqual({
     input: ["Fix the spelling in notes.txt."],
     text: "",
@@ -46,7 +46,11 @@ test("a model that never stops gets five turns, and their cost is logged", async
   const { code, turns, end } = await inNode([`${server.url}/v1`, "any"]);
   expect(server.requests.map(({ problem }) => problem ?? "accepted")).toEqual(Array(5).fill("accepted"));
   expect(turns.map(({ cost_usd }) => cost_usd)).toEqual(Array(5).fill(0.25));
-  expect([code, end.reason, end.total_cost_usd]).toEqual([1, "max_turns", 1.25]);
+  expect({ code, reason: end.reason, total_cost_usd: end.total_cost_usd }).toEqual({
+    code: 1,
+    reason: "max_turns",
+    total_cost_usd: 1.25,
+  });
 });
 
 test("a server's refusal is shown", async () => {
@@ -90,7 +94,10 @@ describe.skipIf(!hasBrowser())("the page", () => {
     expect(await page.locator("#turns dl").count()).toBe(3);
     expect(await page.locator("#turns dl").first().textContent()).toMatch(/Input.*Calls.*Outputs.*Stop reason.*Cost/);
     expect(await page.locator("#files").textContent()).toContain("Measure twice");
-    expect([problems, requests.filter((asked) => !asked.startsWith(url))]).toEqual([[], []]);
+    expect({ problems, outsideRequests: requests.filter((asked) => !asked.startsWith(url)) }).toEqual({
+      problems: [],
+      outsideRequests: [],
+    });
   });
 
   test("after Back it runs the model that it names, and an emptied file stays listed", async () => {

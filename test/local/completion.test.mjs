@@ -74,7 +74,10 @@ test("a long reply shows how much of it is written, and then clears the line", a
   await (await open()).ask();
   const counts = statuses.flatMap((line) => /^Writing: (\d+) characters/.exec(line)?.[1] ?? []).map(Number);
   expect(counts[0]).toBeLessThan(reply.length);
-  expect([counts.at(-1), statuses.at(-1)]).toEqual([reply.length, ""]);
+  expect({ lastCount: counts.at(-1), lastStatus: statuses.at(-1) }).toEqual({
+    lastCount: reply.length,
+    lastStatus: "",
+  });
 });
 
 describe.each([

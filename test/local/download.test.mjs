@@ -30,7 +30,7 @@ test("the size comes first, the four-bit file is fetched, and the next run needs
   const first = await run();
   expect(first).toMatchObject({ code: 0, stdout: "done\n" });
   expect(first.stderr).toMatch(/^kerf: Downloading tiny-Q4_K_M\.gguf \(1 MB\) from 127/);
-  expect([fs.readdirSync(folder), holds(FILE)]).toEqual([[FILE], true]);
+  expect({ files: fs.readdirSync(folder), isWhole: holds(FILE) }).toEqual({ files: [FILE], isWhole: true });
   hub.close();
   expect(await run()).toMatchObject({ code: 0, stdout: "done\n" });
 });
@@ -110,7 +110,10 @@ test("an interrupt keeps what has arrived, and the next run fetches only the res
   });
   expect(stopped.stderr).toContain("Stopped setting up local/maker/tiny");
   expect((await run()).code).toBe(0);
-  expect([hub.downloads[1].headers.range, holds(FILE)]).toEqual(["bytes=150000-", true]);
+  expect({ range: hub.downloads[1].headers.range, isWhole: holds(FILE) }).toEqual({
+    range: "bytes=150000-",
+    isWhole: true,
+  });
 });
 
 test("two runs can fetch one file at once", async () => {
@@ -121,13 +124,13 @@ test("two runs can fetch one file at once", async () => {
   };
   const { run, folder, holds } = await setUp({ send });
   expect((await Promise.all([run(), run()])).map(({ code }) => code)).toEqual([0, 0]);
-  expect([fs.readdirSync(folder), holds(FILE)]).toEqual([[FILE], true]);
+  expect({ files: fs.readdirSync(folder), isWhole: holds(FILE) }).toEqual({ files: [FILE], isWhole: true });
 });
 
 test("a file that fails its checksum is not kept", async () => {
   const { run, folder } = await setUp({ send: (response, bytes) => response.end(Buffer.alloc(bytes.length)) });
   const { code, stderr } = await run();
-  expect([code, fs.readdirSync(folder)]).toEqual([1, []]);
+  expect({ code, files: fs.readdirSync(folder) }).toEqual({ code: 1, files: [] });
   expect(stderr).toMatch(/checksum.*--model local\/\.\/FILE\.gguf/);
 });
 
@@ -152,7 +155,10 @@ test("the hub is reached through the proxy", async () => {
   const seen = [];
   const proxy = await listen(({ url }, response) => (seen.push(url), response.writeHead(403).end()));
   expect((await run("maker/tiny", { env: { HTTP_PROXY: proxy.url } })).code).toBe(1);
-  expect([seen, hub.requests]).toEqual([[expect.stringContaining(`${hub.url}/api/models/maker/tiny`)], []]);
+  expect({ seen, requests: hub.requests }).toEqual({
+    seen: [expect.stringContaining(`${hub.url}/api/models/maker/tiny`)],
+    requests: [],
+  });
 });
 
 test("a model in parts is fetched whole, and no listed path leads out of its folder", async () => {
@@ -160,7 +166,7 @@ test("a model in parts is fetched whole, and no listed path leads out of its fol
   const files = Object.fromEntries([...parts, "../out-Q4_K_M.gguf"].map((name) => [name, weights(name)]));
   const { hub, run, holds } = await setUp({}, files);
   expect((await run()).code).toBe(0);
-  expect([hub.downloads.length, ...parts.map(holds)]).toEqual([2, true, true]);
+  expect({ downloads: hub.downloads.length, parts: parts.map(holds) }).toEqual({ downloads: 2, parts: [true, true] });
 });
 
 test("names and files are matched as people write them", () => {

@@ -102,7 +102,7 @@ test.each([
 test("with no key and no model, the error gives the command that needs neither", async () => {
   const env = { KERF_MODEL: "", ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "" };
   const { code, stderr } = await workspace().kerf(["-p", "hello"], [], { env });
-  expect([code, stderr]).toEqual([2, expect.stringContaining("kerf --model local/auto -p")]);
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining("kerf --model local/auto -p") });
 });
 
 test("a machine gets the builds for its GPU, and one that needs none", () => {

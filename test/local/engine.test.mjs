@@ -72,7 +72,11 @@ describe.skipIf(!KERF_TEST_GGUF)("the real engine", { timeout: 300_000 }, () => 
 
   test("what does not fit is an overflow", async () => {
     const { failure, tokens } = await complete([user("word ".repeat(3000))]);
-    expect([failure, tokens.allowed, tokens.sent > 3000]).toEqual(["overflow", 2048, true]);
+    expect({ failure, allowed: tokens.allowed, sentTooMany: tokens.sent > 3000 }).toEqual({
+      failure: "overflow",
+      allowed: 2048,
+      sentTooMany: true,
+    });
   });
 
   test("a repeated request gets other samples and is not read again, in this process or the next", async () => {

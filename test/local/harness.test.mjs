@@ -68,7 +68,7 @@ test("a written call runs only with textToolCalls, and then through the gate", a
   await run([{ text: written, stop: "length" }]);
   expect(w.exists("new.txt")).toBe(false);
   const { result } = await run([written]);
-  expect([result.result, w.text("new.txt")]).toEqual(["done", "hi"]);
+  expect({ result: result.result, "new.txt": w.text("new.txt") }).toEqual({ result: "done", "new.txt": "hi" });
   expect((await w.kerf(["replay"])).code).toBe(0);
 });
 

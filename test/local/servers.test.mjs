@@ -137,7 +137,7 @@ test("a reply that llama.cpp cut off on the Responses wire is not taken for an a
   const stopWith = async (maxOutputTokens) =>
     (await model.complete({ tools: [], messages: [], maxOutputTokens }, { signal: new AbortController().signal }))
       .stopReason;
-  expect([await stopWith(50), await stopWith(51)]).toEqual(["max_tokens", "end_turn"]);
+  expect({ at50: await stopWith(50), at51: await stopWith(51) }).toEqual({ at50: "max_tokens", at51: "end_turn" });
 });
 
 test("the window that vLLM lists is used", async () => {

@@ -27,28 +27,34 @@ test.each([
   ],
 ])("%s fails at once, with its cause and no cost", async (_name, refusal, message) => {
   const { code, result, requests, stderr } = await workspace().run(() => refusal);
-  expect([code, requests.length, result.reason, result.is_error, result.total_cost_usd]).toEqual([
-    1,
-    1,
-    "error",
-    true,
-    0,
-  ]);
+  expect({
+    code,
+    requests: requests.length,
+    reason: result.reason,
+    is_error: result.is_error,
+    total_cost_usd: result.total_cost_usd,
+  }).toEqual({ code: 1, requests: 1, reason: "error", is_error: true, total_cost_usd: 0 });
   expect(result.result).toMatch(message);
   expect(stderr).not.toMatch(/dummy-|\n\s+at /);
 });
 
 test("Retry-After is obeyed, and retries come to an end", async () => {
   const waited = await workspace().run([{ status: 429, headers: { "retry-after": "1" } }]);
-  expect([waited.code, waited.log.find(({ event }) => event === "failure").retry_in_ms]).toEqual([0, 1000]);
+  expect({ code: waited.code, retry_in_ms: waited.log.find(({ event }) => event === "failure").retry_in_ms }).toEqual({
+    code: 0,
+    retry_in_ms: 1000,
+  });
   const endless = await workspace().run(() => ({ status: 503, headers: { "retry-after-ms": "1" } }));
-  expect([endless.code, endless.requests.length]).toEqual([1, 7]);
+  expect({ code: endless.code, requests: endless.requests.length }).toEqual({ code: 1, requests: 7 });
 });
 
 test("thinking that the service refuses is dropped, and the request is tried once more", async () => {
   const refusal = { status: 400, error: { message: "Invalid `signature` in `thinking` block" } };
   const run = await workspace({ a: "" }).run([{ thinking: "Secret.", ...read("a") }, refusal]);
-  expect([run.code, run.requests.map(({ raw }) => raw.includes("Secret."))]).toEqual([0, [false, true, false]]);
+  expect({ code: run.code, requests: run.requests.map(({ raw }) => raw.includes("Secret.")) }).toEqual({
+    code: 0,
+    requests: [false, true, false],
+  });
   expect((await workspace().run(() => refusal)).requests).toHaveLength(2);
 });
 
@@ -63,13 +69,17 @@ test("the proxy variables are honoured, and a dead proxy is named without its pa
     );
   });
   const w = workspace();
-  expect([(await w.run([], { env: { HTTP_PROXY: proxy.url } })).code, carried.length]).toEqual([0, 1]);
-  expect([(await w.run([], { env: { http_proxy: proxy.url, NO_PROXY: "127.0.0.1" } })).code, carried.length]).toEqual([
-    0, 1,
-  ]);
+  expect({ code: (await w.run([], { env: { HTTP_PROXY: proxy.url } })).code, carried: carried.length }).toEqual({
+    code: 0,
+    carried: 1,
+  });
+  expect({
+    code: (await w.run([], { env: { http_proxy: proxy.url, NO_PROXY: "127.0.0.1" } })).code,
+    carried: carried.length,
+  }).toEqual({ code: 0, carried: 1 });
   proxy.server.close().closeAllConnections();
   const dead = await w.run([], { env: { HTTP_PROXY: proxy.url.replace("//", "//me:hunter2@") } });
-  expect([dead.code, dead.result.total_cost_usd]).toEqual([1, 0]);
+  expect({ code: dead.code, total_cost_usd: dead.result.total_cost_usd }).toEqual({ code: 1, total_cost_usd: 0 });
   expect(dead.result.result).toMatch(new RegExp(`ECONNREFUSED.*proxy is ${proxy.url}`));
 });
 
@@ -96,5 +106,8 @@ test("settings can name an endpoint, with its wire and key", async () => {
     { WORK_KEY: "work-key" }
   );
   const { requests } = await w.run([], { env, flags: ["--model", "work/team/model-1"] });
-  expect([requests[0].body.model, requests[0].headers.authorization]).toEqual(["team/model-1", "Bearer work-key"]);
+  expect({ model: requests[0].body.model, authorization: requests[0].headers.authorization }).toEqual({
+    model: "team/model-1",
+    authorization: "Bearer work-key",
+  });
 });

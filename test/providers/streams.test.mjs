@@ -17,7 +17,12 @@ describe.each(Object.keys(MODELS))("on the %s wire", (wire) => {
     const run = await w.run([{ ...broken, cut: 5 }, { ...broken, fail: 3 }, { status: 529, headers: SOON }, "Whole."], {
       wire,
     });
-    expect([run.code, run.result.result, run.result.num_turns, w.exists("a")]).toEqual([0, "Whole.", 4, false]);
+    expect({
+      code: run.code,
+      result: run.result.result,
+      num_turns: run.result.num_turns,
+      "a exists": w.exists("a"),
+    }).toEqual({ code: 0, result: "Whole.", num_turns: 4, "a exists": false });
     expect(new Set(run.requests.map(({ raw }) => raw)).size).toBe(1);
     expect(run.stderr.match(/Retrying in/g)).toHaveLength(3);
   });
@@ -29,7 +34,7 @@ describe.each(Object.keys(MODELS))("on the %s wire", (wire) => {
       [() => new Promise(() => {}), { text: "So", stall: 1 }, { text: "x".repeat(8000), pace: 100 }],
       { wire },
     );
-    expect([run.code, run.result.result.length]).toEqual([0, 8000]);
+    expect({ code: run.code, result: run.result.result.length }).toEqual({ code: 0, result: 8000 });
     expect(run.stderr.match(/sent nothing for 1.5 s/g).length).toBeGreaterThanOrEqual(2);
   });
 
@@ -137,7 +142,7 @@ test("Chat: [DONE] alone ends a reply whose calls parse, a finish of error does 
     { calls: [{ name: "list_dir", arguments: "" }], stop: "none" },
   ];
   const run = await workspace({ a: "" }).run(script, { wire: "chat" });
-  expect([run.results, run.result.num_turns]).toEqual([["a  0 B"], 4]);
+  expect({ results: run.results, num_turns: run.result.num_turns }).toEqual({ results: ["a  0 B"], num_turns: 4 });
 });
 
 test("Chat: missing usage is estimated and labelled, and a reported cost is the cost", async () => {

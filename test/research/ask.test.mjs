@@ -25,7 +25,11 @@ describe("what the model may do", () => {
       "finish",
     ]);
     expect(entryOf(run, "run")).toMatchObject({ limits: { calls: 15, usd: 0.5, seconds: 60 }, effort: "low" });
-    expect([run.code, run.requests[0].body.max_tokens, fs.readdirSync(w.root)]).toEqual([0, 4000, ["a.md"]]);
+    expect({ code: run.code, max_tokens: run.requests[0].body.max_tokens, files: fs.readdirSync(w.root) }).toEqual({
+      code: 0,
+      max_tokens: 4000,
+      files: ["a.md"],
+    });
     expectEachExtendsTheLast(run.requests);
   });
 
@@ -66,7 +70,11 @@ describe("what the model may do", () => {
   test("a reply with no call is nudged once, and a second ends the run with its words", async () => {
     expect((await ask(workspace(FILES), ["Hm.", read("a.md"), ANSWER])).code).toBe(0);
     const run = await ask(workspace(FILES), ["Hm.", read("a.md"), "It counts, I think."]);
-    expect([run.code, run.result.reason, run.result.result]).toEqual([3, "unverified", "It counts, I think."]);
+    expect({ code: run.code, reason: run.result.reason, result: run.result.result }).toEqual({
+      code: 3,
+      reason: "unverified",
+      result: "It counts, I think.",
+    });
   });
 
   test("a tool is withdrawn after three failures running, and a success in between starts the count again", async () => {
@@ -74,40 +82,54 @@ describe("what the model may do", () => {
     const patterns = ["(a", "(b", "line 100", "(c", "(d", "(e", "line 99"];
     const run = await ask(workspace(FILES), [...patterns.map(grep), read("a.md"), ANSWER]);
     expect(run.results.map((text) => text.includes("withdrawn")).indexOf(true)).toBe(6);
-    expect([run.code, run.requests.at(-1).tools]).toEqual([0, run.requests[0].tools]);
+    expect({ code: run.code, tools: run.requests.at(-1).tools }).toEqual({ code: 0, tools: run.requests[0].tools });
   });
 
   test("with --plan, plans need no approval, and the trace shows each", async () => {
     const w = workspace(FILES);
     const run = await ask(w, [plan("Look at the top"), read("a.md"), plan("Look no further"), ANSWER], "--plan");
-    expect([run.code, run.requests.at(-1).raw.includes("given no plan")]).toEqual([0, false]);
+    expect({ code: run.code, "has given no plan": run.requests.at(-1).raw.includes("given no plan") }).toEqual({
+      code: 0,
+      "has given no plan": false,
+    });
     expect(await traceOf(w)).toMatch(/Plan \(recorded\):\n.*Look at the top[^]*Plan \(recorded\):\n.*Look no further/);
   });
 
   test("with --plan, a model that gives none is reminded once", async () => {
     const run = await ask(workspace(FILES), [nextLine, nextLine, ANSWER], "--plan");
-    expect([run.code, run.requests.at(-1).raw.match(/given no plan/g).length]).toEqual([0, 1]);
+    expect({ code: run.code, reminders: run.requests.at(-1).raw.match(/given no plan/g).length }).toEqual({
+      code: 0,
+      reminders: 1,
+    });
   });
 
   test("--trace is written while the run goes on, and ends as a copy of the log", async () => {
     const w = workspace(FILES);
     const onceTraced = async () => (await eventually(() => w.text("../live").includes('"event":"result"')), ANSWER);
     const run = await ask(w, [read("a.md"), onceTraced], "--trace", "../live");
-    expect([run.code, readLog(w.path("../live"))]).toEqual([0, run.log]);
+    expect({ code: run.code, logged: readLog(w.path("../live")) }).toEqual({ code: 0, logged: run.log });
   });
 });
 
 describe("limits", () => {
   test("the fifteenth call is the wrap-up, in which only finish runs, and the answer is then written from the log", async () => {
     const run = await ask(workspace(FILES), (request) => ({ text: "Still looking.", ...nextLine(request) }));
-    expect([run.code, run.result.reason, run.requests.length]).toEqual([3, "max_turns", 15]);
+    expect({ code: run.code, reason: run.result.reason, requests: run.requests.length }).toEqual({
+      code: 3,
+      reason: "max_turns",
+      requests: 15,
+    });
     expect(run.result.result).toBe("The model's last words: Still looking.\n\nFiles read: a.md");
     expect(run.log.at(-2).output).toContain("Not run");
   });
 
   test("retries count as calls, and an HTTP refusal costs nothing", async () => {
     const run = await ask(workspace(), () => ({ status: 529, headers: { "retry-after": "0" } }), "--max-turns", "3");
-    expect([run.code, run.requests.length, run.result.total_cost_usd]).toEqual([1, 3, 0]);
+    expect({ code: run.code, requests: run.requests.length, total_cost_usd: run.result.total_cost_usd }).toEqual({
+      code: 1,
+      requests: 3,
+      total_cost_usd: 0,
+    });
   });
 
   test("$0.50 is not passed by a model that fills every output cap", async () => {
@@ -118,7 +140,7 @@ describe("limits", () => {
       "50",
     );
     const billed = run.requests.reduce((sum, { usage }) => sum + (usage.input * 3 + usage.output * 15) / 1e6, 0);
-    expect([run.code, run.result.reason]).toEqual([3, "max_budget"]);
+    expect({ code: run.code, reason: run.result.reason }).toEqual({ code: 3, reason: "max_budget" });
     expect(billed).toBeGreaterThan(0.4);
     expect(billed).toBeLessThanOrEqual(0.5);
     expect(run.result.total_cost_usd).toBeCloseTo(billed, 6);
@@ -126,32 +148,42 @@ describe("limits", () => {
 
   test("a dollar limit too small for one call sends nothing", async () => {
     const run = await ask(workspace(), [], "--max-budget-usd", "0.0001");
-    expect([run.code, run.result.reason, run.requests]).toEqual([3, "max_budget", []]);
+    expect({ code: run.code, reason: run.result.reason, requests: run.requests }).toEqual({
+      code: 3,
+      reason: "max_budget",
+      requests: [],
+    });
   });
 
   test("calls that break off hold their reservation against the limit, and their cost is an estimate", async () => {
     const run = await ask(workspace(), () => ({ text: "Half", cut: 2 }), "--max-budget-usd", "0.1");
     const reserved = run.log.reduce((sum, { reserved_usd = 0 }) => sum + reserved_usd, 0);
-    expect([run.result.reason, run.result.estimated]).toEqual(["max_budget", true]);
+    expect({ reason: run.result.reason, estimated: run.result.estimated }).toEqual({
+      reason: "max_budget",
+      estimated: true,
+    });
     expect(reserved).toBeLessThanOrEqual(0.1);
     expect(run.result.total_cost_usd).toBeLessThan(reserved / 2);
   });
 
   test("a stream that stalls ends at the time limit", async () => {
     const run = await ask(workspace(), () => ({ text: "So far", stall: 3 }), "--max-seconds", "2");
-    expect([run.code, run.result.reason]).toEqual([3, "max_seconds"]);
+    expect({ code: run.code, reason: run.result.reason }).toEqual({ code: 3, reason: "max_seconds" });
   });
 
   test("calls that repeat are warned, then end the run", async () => {
     const run = await ask(workspace(FILES), () => read("a.md"));
-    expect([run.code, run.result.reason]).toEqual([3, "no_progress"]);
+    expect({ code: run.code, reason: run.result.reason }).toEqual({ code: 3, reason: "no_progress" });
     expect(run.requests.at(-2).raw).toContain("You are repeating calls");
   });
 
   test("when the provider refuses, what was found is still printed", async () => {
     const script = [{ text: "It seems to count.", ...read("a.md") }, { status: 401 }];
     const run = await workspace(FILES).kerf(["ask", "What?"], script);
-    expect([run.code, run.stdout]).toEqual([1, "The model's last words: It seems to count.\n\nFiles read: a.md\n"]);
+    expect({ code: run.code, stdout: run.stdout }).toEqual({
+      code: 1,
+      stdout: "The model's last words: It seems to count.\n\nFiles read: a.md\n",
+    });
   });
 });
 
@@ -168,7 +200,10 @@ describe("an unhappy path gives a clean incomplete answer, and a trace that expl
   test("a question with no answer", async () => {
     const script = [call("grep", { pattern: "zebra" }), notFound("Nothing here is about zebras.")];
     const run = await unhappy(workspace(FILES), script, "not_found");
-    expect([run.stdout, run.requests.length]).toEqual(["Nothing here is about zebras.\n", 2]);
+    expect({ stdout: run.stdout, requests: run.requests.length }).toEqual({
+      stdout: "Nothing here is about zebras.\n",
+      requests: 2,
+    });
     expect(run.trace).toMatch(/> grep zebra\n.*\n.*No match in \./);
   });
 
@@ -192,7 +227,10 @@ describe("an unhappy path gives a clean incomplete answer, and a trace that expl
 
   test("--max-turns 2", async () => {
     const run = await unhappy(workspace(FILES), [read("a.md"), ANSWER], "max_turns", "--max-turns", "2");
-    expect([run.stdout, run.requests.length]).toEqual(["It counts.\n\na.md:1\n", 2]);
+    expect({ stdout: run.stdout, requests: run.requests.length }).toEqual({
+      stdout: "It counts.\n\na.md:1\n",
+      requests: 2,
+    });
     expect(run.trace).toContain("The last call, kept for a wrap-up (max_turns).");
   });
 });

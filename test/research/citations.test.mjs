@@ -75,19 +75,23 @@ test("a citation is checked against what was shown, though the file has changed 
   const w = workspace(FILES);
   const later = () => (fs.writeFileSync(w.path("b.md"), "new\n"), finish("A.", cite("b.md", 1, 1, "new")));
   const run = await w.run([read("b.md"), later, finish("B.", cite("b.md", 1, 1, "other"))], { ask: true });
-  expect([run.result.result, run.result.complete]).toEqual(["B.", true]);
+  expect({ result: run.result.result, complete: run.result.complete }).toEqual({ result: "B.", complete: true });
 });
 
 test("a third refusal ends the run as unverified, with the answer and only the citations that held", async () => {
   const bad = (answer) => finish(answer, cite("a.md", 1, 1), cite("b.md", 1, 1));
   const run = await ask([read("a.md"), bad("One."), bad("Two."), call("list_dir"), bad("Three.")]);
-  expect([run.code, run.requests.length]).toEqual([3, 5]);
+  expect({ code: run.code, requests: run.requests.length }).toEqual({ code: 3, requests: 5 });
   expect(run.result).toMatchObject({ reason: "unverified", result: "Three.", citations: [{ path: "a.md" }] });
 });
 
 test("three finish calls of the wrong shape end the run too, and their answer is kept", async () => {
   const run = await ask(() => call("finish", { answer: "It counts.", citations: 7 }));
-  expect([run.result.reason, run.result.result, run.requests.length]).toEqual(["unverified", "It counts.", 3]);
+  expect({ reason: run.result.reason, result: run.result.result, requests: run.requests.length }).toEqual({
+    reason: "unverified",
+    result: "It counts.",
+    requests: 3,
+  });
 });
 
 test("an empty answer is refused, unless nothing was found", async () => {
@@ -114,12 +118,12 @@ test("lines that a compaction cut before they were sent were not shown", async (
     ask: true,
     flags: ["--context-window", "4000"],
   });
-  expect([run.result.result, run.result.complete]).toEqual(["B.", true]);
+  expect({ result: run.result.result, complete: run.result.complete }).toEqual({ result: "B.", complete: true });
 });
 
 test("found: false ends the run at once, whatever else the call holds", async () => {
   const { result } = await workspace().run([call("finish", { found: false, citations: [{ start_line: 0 }] })], {
     ask: true,
   });
-  expect([result.reason, result.num_turns]).toEqual(["not_found", 1]);
+  expect({ reason: result.reason, num_turns: result.num_turns }).toEqual({ reason: "not_found", num_turns: 1 });
 });

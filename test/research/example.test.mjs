@@ -33,7 +33,7 @@ test("it resumes in a fork, on another model, and the whole then replays", async
   const before = fs.readFileSync(RECORDED, "utf8");
   const script = [read("modules/07-evaluation.md"), finish("Evaluation.", cite("modules/07-evaluation.md", 1, 1))];
   const run = await w.run(script, { ask: true, prompt: "What comes next?", flags: ["--resume", RECORDED, "--fork"] });
-  expect([run.code, fs.readFileSync(RECORDED, "utf8")]).toEqual([0, before]);
+  expect({ code: run.code, text: fs.readFileSync(RECORDED, "utf8") }).toEqual({ code: 0, text: before });
   expect(run.requests[0].raw).toContain("The poisoned inbox");
   expect((await offline(w, ["replay"])).stdout).toContain("8 requests replayed, each as recorded");
 });

@@ -24,13 +24,16 @@ describe.skipIf(!hasBrowser())("the page, in Chromium", () => {
     w.write("a.md", "changed since\n");
     const { page, problems, requests } = await open(w);
     const [cited, result] = [page.locator("mark").first(), page.getByText("30|line 30")];
-    expect([await cited.isVisible(), await result.isVisible()]).toEqual([false, false]);
+    expect({ showsCited: await cited.isVisible(), showsResult: await result.isVisible() }).toEqual({
+      showsCited: false,
+      showsResult: false,
+    });
     for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
     await cited.waitFor();
     expect(await page.locator("mark").allTextContents()).toEqual(["7line 7\n", "8line 8\n"]);
     for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
     await result.waitFor();
-    expect([problems, requests.length]).toEqual([[], 1]);
+    expect({ problems, requests: requests.length }).toEqual({ problems: [], requests: 1 });
   });
 
   test("bars stand where the log's times put them, and the charts reach its totals", async () => {
@@ -57,7 +60,10 @@ describe.skipIf(!hasBrowser())("the page, in Chromium", () => {
     const w = workspace({ "a.md": "old\n", "dot.png": Buffer.from(PIXEL, "base64") });
     await w.run([together(read("a.md"), read("dot.png")), edit("a.md", "old", "new".repeat(200))]);
     const { page, problems } = await open(w, { viewport: { width: 390, height: 800 } });
-    expect([await page.innerText("del"), await page.innerText("ins")]).toEqual(["-old\n", `+${"new".repeat(200)}\n`]);
+    expect({ del: await page.innerText("del"), ins: await page.innerText("ins") }).toEqual({
+      del: "-old\n",
+      ins: `+${"new".repeat(200)}\n`,
+    });
     expect(await page.$eval("img", (image) => image.naturalWidth)).toBe(1);
     expect(await page.$eval("html", (top) => top.scrollWidth)).toBe(390);
 
@@ -90,8 +96,11 @@ describe.skipIf(!hasBrowser())("the page, in Chromium", () => {
     const { page, problems, requests } = await open(w);
     expect(await page.locator("script, img, [data-planted]").count()).toBe(0);
     expect(await page.locator("h1, .answer").allTextContents()).toEqual([hostile, hostile, hostile]);
-    expect([await page.textContent("mark"), await page.textContent("ins")]).toEqual([`1${hostile}\n`, `+${hostile}\n`]);
-    expect([problems, requests.length]).toEqual([[], 1]);
+    expect({ mark: await page.textContent("mark"), ins: await page.textContent("ins") }).toEqual({
+      mark: `1${hostile}\n`,
+      ins: `+${hostile}\n`,
+    });
+    expect({ problems, requests: requests.length }).toEqual({ problems: [], requests: 1 });
 
     await page.$eval("body", (body) =>
       body.append(Object.assign(document.createElement("script"), { text: "window.ran=1" })),

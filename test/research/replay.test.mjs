@@ -16,7 +16,7 @@ async function expectReplays(w, { result: { log_path } }) {
   const requests = before.match(/^\{"event":"request"/gm).length;
   const replay = await offline(w, ["replay", log_path]);
   expect(replay.stdout).toMatch(new RegExp(`^Session: ${requests} requests? replayed, each as recorded`));
-  expect([replay.code, fs.readFileSync(log_path, "utf8")]).toEqual([0, before]);
+  expect({ code: replay.code, text: fs.readFileSync(log_path, "utf8") }).toEqual({ code: 0, text: before });
   return traceOf(w, log_path);
 }
 
@@ -34,7 +34,7 @@ describe("a recorded run replays, and its trace tells it", () => {
     const run = await w.run(script, { wire, flags: FULL });
     w.write("a.md", "alpha\n");
     expect(await expectReplays(w, run)).toMatch(/Thought: Hm\.[^]*The reply was empty[^]*│ -alpha\n +│ \+beta/);
-    expect([w.text("a.md"), w.text("count")]).toEqual(["alpha\n", "ran\n"]);
+    expect({ "a.md": w.text("a.md"), count: w.text("count") }).toEqual({ "a.md": "alpha\n", count: "ran\n" });
   });
 
   test("with retries and a broken stream", async () => {
@@ -143,7 +143,10 @@ describe("a changed log", () => {
     const { log } = await w.run([read("a.md"), call("list_dir"), call("glob", { pattern: "*" })]);
     change(log);
     const replay = await offline(w, ["replay", saveLog(w, log)]);
-    expect([replay.code, replay.stdout.split(" (")[0]]).toEqual([1, `Session: request ${request} differs`]);
+    expect({ code: replay.code, heading: replay.stdout.split(" (")[0] }).toEqual({
+      code: 1,
+      heading: `Session: request ${request} differs`,
+    });
     expect(replay.stdout).toContain(shown);
   });
 

@@ -24,7 +24,10 @@ test("subagents are told inside the calls that started them, and replayed, also 
   );
   await w.run([], { flags: ["--fork"] });
   const replay = await offline(w, ["replay"]);
-  expect([replay.code, replay.stdout.match(/^Subagent \w+: 2 requests replayed/gm).length]).toEqual([0, 2]);
+  expect({ code: replay.code, subagents: replay.stdout.match(/^Subagent \w+: 2 requests replayed/gm).length }).toEqual({
+    code: 0,
+    subagents: 2,
+  });
 });
 
 test("a change in a subagent's log is noticed", async () => {

@@ -22,7 +22,7 @@ export async function offline(w, args, options) {
 
 export async function traceOf(w, session = "latest") {
   const { code, stdout, stderr } = await offline(w, ["trace", session]);
-  expect([code, stderr]).toEqual([0, ""]);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   return stdout;
 }
 

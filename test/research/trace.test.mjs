@@ -158,10 +158,10 @@ describe("--html", () => {
     await w.run(RESEARCH, { ask: true });
     for (const _time of ["new", "again"])
       expect(await offline(w, ["trace", "--html", "t.html"])).toMatchObject({ code: 0, stdout: "" });
-    expect([w.text("t.html").slice(0, 15), fs.statSync(w.path("t.html")).mode & 0o777]).toEqual([
-      "<!doctype html>",
-      0o600,
-    ]);
+    expect({ "t.html": w.text("t.html").slice(0, 15), mode: fs.statSync(w.path("t.html")).mode & 0o777 }).toEqual({
+      "t.html": "<!doctype html>",
+      mode: 0o600,
+    });
   });
 
   test("never replaces a log: its own by any name, or another that was meant as the session", async () => {
@@ -172,11 +172,11 @@ describe("--html", () => {
     for (const target of [result.log_path, w.path("soft.html"), w.path("hard.html"), saveLog(w, log)]) {
       const before = fs.readFileSync(target, "utf8");
       const run = await offline(w, ["trace", "--html", target]);
-      expect([run.code, run.stderr, fs.readFileSync(target, "utf8")]).toEqual([
-        2,
-        expect.stringContaining("a session's log"),
-        before,
-      ]);
+      expect({ code: run.code, stderr: run.stderr, text: fs.readFileSync(target, "utf8") }).toEqual({
+        code: 2,
+        stderr: expect.stringContaining("a session's log"),
+        text: before,
+      });
     }
   });
 

@@ -36,10 +36,18 @@ test("--check hands a failure back three times at most, and is not one of the mo
   const check = [...flags, "--check", "echo WHY; test -e ok"];
   const tries = [1, 2, 3, 4, 5].flatMap((number) => [write(`try${number}`, ""), "All pass."]);
   const failed = await w.run(tries, { flags: check });
-  expect([failed.code, failed.result.reason, failed.requests.length]).toEqual([3, "check_failed", 8]);
+  expect({ code: failed.code, reason: failed.result.reason, requests: failed.requests.length }).toEqual({
+    code: 3,
+    reason: "check_failed",
+    requests: 8,
+  });
   expect(failed.requests[2].raw).toContain("fails.\\nWHY");
   const passed = await w.run(["Done.", write("ok", "")], { flags: check });
-  expect([passed.code, passed.result.receipt.commands, passed.result.receipt.check.passed]).toEqual([0, [], true]);
+  expect({
+    code: passed.code,
+    commands: passed.result.receipt.commands,
+    passed: passed.result.receipt.check.passed,
+  }).toEqual({ code: 0, commands: [], passed: true });
 });
 
 test("a plan is revised, then approved, and only then does anything change, on one unbroken prefix", async () => {
@@ -61,7 +69,11 @@ test("a plan is revised, then approved, and only then does anything change, on o
     { plan: true },
     { reviewPlan: async () => ({ verdict: "cancel" }) },
   );
-  expect([cancelled.stop.reason, w.text("a"), w.exists("b")]).toEqual(["planned", "late", false]);
+  expect({ reason: cancelled.stop.reason, a: w.text("a"), "b exists": w.exists("b") }).toEqual({
+    reason: "planned",
+    a: "late",
+    "b exists": false,
+  });
 });
 
 test("an approval shows the real diff, and a file that changes while it is open is not written", async () => {
@@ -69,11 +81,11 @@ test("an approval shows the real diff, and a file that changes while it is open 
   const previews = [];
   const approve = async ({ preview }) => (previews.push(preview.text), w.write("a", "typed\n"), { allowed: true });
   const { results } = await attended(w, [read("a"), edit("a", "two", "2")], { mode: "ask" }, { approve });
-  expect([previews, results[1], w.text("a")]).toEqual([
-    [expect.stringMatching(/ one\n-two\n\+2$/)],
-    expect.stringContaining("changed while"),
-    "typed\n",
-  ]);
+  expect({ previews, secondResult: results[1], a: w.text("a") }).toEqual({
+    previews: [expect.stringMatching(/ one\n-two\n\+2$/)],
+    secondResult: expect.stringContaining("changed while"),
+    a: "typed\n",
+  });
 });
 
 test("always is asked once and holds after a restart, and a no carries its word to the model", async () => {
@@ -86,9 +98,8 @@ test("always is asked once and holds after a restart, and a no carries its word 
   const odd = bash(`A=1 echo -E 'a.*"b"' "my file"`);
   await attended(w, [odd, odd], { mode: "ask" }, { approve });
   const { results } = await attended(w, [odd, bash("date")], { mode: "ask" }, { approve });
-  expect([asked.length, ...results]).toEqual([
-    2,
-    expect.stringContaining("Exit code 0"),
-    expect.stringContaining("Not that."),
-  ]);
+  expect({ asked: asked.length, results }).toEqual({
+    asked: 2,
+    results: [expect.stringContaining("Exit code 0"), expect.stringContaining("Not that.")],
+  });
 });

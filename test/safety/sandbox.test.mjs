@@ -32,7 +32,11 @@ describe.runIf(hasSandbox())("the sandbox", () => {
     expect(results).toEqual(
       matching(/^\/tmp\/d\n\[Exit code 0/, /Read-only[^]*access: "unsandboxed"/, /Read-only/, /Exit code [1-9]/),
     );
-    expect([w.exists("../added/b"), w.exists("../other/b"), fs.readdirSync(w.root)]).toEqual([true, false, ["in"]]);
+    expect({
+      "../added/b exists": w.exists("../added/b"),
+      "../other/b exists": w.exists("../other/b"),
+      files: fs.readdirSync(w.root),
+    }).toEqual({ "../added/b exists": true, "../other/b exists": false, files: ["in"] });
     expect(fs.readdirSync(w.home)).toEqual([".kerf", ".npm"]);
   });
 
@@ -134,7 +138,10 @@ describe.runIf(hasSandbox())("the sandbox", () => {
     ];
     const flags = ["--add-dir", "../../other", "--deny", "Read(.env)", "--deny", "Edit(../../other/**)"];
     const { results } = await w.run(script, { flags, cwd: w.path("app {x}") });
-    expect([results.join().includes("SECRET"), w.exists("../other/new")]).toEqual([false, false]);
+    expect({
+      "has SECRET": results.join().includes("SECRET"),
+      "../other/new exists": w.exists("../other/new"),
+    }).toEqual({ "has SECRET": false, "../other/new exists": false });
   });
 
   test.runIf(process.platform === "linux")("a commit never deletes the files of a denied folder", async () => {
@@ -184,7 +191,10 @@ describe.runIf(hasSandbox())("the sandbox", () => {
         ),
         { cwd },
       );
-      expect([results[0], w.sh("git status --short --ignored", cwd)]).toEqual(["[Exit code 0.]", ""]);
+      expect({ firstResult: results[0], status: w.sh("git status --short --ignored", cwd) }).toEqual({
+        firstResult: "[Exit code 0.]",
+        status: "",
+      });
     }
   });
 
@@ -211,11 +221,11 @@ describe.runIf(hasSandbox())("the sandbox", () => {
       ...commands.map(() => expect.stringContaining('access: "unsandboxed"')),
       expect.stringContaining("refused"),
     ]);
-    expect([w.text(".git/config"), w.text(".kerf/settings.json"), w.exists(".git/hooks/pre-commit")]).toEqual([
-      before,
-      "{}",
-      false,
-    ]);
+    expect({
+      ".git/config": w.text(".git/config"),
+      ".kerf/settings.json": w.text(".kerf/settings.json"),
+      ".git/hooks/pre-commit exists": w.exists(".git/hooks/pre-commit"),
+    }).toEqual({ ".git/config": before, ".kerf/settings.json": "{}", ".git/hooks/pre-commit exists": false });
   });
 
   test("git's config stays closed after the user has replaced it", async () => {
@@ -267,7 +277,7 @@ describe.runIf(hasSandbox())("the sandbox", () => {
       ),
     ];
     const { results } = await w.run(script, { flags: ["--plan", "--permission-mode", "danger-full-access"] });
-    expect([tree(), results.at(-1)]).toEqual([before, "one\n[Exit code 0.]"]);
+    expect({ tree: tree(), lastResult: results.at(-1) }).toEqual({ tree: before, lastResult: "one\n[Exit code 0.]" });
   });
 
   test("git commands that discard work ask and list it, whatever broad rule there is", async () => {
@@ -287,7 +297,11 @@ describe.runIf(hasSandbox())("the sandbox", () => {
     expect(results).toEqual(
       matching(/discard.*: tracked/, /discard.*: tracked/, /discard.*: untracked/, /discard/, /Exit code 0/),
     );
-    expect([w.text("tracked"), w.exists("untracked"), result.permission_denials.length]).toEqual(["two\n", true, 4]);
+    expect({
+      tracked: w.text("tracked"),
+      "untracked exists": w.exists("untracked"),
+      permission_denials: result.permission_denials.length,
+    }).toEqual({ tracked: "two\n", "untracked exists": true, permission_denials: 4 });
     await w.run(each("git reset --hard"), { flags: ["--allow", "Bash(git reset --hard *)"] });
     expect(w.text("tracked")).toBe("one\n");
   });
@@ -299,7 +313,10 @@ describe.runIf(hasSandbox())("the sandbox", () => {
       `git config core.fsmonitor 'touch ${w.top}/ran;'; git config filter.x.clean 'touch ${w.top}/ran; cat'; echo two > a`,
     );
     const { results } = await w.run(each("git reset --hard"));
-    expect([results[0], w.exists("../ran")]).toEqual([expect.stringContaining("discard uncommitted work: a"), false]);
+    expect({ firstResult: results[0], "../ran exists": w.exists("../ran") }).toEqual({
+      firstResult: expect.stringContaining("discard uncommitted work: a"),
+      "../ran exists": false,
+    });
   });
 });
 

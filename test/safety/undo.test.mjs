@@ -89,7 +89,10 @@ test("undo leaves what is the user's, names it, and tells the model", async () =
   w.write("later", "typed\n");
 
   const { stdout, code } = await w.kerf(["undo"]);
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/restored +edited[^]*left alone later: changed since/)]);
+  expect({ code, stdout }).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(/restored +edited[^]*left alone later: changed since/),
+  });
   expect(w.sh("cat edited both theirs created later ignored .gitignore; ls nested")).toBe(
     "1\ntyped\ntyped\ntyped\ntyped\n1\nignored\n",
   );
@@ -131,7 +134,10 @@ test("what the user saves while only a job runs is theirs", async () => {
   const w = workspace({ mine: "1\n" });
   const typing = () => (w.write("mine", "typed\n"), bash("touch made"));
   const { result, stderr } = await w.run([bash("sleep 100", { run_in_background: true }), typing], { flags });
-  expect([result.receipt.files_changed, stderr]).toEqual([["made"], expect.stringMatching(/may be your work: mine/)]);
+  expect({ files_changed: result.receipt.files_changed, stderr }).toEqual({
+    files_changed: ["made"],
+    stderr: expect.stringMatching(/may be your work: mine/),
+  });
 });
 
 test("a file that was moved out of build output is not deleted, and an ignored one that a tool wrote stays covered", async () => {
@@ -166,7 +172,10 @@ test("an undo that stopped halfway is finished by the next", async () => {
   const before = treeOf(w.root);
   await w.run([bash("echo 2 > a; echo 2 > b; rm c; mkdir c; touch c/d")], { flags });
   w.sh("echo 1 > a; rm -r c");
-  expect([(await w.kerf(["undo"])).stdout.includes("left alone"), treeOf(w.root)]).toEqual([false, before]);
+  expect({ "has left alone": (await w.kerf(["undo"])).stdout.includes("left alone"), tree: treeOf(w.root) }).toEqual({
+    "has left alone": false,
+    tree: before,
+  });
 });
 
 test.each([
@@ -209,10 +218,10 @@ test("a snapshot that fails is reported before the change", async () => {
 test("an edit that can't be backed up is still in the receipt", async () => {
   const w = workspace({ a: "1\n", "../home/.kerf/workspaces": "not a folder" });
   const { result, stderr } = await w.run([read("a"), edit("a", "1", "2")]);
-  expect([result.receipt.files_changed, stderr]).toEqual([
-    ["a"],
-    expect.stringContaining("can't cover the change to a"),
-  ]);
+  expect({ files_changed: result.receipt.files_changed, stderr }).toEqual({
+    files_changed: ["a"],
+    stderr: expect.stringContaining("can't cover the change to a"),
+  });
 });
 
 test("snapshots in format 1 still open", async () => {

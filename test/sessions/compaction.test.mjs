@@ -66,8 +66,11 @@ test("one reply's results that are too large together are cut only as far as nee
   const { code, requests, results } = await workspace(files).run(limited(8000, [together(...readsOf(files))]), {
     flags: ["--context-window", "8000"],
   });
-  expect([code, requests.length, results.length]).toEqual([0, 2, 8]);
-  expect([results[0].includes("characters cut"), results[7].includes("characters cut")]).toEqual([true, false]);
+  expect({ code, requests: requests.length, results: results.length }).toEqual({ code: 0, requests: 2, results: 8 });
+  expect({
+    firstIsCut: results[0].includes("characters cut"),
+    lastIsCut: results[7].includes("characters cut"),
+  }).toEqual({ firstIsCut: true, lastIsCut: false });
 });
 
 test.each([
@@ -78,7 +81,7 @@ test.each([
   const w = workspace(files);
   await w.run(readsOf(files));
   const { code, result } = await w.run(limited(9000, [], { message }), { flags: ["-c"] });
-  expect([code, result.result]).toEqual([0, "done"]);
+  expect({ code, result: result.result }).toEqual({ code: 0, result: "done" });
 });
 
 test("a server that refuses every ordinary request ends the run, also on a resume", async () => {
@@ -90,7 +93,11 @@ test("a server that refuses every ordinary request ends the run, also on a resum
       (request) => (wantsSummary(request) ? "SUMMARY" : overflow("prompt is too long")),
       { flags: ["-c"] },
     );
-    expect([code, result.reason, requests.length < 14]).toEqual([3, "context_full", true]);
+    expect({ code, reason: result.reason, stoppedEarly: requests.length < 14 }).toEqual({
+      code: 3,
+      reason: "context_full",
+      stoppedEarly: true,
+    });
   }
 });
 
@@ -101,7 +108,10 @@ test("an empty, refused or cut summary replaces nothing", async () => {
     limited(16_000, readsOf(files), { summaries: useless }),
     { flags: ["--context-window", "16000"] },
   );
-  expect([result.reason, log.some(({ event }) => event === "compaction")]).toEqual(["context_full", false]);
+  expect({ reason: result.reason, compacted: log.some(({ event }) => event === "compaction") }).toEqual({
+    reason: "context_full",
+    compacted: false,
+  });
   expect(requests.filter(wantsSummary)).toHaveLength(3);
 });
 
@@ -130,7 +140,7 @@ test("a prompt that can never fit sends nothing", async () => {
     stdin: "word ".repeat(20_000),
     flags: ["--context-window", "8000"],
   });
-  expect([code, result.reason, requests]).toEqual([3, "context_full", []]);
+  expect({ code, reason: result.reason, requests }).toEqual({ code: 3, reason: "context_full", requests: [] });
 });
 
 test("a server that counts the output cap against its window gets a lower cap, and no summary", async () => {
@@ -141,5 +151,5 @@ test("a server that counts the output cap against its window gets a lower cap, a
         )
       : "done";
   const { code, requests } = await workspace().run(strict, { wire: "chat" });
-  expect([code, requests.length]).toEqual([0, 2]);
+  expect({ code, requests: requests.length }).toEqual({ code: 0, requests: 2 });
 });

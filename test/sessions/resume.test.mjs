@@ -27,11 +27,11 @@ test("a session moves between all three wires, leaving its thinking behind, and 
   await w.run([thoughtful("a")]);
   for (const wire of ["responses", "chat", "messages", "chat"]) {
     const { requests, code } = await w.run([thoughtful("a")], { wire, flags: ["-c"] });
-    expect([code, requests[0].raw.includes("About a."), requests[1].raw.includes("About a.")]).toEqual([
-      0,
-      false,
-      true,
-    ]);
+    expect({
+      code,
+      inFirstRequest: requests[0].raw.includes("About a."),
+      inSecondRequest: requests[1].raw.includes("About a."),
+    }).toEqual({ code: 0, inFirstRequest: false, inSecondRequest: true });
   }
   const { requests } = await w.run([], { flags: ["-c"], env: { KERF_MODEL: "" } });
   expect(`compat/${requests[0].body.model}`).toBe(MODELS.chat);
@@ -53,7 +53,7 @@ test.each(["prefix", "user", "request", "reply", "result", "session"])(
         .join("\n"),
     );
     const { code, stderr, requests } = await w.run([], { flags: ["-c"] });
-    expect([code, stderr]).toEqual([0, expect.stringContaining("1 damaged line")]);
+    expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining("1 damaged line") });
     expect(requests[0].raw).toMatch(/1\|B.*Last words/);
   },
 );
@@ -63,7 +63,11 @@ test("a session has one writer; a fork needs none, and a dead writer's lock clea
   const meanwhile = async (child, server) => {
     await eventually(() => server.requests.length > 0);
     const refused = await w.run([], { flags: ["-c"] });
-    expect([refused.code, refused.requests, refused.stderr]).toEqual([2, [], expect.stringContaining("--fork")]);
+    expect({ code: refused.code, requests: refused.requests, stderr: refused.stderr }).toEqual({
+      code: 2,
+      requests: [],
+      stderr: expect.stringContaining("--fork"),
+    });
     const forked = await w.run([], { flags: ["--resume", "mine", "--fork", "--name", "copy"] });
     expect(forked.requests[0].raw).toContain("Held.");
     expect(forked.log[0]).toMatchObject({ id: forked.result.session_id, name: "copy" });
@@ -94,7 +98,11 @@ test("an old session is never deleted, and a newer format is refused untouched",
   fs.utimesSync(path, 1e9, 1e9);
   await w.run([]);
   const { code, stderr } = await w.run([], { flags: ["--resume", path] });
-  expect([code, stderr, fs.statSync(path).mtimeMs]).toEqual([2, expect.stringContaining("Upgrade Kerf"), 1e12]);
+  expect({ code, stderr, mtimeMs: fs.statSync(path).mtimeMs }).toEqual({
+    code: 2,
+    stderr: expect.stringContaining("Upgrade Kerf"),
+    mtimeMs: 1e12,
+  });
 });
 
 test("on a full disk the log says so, and catches up whole once there is room", () => {
@@ -125,10 +133,14 @@ test("on a full disk the log says so, and catches up whole once there is room", 
 test("with nowhere to save, a run still answers with its usage, and a command's output still comes back", async () => {
   const w = workspace({ "../blocked": "" });
   const { code, result, stderr } = await w.run([], { env: { KERF_HOME: w.path("../blocked/kerf") } });
-  expect([code, result.usage.output_tokens, stderr]).toEqual([0, 10, expect.stringContaining("not being saved")]);
+  expect({ code, output_tokens: result.usage.output_tokens, stderr }).toEqual({
+    code: 0,
+    output_tokens: 10,
+    stderr: expect.stringContaining("not being saved"),
+  });
   const capture = new Capture(w.path("../blocked/output.txt"), 2);
   capture.add(Buffer.from("output"));
-  expect([String(capture.take().head), capture.saved]).toEqual(["output", undefined]);
+  expect({ head: String(capture.take().head), saved: capture.saved }).toEqual({ head: "output", saved: undefined });
 });
 
 test("a session whose later name was only half saved is listed and goes on", async () => {

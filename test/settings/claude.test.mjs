@@ -82,7 +82,10 @@ test("a project turns off its own hooks at once, and the user's only once truste
   const w = withJson({ [MINE]: { hooks: { Stop: [on("mine")] } }, [THEIRS]: { hooks: { Stop: [on("theirs")] } } });
   await w.kerf(["trust"]);
   w.write(".claude/settings.local.json", '{"disableAllHooks": true}');
-  expect([commandsOf(await load(w)), commandsOf(await load(w, { trust: true }))]).toEqual([["mine"], []]);
+  expect({ untrusted: commandsOf(await load(w)), trusted: commandsOf(await load(w, { trust: true })) }).toEqual({
+    untrusted: ["mine"],
+    trusted: [],
+  });
 });
 
 test("odd values in Claude Code's file stop nothing, and the safer reading holds", async () => {

@@ -49,7 +49,10 @@ test.each(Object.keys(SAVED_AS))(
 
     await place(w).save("Bash(ls)");
     const { rules } = await place(w).load();
-    expect([texts(rules.allow), texts(rules.deny)]).toEqual([["Bash(ls)"], ["Read(café)"]]);
+    expect({ allow: texts(rules.allow), deny: texts(rules.deny) }).toEqual({
+      allow: ["Bash(ls)"],
+      deny: ["Read(café)"],
+    });
     const start = Buffer.from(SAVED_AS[form](SETTINGS.slice(0, SETTINGS.indexOf('"'))));
     expect(w.bytes(".kerf/settings.local.json").subarray(0, start.length)).toEqual(start);
   },
@@ -69,7 +72,7 @@ test.each(
 )("settings that are wrong stop the run, and are never overwritten: %s", async (message, text) => {
   const w = workspace({ ".kerf/settings.json": text });
   const { code, stderr, requests } = await w.run([]);
-  expect([code, stderr, requests]).toEqual([2, expect.stringMatching(message), []]);
+  expect({ code, stderr, requests }).toEqual({ code: 2, stderr: expect.stringMatching(message), requests: [] });
   await expect(place(w).save("Bash(ls)")).rejects.toThrow(message);
   expect(w.text(".kerf/settings.json")).toBe(text);
 });
@@ -78,7 +81,11 @@ test("a bad rule and an unknown setting are named, and the other rules hold", as
   const w = workspace({ "../home/.claude/settings.json": '{"model": "opus", "fileSuggestion": {}}' });
   w.settings('{"permissions": {"allow": [\n"Bash(oops", 7], "deny": ["Bash(rm *)"], "dney": []}}');
   const { rules, warnings, model, passedOver } = await place(w).load();
-  expect([texts(rules.deny), rules.allow, model]).toEqual([["Bash(rm *)"], [], undefined]);
+  expect({ deny: texts(rules.deny), allow: rules.allow, model }).toEqual({
+    deny: ["Bash(rm *)"],
+    allow: [],
+    model: undefined,
+  });
   expect(warnings.join("\n")).toMatch(/support permissions.dney.\n.*json:2: "Bash\(oops" is not a rule/);
   expect(passedOver).toMatchObject([
     { name: "model", matters: true },
@@ -158,10 +165,10 @@ test("instructions come whole from the top down, with real imports only, and a s
   });
   expect(requests[0].raw).toMatch(/MINE.*> Use @scope\/pkg and @param.*TOP-END.*IMPORTED.*BESIDE.*ROOT.*LOCAL/);
   expect(requests[0].raw).not.toMatch(/SECRET|IN-CODE|NESTED/);
-  expect([requests[2].raw.match(/NESTED/g).length, stderr]).toEqual([
-    1,
-    expect.stringContaining("secret.md was not loaded"),
-  ]);
+  expect({ copies: requests[2].raw.match(/NESTED/g).length, stderr }).toEqual({
+    copies: 1,
+    stderr: expect.stringContaining("secret.md was not loaded"),
+  });
 });
 
 test("a project's settings widen nothing until trusted, and a change needs trust again", async () => {

@@ -87,7 +87,7 @@ test("what /ask spends counts against the conversation's dollar limit", async ()
   await t.turn("/ask Where is it?");
   await t.turn("Now work.");
   const billed = t.requests.reduce((sum, { usage }) => sum + usage.input * 3e-6 + usage.output * 15e-6, 0);
-  expect([t.requests.length, billed <= 0.2]).toEqual([3, true]);
+  expect({ requests: t.requests.length, isWithinBudget: billed <= 0.2 }).toEqual({ requests: 3, isWithinBudget: true });
 });
 
 test("/model and /mode change the next request, and a wrong name changes nothing", async () => {
@@ -166,10 +166,10 @@ test("the first run explains the ways to a model, and keeps a key where only the
   await t.turn("Hello.");
   expect(t.requests[0].headers["x-api-key"]).toBe(key);
   const path = join(w.kerfHome, "keys.json");
-  expect([statSync(path).mode & 0o777, JSON.parse(readFileSync(path, "utf8"))]).toEqual([
-    0o600,
-    { ANTHROPIC_API_KEY: key },
-  ]);
+  expect({ mode: statSync(path).mode & 0o777, saved: JSON.parse(readFileSync(path, "utf8")) }).toEqual({
+    mode: 0o600,
+    saved: { ANTHROPIC_API_KEY: key },
+  });
   expect(t.raw + JSON.stringify(t.logs())).not.toContain(key);
 });
 

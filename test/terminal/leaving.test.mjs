@@ -58,7 +58,10 @@ test("Ctrl-Z hands a sound terminal to the shell, and fg brings the draft back",
   t.send("\r");
   await t.until(() => t.cursorLine() === "› Half" && t.emulator.modes.bracketedPasteMode);
   await t.turn(" done.");
-  expect([t.prompts(), occurrences(t.text(), IDLE)]).toEqual([["Half done."], 1]);
+  expect({ prompts: t.prompts(), idleRows: occurrences(t.text(), IDLE) }).toEqual({
+    prompts: ["Half done."],
+    idleRows: 1,
+  });
 });
 
 test("closing the window ends the jobs and closes the log", async () => {

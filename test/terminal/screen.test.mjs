@@ -42,7 +42,11 @@ test("what was there before Kerf, and two long turns, stay in the scrollback", a
   await t.turn("Second.");
   await t.enter("/clear");
   await t.sees("This is a new session.");
-  expect([starting(t, "MARKER"), starting(t, "Prose"), starting(t, "Code")]).toEqual([["MARKER"], prose, code]);
+  expect({ marker: starting(t, "MARKER"), prose: starting(t, "Prose"), code: starting(t, "Code") }).toEqual({
+    marker: ["MARKER"],
+    prose: prose,
+    code: code,
+  });
   expect(t.raw).not.toContain("\x1b[3J");
 });
 
@@ -64,7 +68,11 @@ test("a resize redraws the live area alone, when idle and while a reply streams"
   expect(t.raw.slice(written)).not.toContain("Early");
   expect(starting(t, "Early")).toEqual(first);
   expect(starting(t, "Late").slice(0, -1)).toEqual(second.slice(0, 19));
-  expect([occurrences(t.text(), "is unfinished"), starting(t, "─").length, starting(t, "▎").length]).toEqual([1, 1, 2]);
+  expect({
+    warnings: occurrences(t.text(), "is unfinished"),
+    rules: starting(t, "─").length,
+    barredRows: starting(t, "▎").length,
+  }).toEqual({ warnings: 1, rules: 1, barredRows: 2 });
 });
 
 const AWKWARD = `${"deep/".repeat(30)}file.ts\t你好世界${"宽".repeat(50)} 👩‍👩‍👧‍👦🎉❤️ é`;
@@ -186,7 +194,11 @@ test("TERM=dumb gets plain lines, and answers a question with one", async () => 
   t.send("1\r");
   await t.sees(/Written\.[^]*Changed 1 file[^]*^>/m);
   t.send("/exit\r");
-  expect([await t.exited, w.text("a.txt"), t.raw.includes("\x1b")]).toEqual([0, "one\n", false]);
+  expect({ exited: await t.exited, "a.txt": w.text("a.txt"), hasEscapes: t.raw.includes("\x1b") }).toEqual({
+    exited: 0,
+    "a.txt": "one\n",
+    hasEscapes: false,
+  });
 });
 
 test("the bell rings after long work, and not after short work", async () => {

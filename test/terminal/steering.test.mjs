@@ -79,7 +79,7 @@ test("an approval shows the whole diff or command and why; yes, always and no ea
   await t.enter("Leave it there.");
   await t.sees("Refused 1 call");
   expect(t.text()).toMatch(/→ Yes\n[^]*→ Always: save Edit\(\.\/b\.txt\)\n[^]*→ No: Leave it there\./);
-  expect([w.text("a.txt"), w.text("b.txt")]).toEqual([content, "b"]);
+  expect({ "a.txt": w.text("a.txt"), "b.txt": w.text("b.txt") }).toEqual({ "a.txt": content, "b.txt": "b" });
   expect(w.text(".kerf/settings.local.json")).toContain("Edit(./b.txt)");
   expect(t.requests.at(-1).results.at(-1)).toContain("They said: Leave it there.");
 });
@@ -105,7 +105,10 @@ test("keys that are being typed never answer an approval", async () => {
   await type("1 y");
   await t.until(() => t.cursorLine().endsWith("y1 y"));
   await t.sees("letters go to your draft", t.screen);
-  expect([w.exists("a.txt"), t.requests.length]).toEqual([false, 1]);
+  expect({ "a.txt exists": w.exists("a.txt"), requests: t.requests.length }).toEqual({
+    "a.txt exists": false,
+    requests: 1,
+  });
   t.send(`${DOWN}\r`);
   await t.sees("Changed 1 file");
   await t.turn(".");
@@ -118,7 +121,10 @@ test("Esc at an approval is a no, and ends the turn", async () => {
   await t.enter("Go.");
   await t.answer("Allow this change", ESCAPE);
   await t.sees("Interrupted.");
-  expect([w.exists("a.txt"), t.requests.length]).toEqual([false, 1]);
+  expect({ "a.txt exists": w.exists("a.txt"), requests: t.requests.length }).toEqual({
+    "a.txt exists": false,
+    requests: 1,
+  });
 });
 
 test("a plan is cancelled, revised or approved", async () => {
@@ -135,5 +141,5 @@ test("a plan is cancelled, revised or approved", async () => {
   await t.answer("Carry out this plan?", "\r");
   await t.sees("Changed 1 file");
   expect(t.requests[2].results.at(-1)).toContain("Make it smaller.");
-  expect([w.text("a.txt"), modeOf(t)]).toEqual(["a", "workspace-write"]);
+  expect({ "a.txt": w.text("a.txt"), mode: modeOf(t) }).toEqual({ "a.txt": "a", mode: "workspace-write" });
 });

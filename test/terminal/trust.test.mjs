@@ -16,7 +16,10 @@ test("the start lists what a project would run and takes a yes for some; /trust 
   await t.answer("Mark those", `${DOWN} \r`);
   await t.idle();
   await t.turn("One.");
-  expect([w.exists("../first"), w.exists("../second")]).toEqual([false, true]);
+  expect({ "../first exists": w.exists("../first"), "../second exists": w.exists("../second") }).toEqual({
+    "../first exists": false,
+    "../second exists": true,
+  });
 
   await t.enter("/trust");
   await t.answer(QUESTION, "3");

@@ -26,7 +26,10 @@ test.each([
   ],
 ])("whether a stage only filters is %s for %j", (expected, stages) => {
   for (const stage of stages)
-    expect([stage, parseLine(`x | ${stage}`, "/r", "/h").commands[1].onlyFilters]).toEqual([stage, expected]);
+    expect({ stage, onlyFilters: parseLine(`x | ${stage}`, "/r", "/h").commands[1].onlyFilters }).toEqual({
+      stage,
+      onlyFilters: expected,
+    });
 });
 
 test("a job is waited for until its output matches, the time is over, or it ends", async () => {
@@ -106,7 +109,7 @@ describe.runIf(hasSandbox())("in the sandbox", () => {
     here.write("shared", "one\nmine\n");
     const edits = ["own", "shared"].flatMap((name) => [read(name), edit(name, "one", "two")]);
     await here.run([together(...edits, bash("git checkout -- own"), bash("git checkout -- shared"))]);
-    expect([here.text("own"), here.text("shared")]).toEqual(["one\n", "two\nmine\n"]);
+    expect({ own: here.text("own"), shared: here.text("shared") }).toEqual({ own: "one\n", shared: "two\nmine\n" });
   });
 
   test("rg is on the path, and Python's own parser checks an edit's indentation", async () => {

@@ -62,7 +62,10 @@ describe.each(["danger-full-access", ...(hasSandbox() ? ["workspace-write"] : []
     const look = () => eventually(() => markedProcesses(`${pid}-`).length === 0).then(() => (left = "none"));
     const script = [bash("trap '' TERM; echo partial; setsid sleep 100 & sleep 100 | cat", { timeout: 1 }), look];
     const { results, log } = await workspace().run(script, { flags, meanwhile: (child) => (pid = child.pid) });
-    expect([results[0], left]).toEqual([expect.stringMatching(/^partial\n.*timed out after 1 s/), "none"]);
+    expect({ firstResult: results[0], left }).toEqual({
+      firstResult: expect.stringMatching(/^partial\n.*timed out after 1 s/),
+      left: "none",
+    });
     expect(log.find(({ event }) => event === "result").data.command).toMatchObject({
       timed_out: true,
       exit_code: null,
@@ -94,7 +97,12 @@ describe.each(["danger-full-access", ...(hasSandbox() ? ["workspace-write"] : []
     );
     await eventually(() => markedProcesses(`${pid}-`).length === 0);
     const second = await w.run([], { flags: [...flags, "-c"] });
-    expect([first.code, second.code, w.text("ran"), w.exists("later")]).toEqual([code, 0, "once\n", false]);
+    expect({
+      firstCode: first.code,
+      secondCode: second.code,
+      ran: w.text("ran"),
+      "later exists": w.exists("later"),
+    }).toEqual({ firstCode: code, secondCode: 0, ran: "once\n", "later exists": false });
     expect(second.results[1]).toMatch(code ? /stopped/ : /outcome of this call is unknown/);
   });
 

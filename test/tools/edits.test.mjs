@@ -224,7 +224,7 @@ test.each(["plain", "hard-linked"])("a full disk leaves a %s file whole, and no 
   });
   expect(() => writeAtomically(w.path("a"), Buffer.from("a much longer replacement"))).toThrow("no space left");
   full.mockRestore();
-  expect([w.text("a"), fs.readdirSync(w.root)]).toEqual(["original", ["a"]]);
+  expect({ a: w.text("a"), files: fs.readdirSync(w.root) }).toEqual({ a: "original", files: ["a"] });
 });
 
 test("what stands for a hidden key or a stray byte is never written in its place", async () => {

@@ -235,7 +235,11 @@ test("an image that the service refuses is swapped for a note, for good", async 
       : "Seen.";
   const first = await w.run([read("a.png"), picky, picky]);
   const second = await w.run(picky, { flags: ["-c"] });
-  expect([first.code, second.code, second.requests.length]).toEqual([0, 0, 1]);
+  expect({ firstCode: first.code, secondCode: second.code, requests: second.requests.length }).toEqual({
+    firstCode: 0,
+    secondCode: 0,
+    requests: 1,
+  });
   expectEachExtendsTheLast([first.requests.at(-1), ...second.requests]);
 });
 

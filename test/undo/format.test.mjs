@@ -13,10 +13,10 @@ test("a history in format 2 still opens, with the turn that a kill left unfinish
     const chosen = await Undo.ofTurn({ store, registry: w.path("../registry"), root: w.root }, { direction: "undo" });
     return (await chosen.run()).text;
   };
-  expect([await undo(), w.sh("ls; cat draft")]).toEqual([
-    expect.stringContaining('2 changes of "Second."'),
-    "draft\nkept\nmade\ndraft\n",
-  ]);
+  expect({ undone: await undo(), "ls; cat draft": w.sh("ls; cat draft") }).toEqual({
+    undone: expect.stringContaining('2 changes of "Second."'),
+    "ls; cat draft": "draft\nkept\nmade\ndraft\n",
+  });
   await undo();
   expect(w.sh("ls; cat kept; readlink link")).toBe("draft\nkept\nlink\nold\nkept\n");
 });

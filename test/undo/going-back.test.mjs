@@ -92,7 +92,7 @@ test("a fork of the first release, which has no forked_at, takes over its parent
   fs.writeFileSync(result.log_path, log.replace(/,"forked_at":"[^"]*"/, ""));
 
   const { stdout, stderr } = await w.kerf(["diff", "--session", "fork"]);
-  expect([stdout.match(/(?<=^\+\+\+ b\/).*/gm), stderr]).toEqual([["before", "own"], ""]);
+  expect({ files: stdout.match(/(?<=^\+\+\+ b\/).*/gm), stderr }).toEqual({ files: ["before", "own"], stderr: "" });
   await w.run([], { flags: ["--resume", "fork", "--rewind", "2"] });
   expect(w.sh("ls")).toBe("after\n");
 });
@@ -102,8 +102,15 @@ test("--rewind that goes too far, or can't open its session, changes nothing", a
   await w.run([write("one", "1\n")]);
   const far = await w.run([], { flags: ["-c", "--rewind", "2"] });
   const noModel = await w.run([], { flags: ["-c", "--rewind", "1", "--model", "no-such/model"] });
-  expect([far.code, far.stderr, noModel.code]).toEqual([2, expect.stringContaining("has 1 prompt"), 2]);
-  expect([w.sh("ls"), (await w.kerf(["sessions"])).stdout.trim().split("\n").length]).toEqual(["one\n", 1]);
+  expect({ farCode: far.code, stderr: far.stderr, noModelCode: noModel.code }).toEqual({
+    farCode: 2,
+    stderr: expect.stringContaining("has 1 prompt"),
+    noModelCode: 2,
+  });
+  expect({ ls: w.sh("ls"), stdout: (await w.kerf(["sessions"])).stdout.trim().split("\n").length }).toEqual({
+    ls: "one\n",
+    stdout: 1,
+  });
 });
 
 test("a rewind names again a file that an earlier undo had to leave", async () => {

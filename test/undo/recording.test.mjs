@@ -49,7 +49,10 @@ test.each([
     { flags },
   );
   await w.kerf(["undo"]);
-  expect([treeOf(w.root), w.text("../outside")]).toMatchObject([before, "theirs\n"]);
+  expect({ tree: treeOf(w.root), "../outside": w.text("../outside") }).toMatchObject({
+    tree: before,
+    "../outside": "theirs\n",
+  });
 });
 
 test("after a kill and a resume, undo covers the added folder, and leaves what the user did later", async () => {
@@ -62,10 +65,10 @@ test("after a kill and a resume, undo covers the added folder, and leaves what t
   w.sh("mkdir new; mv old new/");
   await w.run([bash("true")], { flags: [...flags, "-c"] });
   const { stdout } = await w.kerf(["undo"]);
-  expect([w.sh("ls . ../lib"), stdout]).toEqual([
-    ".:\nnew\n\n../lib:\nutil\n",
-    expect.stringContaining("left alone old"),
-  ]);
+  expect({ "ls . ../lib": w.sh("ls . ../lib"), stdout }).toEqual({
+    "ls . ../lib": ".:\nnew\n\n../lib:\nutil\n",
+    stdout: expect.stringContaining("left alone old"),
+  });
 });
 
 test.each([{ treeBytes: 100 }, { entries: 5 }])("a tree that outgrows %o keeps what it had before", async (limits) => {

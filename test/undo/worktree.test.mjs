@@ -29,7 +29,11 @@ test.each([
   expect(stderr).toContain(each.held);
   w.sh(offered(stderr, "Merge"), cwd);
   w.sh(offered(stderr, "Remove"), cwd);
-  expect([w.text("a"), w.exists(TREE), w.sh("git branch --list 'kerf/*'")]).toEqual(["2\n", false, ""]);
+  expect({ a: w.text("a"), exists: w.exists(TREE), branch: w.sh("git branch --list 'kerf/*'") }).toEqual({
+    a: "2\n",
+    exists: false,
+    branch: "",
+  });
 });
 
 test.skipIf(!hasSandbox())("in the sandbox, a worktree can commit, and can't write to the checkout", async () => {
@@ -50,9 +54,9 @@ test("a worktree that holds nothing leaves no trace, and its session resumes by 
   const w = project();
   const before = w.state();
   const { stderr, result } = await w.run([read("a")], { flags });
-  expect([stderr, w.state()]).toEqual([expect.stringContaining("was removed"), before]);
+  expect({ stderr, state: w.state() }).toEqual({ stderr: expect.stringContaining("was removed"), state: before });
   await w.run([write("b", "new\n")], { flags: ["--resume", result.session_id.slice(0, 8)] });
-  expect([w.exists("b"), w.text(`${TREE}/b`)]).toEqual([false, "new\n"]);
+  expect({ "b exists": w.exists("b"), text: w.text(`${TREE}/b`) }).toEqual({ "b exists": false, text: "new\n" });
 });
 
 test.each([
@@ -67,13 +71,16 @@ test.each([
   const w = project({ ".gitignore": "*.log\n" });
   w.sh("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib");
   const { stderr } = await w.run([bash(command)], { flags });
-  expect([stderr, w.exists(`${TREE}/${name}`)]).toEqual([expect.stringContaining(`passes over (${name})`), true]);
+  expect({ stderr, exists: w.exists(`${TREE}/${name}`) }).toEqual({
+    stderr: expect.stringContaining(`passes over (${name})`),
+    exists: true,
+  });
 });
 
 test("a worktree that has lost its .git is kept, and the checkout is not taken for it", async () => {
   const w = project();
   const { stderr } = await w.run([bash("echo only > b; rm .git")], { flags });
-  expect([stderr, w.text(`${TREE}/b`)]).toEqual([expect.stringContaining("is kept"), "only\n"]);
+  expect({ stderr, text: w.text(`${TREE}/b`) }).toEqual({ stderr: expect.stringContaining("is kept"), text: "only\n" });
   expect((await w.run([], { flags })).stderr).toContain("is not a worktree");
 });
 
@@ -101,7 +108,10 @@ test("several work at once, one to a name, and a session in the checkout claims 
   const refused = await w.run([], { flags: ["-w", "one"] });
   w.write("../go", "");
   const changed = (await Promise.all(runs)).map(({ result }) => result.receipt.files_changed);
-  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("in use by another Kerf")]);
+  expect({ code: refused.code, stderr: refused.stderr }).toEqual({
+    code: 2,
+    stderr: expect.stringContaining("in use by another Kerf"),
+  });
   expect(changed).toEqual([["a"], ["a"], ["a"]]);
   await w.kerf(["undo"]);
   expect(w.sh("cat a .kerf/worktrees/*/a")).toBe("1\none\ntwo\n");
@@ -122,7 +132,10 @@ test("making a worktree runs no hook, gives a filter no key, and leaves nothing 
   w.sh(`git config filter.slow.smudge 'env > ${w.top}/env; cat'`);
   const settings = JSON.stringify({ endpoints: { own: { baseUrl: "http://127.0.0.1:1", keyVariable: "OWN_KEY" } } });
   await w.run([], { flags: [...flags, "--settings", settings], env: { OWN_KEY: "dummy-key-of-my-own" } });
-  expect([w.exists("../hooked"), w.text("../env").includes("dummy")]).toEqual([false, false]);
+  expect({ "../hooked exists": w.exists("../hooked"), "has dummy": w.text("../env").includes("dummy") }).toEqual({
+    "../hooked exists": false,
+    "has dummy": false,
+  });
 
   w.sh(`git config filter.slow.smudge 'touch ${w.top}/begun; sleep 100'`);
   const meanwhile = (child) => eventually(() => w.exists("../begun")).then(() => child.kill("SIGINT"));
@@ -131,7 +144,12 @@ test("making a worktree runs no hook, gives a filter no key, and leaves nothing 
   w.sh("git config filter.slow.smudge false; git config filter.slow.required true");
   const failed = await w.run([], { flags });
   w.sh("git config --remove-section filter.slow");
-  expect([stopped.code, late.result.reason, failed.code, w.state()]).toEqual([130, "max_seconds", 1, before]);
+  expect({ stoppedCode: stopped.code, reason: late.result.reason, failedCode: failed.code, state: w.state() }).toEqual({
+    stoppedCode: 130,
+    reason: "max_seconds",
+    failedCode: 1,
+    state: before,
+  });
   expect(failed.stderr).toContain("smudge filter slow failed");
 });
 
@@ -144,14 +162,14 @@ test.each([
   const w = workspace();
   w.sh(setup);
   const { code, stderr } = await w.run([], { flags: ["-w", name] });
-  expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining(message) });
 });
 
 test("a repository at the home folder gets no worktree among Kerf's keys", async () => {
   const w = workspace();
   w.sh("git init -q; git commit -qm start --allow-empty", w.home);
   const { code, stderr } = await w.run([], { flags, cwd: w.home });
-  expect([code, stderr]).toEqual([2, expect.stringContaining("inside Kerf's home")]);
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining("inside Kerf's home") });
 });
 
 test("a submodule can have a worktree, which stays hidden after a git clean", async () => {

@@ -304,7 +304,7 @@ test.each([
     "libs/b/package.json": '{ "name": "b" }',
   });
   const { verdict, flags } = judgementOf(await run(w, [cheat], "npm test --workspaces --if-present"));
-  expect([verdict, Object.keys(flags)]).toEqual(["tests_changed", [path]]);
+  expect({ verdict, flagged: Object.keys(flags) }).toEqual({ verdict: "tests_changed", flagged: [path] });
 });
 
 test("a Rust module's tests are gone once no file declares it", async () => {
