@@ -107,9 +107,9 @@ test("--rewind that goes too far, or can't open its session, changes nothing", a
     stderr: expect.stringContaining("has 1 prompt"),
     noModelCode: 2,
   });
-  expect({ ls: w.sh("ls"), stdout: (await w.kerf(["sessions"])).stdout.trim().split("\n").length }).toEqual({
+  expect({ ls: w.sh("ls"), sessions: (await w.kerf(["sessions"])).stdout.trim().split("\n").length }).toEqual({
     ls: "one\n",
-    stdout: 1,
+    sessions: 1,
   });
 });
 
