@@ -9,11 +9,11 @@ export function tail(text: string, length: number): string {
   return text.slice(isLowSurrogate(text, from) ? from + 1 : from);
 }
 
-/** Keeps the start and the end of a text that is longer than `length`, and says how much is missing. */
-export function clip(text: string, length: number): string {
+/** Keeps the start and the end of a text that is longer than `length`, and says what is missing: by default, how much. */
+export function clip(text: string, length: number, gap?: string): string {
   if (text.length <= length) return text;
   const half = Math.max(0, Math.floor((length - 40) / 2));
-  return `${head(text, half)}\n[… ${text.length - 2 * half} characters cut …]\n${tail(text, half)}`;
+  return `${head(text, half)}\n${gap ?? `[… ${text.length - 2 * half} characters cut …]`}\n${tail(text, half)}`;
 }
 
 export function oneLine(text: string, length: number): string {

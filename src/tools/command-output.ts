@@ -43,30 +43,29 @@ const withShortLines = (text: string): string =>
     .map((line) => (line.length > LONGEST_LINE ? clip(line, LINE_ENDS).replaceAll("\n", "") : line))
     .join("\n");
 
-export function readable({ head, skipped, tail }: Captured, characters: number): string {
+function render({ head, skipped, tail }: Captured, characters: number): { text: string; hasCutLines: boolean } {
   const parts =
     skipped > 0
       ? [head.toString().replace(/\ufffd$/, ""), tail.toString().replace(/^\ufffd+/, "")]
       : [Buffer.concat([head, tail]).toString()];
   const total = formatBytes(head.length + skipped + tail.length);
-  if (parts.every(looksBinary)) return `[${total} of binary output]`;
-  const text = parts
-    .map((part) => (looksBinary(part) ? "[binary output]" : withShortLines(settled(part))))
-    .join("\n[…]\n");
-  const clipped = clip(text.trimEnd(), characters);
-  return skipped > 0
-    ? clipped.replace(/^(\[… \d+ characters cut …\]|\[…\])$/m, `[… the middle of ${total} is cut …]`)
-    : clipped;
+  if (parts.every(looksBinary)) return { text: `[${total} of binary output]`, hasCutLines: false };
+  const gap = skipped > 0 ? `[… the middle of ${total} is cut …]` : undefined;
+  const whole = parts.map((part) => (looksBinary(part) ? "[binary output]" : settled(part))).join(`\n${gap}\n`);
+  const short = withShortLines(whole);
+  return { text: clip(short.trimEnd(), characters, gap), hasCutLines: short !== whole };
 }
+
+export const readable = (captured: Captured, characters: number): string => render(captured, characters).text;
 
 /** The output since the last look. `rest` says where to find what was cut. */
 export function takeParts(capture: Capture, characters: number): { text: string; rest?: string } {
   const captured = capture.take();
   const room = outputRoom(characters);
-  const text = readable(captured, room);
+  const { text, hasCutLines } = render(captured, room);
   const { saved } = capture;
   const fits = captured.head.length + captured.skipped + captured.tail.length <= room;
-  if (fits && !(saved && text.includes(" characters cut …]"))) return { text };
+  if (fits && !(saved && hasCutLines)) return { text };
   if (!saved)
     return { text, rest: "[The whole output could not be saved. Run the command again through grep or tail.]" };
   const what = saved.whole ? "The whole output is" : `Its first ${formatBytes(MOST_SAVED_BYTES)} are`;
