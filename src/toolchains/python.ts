@@ -224,6 +224,7 @@ export const python: Toolchain = {
   readers: { pytest: readPytest, unittest: readUnittest },
   noise:
     /^((E +)?File "|Traceback |<frozen |\S+\.py:\d+:( in \S+| \w+)?$|=+ .* =+$|platform |rootdir: |plugins: |collected )/,
+  place: /File "([^"\n]+)", line (\d+)/,
 
   testNames: /^(test_.*|tests?)\.py$/,
   configNames: [

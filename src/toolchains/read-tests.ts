@@ -10,7 +10,7 @@ import type { FailureText, Reading } from "./toolchain.ts";
 const MOST = { failures: 200, described: 5, lines: 10, places: 8, characters: 200 };
 /** No runner's own line is longer, and no pattern is given the time that a longer one could take. */
 const LONG_LINE = /^(.{2000}).+/gm;
-const PLACE = /File "([^"\n]+)", line (\d+)|(?<![\w./@~+-])([\w./@~+-]+\.[a-z]\w*):\[?(\d+)/g;
+const PLACE = /(?<![\w./@~+-])([\w./@~+-]+\.[a-z]\w*):\[?(\d+)/;
 
 /** Where a path leads, and where its file is read. A fork has its own answers. */
 const OWN_TREE = { resolve: (path: string) => realPath(path), locate: (path: string) => path };
@@ -31,9 +31,12 @@ export const tellsOfTimeout = (output: string): boolean => TOOLCHAINS.some(({ ti
 /** The lines of the project that a text names. */
 export function findPlaces(text: string, root: string): TestFailure["places"] {
   const places = new Map<string, TestFailure["places"][number]>();
-  for (const [, quoted, quotedLine, bare = "", bareLine] of withoutRoot(text, root).matchAll(PLACE)) {
-    const path = (quoted ?? bare).replace(/^\.\//, "");
-    const line = Number(quotedLine ?? bareLine);
+  const named = withoutRoot(text, root);
+  const patterns = [PLACE, ...TOOLCHAINS.flatMap(({ place }) => place ?? [])];
+  const found = patterns.flatMap((pattern) => [...named.matchAll(new RegExp(pattern, "g"))]);
+  for (const [, written = "", number] of found.sort((a, b) => a.index - b.index)) {
+    const path = written.replace(/^\.\//, "");
+    const line = Number(number);
     const isOutside = /^(\/|\.\.\/|<)/.test(path) || TOOLCHAINS.some(({ installs }) => installs?.folder.test(path));
     if (!isOutside) places.set(`${path}:${line}`, { path, line });
   }

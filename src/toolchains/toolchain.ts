@@ -18,6 +18,8 @@ export interface Toolchain {
   readers?: Record<string, Reader>;
   /** Trimmed lines of output that tell nothing of the project's code: frames, banners and progress. */
   noise?: RegExp;
+  /** Finds a line of source that its output names other than as `path:line`. The groups are the path and the line. */
+  place?: RegExp;
   /** Finds its word that `timeout` ended a command, whose own exit code it hides. */
   timedOut?: RegExp;
 
