@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentContext, ContentBlock, InitializeRequest, PromptResponse } from "@agentclientprotocol/sdk";
 import {
   contextTokens,
-  describeJobState,
+  describeJob,
   followJobs,
   isCostKnown,
   modeOf,
@@ -200,7 +200,7 @@ export class Thread implements ThreadView {
     session.subscribe((entry) => this.#show(() => this.transcript.entry(entry, session)));
     const { transcript } = this;
     followJobs(session, (id, job) => {
-      const title = `Job ${id} ${describeJobState(job)}: ${oneLine(job.text, 200)}`;
+      const title = describeJob(id, job);
       const output = readable(job.output.peek(), JOB_TAIL_CHARACTERS);
       const status = job.exitCode === 0 ? "completed" : "failed";
       this.#show(() => transcript.background(`job-${id}@${job.startedAt}`, title, status, output));

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
 import { LogFile } from "../store/log-file.ts";
-import { createLog, forkLog, type OpenLog, resumeLog } from "../store/open-session.ts";
+import { createLog, branchLog, type OpenLog, resumeLog } from "../store/open-session.ts";
 import { readEntries } from "../store/read-log.ts";
 import { findSession, latestSession, sessionsFolder } from "../store/sessions.ts";
 import { realPath, statOf } from "../workspace/paths.ts";
@@ -56,6 +56,6 @@ export function openLog(
   let opened: OpenLog;
   if (!source) opened = createLog(sessionsFolder(env.kerfHome, root), warn, id);
   else if (rewind) opened = rewindLog({ ...rewind, source, home: env.kerfHome, root, name, id, warn });
-  else opened = fork ? forkLog(source, env.kerfHome, root, name, warn, { id }) : resumeLog(source, root, warn);
+  else opened = fork ? branchLog(source, env.kerfHome, root, name, warn, { id }) : resumeLog(source, root, warn);
   return trace ? withTrace(opened, resolve(env.cwd, trace), warn) : opened;
 }

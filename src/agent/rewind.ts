@@ -1,4 +1,4 @@
-// Goes back to before one of a session's prompts. It is a fork at that place in the log, so nothing is erased.
+// Goes back to before one of a session's prompts. It is a branch at that place in the log, so nothing is erased.
 import { mkdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { UsageError } from "../base/errors.ts";
@@ -7,7 +7,7 @@ import { tell } from "../core/notes.ts";
 import { readLogHeader, listPrompts } from "../store/branches.ts";
 import { tryLock } from "../workspace/lock.ts";
 import { laterName } from "../store/names.ts";
-import { forkLog, type OpenLog } from "../store/open-session.ts";
+import { branchLog, type OpenLog } from "../store/open-session.ts";
 import { newSessionId, REWINDING, sessionsFolder, sideFolder } from "../store/sessions.ts";
 import { namesIn } from "../workspace/paths.ts";
 import type { UndoStore } from "../undo/store.ts";
@@ -24,7 +24,7 @@ export interface RewoundLog extends OpenLog {
     prompt: string;
     /** The model that the session last had, which it keeps. */
     model?: string;
-    /** Takes the files back too, once the session has opened. A fork that is closed before that is removed. */
+    /** Takes the files back too, once the session has opened. A branch that is closed before that is removed. */
     finish(place: UndoStore): Promise<void>;
   };
 }
@@ -38,16 +38,16 @@ interface RewindRequest extends Rewind {
   warn(message: string): void;
 }
 
-function removeFork(log: string): void {
+function removeBranch(log: string): void {
   for (const path of [log, `${log}.lock`, sideFolder(log)]) rmSync(path, { recursive: true, force: true });
 }
 
-/** Removes the forks of rewinds that were killed. */
+/** Removes the branches of rewinds that were killed. */
 export function sweepRewinds(folder: string): void {
   for (const mark of namesIn(folder).filter((name) => name.endsWith(REWINDING))) {
     const unmark = tryLock(join(folder, mark));
     if (typeof unmark === "number") continue;
-    removeFork(join(folder, basename(mark, REWINDING)));
+    removeBranch(join(folder, basename(mark, REWINDING)));
     unmark();
   }
 }
@@ -67,12 +67,12 @@ export function rewindLog({
   if (header.root !== root) throw new UsageError(`That session belongs to ${header.root}. Rewind it there.`);
   const prompts = latestPrompts(listPrompts(source), back);
   const cut = prompts.at(-1);
-  // Were the fork the latest session before the files are back, trying again would go back from there.
+  // Were the branch the latest session before the files are back, trying again would go back from there.
   const folder = sessionsFolder(home, root);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const unmark = tryLock(join(folder, `${id}.jsonl${REWINDING}`));
   if (typeof unmark === "number") throw new UsageError(`Another Kerf is making the session ${id}.`);
-  const opened = forkLog(source, home, root, name ?? laterName(source) ?? header.name, warn, { cut, id });
+  const opened = branchLog(source, home, root, name ?? laterName(source) ?? header.name, warn, { cut, id });
   const prompt = cut?.text ?? "";
   let isFinished = false;
 
@@ -102,7 +102,7 @@ export function rewindLog({
     close() {
       opened.close();
       if (isFinished) return;
-      removeFork(opened.path);
+      removeBranch(opened.path);
       unmark();
     },
   };

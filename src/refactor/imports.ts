@@ -8,13 +8,13 @@ import {
   type ItemText,
   type Module,
   outermostFunction,
-  type Scope,
+  type LexicalScope,
   type Span,
   startOf,
   UNTRACED,
   type Use,
 } from "./module.ts";
-import { languageOf, placeOf, type Project } from "./project.ts";
+import { languageOf, placeOf, type CodeProject } from "./project.ts";
 
 export interface WantedImport {
   module: Module;
@@ -27,7 +27,7 @@ export interface WantedImport {
   /** The code that needs it. Empty where that is not known, or where it is passed on. */
   uses: Use[];
   /** The function that it goes in, or the `if` that it goes under. */
-  inside?: Scope;
+  inside?: LexicalScope;
   condition?: string;
 }
 
@@ -49,14 +49,14 @@ export function findEndOfImports({ statements, imports }: Module): Span | undefi
 }
 
 export class Imports {
-  readonly #project: Project;
+  readonly #project: CodeProject;
   readonly #edits: Edits;
   /** Whose imports the others follow, if a file has none to go by. */
   readonly #model: Module;
   readonly #dropped = new Set<Item>();
   #wanted: WantedImport[] = [];
 
-  constructor(project: Project, edits: Edits, model: Module) {
+  constructor(project: CodeProject, edits: Edits, model: Module) {
     this.#project = project;
     this.#edits = edits;
     this.#model = model;

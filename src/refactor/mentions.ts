@@ -2,7 +2,7 @@
 import { escapeRegExp } from "../base/text.ts";
 import { type Edits } from "./edits.ts";
 import { isInside, type Span } from "./module.ts";
-import { languageOf, type Project } from "./project.ts";
+import { languageOf, type CodeProject } from "./project.ts";
 import { listItems, quoteLine } from "./references.ts";
 
 export interface Respelling {
@@ -28,7 +28,7 @@ export const looksLikeCode = (name: string): boolean => /_|.\p{Lu}/u.test(name);
 
 /** Makes the respellings, which all hold `word`, and notes each other place outside code that has `listed`. */
 export async function mendMentions(
-  project: Project,
+  project: CodeProject,
   edits: Edits,
   word: string,
   respellings: Respelling[],

@@ -32,14 +32,14 @@ export interface Parameter extends Span {
   isImplicit?: boolean;
 }
 
-export interface Scope {
+export interface LexicalScope {
   module: Module;
-  parent?: Scope;
+  parent?: LexicalScope;
   kind: "module" | "function" | "class" | "block";
   /** Each array stands for one variable, and is compared by identity. */
   names: Map<string, Binding[]>;
   /** Names that it assigns but does not own, each with the scope that does. */
-  borrowed?: Map<string, Scope | undefined>;
+  borrowed?: Map<string, LexicalScope | undefined>;
   /** For a function: where its first statement starts, if another can go there. */
   firstStatement?: number;
   parameters?: List<Parameter>;
@@ -52,7 +52,7 @@ export interface Binding {
   word: Word;
   item?: Item;
   /** The function's or class's own scope, if it names one. */
-  body?: Scope;
+  body?: LexicalScope;
   /** The class that it holds an instance of, if the code says so. */
   type?: Use;
   /** An interface or a type alias, which is gone once the code runs. */
@@ -70,7 +70,7 @@ export interface Step extends Word {
 
 /** A name and the members that follow it, as in `a.b().c`. A declaration is a use too. */
 export interface Use {
-  scope: Scope;
+  scope: LexicalScope;
   steps: Step[];
   /** What the first step is a member of: an expression with no name, the import path, or an imported module. */
   origin?: "unknown" | "path" | Import;
@@ -90,13 +90,13 @@ export interface Item extends Span {
   /** An export that is written `alias: source`. */
   isKeyed?: boolean;
   /** Where the source is found. */
-  from: Import | Scope;
+  from: Import | LexicalScope;
 }
 
 export type ImportForm = "import" | "import type" | "export" | "export type" | "require" | "await import";
 
 export interface Import extends Span {
-  scope: Scope;
+  scope: LexicalScope;
   form: ImportForm;
   specifier: Word;
   items: Item[];
@@ -112,7 +112,7 @@ export interface Module {
   path: string;
   text: string;
   language: Language;
-  top: Scope;
+  top: LexicalScope;
   uses: Use[];
   imports: Import[];
   /** By exported name. Undefined where every name at the top level can be imported. */
@@ -169,8 +169,8 @@ export const isImport = (from: Item["from"] | Use["origin"]): from is Import =>
   typeof from === "object" && "specifier" in from;
 
 /** The variable that a name means at an offset. A class's names are seen only directly in its body. */
-export function lookUp(from: Scope, name: string, at = Infinity): Binding[] | undefined {
-  for (let scope: Scope | undefined = from; scope; scope = scope.parent) {
+export function lookUp(from: LexicalScope, name: string, at = Infinity): Binding[] | undefined {
+  for (let scope: LexicalScope | undefined = from; scope; scope = scope.parent) {
     const bindings = scope.names.get(name);
     const isSeen = ({ word, after = 0 }: Binding): boolean => word.start === at || after <= at;
     if (bindings && (scope.kind !== "class" || (scope === from && bindings.some(isSeen)))) return bindings;
@@ -179,14 +179,14 @@ export function lookUp(from: Scope, name: string, at = Infinity): Binding[] | un
 }
 
 /** The outermost function around a scope. What is in none runs when the file is loaded. */
-export function outermostFunction(from: Scope): Scope | undefined {
+export function outermostFunction(from: LexicalScope): LexicalScope | undefined {
   const outer = from.parent && outermostFunction(from.parent);
   return outer ?? (from.kind === "function" ? from : undefined);
 }
 
 export const startOf = ({ steps }: Use): Step => steps[0] as Step;
 
-export function findUsesOf(scope: Scope, name: string): Use[] {
+export function findUsesOf(scope: LexicalScope, name: string): Use[] {
   const variable = lookUp(scope, name);
   const isOne = (use: Use): boolean =>
     startOf(use).text === name && lookUp(use.scope, name, startOf(use).start) === variable;

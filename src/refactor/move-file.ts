@@ -14,12 +14,12 @@ import {
   startOf,
   UNTRACED,
 } from "./module.ts";
-import { isModule, placeOf, type Project } from "./project.ts";
+import { isModule, placeOf, type CodeProject } from "./project.ts";
 import { nameModule, quoteLine } from "./references.ts";
 import { checkFree } from "./rename.ts";
 
 export interface Relocation {
-  project: Project;
+  project: CodeProject;
   edits: Edits;
   imports: Imports;
   source: Module;

@@ -7,12 +7,12 @@ import {
   lookUp,
   type Module,
   type Parameter,
-  type Scope,
+  type LexicalScope,
   startOf,
 } from "./module.ts";
 
-import { isClass, placeOf, type Project } from "./project.ts";
-import { type Definition, findReferences, quoteLine, type Reference, type Unsure } from "./references.ts";
+import { isClass, placeOf, type CodeProject } from "./project.ts";
+import { type DefinitionSite, findReferences, quoteLine, type Reference, type Unsure } from "./references.ts";
 import { checkFree, renameStep } from "./rename.ts";
 
 export interface ParameterChange {
@@ -31,12 +31,12 @@ interface Declared {
   hasDefault: boolean;
 }
 
-type Signature = Scope & { parameters: List<Parameter> };
+type Signature = LexicalScope & { parameters: List<Parameter> };
 
 /** The function with its overloads and overrides, and the places that name it. A class stands for its constructor. */
 async function findFamily(
-  project: Project,
-  definition: Definition,
+  project: CodeProject,
+  definition: DefinitionSite,
   unsure: Unsure,
 ): Promise<[Signature[], Reference[]]> {
   const { name, module, bindings } = definition;
@@ -74,7 +74,7 @@ function addParameter(edits: Edits, body: Signature, { text, name, hasDefault }:
   const { module, parameters } = body;
   const { entries, close } = parameters;
   const where = placeOf(module, { start: Math.max(close, entries[0]?.start ?? 0), end: 0 });
-  const isWithin = (scope?: Scope): boolean => scope !== undefined && (scope === body || isWithin(scope.parent));
+  const isWithin = (scope?: LexicalScope): boolean => scope !== undefined && (scope === body || isWithin(scope.parent));
   const taken = module.uses.find((use) => !use.origin && startOf(use).text === name && isWithin(use.scope));
   if (taken) throw new Error(`${name} already means something else, at ${placeOf(module, startOf(taken))}.`);
   const gathers = entries.some((each) => each.gathers === "positional");
@@ -123,9 +123,9 @@ function passArgument(
 }
 
 export async function changeParameter(
-  project: Project,
+  project: CodeProject,
   edits: Edits,
-  definition: Definition,
+  definition: DefinitionSite,
   change: ParameterChange,
 ): Promise<void> {
   const text = change.declaration.trim();

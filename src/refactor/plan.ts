@@ -6,7 +6,7 @@ import { Imports } from "./imports.ts";
 import { makeRoomInPackage, moveFile } from "./move-file.ts";
 import { moveDefinitions } from "./move.ts";
 import { changeParameter } from "./parameter.ts";
-import { languageOf, Project, readModule } from "./project.ts";
+import { languageOf, CodeProject, readModule } from "./project.ts";
 import { findDefinition, type Unsure, UnsureError } from "./references.ts";
 import { renameDefinition } from "./rename.ts";
 
@@ -35,9 +35,9 @@ export interface PlannedFile {
 }
 
 /** `notes` are what it left alone, or for a refusal the places to decide about. */
-export type Plan = { files: PlannedFile[]; notes: string[] } | { refusal: string; notes: string[] };
+export type RefactorPlan = { files: PlannedFile[]; notes: string[] } | { refusal: string; notes: string[] };
 
-async function move(project: Project, edits: Edits, { path, names, to, unsure }: Refactoring): Promise<void> {
+async function move(project: CodeProject, edits: Edits, { path, names, to, unsure }: Refactoring): Promise<void> {
   const source = await project.open(path);
   if (languageOf(to) !== source.language) throw new Error(`${to} is not a file of the same language as ${path}.`);
   if (to === path) throw new Error(`${to} is the file itself.`);
@@ -56,7 +56,7 @@ async function move(project: Project, edits: Edits, { path, names, to, unsure }:
   await (names || project.files.paths.has(to) ? moveDefinitions(relocation, names, unsure) : moveFile(relocation));
 }
 
-async function gather(project: Project, edits: Edits, refactoring: Refactoring): Promise<void> {
+async function gather(project: CodeProject, edits: Edits, refactoring: Refactoring): Promise<void> {
   const { op, path, names = [], to, replaces, value, calls = "all", keep_public, unsure } = refactoring;
   if ((await project.read(path)) === undefined) throw new Error(`${path} is no source file that Kerf can read.`);
   if (op === "move") return move(project, edits, refactoring);
@@ -71,7 +71,7 @@ async function gather(project: Project, edits: Edits, refactoring: Refactoring):
   return changeParameter(project, edits, definition, { declaration: to, replaces, valueFor, unsure });
 }
 
-async function listFiles(project: Project, edits: Edits): Promise<PlannedFile[]> {
+async function listFiles(project: CodeProject, edits: Edits): Promise<PlannedFile[]> {
   const planned = new Map<string, PlannedFile>();
   for (const path of [...edits.moves.keys(), ...edits.deleted, ...edits.files.map((file) => file.path)]) {
     const before = await project.read(path);
@@ -93,8 +93,12 @@ async function listFiles(project: Project, edits: Edits): Promise<PlannedFile[]>
 }
 
 /** `paths` are the files that may be read, from the root. */
-export async function planRefactoring(job: { root: string; paths: string[]; refactoring: Refactoring }): Promise<Plan> {
-  const project = new Project({ root: job.root, paths: new Set(job.paths) });
+export async function planRefactoring(job: {
+  root: string;
+  paths: string[];
+  refactoring: Refactoring;
+}): Promise<RefactorPlan> {
+  const project = new CodeProject({ root: job.root, paths: new Set(job.paths) });
   const edits = new Edits();
   try {
     await gather(project, edits, job.refactoring);

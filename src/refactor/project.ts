@@ -17,7 +17,7 @@ import {
   lookUp,
   type Module,
   type ProjectFiles,
-  type Scope,
+  type LexicalScope,
   type Span,
   UNTRACED,
   type Use,
@@ -57,7 +57,7 @@ export async function readModule(path: string, text: string): Promise<Module> {
   return module;
 }
 
-export class Project {
+export class CodeProject {
   readonly files: ProjectFiles;
   readonly #texts = new Map<string, Promise<string | undefined>>();
   readonly #modules = new Map<string, Promise<Module>>();
@@ -137,7 +137,7 @@ export class Project {
     return isFound(whole) ? whole : undefined;
   }
 
-  async findName(scope: Scope, name: string, at?: number, seen = new Set<unknown>()): Promise<Meaning> {
+  async findName(scope: LexicalScope, name: string, at?: number, seen = new Set<unknown>()): Promise<Meaning> {
     const { module } = scope;
     const bindings = lookUp(scope, name, at);
     if (bindings && scope.kind === "class" && bindings === scope.names.get(name))
@@ -157,7 +157,7 @@ export class Project {
   }
 
   /** Every override of a method means the one in the furthest base. A constructor is the nearest one. */
-  async findInClass(body: Scope, name: string, below: Scope[] = []): Promise<Found | undefined> {
+  async findInClass(body: LexicalScope, name: string, below: LexicalScope[] = []): Promise<Found | undefined> {
     const bindings = body.names.get(name);
     const own = bindings && { module: body.module, bindings, via: [] };
     if (own && name === body.module.language.constructorName) return own;
@@ -212,7 +212,7 @@ export class Project {
     if (!isFound(owner)) return owner;
     const exported = owner.bindings ? undefined : await this.#findExport(owner.module, name, seen);
     if (exported) return exported;
-    const bodies = new Set<Scope | undefined>();
+    const bodies = new Set<LexicalScope | undefined>();
     for (const binding of (await this.asCalled(owner))?.bindings ?? [])
       bodies.add(await this.#findClass(binding, seen));
     const [body] = bodies;
@@ -220,7 +220,7 @@ export class Project {
   }
 
   /** The class that a name is, or holds an instance of. */
-  async #findClass(binding: Binding, seen: Set<unknown>): Promise<Scope | undefined> {
+  async #findClass(binding: Binding, seen: Set<unknown>): Promise<LexicalScope | undefined> {
     if (isClass(binding)) return binding.body;
     if (!binding.type || seen.has(binding)) return undefined;
     const type = (await this.resolve(binding.type, new Set(seen).add(binding))).at(-1);

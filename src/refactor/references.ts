@@ -2,9 +2,9 @@
 import { posix } from "node:path";
 import { WHOLE_EXPORT } from "./languages/script-imports.ts";
 import type { Binding, Item, Module, Step, Use } from "./module.ts";
-import { type Found, isClass, isFound, type Meaning, placeOf, type Project } from "./project.ts";
+import { type Found, isClass, isFound, type Meaning, placeOf, type CodeProject } from "./project.ts";
 
-export interface Definition extends Found {
+export interface DefinitionSite extends Found {
   name: string;
   bindings: Binding[];
   isMember: boolean;
@@ -37,7 +37,7 @@ export class UnsureError extends Error {
 }
 
 /** `name` is at the top level of the module, or is `Class.member`. An imported name leads to its definition. */
-export async function findDefinition(project: Project, module: Module, qualified: string): Promise<Definition> {
+export async function findDefinition(project: CodeProject, module: Module, qualified: string): Promise<DefinitionSite> {
   const [first = "", member, ...deeper] = qualified.split(".");
   const offered = module.exports?.get(first);
   const top =
@@ -66,7 +66,11 @@ export const quoteLine = (module: Pick<Module, "path" | "text">, { start }: { st
 };
 
 /** It follows the name through aliases too. */
-export async function findReferences(project: Project, definition: Definition, unsure: Unsure): Promise<References> {
+export async function findReferences(
+  project: CodeProject,
+  definition: DefinitionSite,
+  unsure: Unsure,
+): Promise<References> {
   const { name, bindings, isMember, module: home } = definition;
   const names = new Set([name]);
   const searches = new Set([name]);

@@ -1,9 +1,9 @@
 // Renames a definition.
 import type { Edits } from "./edits.ts";
 import { looksLikeCode, mendMentions, type Respelling } from "./mentions.ts";
-import { isImport, type Item, lookUp, type Module, type Scope, startOf, type Step, type Use } from "./module.ts";
-import { placeOf, type Project } from "./project.ts";
-import { type Definition, findReferences, type References, type Unsure } from "./references.ts";
+import { isImport, type Item, lookUp, type Module, type LexicalScope, startOf, type Step, type Use } from "./module.ts";
+import { placeOf, type CodeProject } from "./project.ts";
+import { type DefinitionSite, findReferences, type References, type Unsure } from "./references.ts";
 
 export interface Renaming {
   to: string;
@@ -17,7 +17,7 @@ function checkName(name: string): void {
 }
 
 /** Throws if the name is taken where a variable is to get it: by another variable, or by a built-in that is used. */
-export function checkFree(scope: Scope, name: string): void {
+export function checkFree(scope: LexicalScope, name: string): void {
   const isBuiltIn = (use: Use): boolean => !use.origin && startOf(use).text === name && !lookUp(use.scope, name);
   const rival = lookUp(scope, name)?.[0]?.word ?? scope.module.uses.find(isBuiltIn)?.steps[0];
   if (rival) throw new Error(`${name} already means something else, at ${placeOf(scope.module, rival)}.`);
@@ -43,7 +43,7 @@ function renameInItem(edits: Edits, module: Module, item: Item, to: string, keep
   if (rival) throw new Error(`${to} is already exported, at ${placeOf(module, rival)}.`);
 }
 
-async function checkMemberFree(project: Project, { uses }: References, to: string): Promise<void> {
+async function checkMemberFree(project: CodeProject, { uses }: References, to: string): Promise<void> {
   for (const { use } of uses.filter(({ use: { scope, writes } }) => writes && scope.kind === "class")) {
     const rival = await project.findInClass(use.scope, to);
     const word = rival?.bindings?.[0]?.word;
@@ -52,7 +52,11 @@ async function checkMemberFree(project: Project, { uses }: References, to: strin
 }
 
 /** Whether nothing else in the project is defined under its name. */
-async function isOnlyOne(project: Project, { name, module }: Definition, { uses }: References): Promise<boolean> {
+async function isOnlyOne(
+  project: CodeProject,
+  { name, module }: DefinitionSite,
+  { uses }: References,
+): Promise<boolean> {
   const own = new Set(uses.map(({ use }) => use));
   const defines = (use: Use): boolean => Boolean(use.writes) && startOf(use).text === name && !own.has(use);
   const modules = await project.openWith(name, module.language);
@@ -60,9 +64,9 @@ async function isOnlyOne(project: Project, { name, module }: Definition, { uses 
 }
 
 export async function renameDefinition(
-  project: Project,
+  project: CodeProject,
   edits: Edits,
-  definition: Definition,
+  definition: DefinitionSite,
   { to, keepsPublicName, unsure }: Renaming,
 ): Promise<void> {
   const { name, module: home, isMember } = definition;

@@ -42,12 +42,12 @@ export function listPrompts(log: string): LoggedPrompt[] {
   return prompts.reverse();
 }
 
-/** For a fork that does not say when it was made: just after the last entry that it has in common with its parent. */
-function partingMs(fork: string, parent: string): number {
+/** For a branch that does not say when it was made: just after the last entry that it has in common with its parent. */
+function partingMs(branch: string, parent: string): number {
   if (!existsSync(parent)) return 0;
   const parentTimes = new Map(Array.from(readEntries(parent), ({ seq, time }) => [seq, time] as const));
   let sharedMs = 0;
-  for (const { seq, time } of readEntries(fork)) if (parentTimes.get(seq) === time) sharedMs = Date.parse(time);
+  for (const { seq, time } of readEntries(branch)) if (parentTimes.get(seq) === time) sharedMs = Date.parse(time);
   return sharedMs + 1;
 }
 

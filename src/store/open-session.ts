@@ -90,7 +90,7 @@ export function resumeLog(path: string, root: string, warn: Warn): OpenLog {
 }
 
 /** A copy under a new id that belongs to `root`, of what comes before `cut`. The original is only read, so it may be running. */
-export function forkLog(
+export function branchLog(
   source: string,
   home: string,
   root: string,

@@ -8,7 +8,7 @@ import { WORKTREES } from "../workspace/git.ts";
 import { laterName } from "./names.ts";
 import { readLines, parseEntry } from "./read-log.ts";
 
-/** Ends the name of a mark beside a rewind's fork. Until the files are back too, that fork is not a session yet. */
+/** Ends the name of a mark beside a rewind's branch. Until the files are back too, that branch is not a session yet. */
 export const REWINDING = ".rewinding";
 
 export interface SessionSummary {

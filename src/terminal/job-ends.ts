@@ -1,6 +1,5 @@
 // How the end of a background job is shown.
-import { describeJobState } from "../agent/hosting/controls.ts";
-import { oneLine } from "../base/text.ts";
+import { describeJob } from "../agent/hosting/controls.ts";
 import type { Command } from "../shell/command.ts";
 import { readable } from "../tools/command-output.ts";
 import { tailRows } from "./calls.ts";
@@ -11,7 +10,7 @@ const TAIL_CHARACTERS = 2000;
 /** The output is only peeked at, so that the model still gets it. */
 export function jobEndRows(id: string, job: Command, width: number): string[] {
   const failed = job.exitCode !== 0;
-  const text = `Job ${id} ${describeJobState(job)}: ${oneLine(job.text, 200)}`;
+  const text = describeJob(id, job);
   const tail = failed ? tailRows(readable(job.output.peek(), TAIL_CHARACTERS), width) : [];
   return [...paragraphs(text, width, failed ? red : dim), ...tail];
 }

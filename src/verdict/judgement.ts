@@ -137,7 +137,7 @@ function judgePass(evidence: Evidence, now: TestRun): Finding {
   return flags.some(isDoubt) ? unproven(summary) : { verdict: "verified", summary, flags };
 }
 
-function decide(evidence: Evidence): Finding {
+function reachVerdict(evidence: Evidence): Finding {
   const { check, suite, changed, obstacle } = evidence;
   const unchecked = (summary: string): Finding => ({ verdict: "unchecked", summary });
   if (!check) return unchecked(obstacle ?? "Nothing ran");
@@ -157,7 +157,7 @@ function decide(evidence: Evidence): Finding {
 }
 
 export function judgeEvidence(evidence: Evidence): Ruling {
-  const { verdict, weakened, doubt, ...finding } = decide(evidence);
+  const { verdict, weakened, doubt, ...finding } = reachVerdict(evidence);
   const { check, suite, oldTests, testChanges, coverage } = evidence;
   const flaky = [check, suite].flatMap((trial): Flag[] =>
     trial?.wasFlaky ? [{ kind: "flaky", detail: `${quoted(trial.now)} failed once, and then passed` }] : [],

@@ -6,7 +6,7 @@ import { requestSize, wireTraitsOf } from "../../core/request.ts";
 import type { State } from "../../core/state.ts";
 import type { Session } from "../session.ts";
 import type { Subagent } from "../subagents/subagents.ts";
-import { count, dollars, duration } from "../../base/text.ts";
+import { count, dollars, duration, oneLine } from "../../base/text.ts";
 import type { Command } from "../../shell/command.ts";
 
 /** To the user, planning is one more mode. */
@@ -70,6 +70,9 @@ export function describeJobState({ running, startedAt, wasStopped, exitCode }: C
   if (running) return `running, ${duration(Date.now() - startedAt)}`;
   return wasStopped ? "stopped" : `ended, ${exitCode === null ? "no exit code" : `exit ${exitCode}`}`;
 }
+
+export const describeJob = (id: string, job: Command): string =>
+  `Job ${id} ${describeJobState(job)}: ${oneLine(job.text, 200)}`;
 
 export function describeSubagentState({ status, spend, startedAt }: Subagent): string {
   const seconds = `${Math.floor((Date.now() - startedAt) / 1000)}s`;

@@ -1,6 +1,6 @@
 // Reads Python's scopes, names and imports.
 import type { Node } from "web-tree-sitter";
-import type { Argument, Binding, Import, Item, List, Module, Parameter, Scope, Use, Word } from "../module.ts";
+import type { Argument, Binding, Import, Item, List, Module, Parameter, LexicalScope, Use, Word } from "../module.ts";
 import {
   addBinding,
   addUse,
@@ -59,14 +59,14 @@ const SYNTAX: ChainSyntax = {
   visit,
 };
 
-function bindTarget(node: Node, scope: Scope, facts?: Omit<Binding, "word">): void {
+function bindTarget(node: Node, scope: LexicalScope, facts?: Omit<Binding, "word">): void {
   if (node.type === "identifier") declare(scope, wordOf(node), facts);
   else if (PATTERNS.test(node.type)) for (const child of node.namedChildren) bindTarget(child, scope);
   else visit(node, scope);
 }
 
 /** A name in quotes counts too. Gives the use, if the whole annotation is one. */
-function readAnnotation(node: Node | undefined, scope: Scope): Use | undefined {
+function readAnnotation(node: Node | undefined, scope: LexicalScope): Use | undefined {
   if (!node) return undefined;
   const { uses } = scope.module;
   const first = uses.length;
@@ -81,7 +81,7 @@ function readAnnotation(node: Node | undefined, scope: Scope): Use | undefined {
   return uses.length === first + 1 ? uses[first] : undefined;
 }
 
-function readParameter(node: Node, body: Scope, outer: Scope, receiver?: Use): Parameter {
+function readParameter(node: Node, body: LexicalScope, outer: LexicalScope, receiver?: Use): Parameter {
   const [value, head] = [field(node, "value"), node.type.endsWith("parameter") ? node.firstNamedChild : node];
   const name = head?.type === "identifier" ? head : head?.firstNamedChild;
   const type = readAnnotation(field(node, "type"), outer);
@@ -97,7 +97,7 @@ function readParameter(node: Node, body: Scope, outer: Scope, receiver?: Use): P
   };
 }
 
-function readFunction(node: Node, scope: Scope): void {
+function readFunction(node: Node, scope: LexicalScope): void {
   const body = openScope(scope, "function");
   const [name, list, block] = ["name", "parameters", "body"].map((part) => field(node, part));
   if (name) declare(scope, wordOf(name), { body, after: node.endIndex });
@@ -118,7 +118,7 @@ function readFunction(node: Node, scope: Scope): void {
   if (block) visit(block, body);
 }
 
-function readClass(node: Node, scope: Scope): void {
+function readClass(node: Node, scope: LexicalScope): void {
   const body = openScope(scope, "class");
   const name = wordOf(field(node, "name") as Node);
   declare(scope, name, { body, after: node.endIndex });
@@ -139,7 +139,7 @@ function readGuard(node: Node): Import["guard"] {
   return { ...spanOf(outer), condition, size: codeIn(node.parent as Node).length };
 }
 
-function addImport(node: Node, scope: Scope, specifier: Word): Import {
+function addImport(node: Node, scope: LexicalScope, specifier: Word): Import {
   const guard = scope.kind === "module" ? readGuard(node) : undefined;
   const statement: Import = { ...spanOf(node), scope, form: "import", specifier, items: [], guard };
   scope.module.imports.push(statement);
@@ -152,7 +152,7 @@ function addItem(from: Import, node: Node, source: Word, alias: Word, binds?: It
   addBinding(from.scope, { word: alias, item });
 }
 
-function readImport(node: Node, scope: Scope): void {
+function readImport(node: Node, scope: LexicalScope): void {
   const names = node.childrenForFieldName("name");
   const isPlain = node.type === "import_statement";
   const shared = isPlain
@@ -171,7 +171,7 @@ function readImport(node: Node, scope: Scope): void {
   }
 }
 
-function readAssignment(node: Node, scope: Scope): void {
+function readAssignment(node: Node, scope: LexicalScope): void {
   const [left, right] = [field(node, "left") as Node, field(node, "right")];
   const annotated = readAnnotation(field(node, "type"), scope);
   const made = right && visit(right, scope);
@@ -186,13 +186,13 @@ function readAssignment(node: Node, scope: Scope): void {
 }
 
 /** Gives the use that the whole node is, if it is one. */
-function visit(node: Node, scope: Scope): Use | undefined {
+function visit(node: Node, scope: LexicalScope): Use | undefined {
   if (SYNTAX.names.has(node.type) || SYNTAX.link(node)) return readChain(node, scope, SYNTAX);
   visitConstruct(node, scope);
   return undefined;
 }
 
-function visitConstruct(node: Node, scope: Scope): unknown {
+function visitConstruct(node: Node, scope: LexicalScope): unknown {
   const { module } = scope;
   const visitOthers = (handled?: Node | null, inner = scope): void => {
     for (const child of node.namedChildren) if (child.id !== handled?.id) visit(child, inner);

@@ -1,6 +1,6 @@
 // What the readers of the languages share.
 import type { Node } from "web-tree-sitter";
-import type { Argument, Binding, List, Module, Scope, Span, Step, Use, Word } from "../module.ts";
+import type { Argument, Binding, List, Module, LexicalScope, Span, Step, Use, Word } from "../module.ts";
 
 export const spanOf = ({ startIndex, endIndex }: Node): Span => ({ start: startIndex, end: endIndex });
 export const wordOf = (node: Node): Word => ({ ...spanOf(node), text: node.text });
@@ -8,20 +8,20 @@ export const field = (node: Node, name: string): Node | undefined => node.childF
 export const codeIn = (node: Node | undefined): Node[] =>
   node?.namedChildren.filter(({ type }) => type !== "comment") ?? [];
 
-export const openScope = (parent: Scope, kind: Scope["kind"]): Scope => ({
+export const openScope = (parent: LexicalScope, kind: LexicalScope["kind"]): LexicalScope => ({
   module: parent.module,
   parent,
   kind,
   names: new Map(),
 });
 
-export function addUse(scope: Scope, steps: Step[], facts?: Partial<Use>): Use {
+export function addUse(scope: LexicalScope, steps: Step[], facts?: Partial<Use>): Use {
   const use = { scope, steps, ...facts };
   scope.module.uses.push(use);
   return use;
 }
 
-export function addBinding(scope: Scope, binding: Binding): void {
+export function addBinding(scope: LexicalScope, binding: Binding): void {
   const { text } = binding.word;
   const owner = scope.borrowed?.has(text) ? scope.borrowed.get(text) : scope;
   const known = owner?.names.get(text);
@@ -29,7 +29,7 @@ export function addBinding(scope: Scope, binding: Binding): void {
   else owner?.names.set(text, [binding]);
 }
 
-export function declare(scope: Scope, word: Step, facts?: Omit<Binding, "word">): void {
+export function declare(scope: LexicalScope, word: Step, facts?: Omit<Binding, "word">): void {
   addBinding(scope, { word, ...facts });
   addUse(scope, [word], { writes: true });
 }
@@ -43,12 +43,12 @@ export interface ChainSyntax {
   /** The text of a plain string. */
   quoted(node: Node): Word | undefined;
   /** The use that a chain is, if `base` gives it an origin. Otherwise `base` is visited. */
-  originOf?(base: Node, scope: Scope): Use["origin"];
-  visit(node: Node, scope: Scope): Use | undefined;
+  originOf?(base: Node, scope: LexicalScope): Use["origin"];
+  visit(node: Node, scope: LexicalScope): Use | undefined;
 }
 
 /** Records `a.b().c` as one use, and visits all that is inside it. */
-export function readChain(node: Node, scope: Scope, syntax: ChainSyntax): Use | undefined {
+export function readChain(node: Node, scope: LexicalScope, syntax: ChainSyntax): Use | undefined {
   const steps: Step[] = [];
   let call: Step["call"];
   let base = node;
@@ -72,7 +72,7 @@ export function readChain(node: Node, scope: Scope, syntax: ChainSyntax): Use | 
 }
 
 /** In `getattr(module, "name")` and `spyOn(module, "name")`, the string is a member of what stands before it. */
-function visitArguments(list: Node, scope: Scope, syntax: ChainSyntax): void {
+function visitArguments(list: Node, scope: LexicalScope, syntax: ChainSyntax): void {
   let previous: Use | undefined;
   for (const argument of list.type.startsWith("argument") ? list.namedChildren : [list]) {
     const word = previous && syntax.quoted(argument);

@@ -1,6 +1,6 @@
 // Reads the imports and exports of JavaScript and TypeScript, in both of their module systems.
 import type { Node } from "web-tree-sitter";
-import type { Binding, Import, ImportForm, Item, Scope, Span, Use, Word } from "../module.ts";
+import type { Binding, Import, ImportForm, Item, LexicalScope, Span, Use, Word } from "../module.ts";
 import { addBinding, addUse, codeIn, field, openScope, spanOf, wordOf } from "./reading.ts";
 
 /** The name under which `module.exports = value` is kept. */
@@ -14,7 +14,7 @@ export const quoted = (node: Node): Word | undefined =>
 const unwritten = (text: string): Word => ({ text, start: -1, end: -1 });
 const hasToken = (node: Node, token: string): boolean => node.children.some(({ type }) => type === token);
 
-function addImport(span: Span, scope: Scope, form: ImportForm, specifier: Word): Import {
+function addImport(span: Span, scope: LexicalScope, form: ImportForm, specifier: Word): Import {
   const statement: Import = { ...span, scope, form, specifier, items: [] };
   scope.module.imports.push(statement);
   return statement;
@@ -31,10 +31,10 @@ function readSpecifier(from: Item["from"], node: Node): Item {
   return addItem(from, node, source, alias ?? source);
 }
 
-const bindItem = (scope: Scope, item: Item): void => addBinding(scope, { word: item.alias, item });
-const exportItem = ({ module }: Scope, item: Item): unknown => module.exports?.set(item.alias.text, item);
+const bindItem = (scope: LexicalScope, item: Item): void => addBinding(scope, { word: item.alias, item });
+const exportItem = ({ module }: LexicalScope, item: Item): unknown => module.exports?.set(item.alias.text, item);
 
-export function readImport(node: Node, scope: Scope): void {
+export function readImport(node: Node, scope: LexicalScope): void {
   const clause = codeIn(node)[0] as Node;
   const specifier = quoted(field(node, "source") ?? field(clause, "source") ?? clause);
   if (!specifier) return;
@@ -49,7 +49,11 @@ export function readImport(node: Node, scope: Scope): void {
   }
 }
 
-export function readExport(node: Node, scope: Scope, visit: (node: Node, scope: Scope) => Use | undefined): void {
+export function readExport(
+  node: Node,
+  scope: LexicalScope,
+  visit: (node: Node, scope: LexicalScope) => Use | undefined,
+): void {
   const source = field(node, "source");
   const specifier = source && quoted(source);
   const from =
@@ -79,7 +83,7 @@ export function readExport(node: Node, scope: Scope, visit: (node: Node, scope: 
 const listed = ({ start, end, source }: Item): Word => ({ start, end, text: source.text });
 
 /** Records a call that names a module, such as `require("./a")`. */
-export function readLoad(node: Node, scope: Scope): Import | undefined {
+export function readLoad(node: Node, scope: LexicalScope): Import | undefined {
   const callee = node.type === "call_expression" ? (node.firstNamedChild as Node) : undefined;
   if (!callee || callee.endIndex - callee.startIndex > "import.meta.resolve".length || !LOADERS.test(callee.text))
     return undefined;
@@ -92,7 +96,7 @@ export function readLoad(node: Node, scope: Scope): Import | undefined {
 }
 
 /** Reads `const { a, b: c } = require("./a")` as an import. False for a variable that is anything else. */
-export function readLoadedNames(declarator: Node, scope: Scope): boolean {
+export function readLoadedNames(declarator: Node, scope: LexicalScope): boolean {
   const [pattern, value] = [field(declarator, "name") as Node, field(declarator, "value")];
   const call = value?.type === "await_expression" ? value.firstNamedChild : value;
   const entries = pattern.type === "object_pattern" ? codeIn(pattern) : [];
@@ -112,10 +116,10 @@ export function readLoadedNames(declarator: Node, scope: Scope): boolean {
   return true;
 }
 
-type ReadValue = (value: Node | undefined, scope: Scope) => Omit<Binding, "word">;
+type ReadValue = (value: Node | undefined, scope: LexicalScope) => Omit<Binding, "word">;
 
 /** Reads an assignment to `module.exports` or to one of its members. False for any other. */
-export function readCommonExport(node: Node, scope: Scope, readValue: ReadValue): boolean {
+export function readCommonExport(node: Node, scope: LexicalScope, readValue: ReadValue): boolean {
   const [left, right] = [field(node, "left"), field(node, "right")];
   const match = left && /^module\.exports$|^(?:module\.)?exports\.([\w$]+)$/.exec(left.text);
   if (!match || !right) return false;

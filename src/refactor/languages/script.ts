@@ -1,6 +1,6 @@
 // Reads the scopes and names of JavaScript and TypeScript.
 import type { Node } from "web-tree-sitter";
-import type { Binding, Module, Parameter, Scope, Use } from "../module.ts";
+import type { Binding, Module, Parameter, LexicalScope, Use } from "../module.ts";
 import {
   addBinding,
   addUse,
@@ -40,11 +40,11 @@ const SYNTAX: ChainSyntax = {
 
 const isFunction = (node: Node): boolean => node.type === "arrow_function" || field(node, "parameters") !== undefined;
 
-const visitAll = (nodes: (Node | undefined)[], scope: Scope): (Use | undefined)[] =>
+const visitAll = (nodes: (Node | undefined)[], scope: LexicalScope): (Use | undefined)[] =>
   nodes.map((node) => node && visit(node, scope));
 
 /** `source` is what the pattern takes apart, if that has a name. */
-function bindPattern(node: Node, scope: Scope, facts?: Omit<Binding, "word">, source?: Use): void {
+function bindPattern(node: Node, scope: LexicalScope, facts?: Omit<Binding, "word">, source?: Use): void {
   const addKey = (key: Node, shorthand?: "key"): unknown =>
     addUse(scope, [...(source?.steps ?? []), { ...wordOf(key), shorthand }], {
       origin: source ? source.origin : "unknown",
@@ -66,9 +66,9 @@ function bindPattern(node: Node, scope: Scope, facts?: Omit<Binding, "word">, so
   else visit(node, scope);
 }
 
-const readType = (node: Node, scope: Scope): Use | undefined => visitAll(codeIn(field(node, "type")), scope)[0];
+const readType = (node: Node, scope: LexicalScope): Use | undefined => visitAll(codeIn(field(node, "type")), scope)[0];
 
-function readParameter(node: Node, body: Scope): Parameter {
+function readParameter(node: Node, body: LexicalScope): Parameter {
   const isTyped = node.type.endsWith("_parameter");
   const pattern = (isTyped ? field(node, "pattern") : node) ?? node;
   if (isTyped) visitAll([field(node, "value"), ...node.childrenForFieldName("decorator")], body);
@@ -84,7 +84,7 @@ function readParameter(node: Node, body: Scope): Parameter {
 }
 
 /** The scope of a method or of a field's value, in which `this` is the class. */
-function openMember(scope: Scope): Scope {
+function openMember(scope: LexicalScope): LexicalScope {
   const body = openScope(scope, "function");
   addBinding(body, { word: { ...NO_PLACE, text: "this" }, type: scope.self });
   addBinding(body, { word: { ...NO_PLACE, text: "super" }, type: scope.bases?.[0] });
@@ -92,7 +92,7 @@ function openMember(scope: Scope): Scope {
 }
 
 /** Declares its name where it belongs, and gives its own scope. */
-function readFunction(node: Node, scope: Scope): Scope {
+function readFunction(node: Node, scope: LexicalScope): LexicalScope {
   const isArrow = node.type === "arrow_function";
   const body = isArrow ? openScope(scope, "function") : openMember(scope);
   const [name, list, single, block] = ["name", "parameters", "parameter", "body"].map((part) => field(node, part));
@@ -112,7 +112,7 @@ function readFunction(node: Node, scope: Scope): Scope {
   return body;
 }
 
-function readClass(node: Node, scope: Scope): Scope {
+function readClass(node: Node, scope: LexicalScope): LexicalScope {
   const outer = openScope(scope, "block");
   const body = openScope(outer, "class");
   const [name, block] = [field(node, "name"), field(node, "body")];
@@ -136,7 +136,7 @@ function readClass(node: Node, scope: Scope): Scope {
 }
 
 /** Visits a value, and gives what a name that is bound to it would hold. */
-function readValue(value: Node | undefined, scope: Scope): Omit<Binding, "word"> & { source?: Use } {
+function readValue(value: Node | undefined, scope: LexicalScope): Omit<Binding, "word"> & { source?: Use } {
   if (!value) return {};
   if (isFunction(value)) return { body: readFunction(value, scope) };
   if (value.type === "class") return { body: readClass(value, scope) };
@@ -144,7 +144,7 @@ function readValue(value: Node | undefined, scope: Scope): Omit<Binding, "word">
   return { source, type: value.type === "new_expression" ? source : undefined };
 }
 
-function readVariable(node: Node, name: Node, owner: Scope, scope: Scope): void {
+function readVariable(node: Node, name: Node, owner: LexicalScope, scope: LexicalScope): void {
   const annotated = readType(node, scope);
   const { source, type, body } = readValue(field(node, "value"), scope);
   visitAll(node.childrenForFieldName("decorator"), scope);
@@ -153,9 +153,10 @@ function readVariable(node: Node, name: Node, owner: Scope, scope: Scope): void 
 }
 
 /** Where `var` puts a name. */
-const hoisted = (scope: Scope): Scope => (scope.kind === "block" && scope.parent ? hoisted(scope.parent) : scope);
+const hoisted = (scope: LexicalScope): LexicalScope =>
+  scope.kind === "block" && scope.parent ? hoisted(scope.parent) : scope;
 
-function readAssignment(node: Node, scope: Scope): void {
+function readAssignment(node: Node, scope: LexicalScope): void {
   if (scope.kind === "module" && readCommonExport(node, scope, readValue)) return;
   const [target, ...rest] = node.namedChildren;
   const [use] = visitAll([target, ...rest], scope);
@@ -163,7 +164,7 @@ function readAssignment(node: Node, scope: Scope): void {
 }
 
 /** Gives the use that the whole node is, if it is one. */
-function visit(node: Node, scope: Scope): Use | undefined {
+function visit(node: Node, scope: LexicalScope): Use | undefined {
   const { type } = node;
   if (type === "identifier" && /^jsx_.*element$/.test(node.parent?.type ?? "") && /^[a-z]/.test(node.text))
     return undefined;
@@ -177,7 +178,7 @@ function visit(node: Node, scope: Scope): Use | undefined {
   return undefined;
 }
 
-function visitConstruct(node: Node, scope: Scope): unknown {
+function visitConstruct(node: Node, scope: LexicalScope): unknown {
   const { type } = node;
   const visitOthers = (handled?: Node, inner = scope): void => {
     for (const child of node.namedChildren) if (child.id !== handled?.id) visit(child, inner);
