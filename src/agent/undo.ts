@@ -94,7 +94,7 @@ function chooseCutShort(place: UndoStore, { direction, log, paths }: UndoRequest
 
 function chooseTurn(place: UndoStore, { direction, log, paths }: UndoRequest): TakeBack | undefined {
   const turn = pickTurn(log ? listSessionTurns(place, log) : workspaceTurns(place), direction, paths);
-  const changed = turn?.paths ?? [];
+  const changed = turn && paths ? [...turn.paths, ...turn.vanished.keys()] : [];
   const stray = paths?.find((named) => !changed.some((path) => isWithin(named, path)));
   if (stray === undefined) return turn && { direction, turns: [turn], paths };
   const name = nameOf(stray, place.root);

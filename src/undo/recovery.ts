@@ -94,7 +94,7 @@ async function finish(place: UndoStore, lease: Lease, signal?: AbortSignal): Pro
     if (late.length > 0) turn.append({ gap: lateRefsInWords(before.top, late) });
     turn.append({ gitAfter: after });
   }
-  if (turn.isEmpty) rmSync(turn.path, { force: true });
+  if (turn.isEmpty && turn.vanished.size === 0) rmSync(turn.path, { force: true });
   lease.end();
 }
 

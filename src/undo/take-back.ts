@@ -13,7 +13,7 @@ import type { Restored } from "./restore.ts";
 import type { UndoStore } from "./store.ts";
 import { type Direction, type Turn } from "./turn.ts";
 import { bare, type Change, joined, reversed, sameVersion } from "./version.ts";
-import { DOUBTS } from "./wording.ts";
+import { DOUBTS, namesInBrief } from "./wording.ts";
 
 export interface TakeBack {
   direction: Direction;
@@ -30,11 +30,18 @@ export interface TakeBack {
 const isAmong = (paths: readonly string[] | undefined, path: string): boolean =>
   paths?.some((named) => isWithin(named, path)) ?? true;
 
+/** A file that came and went within a turn comes back only if the user names it. */
+function listNamedVanished(turn: Turn, paths?: readonly string[]): string[] {
+  const vanished = paths && turn.vanished;
+  return paths?.filter((path) => vanished?.has(path) && !turn.undonePaths.has(path)) ?? [];
+}
+
 /** The turn that undo or redo would act on, of these, which are newest first. */
 export function pickTurn(turns: Iterable<Turn>, direction: Direction, paths?: readonly string[]): Turn | undefined {
   let undoneLast: Turn | undefined;
   let latestChangeMs = 0;
   for (const turn of turns) {
+    if (direction === "undo" && listNamedVanished(turn, paths).length > 0) return turn;
     if (turn.isEmpty) continue;
     if (direction === "undo") {
       if (paths ? turn.standingPaths.some((path) => isAmong(paths, path)) : !turn.isUndone) return turn;
@@ -55,10 +62,11 @@ function isVouchedFor({ net }: Turn, path: string, paths: readonly string[] = []
 }
 
 /** A path's change with the doubtful one that followed it. */
-function wholeChange({ net }: Turn, path: string): Change | undefined {
+function wholeChange(turn: Turn, path: string): Change | undefined {
+  const { net } = turn;
   const certain = net.certain.get(path);
   const doubtful = net.doubtful.get(path);
-  return (certain && doubtful && joined(certain, doubtful)) ?? doubtful ?? certain;
+  return (certain && doubtful && joined(certain, doubtful)) ?? doubtful ?? certain ?? turn.vanished.get(path);
 }
 
 function wantedForRedo({ turns: [turn], paths }: TakeBack): { wanted: Wanted; taken: Map<Turn, string[]> } {
@@ -74,7 +82,7 @@ function wantedForUndo({ turns, paths, leftOut }: TakeBack): { wanted: Wanted; t
   const withheld: Change[] = [];
   const taken = new Map(turns.map((turn) => [turn, [] as string[]]));
   for (const turn of turns) {
-    for (const path of turn.standingPaths) {
+    for (const path of [...turn.standingPaths, ...listNamedVanished(turn, paths)]) {
       const doubtful = isVouchedFor(turn, path, paths) ? undefined : turn.net.doubtful.get(path);
       const forward = doubtful ? turn.net.certain.get(path) : wholeChange(turn, path);
       const later = changes.get(path);
@@ -144,7 +152,12 @@ function restorationFor(request: TakeBack, switches: readonly BranchSwitch[]): R
 }
 
 /** What the turns' records lack, and what they did to git's history. With `store`, it offers the way back too. */
-function remarksOn({ direction, turns, paths }: TakeBack, switches: readonly BranchSwitch[], store?: string): string[] {
+function remarksOn(
+  { direction, turns, paths }: TakeBack,
+  switches: readonly BranchSwitch[],
+  root: string,
+  store?: string,
+): string[] {
   const switched = switches.map(({ top, to }) => `In ${top}, the turn switched branches, so git goes to ${to} too.`);
   if (direction === "redo") return switched;
   const gaps = new Set(turns.flatMap((turn) => [...turn.gaps]));
@@ -155,6 +168,11 @@ function remarksOn({ direction, turns, paths }: TakeBack, switches: readonly Bra
   const turnPath = turns[0]?.path;
   const advice =
     store && turnPath && histories.length > 0 ? attempt(() => offerScript(histories, store, turnPath)) : undefined;
+  const vanished = paths ? [] : turns.flatMap((turn) => [...turn.vanished.keys()]);
+  if (vanished.length > 0)
+    gaps.add(
+      `These came and went during the turn, and \`kerf undo PATH\` brings one back: ${namesInBrief(vanished, root)}`,
+    );
   return [...gaps, ...switched, ...histories.map(historyInWords), ...(advice ? [advice] : [])];
 }
 
@@ -165,7 +183,7 @@ export async function previewTakeBack(
 ): Promise<RestorePlan & { remarks: string[] }> {
   const switches = switchesFor(place, request);
   const plan = await planRestore(restorationFor(request, switches).wanted, new Contents(place.store), new Pace());
-  return { ...plan, remarks: remarksOn(request, switches) };
+  return { ...plan, remarks: remarksOn(request, switches, place.root) };
 }
 
 /** The caller is restoring alone. */
@@ -176,5 +194,5 @@ export async function takeBack(
 ): Promise<Restored & { remarks: string[] }> {
   const switches = switchesFor(place, request);
   const restored = await carryOut(place, restorationFor(request, switches), signal);
-  return { ...restored, remarks: restored.failure ? [] : remarksOn(request, switches, place.store) };
+  return { ...restored, remarks: restored.failure ? [] : remarksOn(request, switches, place.root, place.store) };
 }

@@ -65,7 +65,7 @@ export class TurnWriter {
     const hasEnded =
       isComplete &&
       attempt(() => {
-        if (isEmpty) rmSync(path, { force: true });
+        if (isEmpty && this.turn.vanished.size === 0) rmSync(path, { force: true });
         this.#lease.end();
         return true;
       });

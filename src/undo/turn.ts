@@ -147,6 +147,17 @@ export class Turn {
     return [...new Set([...this.net.certain.keys(), ...this.net.doubtful.keys()])];
   }
 
+  /** The deletions of files that had appeared during one of its commands. The user may have saved those just then. */
+  get vanished(): Map<string, Change> {
+    const { certain, doubtful } = this.net;
+    const appeared = new Set(
+      this.history.flatMap(({ path, before, seenByScan }) => (seenByScan && !before ? path : [])),
+    );
+    const isVanishing = ({ path, before, after }: Change): boolean =>
+      before?.kind === "file" && !after && appeared.has(path) && !certain.has(path) && !doubtful.has(path);
+    return new Map(this.history.filter(isVanishing).map((change) => [change.path, change]));
+  }
+
   get standingPaths(): string[] {
     return this.paths.filter((path) => !this.undonePaths.has(path));
   }

@@ -245,3 +245,18 @@ test("with no server, what a command does to a database is the turn's, until it 
   const beside = await command(append, "npm test");
   expect({ alone: namesOf(w.root, alone), beside }).toEqual({ alone: ["app.db"], beside: [] });
 });
+
+test.each([{ also: "echo new > other.txt" }, { also: "true" }])(
+  "a file that appeared during one command and went in the next comes back when it is named, beside $also",
+  async ({ also }) => {
+    const w = workspace({ "a.txt": "a\n" });
+    await w.run([bash("mkdir notes; echo mine > notes/idea.txt"), bash(`rm -r notes; ${also}`)], { flags });
+    const { stdout } = await w.kerf(["undo"]);
+    expect({ isNamed: stdout.includes("notes/idea.txt"), isBack: w.exists("notes") }).toEqual({
+      isNamed: also !== "true",
+      isBack: false,
+    });
+    await w.kerf(["undo", "notes/idea.txt"]);
+    expect(w.text("notes/idea.txt")).toBe("mine\n");
+  },
+);
