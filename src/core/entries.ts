@@ -237,6 +237,8 @@ export interface QueryDraft {
   text: string;
   /** The reply may end before the first of these. */
   stop?: string[];
+  /** The reply is to be one of these. */
+  choices?: string[];
 }
 
 export interface RequestDraft {

@@ -27,8 +27,9 @@ export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
     ...(traits && { traits }),
   };
   if (plan.purpose === "query") {
-    const { system = "", text = "", stop } = state.run.query ?? {};
-    return { system, tools: [], messages: [{ role: "user", blocks: [{ type: "text", text }] }], ...terms, stop };
+    const { system = "", text = "", stop, choices } = state.run.query ?? {};
+    const messages: Message[] = [{ role: "user", blocks: [{ type: "text", text }] }];
+    return { system, tools: [], messages, ...terms, stop, choices };
   }
   const closing = plan.instruction ? [{ type: "text" as const, text: plan.instruction }] : [];
   let messages: readonly Message[];

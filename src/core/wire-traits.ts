@@ -7,6 +7,7 @@ export type OptionalField =
   | "include"
   | "prompt_cache_key"
   | "stream_options"
+  | "response_format"
   | "cache_control"
   | "eager_input_streaming";
 

@@ -83,13 +83,20 @@ export function chatEncoder(habits: ServiceHabits): (request: ModelRequest) => P
   };
 }
 
+const limitTo = (
+  choices: readonly string[],
+): Pick<OpenAI.ChatCompletionCreateParams, "temperature" | "response_format"> => ({
+  temperature: 0,
+  response_format: { type: "json_schema", json_schema: { name: "choice", schema: { type: "string", enum: choices } } },
+});
+
 /** All but the messages. */
 export function chatFields(
   model: string,
   request: ModelRequest,
   { routes }: ServiceHabits,
 ): OpenAI.ChatCompletionCreateParamsStreaming {
-  const { effort, tools, traits = {} } = request;
+  const { effort, tools, choices, traits = {} } = request;
   const definitions = tools.map(({ name, description, schema }) => ({
     type: "function" as const,
     function: { name, description, parameters: traits.schemas === "simple" ? simpleSchema(schema) : schema },
@@ -104,6 +111,7 @@ export function chatFields(
     messages: [],
     ...(tools.length > 0 && request.toolChoice && { tool_choice: request.toolChoice }),
     ...(request.stop && { stop: [...request.stop] }),
+    ...(choices && takes(traits, "response_format") && limitTo(choices)),
     stream: true,
     ...(takes(traits, "stream_options") && { stream_options: { include_usage: true } }),
   };

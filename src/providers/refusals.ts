@@ -29,6 +29,7 @@ const OPTIONAL_FIELDS: { field: OptionalField; wires: Wire[]; named: RegExp }[] 
   { field: "include", wires: ["responses"], named: /encrypted.content is not supported|["'`]include["'`]/i },
   { field: "prompt_cache_key", wires: ["responses"], named: /prompt_cache_key/ },
   { field: "stream_options", wires: ["chat"], named: /stream_options|include_usage/ },
+  { field: "response_format", wires: ["chat"], named: /response_format|json_schema|temperature/ },
   { field: "eager_input_streaming", wires: ["messages"], named: /eager_input_streaming/ },
   { field: "cache_control", wires: ["messages", "chat"], named: /cache_control|prompt caching/ },
 ];
@@ -47,10 +48,11 @@ const REFUSED_SCHEMA =
 export const hasImages = ({ messages }: ModelRequest): boolean =>
   messages.some(({ blocks }) => blocks.some((block) => imageCount(block) > 0));
 
-const optionalField: Reader = ({ text, wire }, traits) => {
+const optionalField: Reader = ({ text, wire, request }, traits) => {
+  const wasSent = (field: OptionalField): boolean =>
+    takes(traits, field) && (field !== "response_format" || request.choices !== undefined);
   const { field } =
-    OPTIONAL_FIELDS.find((each) => each.wires.includes(wire) && each.named.test(text) && takes(traits, each.field)) ??
-    {};
+    OPTIONAL_FIELDS.find((each) => each.wires.includes(wire) && each.named.test(text) && wasSent(each.field)) ?? {};
   return field && { traits: { omit: [...(traits.omit ?? []), field] }, action: `leaves ${field} out` };
 };
 

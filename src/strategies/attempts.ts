@@ -26,6 +26,8 @@ export interface Attempts {
   isSpent?(): boolean;
   /** An attempt that passes only with a changed test file has failed. */
   sparesTests?: boolean;
+  /** Present where the attempts mend a change that began at `start`. If none passes, that goes too unless it `stays`. */
+  draft?: { start: TurnPoint; stays: boolean };
   /** Present where the attempts are made side by side. */
   rivals?: Rivals;
 }
@@ -103,8 +105,11 @@ function begin(number: number, { most, rivals }: Attempts, { log }: Driver): voi
 
 function nonePassed(last: Ending, made: number, left: string[], attempts: Attempts, { log }: Driver): Ending {
   const { root } = attempts.workspace.scope;
-  const files = `The files are as they were at the prompt${left.length > 0 ? `, but for:\n${pathRows(left, root)}` : "."}`;
-  tell(log, { kind: "rollback", text: `The check did not pass, so this turn's changes were taken back. ${files}` });
+  const [undone, when] = attempts.draft?.stays
+    ? ["the attempts to mend it", "after the first draft"]
+    : ["this turn's changes", "at the prompt"];
+  const files = `The files are as they were ${when}${left.length > 0 ? `, but for:\n${pathRows(left, root)}` : "."}`;
+  tell(log, { kind: "rollback", text: `The check did not pass, so ${undone} were taken back. ${files}` });
   const outcome = `\`${attempts.check}\` did not pass in ${count(made, "attempt")}.`;
   const answer = `${outcome} ${files}`;
   return WORTH_ANOTHER.has(last.reason)
@@ -114,7 +119,7 @@ function nonePassed(last: Ending, made: number, left: string[], attempts: Attemp
 
 /** Keeps the first attempt that passes. If none does, whatever the reason, the files are as they were. */
 export async function runAttempts(attempts: Attempts, driver: Driver): Promise<Ending> {
-  const { workspace, most } = attempts;
+  const { workspace, most, draft } = attempts;
   const { recorder, shell } = workspace;
   const earlierJobs = new Set(shell.jobs.values());
   const left = new Set<string>();
@@ -138,7 +143,8 @@ export async function runAttempts(attempts: Attempts, driver: Driver): Promise<E
 
     const jobs = [...shell.jobs.values()].filter((job) => job.running && !earlierJobs.has(job));
     await Promise.all(jobs.map((job) => job.stop()));
-    for (const path of await goBack(start, attempts, driver)) left.add(path);
+    const point = ending && !secondBest && draft && !draft.stays ? draft.start : start;
+    for (const path of await goBack(point, attempts, driver)) left.add(path);
   }
 
   if (!secondBest) return nonePassed(ending, made, [...left], attempts, driver);

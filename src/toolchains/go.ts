@@ -91,7 +91,6 @@ export const go: Toolchain = {
     staticcheck: { lints: true },
   },
   declared: ({ has }) => (has("go.mod") ? { build: "go build ./...", test: "go test ./..." } : {}),
-  spoken: /go test(?: \.\/(?:\.\.\.|\w+))?/,
 
   readers: { "go test": readGoTest },
   noise: /^(exit status \d|goroutine \d|created by |\S+\.go:\d+ \+0x|(testing|runtime)\.|panic\()/,

@@ -114,7 +114,6 @@ export const jvm: Toolchain = {
     if (maven) return { build: `${maven} package`, test: `${maven} test` };
     return gradle ? { build: `${gradle} build`, test: `${gradle} test` } : {};
   },
-  spoken: /(?:mvn|gradle) test/,
 
   readers: { maven: readMaven, gradle: readGradle },
   noise: /^(\[(INFO|WARNING)\]|> Task |\.\.\. \d+ more$)/,

@@ -72,7 +72,6 @@ export const make: Toolchain = {
         ]);
       }),
     ),
-  spoken: /(?:make|just) (?:test|check)(?! \w+ pass| pass)/,
   noise: /^make(\[\d+\])?: /,
   timedOut: /^make.*\] Error 124$/m,
 };

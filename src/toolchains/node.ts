@@ -286,7 +286,7 @@ export const node: Toolchain = {
     tsc: { configs: ["tsconfig.json"], lints: true, builds: true },
   },
   declared,
-  spoken: /(?:npm|pnpm|yarn|bun) (?:test|run [\w:-]+)/,
+  interpreter: "node",
 
   readers: { "node:test": readNodeTest, vitest: readVitest, jest: readJest, mocha: readMocha },
   noise: anyOf(

@@ -20,7 +20,6 @@ export const others: Toolchain = {
     ...alike("dotnet swift mix flutter dart stack cabal composer dune", { selects: afterWord(/^test$/) }),
   },
   declared: ({ has }) => (has("mix.exs") ? { test: "mix test" } : {}),
-  spoken: /(?:dotnet|mix) test/,
   testNames:
     /^tests?\.php$|^test[-_].*\.lua$|_(tests?|unittest)\.\w+$|_spec\.(lua|cr)$|[a-z\d]Tests?\.(cs|php|swift)$|\.(feature|t)$/,
   configNames: ["phpunit*.xml*"],

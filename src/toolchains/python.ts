@@ -211,6 +211,7 @@ export const python: Toolchain = {
     }),
     unittest: {
       selects: (args) => narrowing(args, /^-k/).filter((word) => !/^(discover|\.|tests?\/?)$/.test(word)),
+      narrow: ({ names }) => names?.flatMap((name) => ["-k", name.replace(/ .*/, "")]),
       follow({ args, cwd }, { route }) {
         const start = resolve(cwd, valuesOf(args, /^(-s|--start-directory)$/)[0] ?? ".");
         for (const glob of valuesOf(args, /^(-p|--pattern)$/))
@@ -219,7 +220,7 @@ export const python: Toolchain = {
     },
   },
   declared,
-  spoken: /pytest/,
+  interpreter: "python3 -B",
 
   readers: { pytest: readPytest, unittest: readUnittest },
   noise:

@@ -44,7 +44,7 @@ export const ruby: Toolchain = {
     if (has(".rspec") || has("spec/spec_helper.rb")) return { test: `${bundled}rspec` };
     return /TestTask|Rails\.application/.test(text("Rakefile")) ? { test: `${bundled}rake test` } : {};
   },
-  spoken: /(?:bundle exec )?(?:rspec|rake test)/,
+  interpreter: "ruby",
 
   readers: { minitest: readMinitest, rspec: readRspec },
   noise: /^((# |from )?\S+\.rb:\d+:in [`'][^:]*$|\[\S+\.rb:\d+\]:$)/,

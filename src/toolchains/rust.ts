@@ -122,7 +122,6 @@ export const rust: Toolchain = {
     rustc: { builds: true },
   },
   declared: ({ has }) => (has("Cargo.toml") ? { build: "cargo build", test: "cargo test" } : {}),
-  spoken: /cargo test/,
 
   readers: { "cargo test": readCargoTest },
   noise: /^(Compiling |Finished |Running |note: run with|error: could not compile|warning: build failed)/,

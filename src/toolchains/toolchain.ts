@@ -11,8 +11,8 @@ export interface Toolchain {
   programs: Record<string, Program>;
   /** The commands that its manifests offer. */
   declared?(folder: ProjectFolder): Declared;
-  /** Its usual commands, as they stand in a sentence. */
-  spoken?: RegExp;
+  /** The command that runs one of its source files, whose path follows. */
+  interpreter?: string;
 
   /** By the runner's name. */
   readers?: Record<string, Reader>;

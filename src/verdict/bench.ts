@@ -8,7 +8,14 @@ import { Pace } from "../undo/pace.ts";
 import { readVersion } from "../undo/version.ts";
 import { isWithin, lstatOf, outermost } from "../workspace/paths.ts";
 import { endAlike, type ProofSite, readRun, type RunTerms, type TestRun } from "./evidence.ts";
-import { type FileCoverage, type MeasuredFile, startMeter } from "./measure.ts";
+import {
+  type FileCoverage,
+  type LineCount,
+  type MeasuredFile,
+  type Meter,
+  type MeterSetup,
+  startMeter,
+} from "./measure.ts";
 
 /** How a tree differs from the one on disk. */
 export type Tree = ReadonlyMap<string, PathState>;
@@ -38,8 +45,20 @@ export class Bench {
   }
 
   /** Rejects, with the reason, if the tree can't be made. */
-  async run(command: string, tree: Tree): Promise<TestRun> {
-    return this.#execute(await this.#forkWith(tree), command);
+  async run(command: string, tree: Tree, seconds?: number): Promise<TestRun> {
+    return this.#execute(await this.#forkWith(tree), command, undefined, seconds);
+  }
+
+  /** How often the lines of these files run on the tree as it is, even if the command never ends. */
+  async count(
+    command: string,
+    route: Route,
+    files: MeasuredFile[],
+    seconds: number,
+  ): Promise<(TestRun & { counts: LineCount[] }) | undefined> {
+    const meter = await this.#startMeter({ route, files, counts: true });
+    const run = meter && (await this.#execute(await this.#forkWith(meter.tree), command, meter.prelude, seconds));
+    return run && { ...run, counts: meter.count() };
   }
 
   /**
@@ -47,10 +66,8 @@ export class Bench {
    * run with them passes whole, or ends as the `known` run did, a plain run decides.
    */
   async measure(command: string, route: Route, files: MeasuredFile[], known?: TestRun): Promise<MeasuredRun> {
-    const fork = await this.#forkWith(AS_IT_IS);
-    const setup = { fork, root: this.#site.scope.root, access: this.#terms.access, route, files, signal: this.#signal };
-    const meter = route.runners.length > 0 ? await startMeter(setup) : undefined;
-    if (!meter) return this.#execute(fork, command);
+    const meter = route.runners.length > 0 ? await this.#startMeter({ route, files }) : undefined;
+    if (!meter) return this.run(command, AS_IT_IS);
     const probed = await this.#execute(await this.#forkWith(meter.tree), command, meter.prelude);
     // The project's tests get their time only once.
     if (probed.cutOff && command === this.suite) return probed;
@@ -67,11 +84,22 @@ export class Bench {
     this.#tree = AS_IT_IS;
   }
 
-  async #execute(fork: Fork, command: string, prelude?: string): Promise<TestRun> {
+  async #startMeter(wanted: Pick<MeterSetup, "route" | "files" | "counts">): Promise<Meter | undefined> {
+    const fork = await this.#forkWith(AS_IT_IS);
+    return startMeter({
+      ...wanted,
+      fork,
+      root: this.#site.scope.root,
+      access: this.#terms.access,
+      signal: this.#signal,
+    });
+  }
+
+  async #execute(fork: Fork, command: string, prelude?: string, limit?: number): Promise<TestRun> {
     const { scope, outputFolder } = this.#site;
     const { access, suiteSeconds } = this.#terms;
     const paced = this.#firstMs && this.#terms.secondsAfter?.(this.#firstMs);
-    const seconds = (command === this.suite && suiteSeconds) || paced || this.#terms.seconds;
+    const seconds = limit ?? ((command === this.suite && suiteSeconds) || paced || this.#terms.seconds);
     const startedAt = systemClock.now();
     const request = { command, access, seconds, prelude, signal: this.#signal };
     const result = await execute({ shell: fork.shell, scope, outputFolder, fork }, request);

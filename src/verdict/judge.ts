@@ -130,14 +130,19 @@ export class Judge implements Extension {
     return [];
   }
 
-  /** Runs the user's check in the project, and proves the turn by it. Logs how it came out. */
-  async check(command: string, context: ExtensionContext, seconds = CHECK_SECONDS): Promise<CheckRun> {
+  /**
+   * Runs the user's check in the project, and proves the turn by it. Logs how it came out. If it `hasHung` on the code
+   * as it was, the proof's runs get no more time than this one.
+   */
+  async check(command: string, context: ExtensionContext, seconds = CHECK_SECONDS, hasHung = false): Promise<CheckRun> {
     const { termsForCheck } = await import("./run-terms.ts");
     const { access, runsAfter } = await termsForCheck(this.workspace, command, context);
     const startedAt = systemClock.now();
     const result = await runCommand(this.workspace, { command, access, seconds, signal: context.signal });
     const run = this.#note({ ...result, data: { command: { command, exit_code: null }, ...result.data } }, startedAt);
-    const proof = await this.#prove(command, runsAfter(run.ms), this.#recorded(), context.signal);
+    const runs = runsAfter(run.ms);
+    const inTime = hasHung ? { ...runs, seconds } : runs;
+    const proof = await this.#prove(command, inTime, this.#recorded(), context.signal);
     return this.#record(proof, context.log) as CheckRun;
   }
 

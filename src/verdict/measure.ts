@@ -32,12 +32,23 @@ export interface FileCoverage {
   notEntered: { name: string; line: number }[];
 }
 
+/** How often a line ran, rounded down to a power of two, and when it first ran and when it reached that count. */
+export interface LineCount {
+  path: string;
+  line: number;
+  times: number;
+  firstAt: number;
+  reachedAt: number;
+}
+
 export interface MeterSetup {
   fork: Fork;
   root: string;
   access: Access | undefined;
   route: Route;
   files: MeasuredFile[];
+  /** The run is read with `count`, and not with `read`. */
+  counts?: boolean;
   signal: AbortSignal;
 }
 
@@ -51,6 +62,7 @@ export interface Meter {
   skipsLinters: boolean;
   /** What has run so far, even if the command was killed. It leaves out each file that it can't speak for. */
   read(): Promise<FileCoverage[]>;
+  count(): LineCount[];
 }
 
 interface Probed extends ProbedFile {
@@ -106,6 +118,20 @@ async function readProbes(files: Probed[], folder: string, setup: MeterSetup): P
   return coverage;
 }
 
+function readCounts(files: Probed[], folder: string): LineCount[] {
+  const left = new Set(namesIn(folder));
+  const timeOf = (name: string): number => lstatOf(join(folder, name))?.mtimeMs ?? 0;
+  return files.flatMap(({ path, id, lines }) =>
+    lines.flatMap(({ line, probe }) => {
+      const mark = (times: number): string => `${id}-${probe}-${times}`;
+      if (!left.has(mark(1))) return [];
+      let times = 1;
+      while (left.has(mark(times * 2))) times *= 2;
+      return { path, line, times, firstAt: timeOf(mark(1)), reachedAt: timeOf(mark(times)) };
+    }),
+  );
+}
+
 /** Undefined where none of the files can be measured. */
 export async function startMeter(setup: MeterSetup): Promise<Meter | undefined> {
   const { fork, access, route } = setup;
@@ -118,7 +144,7 @@ export async function startMeter(setup: MeterSetup): Promise<Meter | undefined> 
   for (const [id, { path, lines }] of setup.files.entries()) {
     const { version, bytes } = grammarOf(path) && canPut(path) && !signal.aborted ? readState(path) : NOTHING;
     if (version?.kind !== "file" || !bytes || bytes.length > MOST_PARSED_BYTES || !isUtf8(bytes)) continue;
-    const request = { path, text: bytes.toString(), lines, folder: folderInside, id };
+    const request = { path, text: bytes.toString(), lines, folder: folderInside, id, counts: setup.counts };
     const probed = await offload("placeProbes", request, signal).catch(() => undefined);
     if (!probed) continue;
     files.push({ ...probed, path, id });
@@ -138,5 +164,6 @@ export async function startMeter(setup: MeterSetup): Promise<Meter | undefined> 
     prelude: linters.length > 0 ? `PATH=${shellQuote(folderInside)}:$PATH; ` : "",
     skipsLinters: linters.length > 0,
     read: () => readProbes(files, folder, setup),
+    count: () => readCounts(files, folder),
   };
 }

@@ -105,7 +105,14 @@ test.each([
 
 test("in guided mode the editor gets the answer, which is no text of a reply", async () => {
   const w = guidedWorkspace({ "greet.js": 'export const greet = () => "Helo";\n' });
-  const script = [fence('export const greet = () => "Hello";'), "Yes", call("done", { answer: "THE-ANSWER" })];
+  const script = [
+    "edit",
+    "other",
+    fence('export const greet = () => "Hello";'),
+    "Yes",
+    "question",
+    call("done", { answer: "THE-ANSWER" }),
+  ];
   const editor = await startEditor(w, script, { wire: "chat" });
   const sessionId = await editor.open();
   await editor.prompt(sessionId, "greet.js should say Hello.");

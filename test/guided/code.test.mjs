@@ -48,7 +48,7 @@ test.each([
 ])("suspects in $language", async ({ files, output, suspects }) => {
   const sources = await sourcesOf(workspace(files));
   const found = await findSuspects({ prompt: "Fix it.", command: "make test", output, telling: output }, sources);
-  expect(found.map(({ definition, source }) => definition?.name ?? source.path)).toEqual(suspects);
+  expect([...found.keys()].map(({ definition, source }) => definition?.name ?? source.path)).toEqual(suspects);
 });
 
 test.each([

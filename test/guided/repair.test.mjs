@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { call, edit, read } from "../support/server.mjs";
 import { readLog, workspace } from "../support/workspace.mjs";
-import { fence, guidedWorkspace, queriesOf } from "./support.mjs";
+import { fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
 
 const FIX_IT = "The tests fail. Fix the bug.";
 const PRICES = `// The price of a line, in cents.
@@ -43,21 +43,23 @@ test("Kerf runs the manifest's tests, finds the code behind them, and takes back
   const run = await w.run(FIX_IT, [`It adds.\n${lineTotal("-")}`, lineTotal("*")]);
   expect(run.result).toMatchObject({
     reason: "completed",
-    num_turns: 2,
     receipt: { files_changed: ["lib/prices.js"], verdict: "verified", check: { command: "npm test", passed: true } },
   });
   expect(w.text("lib/prices.js")).toBe(MENDED);
   for (const { tools, body, raw } of run.requests) {
     expect({ tools, messages: body.messages.length }).toEqual({ tools: [], messages: 2 });
-    expect(raw.length).toBeLessThan(1200);
+    expect(raw.length).toBeLessThan(1500);
     expect(raw).not.toMatch(/never shown|price - item/);
   }
   expect(queriesOf(run)[0]).toMatch(/8 == 15[^]*item\.price \+ item\.quantity/);
 
-  expect((await w.kerf(["replay"])).stdout).toMatch(/\b2 /);
+  expect((await w.kerf(["replay"])).stdout).toContain(`${run.requests.length} requests replayed, each as recorded`);
   expect((await w.kerf(["trace"])).stdout).toContain("Kerf asked the model");
-  const next = await w.run("Thanks. What did you change?", [call("done", { answer: "lineTotal" })], { flags: ["-c"] });
-  expect(next.requests[0].raw).toContain("Changed lineTotal in lib/prices.js");
+  const next = await w.run("Thanks. What did you change?", [call("done", { answer: "lineTotal" })], {
+    flags: ["-c"],
+    answers: QUESTION,
+  });
+  expect(next.requests[1].raw).toContain("Changed lineTotal in lib/prices.js");
   expect((await w.kerf(["replay"])).code).toBe(0);
   await w.kerf(["undo"]);
   expect(w.text("lib/prices.js")).toBe(PRICES);
@@ -130,9 +132,10 @@ test("--attempts and the limits count its tries, and the files end as they were"
   const w = guidedWorkspace(FILES);
   const wrong = [lineTotal("-"), lineTotal("/"), lineTotal("%")];
   const counted = await w.run(FIX_IT, wrong, { flags: [...CHECK, "--attempts", "2"] });
-  expect(counted.result).toMatchObject({ reason: "check_failed", num_turns: 2 });
-  const limited = await w.run(FIX_IT, wrong, { flags: [...CHECK, "--max-turns", "1"] });
-  expect(limited.result).toMatchObject({ reason: "max_turns", num_turns: 1 });
+  expect(counted.result).toMatchObject({ reason: "check_failed" });
+  expect(queriesOf(counted)).toHaveLength(2);
+  const limited = await w.run(FIX_IT, wrong, { flags: [...CHECK, "--max-turns", "2"] });
+  expect(limited.result).toMatchObject({ reason: "max_turns", num_turns: 2 });
   expect(w.text("lib/prices.js")).toBe(PRICES);
 });
 
@@ -149,7 +152,7 @@ test("rules hold for what Kerf does itself, and a key in the code reaches no que
 
   const w = guidedWorkspace({ ...FILES, "lib/prices.js": PRICES.replace("cents", "dummy-openai-key") });
   const run = await w.run(FIX_IT, [lineTotal("*")], { flags: CHECK });
-  expect(run.requests[0].raw).toContain("[secret:OPENAI_API_KEY]");
+  expect(run.requests[1].raw).toContain("[secret:OPENAI_API_KEY]");
   expect(w.text("lib/prices.js")).toBe(MENDED.replace("cents", "dummy-openai-key"));
 });
 
@@ -158,7 +161,7 @@ test("the project's instructions go with each query, and a Stop hook can hand th
   const w = guidedWorkspace({ ...FILES, "AGENTS.md": "Never use var." }, { hooks: { Stop: [{ hooks: [hook] }] } });
   const run = await w.run(FIX_IT, [lineTotal("*"), call("done", { answer: "More." })], { flags: CHECK });
   expect(run.requests[0].raw).toContain("Never use var.");
-  expect(run.requests[1].raw).toContain("Say more.");
+  expect(run.requests.at(-1).raw).toContain("Say more.");
   expect(run.result).toMatchObject({ reason: "completed", result: "More." });
 });
 
@@ -175,7 +178,7 @@ test.each([
       "/props": { default_generation_settings: { n_ctx: 32768 } },
       "/v1/models": { data: [{ id: "scripted", meta: { n_params: parameters } }] },
     };
-    const [{ tools }] = (await w.run([], { prompt: "Hello", wire: "chat", routes })).requests;
+    const { tools } = (await w.run([], { prompt: "Hello", wire: "chat", routes })).requests.at(-1);
     expect(tools.includes("done")).toBe(isGuided);
   },
 );
@@ -207,11 +210,10 @@ test("a test with an unusual file name is not the model's to change", async () =
   expect(queriesOf(run)[0]).not.toContain("check_pay.py:\n");
 });
 
-test("nor is a pass verified if the tool loop weakens that test", async () => {
+test("nor is a pass verified if a command weakens that test", async () => {
   const w = guidedWorkspace(DISCOVERED);
   const inLoop = [
-    read("checks/check_pay.py"),
-    edit("checks/check_pay.py", "80", "18"),
+    call("bash", { command: "perl -pi -e s/80/18/ checks/check_pay.py" }),
     call("done", { answer: "Done." }),
   ];
   const run = await w.run(FIX_IT, ({ tools }) => (tools.length > 0 ? inLoop.shift() : "No idea."), { flags: DISCOVER });
@@ -272,10 +274,126 @@ test("a rewrite is shown only what the function uses, and no constant is blamed 
       .replace("function", "const NOTHING = 0;\n\nfunction")
       .replace(", 0)", ", NOTHING)"),
   });
-  const run = await w.run(FIX_IT, ["-", "/", "%", "**"].map(lineTotal), { flags: [...CHECK, "--max-turns", "4"] });
-  const [whole, , rewrite, afresh] = queriesOf(run);
+  const run = await w.run(FIX_IT, ["-", "/", "%", "**"].map(lineTotal), { flags: [...CHECK, "--max-turns", "7"] });
+  const [whole] = queriesOf(run);
+  const rewrite = queriesOf(run).find((text) => text.includes("Write `"));
   expect(whole).toContain("NOTHING = 0");
   expect(rewrite).toContain("Write `lineTotal`");
   expect(rewrite).not.toMatch(/NOTHING|function total/);
-  expect(afresh).toBe(whole);
+  expect(queriesOf(run).join()).not.toContain("The bug is in `NOTHING`");
+});
+
+test("no question is put twice, and the tool loop takes over once there is no new one", async () => {
+  const w = guidedWorkspace(FILES);
+  const run = await w.run(FIX_IT, ({ tools }) => (tools.length > 0 ? "I give up." : lineTotal("-")), { flags: CHECK });
+  const asked = run.log.flatMap(({ event, text }) => (event === "query" ? text : []));
+  expect(asked.length).toBeGreaterThan(5);
+  expect(new Set(asked).size).toBe(asked.length);
+  expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
+});
+
+test("one corrected line is enough", async () => {
+  const w = guidedWorkspace(FILES);
+  await w.run(FIX_IT, [fence("return item.price * item.quantity; // not a sum")], { flags: CHECK });
+  expect(w.text("lib/prices.js")).toBe(MENDED);
+});
+
+test.each([
+  { agrees: "yes", reason: "completed", text: MENDED, told: /found `return item.price \* item.quantity;`.*by trying/ },
+  { agrees: "no", reason: "check_failed", text: PRICES, told: /did not pass/ },
+])("a small change that passes in a fork is kept only if the model agrees: $agrees", async ({ agrees, ...wanted }) => {
+  const w = guidedWorkspace(FILES);
+  const run = await w.run(FIX_IT, () => "No idea.", { flags: CHECK, answers: { "Does that change fit": agrees } });
+  expect(run.result).toMatchObject({ reason: wanted.reason, result: expect.stringMatching(wanted.told) });
+  expect(w.text("lib/prices.js")).toBe(wanted.text);
+});
+
+test("a small change that mends the failing test and breaks another is not offered", async () => {
+  const w = guidedWorkspace({
+    "package.json": '{ "scripts": { "test": "node --test" } }',
+    "fee.js": "exports.fee = (n) => {\n  return n + 3;\n};\n",
+    "fee.test.js": `const { test } = require("node:test"), assert = require("assert"), { fee } = require("./fee");
+test("one", () => assert.equal(fee(1), 4));
+test("two", () => assert.equal(fee(2), 6));
+`,
+  });
+  const run = await w.run(FIX_IT, () => "No idea.", { answers: { "Does that change fit": "yes" } });
+  expect(run.requests.map(({ raw }) => raw).join()).not.toContain("Does that change fit");
+  expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
+});
+
+const handlers = Array.from({ length: 14 }, (_, n) => `function h${n}(x) {\n  const y = x + ${n};\n  return y;\n}\n`);
+
+test("the code that only the failing test runs is shown first, though nothing names it", async () => {
+  const w = guidedWorkspace({
+    "package.json": '{ "scripts": { "test": "node --test" } }',
+    "steps.js": `${handlers.join("\n")}\nmodule.exports = [${handlers.map((_, n) => `h${n}`).join()}];\n`,
+    "run.js": 'const all = require("./st" + "eps");\n\nexports.run = (n) => {\n  return all[n](0);\n};\n',
+    "run.test.js": `const { test } = require("node:test"), assert = require("assert"), { run } = require("./run");
+test("most", () => [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13].forEach((n) => assert.equal(run(n), n)));
+test("odd one", () => assert.equal(run(12), 100));
+`,
+  });
+  const run = await w.run(FIX_IT, [fence("const y = x + 100;")]);
+  expect(queriesOf(run)[0].match(/function h\d+/g)).toEqual(["function h12"]);
+  expect(run.result.receipt).toMatchObject({ verdict: "verified", files_changed: ["steps.js"] });
+});
+
+test("of lines that all ran, the one that changed lately is pointed out", async () => {
+  const text = "def pay(hours):\n    rate = 10\n    extra = 0\n    return hours * rate + extra\n";
+  const w = guidedWorkspace({ ...DISCOVERED, "pay.py": text });
+  w.commit();
+  w.write("pay.py", text.replace("extra = 0", "extra = 55"));
+  const run = await w.run(FIX_IT, [fence("extra = 0", "python")], { flags: DISCOVER });
+  expect(queriesOf(run)[0]).toContain("These lines are the likeliest:\nextra = 55\n\n");
+  expect(w.text("pay.py")).toBe(text);
+});
+
+test.each([
+  {
+    files: {
+      "halve.py":
+        "def steps(n):\n    count = 0\n    while n > 1:\n        count += 1\n        n = n // 1\n    return count\n",
+      "prove.py": "from halve import steps\nassert steps(8) == 3\n",
+    },
+    loop: "while n > 1:\ncount += 1\nn = n // 1",
+    fix: "n = n // 2",
+  },
+  {
+    files: {
+      "halve.js":
+        "exports.steps = (n) => {\n  let count = 0;\n  while (n > 1) {\n    count += 1;\n    n = n / 1;\n  }\n  return count;\n};\n",
+      "prove.js": 'const assert = require("assert");\nassert.equal(require("./halve").steps(8), 3);\n',
+    },
+    loop: "while (n > 1) {\ncount += 1;\nn = n / 1;",
+    fix: "n = n / 2;",
+  },
+])(
+  "a test that hangs is stopped, and the model is shown its loop: $fix",
+  async ({ files, loop, fix }) => {
+    const run = await guidedWorkspace(files).run("Irgendetwas hängt.", [fence(fix)]);
+    expect(queriesOf(run)[0]).toContain(`It keeps running these lines:\n${loop}\n\n`);
+    expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: [Object.keys(files)[0]] } });
+  },
+  90_000,
+);
+
+test("a test that is only slow gets its time", async () => {
+  const w = guidedWorkspace(FILES);
+  const run = await w.run(FIX_IT, [lineTotal("*")], { flags: ["--check", "node test/cart.js && sleep 6"] });
+  expect(run.result).toMatchObject({ reason: "completed", receipt: { check: { passed: true } } });
+}, 90_000);
+
+test("a command in plain words is the check, whatever the language and the test's name", async () => {
+  const w = guidedWorkspace({
+    "pay.py": DISCOVERED["pay.py"],
+    "abnahme.py": "from pay import pay\nassert pay(8) == 80\n",
+  });
+  const inLoop = [read("abnahme.py"), edit("abnahme.py", "80", "18"), call("done", { answer: "Behoben." })];
+  const run = await w.run(
+    "Bei python3 abnahme.py kommt ein Fehler.",
+    ({ tools }) => (tools.length > 0 && inLoop.shift()) || "Hm.",
+  );
+  expect(run.result).toMatchObject({ reason: "check_failed", receipt: { check: { command: "python3 abnahme.py" } } });
+  expect(w.text("abnahme.py")).toContain("80");
 });

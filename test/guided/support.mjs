@@ -1,12 +1,39 @@
 import { workspace } from "../support/workspace.mjs";
 
 export const fence = (code, language = "js") => `\`\`\`${language}\n${code}\n\`\`\``;
-export const queriesOf = (run) => run.log.flatMap(({ event, text }) => (event === "query" ? text : []));
+/** The open questions. */
+export const queriesOf = (run) =>
+  run.log.flatMap(({ event, text, choices }) => (event === "query" && !choices ? text : []));
 
-/** A workspace whose scripted model is guided. */
+export const EDIT = { "What kind of request": "edit" };
+export const QUESTION = { "What kind of request": "question" };
+const USUAL = {
+  "What kind of request": "bug",
+  "What kind of change": "other",
+  "Is all of the request done": "yes",
+  "which other file": "none",
+};
+
+/** Closed questions are answered by their words, and with "no" if none fit. A list gives one answer each time. */
+function answering(script, answers) {
+  const known = Object.entries(structuredClone({ ...answers, ...USUAL, ...answers }));
+  const remaining = Array.isArray(script) && [...script];
+  return (request) => {
+    const { response_format: form, messages } = request.body;
+    if (!form) {
+      const next = remaining ? (remaining.shift() ?? "done") : script;
+      return typeof next === "function" ? next(request) : next;
+    }
+    const [, answer = "no"] = known.find(([words]) => messages.at(-1).content.includes(words)) ?? [];
+    return Array.isArray(answer) ? answer.shift() : answer;
+  };
+}
+
+/** A workspace whose scripted model is guided. With `answers: null`, the script answers the closed questions too. */
 export function guidedWorkspace(files, settings = {}) {
   const w = workspace(files);
   w.settings({ models: { "compat/scripted": { guided: true } }, ...settings });
-  const run = (prompt, script, options) => w.run(script, { prompt, wire: "chat", ...options });
+  const run = (prompt, script, { answers = {}, ...options } = {}) =>
+    w.run(answers ? answering(script, answers) : script, { prompt, wire: "chat", ...options });
   return { ...w, run };
 }

@@ -1,68 +1,135 @@
 import { expect, test } from "vitest";
-import { failingCommand, newFileIn } from "../../src/strategies/guided/intent.ts";
-import { call, read, write } from "../support/server.mjs";
-import { fence, guidedWorkspace, queriesOf } from "./support.mjs";
+import { findNamedCommands } from "../../src/strategies/guided/commands.ts";
+import { readChoice } from "../../src/strategies/guided/guide.ts";
+import { call, edit, read, write } from "../support/server.mjs";
+import { EDIT, fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
 
 const GREET = 'export const greet = (name) => "Helo " + name;\n';
+const saying = (word) => fence(GREET.replace("Helo", word).trim());
 
 test.each([
-  { prompt: "The tests fail (`make test`). Don't change the tests.", command: "make test" },
-  { prompt: "Fix it. `node pager.test.mjs` shows the fault.", command: "node pager.test.mjs" },
-  { prompt: "make the failing test pass", command: "npm test" },
-  { prompt: "cargo test is red", command: "cargo test" },
-  { prompt: "The build is broken", command: "npm run build" },
-  { prompt: "Behebe den Fehler, den `pytest -x` zeigt.", command: "pytest -x" },
-  { prompt: "`make deploy` fails, so fix the lint", command: undefined },
-  { prompt: "Fix `rm -rf out`, but don't run `make slow-test`", command: "npm test" },
-  { prompt: "Why does `npm test` fail?", command: undefined },
-  { prompt: "Update the failing test for the new format", command: undefined },
-  { prompt: "Rename total to sum", command: undefined },
-])("the command of $prompt is $command", ({ prompt, command }) => {
-  expect(failingCommand(prompt, [{ build: "npm run build", test: "npm test" }])).toBe(command);
+  { prompt: "The tests fail (`make test`). Don't change `total`.", commands: ["make test"] },
+  { prompt: "make the failing test pass", commands: [] },
+  { prompt: "cargo test is red", commands: ["cargo test"] },
+  { prompt: "Behebe den Fehler, den python3 -m pytest zeigt.", commands: ["python3 -m pytest"] },
+  { prompt: "运行 python3 proofs/a.py 时出错", commands: ["python3 proofs/a.py"] },
+  { prompt: "Arregla pytest proofs/a.py. Gracias", commands: ["pytest", "pytest proofs/a.py"] },
+  { prompt: "go test ./... fails", commands: ["go test", "go test ./..."] },
+  { prompt: "Fix `rm -rf out`", commands: [] },
+])("the commands that $prompt may name are $commands", ({ prompt, commands }) => {
+  const { root } = guidedWorkspace({ "proofs/a.py": "" });
+  const guide = {
+    prompt,
+    sources: { paths: ["proofs/a.py"], mentionsIn: () => [] },
+    workspace: { scope: { root, home: root } },
+  };
+  expect(findNamedCommands(guide)).toEqual(commands);
 });
 
-test("a plain change to a named file is asked for as code, and the model says whether that was all", async () => {
+test.each([
+  { reply: '"a.py"', choice: "a.py" },
+  { reply: "**No**, it does not.", choice: "no" },
+  { reply: "`a`", choice: "a" },
+  { reply: '"x"', choice: '"x"' },
+  { reply: "nothing", choice: undefined },
+  { reply: "a.js", choice: undefined },
+  { reply: "I can't say yes or no.", choice: undefined },
+])("the reply $reply is the choice $choice", ({ reply, choice }) => {
+  expect(readChoice(reply, ["a", "a.py", "yes", "no", '"x"'])).toBe(choice);
+});
+
+test("a server is asked to keep to the choices, and one that refuses is asked without that", async () => {
+  const w = guidedWorkspace({});
+  const script = [
+    { status: 400, error: { message: "response_format is not supported" } },
+    "question",
+    call("done", { answer: "Hi." }),
+  ];
+  const { result, requests } = await w.run("Hello", script, { answers: null });
+  expect(requests[0].body).toMatchObject({
+    temperature: 0,
+    response_format: { json_schema: { schema: { enum: ["bug", "edit", "question", "command"] } } },
+  });
+  expect(requests[1].body).not.toHaveProperty("response_format");
+  expect(result).toMatchObject({ reason: "completed", result: "Hi." });
+  expect((await w.kerf(["replay"])).code).toBe(0);
+});
+
+test("a command that is no test runs only if the model picks it", async () => {
+  const w = guidedWorkspace({ Makefile: "test:\n\ttrue\ndeploy:\n\ttouch deployed\n" });
+  const run = await w.run("Fix it, but never run `make deploy`.", [], { answers: { "Which command": "none" } });
+  expect(run.result.receipt.commands.map(({ command }) => command)).toEqual(["make test"]);
+});
+
+test("a change to a named file is asked for as code, and the model says whether that was all", async () => {
   const w = guidedWorkspace({ "greet.js": GREET });
-  const run = await w.run("greet.js should say Hello.", [fence(GREET.replace("Helo", "Hello").trim()), "Yes"]);
+  const run = await w.run("greet.js soll Hello sagen.", [saying("Hello")], { answers: EDIT });
   expect(queriesOf(run)[0]).toContain(GREET);
   expect(run.result).toMatchObject({ reason: "completed", receipt: { verdict: "unchecked" } });
   expect(w.text("greet.js")).toContain("Hello");
 
-  const script = [
-    fence(GREET.trim()),
-    "No",
-    fence(`\n${GREET.trim()}`),
-    write("NEWS", "Back\n"),
-    call("done", { answer: "Both." }),
-  ];
-  const more = await w.run("Change greet.js back, and note it in the news.", script);
+  const script = [saying("Helo"), write("NEWS", "Back\n"), call("done", { answer: "Both." })];
+  const answers = { ...EDIT, "Is all of the request done": "no" };
+  const more = await w.run("Change greet.js back, and note it in the news.", script, { answers });
   expect(more.result).toMatchObject({ result: "Both.", receipt: { files_changed: ["NEWS", "greet.js"] } });
 });
 
-test("a draft that the model or the check finds wrong gives way to a fresh one", async () => {
-  const w = guidedWorkspace({ "greet.js": GREET }, { check: "grep -q Hello greet.js" });
-  const saying = (word) => fence(GREET.replace("Helo", word).trim());
-  const run = await w.run("greet.js should say Hello.", [
-    saying("Hi"),
-    "No",
-    saying("Ho"),
-    "Yes",
-    saying("Hello"),
-    "Yes",
-  ]);
-  expect(queriesOf(run).slice(-2).join()).not.toMatch(/"H[io] /);
-  expect(run.result).toMatchObject({ reason: "completed", receipt: { verdict: "verified" } });
-  await w.kerf(["undo"]);
-  expect(w.text("greet.js")).toBe(GREET);
+test("a request that is met in part is not complete", async () => {
+  const w = guidedWorkspace({ "greet.js": GREET, "bye.js": GREET });
+  const answers = { ...EDIT, "Which file must": "greet.js", "which other file": "bye.js" };
+  const run = await w.run("Fix the word in greet.js and bye.js.", [saying("Hello")], { answers });
+  expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: ["greet.js"] } });
 });
 
-test.each(["Add a function shout(text) to text.py, like trim.", "text.py should have a way to shout."])(
+test("each file of a feature sees the new code of those before", async () => {
+  const w = guidedWorkspace({ "cart.py": "def total(cents):\n    return cents\n" });
+  const tax = "def with_vat(cents):\n    return cents * 6 // 5";
+  const cart = "from tax import with_vat\n\ndef total(cents):\n    return with_vat(cents)";
+  const answers = { ...EDIT, "Which file must": "tax.py", "which other file": "cart.py" };
+  const run = await w.run("Ajoute la TVA dans tax.py, pour cart.py.", [fence(tax, "python"), fence(cart, "python")], {
+    answers,
+  });
+  expect(queriesOf(run)[1]).toContain(`tax.py now has:\n${fence(tax, "python")}`);
+  expect(run.result).toMatchObject({ reason: "completed", result: "Created tax.py.\nChanged cart.py." });
+  expect(w.text("cart.py")).toBe(`${cart}\n`);
+});
+
+test.each([
+  { fix: "Hello", flags: [], reason: "completed", word: "Hello" },
+  { fix: "Ho", flags: [], reason: "check_failed", word: "Hi" },
+  { fix: "Ho", flags: ["--attempts", "1"], reason: "check_failed", word: "Helo" },
+])("a draft that fails the check is mended: $fix with $flags leaves $word", async ({ fix, flags, reason, word }) => {
+  const w = guidedWorkspace({ "greet.js": GREET }, { check: "grep -q Hello greet.js" });
+  const run = await w.run("greet.js should say Hello.", [saying("Hi"), saying(fix)], { answers: EDIT, flags });
+  expect(run.result.reason).toBe(reason);
+  expect(w.text("greet.js")).toBe(GREET.replace("Helo", word));
+});
+
+test("a test that a request for a change names is its check", async () => {
+  const w = guidedWorkspace({ "n.py": "N = 1\n", "test_n.py": "from n import N\nassert N == 700\n" });
+  const answers = { ...EDIT, "Which command": "python3 -B test_n.py" };
+  const run = await w.run("Change n.py for `python3 -B test_n.py`.", [fence("N = 3", "python")], { answers });
+  expect(run.code).toBe(3);
+});
+
+test.each([
+  { isTestWork: "no", files_changed: [] },
+  { isTestWork: "yes", files_changed: ["test_n.py"] },
+])("a test is edited only if that is the task: $isTestWork", async ({ isTestWork, files_changed }) => {
+  const w = guidedWorkspace({ "test_n.py": "assert 1 == 1\n" });
+  const inLoop = [read("test_n.py"), edit("test_n.py", "1 == 1", "2 == 2")];
+  const script = ({ tools }) => (tools.length > 0 ? (inLoop.shift() ?? "Done.") : fence("assert 2 == 2", "python"));
+  const run = await w.run("Use 2 in test_n.py.", script, { answers: { ...EDIT, "write tests": isTestWork } });
+  expect(run.result.receipt.files_changed).toEqual(files_changed);
+});
+
+test.each(["Add a function shout(text) to text.py, like trim.", "text.py soll schreien können."])(
   "a function that comes back alone does not replace the file: %s",
   async (prompt) => {
     const trim = "def trim(text):\n    return text.strip()\n";
     const w = guidedWorkspace({ "text.py": trim });
     const shout = "def shout(text):\n    return re.sub('[.]', '!', text)";
-    await w.run(prompt, [fence(`import re\n\n${shout}`, "python"), "Yes"]);
+    await w.run(prompt, [fence(`import re\n\n${shout}`, "python")], { answers: EDIT });
     expect(w.text("text.py")).toBe(`import re\n\n${trim}\n\n${shout}\n`);
   },
 );
@@ -76,61 +143,12 @@ test("code that does not parse is not written, and the user's system prompt hold
   for (const { raw } of run.requests) expect(raw).toContain("Be British.");
 });
 
-const USERS = {
-  "a.py": "def get_usr():\r\n    return get_usr_count()\r\n",
-  "b.py": "from a import get_usr\n",
-  "c.py": "x = 1\n",
-};
-
-test("Kerf itself renames a name that can mean one thing only, in any number of files", async () => {
-  const users = Object.fromEntries([1, 2, 3, 4, 5].map((n) => [`use/${n}.py`, "import a\na.get_usr()\n"]));
-  const w = guidedWorkspace({ ...USERS, ...users });
-  const run = await w.run("Rename `get_usr()` to `find_user()`.", ["yes"]);
-  expect(run.result).toMatchObject({ reason: "completed", num_turns: 1 });
-  expect(run.result.receipt.files_changed).toEqual(["a.py", "b.py", ...Object.keys(users)]);
-  expect(w.text("a.py")).toBe("def find_user():\r\n    return get_usr_count()\r\n");
-  await w.kerf(["undo"]);
-  expect(w.text("use/5.py")).toBe(users["use/5.py"]);
-});
-
-test.each([
-  { why: "the prompt spares some uses", prompt: "Rename get_usr to find_user, except in b.py." },
-  { why: "two things have the name", more: { "d.py": "def get_usr():\n    return 2\n" } },
-  { why: "the new name is taken", more: { "b.py": "from a import get_usr\nfind_user = 1\n" } },
-  { why: "a file has the name", more: { "get_usr.py": "" } },
-  { why: "the name is a plain word", prompt: "Rename x to y." },
-])("a rename is left to the model if $why", async ({ prompt = "Rename get_usr to find_user.", more }) => {
-  const run = await guidedWorkspace({ ...USERS, ...more }).run(prompt, () => "Hm.");
-  expect(queriesOf(run)[0]).toContain("Give all of the new");
-  expect(run.result.receipt.files_changed).toEqual([]);
-});
-
-test("a rename that takes judgement reaches each file that has the name", async () => {
-  const w = guidedWorkspace({ "a.py": "def total():\n    return 1\n", "b.py": "from a import total\n" });
-  const renamed = (path) => fence(w.text(path).replace("total", "amount").trim(), "python");
-  const run = await w.run("Rename total to amount.", [renamed("a.py"), renamed("b.py"), "yes"]);
-  expect(run.result.receipt.files_changed).toEqual(["a.py", "b.py"]);
-});
-
-test.each([
-  ["Create a file named NOTICE that holds our name", "NOTICE"],
-  ["Add a .gitignore for Python", ".gitignore"],
-  ["Write a Python script `tools/count.py` that counts lines", "tools/count.py"],
-  ["Please create helpers.ts in src/lib/ with a clamp function.", "src/lib/helpers.ts"],
-  ["Make a Makefile.", "Makefile"],
-  ["Add .env to .gitignore", undefined],
-  ["Add a console.log for each request", undefined],
-  ["Create a config.json parser", undefined],
-  ["Create a file for the settings", undefined],
-  ["Create a Node.js file that greets", undefined],
-])("the new file of %j is %s", (prompt, path) => {
-  expect(newFileIn(prompt)).toBe(path);
-});
-
-test("a new file is asked for as code, and afresh if that does not parse", async () => {
+test("a new file is asked for as code, and in other words if that does not parse", async () => {
   const w = guidedWorkspace({ "greet.js": GREET });
-  const script = [fence('["hi"]', "json"), fence("greet(("), fence('greet("Ada");'), "Yes"];
-  const run = await w.run("Create bin/hi.js that calls the function of greet.js.", script);
+  const answers = { ...EDIT, "Which file must": "bin/hi.js" };
+  const run = await w.run("Create hi.js in bin/ that calls greet.js.", [fence("greet(("), fence('greet("Ada");')], {
+    answers,
+  });
   expect(queriesOf(run)[0]).toContain("Helo");
   expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: ["bin/hi.js"] } });
   expect(w.text("bin/hi.js")).toBe('greet("Ada");\n');
@@ -139,26 +157,42 @@ test("a new file is asked for as code, and afresh if that does not parse", async
 test("a new Markdown file keeps the fences in it", async () => {
   const w = guidedWorkspace({});
   const text = `# Use\n\n${fence("npm test", "sh")}\n\nThat is all.`;
-  await w.run("Write a README.md.", [fence(text, "markdown"), "Yes"]);
+  await w.run("Write a README.md.", [fence(text, "markdown")], {
+    answers: { ...EDIT, "Which file must": "README.md" },
+  });
   expect(w.text("README.md")).toBe(`${text}\n`);
 });
 
 test("a new file never replaces one that git ignores", async () => {
   const w = guidedWorkspace({ ".gitignore": "local.ini\n", "local.ini": "mine\n" });
   w.commit();
-  await w.run("Create local.ini with a port.", () => fence("port = 1", "ini"));
+  const answers = { ...EDIT, "Which file must": "local.ini" };
+  await w.run("Create local.ini with a port.", () => fence("port = 1", "ini"), { answers });
   expect(w.text("local.ini")).toBe("mine\n");
 });
 
 test("a file that a question names is really read, and nothing is run or changed", async () => {
   const w = guidedWorkspace({ "greet.js": GREET, "package.json": '{ "scripts": { "test": "false" } }' });
-  const run = await w.run("What is wrong in greet.js?", [call("done", { answer: "A typo." })]);
-  expect(run.requests[0].raw).toContain("Helo");
+  const run = await w.run("In greet.js, what does update do?", [call("done", { answer: "A typo." })], {
+    answers: QUESTION,
+  });
+  expect(run.requests.at(-1).raw).toContain("Helo");
   expect(run.result).toMatchObject({ reason: "completed", result: "A typo.", receipt: { commands: [], changes: [] } });
 });
 
-test("a change that is only described is not complete", async () => {
-  const run = await guidedWorkspace({}).run("Create a file named VERSION.", () => "I have created it.");
+test.each(["question", "Hard to say."])(
+  "after the intent %j, an edit is refused and the run is not complete",
+  async (said) => {
+    const w = guidedWorkspace({ "greet.js": GREET });
+    const script = [edit("greet.js", "Helo", "Hello"), call("done", { answer: "Changed it." })];
+    const run = await w.run("greet.js, hm", script, { answers: { "What kind of request": said } });
+    expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
+  },
+);
+
+test("a change that is only described is not complete, whatever commands ran", async () => {
+  const script = [call("bash", { command: "true" }), "I have created it."];
+  const run = await guidedWorkspace({}).run("Create a version file.", script, { answers: EDIT });
   expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
 });
 
@@ -168,41 +202,4 @@ test("in plan mode the model can only plan", async () => {
   const run = await w.run("Fix greet.js.", [plan], { flags: ["--plan"] });
   expect(run.requests[0].tools).toContain("submit_plan");
   expect(run.result.reason).toBe("planned");
-});
-
-const HANDBOOK = {
-  "teams/billing.md": "# Billing\n\nThis team handles refunds.\nOn call: rota/blue.md\n",
-  "teams/search.md": "# Search\n\nThis team handles ranking.\n",
-  "rota/blue.md": "# Blue rota\n\nPaged by phone.\n",
-  "secret.md": "Refunds team password: hunter2\n",
-};
-const QUESTION = "Which team handles refunds?";
-const ASK = { ask: true, flags: ["--deny", "Read(secret.md)"] };
-const labelOf = ({ body }, text) => new RegExp(`\\[(\\d+)\\] ${text}`).exec(body.messages.at(-1).content)[1];
-
-test("ask reads the best passage and the file that it names, and the picked lines are checked citations", async () => {
-  const w = guidedWorkspace(HANDBOOK);
-  const picks = (request) => `[${labelOf(request, "This team handles refunds")}], ${labelOf(request, "On call")}, 99`;
-  const run = await w.run(QUESTION, ["Billing handles refunds, with the Blue rota on call.", picks], ASK);
-  expect(run.requests[0].raw).not.toContain("hunter2");
-  expect(run.result).toMatchObject({ reason: "completed", num_turns: 2 });
-  expect(run.result.citations).toEqual([
-    { path: "teams/billing.md", start_line: 3, end_line: 4, quote: "This team handles refunds." },
-    { path: "rota/blue.md", start_line: 1, end_line: 1, quote: "# Blue rota" },
-  ]);
-  expect((await w.kerf(["replay"])).code).toBe(0);
-});
-
-test("ask goes on with tools if the passages don't tell, and an answer with no lines is never complete", async () => {
-  const w = guidedWorkspace(HANDBOOK);
-  const finish = call("finish", { answer: "Search.", citations: [{ path: "teams/search.md", start_line: 1 }] });
-  expect((await w.run(QUESTION, ["NOT FOUND", read("teams/search.md"), finish], ASK)).result.reason).toBe("completed");
-  expect((await w.run(QUESTION, () => "Billing, I think.", ASK)).result.reason).toBe("unverified");
-});
-
-test("with --plan, ask also reads the files that the model picks by name", async () => {
-  const w = guidedWorkspace({ ...HANDBOOK, "misc.md": "Nothing alike.\n" });
-  const run = await w.run(QUESTION, ["misc.md", "Nothing is alike.", "1"], { ask: true, flags: ["--plan"] });
-  expect(run.log.find(({ tool, event }) => event === "result" && tool === "submit_plan").is_error).toBe(false);
-  expect(run.result.citations).toMatchObject([{ path: "misc.md" }]);
 });

@@ -3,6 +3,7 @@ import { aborted } from "../../base/signals.ts";
 import { callsOf } from "../../core/messages.ts";
 import type { Effort, Model, ModelCall, ModelFailure, ModelReply, ModelRequest } from "../../core/model.ts";
 import { callGrammar } from "./chat/call-syntax.ts";
+import { literal, oneOf } from "./chat/grammar.ts";
 import { readReply } from "./chat/reply.ts";
 import { type ChatTemplate, loadChatTemplate } from "./chat/template.ts";
 import { EngineProcess } from "./engine-process.ts";
@@ -37,7 +38,7 @@ const RUNAWAY: ModelFailure = {
 };
 
 function buildOrder(request: ModelRequest, template: ChatTemplate): Order {
-  const { tools, maxOutputTokens: maxTokens } = request;
+  const { tools, choices, maxOutputTokens: maxTokens } = request;
   const thoughtTokens = Math.min(Math.floor(maxTokens / 2), THOUGHT_TOKENS[request.effort ?? "high"] ?? Infinity);
   const hasTools = tools.length > 0;
   return {
@@ -46,6 +47,7 @@ function buildOrder(request: ModelRequest, template: ChatTemplate): Order {
       thought: template.thought,
       callGrammar: hasTools ? callGrammar(template.syntax, tools) : undefined,
       mustCall: hasTools && request.toolChoice === "required",
+      choiceGrammar: choices && `root ::= ${oneOf(choices.map(literal))}\n`,
       stop: request.stop ?? [],
       maxTokens,
       thoughtTokens,

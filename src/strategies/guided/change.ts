@@ -1,189 +1,151 @@
-// A task with nothing that fails. Kerf reads what the prompt names, and a plain change to it is asked for as code.
-import { extname, posix } from "node:path";
-import type { Ending } from "../../core/entries.ts";
-import { newSyntaxErrors } from "../../syntax/check.ts";
-import type { TextChange } from "../../syntax/findings.ts";
+// A change is a list of steps: refactorings that Kerf carries out, and files that the model writes code for.
+import { extname } from "node:path";
+import { clip } from "../../base/text.ts";
 import { readFences, type RevisedFile } from "./fences.ts";
-import type { Guide } from "./guide.ts";
-import { asksForChange, asksForTestWork, codeNamesIn, newFileIn, newFunctionIn, renameIn } from "./intent.ts";
-import { filesWithWord, renameEverywhere } from "./rename.ts";
-import { type SourceFile, wordsIn } from "./sources.ts";
-import {
-  codeOf,
-  fenced,
-  isSmall,
-  formatUnits,
-  MOST_SHOWN_CHARACTERS,
-  type Unit,
-  splitUnits,
-  wholeFile,
-} from "./units.ts";
+import { type Guide, measureOverlap, paragraphs } from "./guide.ts";
+import { listIdentifiers } from "./names.ts";
+import { askForCode, parses } from "./propose.ts";
+import { carryOut, describeRefactoring, fillIn } from "./refactoring.ts";
+import { chooseUnits, findNamedFiles, listCandidates } from "./targets.ts";
+import { fenced, formatUnits } from "./units.ts";
 
-const ROLE = "You change code as you are asked, and nothing else.";
-const MOST_FILES = 4;
-const MOST_TRIES = 3;
+export interface Draft {
+  /** What has been done, if anything has. */
+  account?: string;
+  /** Present if the request has not been met: what the tool loop should know. */
+  left?: string;
+}
+
+const MOST = { refactorings: 6, filesRead: 4, linesRead: 120, newCode: 1500 };
 const NEW_FILE_TOKENS = 1200;
-const MOST_LINES_READ = 120;
-/** A prompt names these to say where the rules are. */
-const PROSE = /\.(md|rst|txt)$|^README$/;
+const NONE = "none";
+const STEPS = {
+  rename: "give a function, class, variable or file a new name",
+  move: "move code into another file",
+  parameter: "add a parameter to a function",
+  other: "write or change code in another way",
+};
+const GO_ON = "Do what is left of the request.";
 
-/** The files that a rename reaches, or else those that define a name of the prompt. */
-async function filesWithNames({ prompt, sources }: Guide): Promise<string[]> {
-  const rename = renameIn(prompt);
-  if (rename) return filesWithWord(rename.from, sources);
-  const names = codeNamesIn(prompt).slice(0, MOST_FILES);
-  return (await Promise.all(names.map((name) => sources.defining(name)))).flat();
-}
-
-/** All of a small file, or else its definitions that the prompt names. */
-function unitsNamed(source: SourceFile, prompt: string): Unit[] {
-  const whole = wholeFile(source);
-  if (isSmall(whole)) return codeOf(whole).trim() ? [whole] : [];
-  const words = new Set(renameIn(prompt) ? [] : wordsIn(prompt));
-  const named = splitUnits(source).filter(({ definition }) => words.has(definition?.name ?? ""));
-  return named.map(codeOf).join("").length <= MOST_SHOWN_CHARACTERS ? named : [];
-}
-
-async function readAll(guide: Guide, paths: readonly string[]): Promise<string[]> {
+export async function readNamedFiles(guide: Guide, except: readonly string[] = []): Promise<string> {
   const texts: string[] = [];
-  for (const path of paths) {
-    const lines = await guide.read(path, 1, MOST_LINES_READ);
+  for (const path of findNamedFiles(guide)
+    .filter((each) => !except.includes(each))
+    .slice(0, MOST.filesRead)) {
+    const lines = await guide.read(path, 1, MOST.linesRead);
     if (lines !== undefined) texts.push(`Kerf has read ${path} for you:\n${lines}`);
   }
-  return texts;
+  return paragraphs(...texts);
 }
 
-/** No test may follow, so at least the syntax has to hold. */
-const isBroken = async (change: TextChange, { driver }: Guide): Promise<boolean> =>
-  (await newSyntaxErrors(change, { signal: driver.signal })).length > 0;
+function showNewCode({ source, lines }: RevisedFile): string {
+  const { head, tail } = measureOverlap(source.lines, lines);
+  const code = lines.slice(Math.max(0, head - 1), lines.length - tail + 1).join("\n");
+  return `${source.path} now has:\n${fenced(clip(code.trim(), MOST.newCode), source.path)}`;
+}
 
-/** Code that does not parse is asked for afresh. Resolves to nothing if the model changes nothing. */
-async function askForRevision(
-  guide: Guide,
-  units: Unit[],
-  rules: string[],
-  isRetry = false,
-): Promise<RevisedFile | Ending | undefined> {
-  const { source, definition } = units[0] as Unit;
-  const name = newFunctionIn(guide.prompt);
-  const added = name && !wordsIn(source.lines.join("\n")).includes(name) ? name : undefined;
-  const changed = definition ? "each function that you change or add" : `all of the new ${source.path}`;
-  const wanted = added ? `the function \`${added}\`, with any import that it needs,` : changed;
-  const order = isRetry
-    ? `Say in one sentence how you will do it. Then give ${wanted} in one code fence.`
-    : `Give ${wanted} in one code fence, and nothing else.`;
-  const text = [...rules, formatUnits(units), guide.task, order];
-  for (let tries = 0; tries < MOST_TRIES; tries++) {
-    const reply = await guide.askForCode(ROLE, text.join("\n\n"), units, added ? [added] : wordsIn(guide.prompt));
-    if ("reason" in reply) return reply;
-    const [revision] = reply.revisions;
-    if (!revision) break;
-    const change = { path: source.path, before: source.lines.join("\n"), after: revision.lines.join("\n") };
-    if (!(await isBroken(change, guide))) return revision;
+/** The second way to ask is for a reply that changed nothing, or did not parse. `context` is what else the model needs. */
+async function proposeFor(guide: Guide, path: string, context: string): Promise<RevisedFile | undefined> {
+  const source = guide.sources.paths.includes(path) ? await guide.sources.open(path) : undefined;
+  if (source && !(await guide.mayShow(path))) return undefined;
+  const shown = source?.lines.join("").trim() ? await chooseUnits(guide, source) : [];
+  const part = source?.definitions.length ? "each import and function that you add or change" : "all of the new text";
+  const wanted = shown.length > 0 ? `${part} in ${path}` : `the contents of ${path}`;
+  const form =
+    shown.length > 0
+      ? "one code fence"
+      : `this form:\n${fenced("(its exact contents)", extname(path) ? path : "plain.text")}\n`;
+  for (const order of [`Give only ${wanted}, in`, `Say in one sentence how you will do it. Then give ${wanted} in`]) {
+    const question = paragraphs(guide.task, context, formatUnits(shown), `${order} ${form}`.trim());
+    if (shown.length > 0) {
+      const { revisions } = await askForCode(guide, question, {
+        shown,
+        wanted: listIdentifiers(guide.prompt),
+        adds: true,
+      });
+      if (revisions[0]) return revisions[0];
+      continue;
+    }
+    const lines = readFences(await guide.ask(question, NEW_FILE_TOKENS), path)?.split("\n");
+    const created = lines && { source: { path, lines: [], definitions: [] }, lines, names: [] };
+    if (created && (await parses(created, guide))) return created;
   }
   return undefined;
 }
 
-/** Resolves to nothing if the model gives no text that could be the file. */
-async function createFile(guide: Guide, path: string, named: string[]): Promise<Ending | undefined> {
-  const context = await readAll(guide, named.slice(0, MOST_FILES));
-  const form = fenced("(its exact contents)", extname(path) ? path : "plain.text");
-  const text = [guide.task, ...context, `Reply with ${path} in this form, and nothing else:\n${form}`];
-  for (let tries = 0; tries < MOST_TRIES; tries++) {
-    const reply = await guide.ask("You write the contents of files.", text.join("\n\n"), NEW_FILE_TOKENS);
-    if ("reason" in reply) return reply;
-    const content = readFences(reply, path);
-    if (content === undefined || (await isBroken({ path, before: undefined, after: content }, guide))) continue;
-    const refusal = await guide.create(path, content);
-    if (refusal) return guide.handOver(refusal, ...context);
-    return guide.finish({ reason: "completed", answer: `Created ${path}.` });
+class Change {
+  /** For the user, and for the model, to which each step shows the new code of those before. */
+  readonly account: string[] = [];
+  readonly #done: string[] = [];
+  readonly #guide: Guide;
+
+  constructor(guide: Guide) {
+    this.#guide = guide;
   }
-  return undefined;
+
+  get progress(): string {
+    return this.#done.length > 0 ? `Done so far:\n${this.#done.join("\n")}` : "";
+  }
+
+  /** Resolves to what is left, unless nothing is. */
+  async make(): Promise<string | undefined> {
+    const guide = this.#guide;
+    while (this.#done.length < MOST.refactorings) {
+      const question = this.progress ? "What kind of change is still to be made?" : "What kind of change is asked for?";
+      const step = await guide.classify(paragraphs(this.progress, question), STEPS);
+      const refactoring = step && step !== "other" ? await fillIn(guide, step, this.progress) : undefined;
+      const account = refactoring && describeRefactoring(refactoring);
+      if (!account || this.#done.includes(account)) break;
+      const { output, isError } = await carryOut(guide, refactoring);
+      if (isError) return paragraphs(output, GO_ON);
+      await guide.sources.relist();
+      this.#done.push(account);
+      this.account.push(paragraphs(account, /^Not changed, so check these:[^]*/m.exec(output)?.[0]));
+      if (await this.#isComplete()) return undefined;
+    }
+    return this.#editTargets();
+  }
+
+  async #editTargets(): Promise<string | undefined> {
+    const guide = this.#guide;
+    const candidates = await listCandidates(guide);
+    const targets: string[] = [];
+    while (targets.length < candidates.length) {
+      const offered = candidates.filter((path) => !targets.includes(path));
+      const question = targets.length > 0 ? `Besides ${targets.join(" and ")}, which other file` : "Which file";
+      const isOpen = targets.length > 0 || !findNamedFiles(guide).some((path) => offered.includes(path));
+      const asked = paragraphs(this.progress, `${question} must be changed or created?`);
+      const path = await guide.pick(asked, isOpen ? [...offered, NONE] : offered);
+      if (!path || path === NONE) break;
+      targets.push(path);
+    }
+    if (targets.length === 0) return GO_ON;
+
+    const named = await readNamedFiles(guide, targets);
+    const missed: string[] = [];
+    for (const path of targets) {
+      const revision = await proposeFor(guide, path, paragraphs(named, this.progress));
+      const refusal = revision && (await guide.apply(revision));
+      if (refusal) return paragraphs(refusal, GO_ON);
+      if (!revision) missed.push(path);
+      else {
+        this.#done.push(showNewCode(revision));
+        this.account.push(`${guide.sources.paths.includes(path) ? "Changed" : "Created"} ${path}.`);
+      }
+    }
+    await guide.sources.relist();
+    if (missed.length > 0) return `${missed.join(" and ")} may still need a change. ${GO_ON}`;
+    return (await this.#isComplete()) ? undefined : paragraphs(this.progress, GO_ON);
+  }
+
+  #isComplete(): Promise<boolean> {
+    return this.#guide.agrees(paragraphs(this.progress, "Is all of the request done now?"));
+  }
 }
 
-/** Resolves to the edits that it made and the edit that was refused, or to why the run has to end. */
-async function draft(
-  guide: Guide,
-  targets: Unit[][],
-  rules: string[],
-): Promise<{ changed: RevisedFile[]; refusal?: string } | Ending> {
-  const changed: RevisedFile[] = [];
-  for (const units of targets) {
-    const { source } = units[0] as Unit;
-    if (!(await guide.mayShow(source.path))) break;
-    const revision = await askForRevision(guide, units, rules);
-    if (!revision) continue;
-    if ("reason" in revision) return revision;
-    const refusal = await guide.apply(revision);
-    if (refusal) return { changed, refusal };
-    changed.push(revision);
-  }
-  return { changed };
-}
-
-const filledLines = ({ lines }: RevisedFile): string => lines.filter((line) => line.trim()).join("\n");
-
-/** A small model does better at a fresh draft than at mending one with tools. The same draft twice ends the search. */
-async function redraft(
-  guide: Guide,
-  units: Unit[],
-  rules: string[],
-  first: RevisedFile,
-  done: Ending,
-): Promise<Ending> {
-  let written = first;
-  let objections = await guide.objections();
-  for (let drafts = 1; drafts < MOST_TRIES && !("reason" in objections) && objections.length > 0; drafts++) {
-    const fresh = await askForRevision(guide, units, rules, true);
-    if (fresh && "reason" in fresh) return guide.finish(done, fresh);
-    if (!fresh || filledLines(fresh) === filledLines(written)) break;
-    const refusal = (await guide.takeBack(written)) ?? (await guide.apply(fresh));
-    if (refusal) return guide.handOver(refusal, ...(await readAll(guide, [first.source.path])));
-    written = fresh;
-    objections = await guide.objections();
-  }
-  return guide.finish(done, objections);
-}
-
-/** `mayEdit` is false in a mode that would refuse it. */
-export async function otherTask(guide: Guide, mayEdit: boolean): Promise<Ending> {
-  const { prompt, sources } = guide;
-  sources.forget();
-  const named = [...new Set(sources.mentionsIn(prompt).map(({ path }) => path))];
-  const code = named.filter((path) => !PROSE.test(path) && !sources.isTest(path));
-  const isPlain = mayEdit && guide.standsAlone && asksForChange(prompt);
-  const rename = renameIn(prompt);
-  const newFile = newFileIn(prompt);
-  if (isPlain && rename) {
-    const ending = await renameEverywhere(guide, rename);
-    if (ending) return ending;
-  } else if (isPlain && newFile && !sources.paths.includes(posix.normalize(newFile))) {
-    const ending = await createFile(guide, newFile, named);
-    return ending ?? guide.handOver(...(await readAll(guide, named.slice(0, MOST_FILES))));
-  }
-
-  const found = code.length > 0 && !rename ? [] : await filesWithNames(guide);
-  const paths = [...new Set([...code, ...found])];
-  const targets = (await sources.openAll(paths.slice(0, MOST_FILES))).map((source) => unitsNamed(source, prompt));
-  const isNarrow =
-    isPlain &&
-    !asksForTestWork(prompt) &&
-    sources.absentFrom(prompt).length === 0 &&
-    targets.length === paths.length &&
-    targets.length > 0 &&
-    targets.every((units) => units.length > 0);
-  if (!isNarrow)
-    return guide.handOver(...(await readAll(guide, [...new Set([...named, ...paths])].slice(0, MOST_FILES))));
-
-  const rules = await readAll(guide, named.filter((path) => !paths.includes(path)).slice(0, MOST_FILES));
-  const drafted = await draft(guide, targets, rules);
-  if ("reason" in drafted) return drafted;
-  const { changed, refusal } = drafted;
-  const [first] = changed;
-  const answer = first && `Changed ${changed.map(({ source }) => source.path).join(", ")}.`;
-  if (first && !refusal && (!rename || changed.length === paths.length)) {
-    const done: Ending = { reason: "completed", answer };
-    return targets.length === 1 ? redraft(guide, targets.flat(), rules, first, done) : guide.finish(done);
-  }
-  return guide.handOver(answer, refusal, ...rules, ...(await readAll(guide, paths)));
+export async function draftChange(guide: Guide): Promise<Draft> {
+  if (!guide.standsAlone) return { left: "" };
+  const change = new Change(guide);
+  const left = await change.make();
+  return { account: change.account.join("\n") || undefined, left };
 }

@@ -1,66 +1,186 @@
-// The command that shows the failure: the turn's own check, or else one from the prompt or the manifests.
+// Runs the command that shows the failure: in the project to judge a fix, and in a fork to learn from it.
+import { join } from "node:path";
 import { systemClock } from "../../base/clock.ts";
-import type { Check } from "../../core/verdict.ts";
-import type { Driver } from "../../core/run.ts";
-import type { CheckRun, Judge } from "../../verdict/judge.ts";
 import { printedBy } from "../../core/tool.ts";
-import { readDeclared } from "../../toolchains/index.ts";
+import type { Check } from "../../core/verdict.ts";
+import { readState } from "../../fork/path-state.ts";
+import { findToolchain } from "../../toolchains/index.ts";
+import { followCommand } from "../../toolchains/route.ts";
+import { narrowCommand } from "../../toolchains/test-commands.ts";
+import type { Route } from "../../toolchains/toolchain.ts";
+import { Bench } from "../../verdict/bench.ts";
+import type { CheckRun } from "../../verdict/judge.ts";
+import type { LineCount } from "../../verdict/measure.ts";
+import { termsForOwnRuns } from "../../verdict/run-terms.ts";
+import { shownPath } from "../../workspace/paths.ts";
+import { findDeclaredCommands, findNamedCommands, findTestScripts, runsTests } from "./commands.ts";
+import type { RevisedFile } from "./fences.ts";
 import type { Guide } from "./guide.ts";
-import { failingCommand, mayBeAboutCheck } from "./intent.ts";
+import type { Intent } from "./intent.ts";
+import { findLoop, isTight } from "./spectrum.ts";
 
-export interface FailingCheck {
-  command: string;
-  first: CheckRun;
-  run(): Promise<CheckRun>;
+export interface Outcome extends CheckRun {
+  seconds: number;
+  /** Present if it never ends: how often each line ran until it was stopped. */
+  looping?: LineCount[];
 }
 
-/** The bug may be an endless loop, and so may a wrong fix. Neither gets more than a share of the time that is left. */
-const FIRST_RUN = { seconds: 600, share: 1 / 4 };
-const LATER_RUN = { seconds: 120, share: 1 / 8, timesTheFirst: 5 };
+/** A run gets `quick` at first. Only one that is not caught in a loop gets `most`, or a share of the time that is left. */
+const SECONDS = { quick: 5, most: 600, share: 1 / 4, timesTheUsual: 4 };
+const MOST_FILES_MEASURED = 300;
 const NO_SUCH_COMMAND = 127;
+const NONE = "none";
 
-const secondsFor = ({ seconds, share }: typeof FIRST_RUN, { budget }: Driver): number =>
-  Math.ceil(Math.max(1, Math.min(seconds, ((budget.workUntil - systemClock.now()) / 1000) * share)));
+export class Checker {
+  readonly #guide: Guide;
+  /** How long the command takes when it ends by itself. */
+  #usualSeconds?: number;
+  #hasHung = false;
+  #bench?: Promise<Bench | undefined>;
 
-/** A command that Kerf found passes the gate like any other. If it can run, it is the turn's check from then on. */
-async function adopt(command: string, judge: Judge, driver: Driver): Promise<CheckRun | undefined> {
-  await judge.begin(driver.signal, { command });
-  const { output, data } = await driver.call("bash", { command, timeout: secondsFor(FIRST_RUN, driver) });
-  if (!data?.command || data.command.exit_code === NO_SUCH_COMMAND) {
-    await judge.begin(driver.signal);
-    return undefined;
+  constructor(guide: Guide) {
+    this.#guide = guide;
   }
-  const { exit_code, timed_out, tests } = data.command;
-  const check: Check = { command, passed: exit_code === 0, exit_code, cut_off: timed_out, tests };
-  if (exit_code) {
-    const text = `The check failed: ${command}`;
-    driver.log.append({ event: "notice", kind: "check", text, check: { ...check, verdict: "failed" } });
+
+  /** A share of the run's time that is left, in seconds. */
+  allot(most: number, share: number): number {
+    const left = (this.#guide.driver.budget.workUntil - systemClock.now()) / 1000;
+    return Math.ceil(Math.max(1, Math.min(most, left * share)));
   }
-  return { check, printed: printedBy({ output, data }) };
-}
 
-function firstRun({ driver, prompt, workspace }: Guide, judge: Judge): Promise<CheckRun | undefined> | undefined {
-  const { terms } = judge;
-  if (terms)
-    return mayBeAboutCheck(prompt, terms)
-      ? judge.check(terms.command, driver, secondsFor(FIRST_RUN, driver))
-      : undefined;
-  const found = failingCommand(prompt, readDeclared(workspace.scope.root));
-  return found ? adopt(found, judge, driver) : undefined;
-}
+  /** Runs it in the project, and proves the turn by it. */
+  run(command: string): Promise<Outcome> {
+    const { judge, driver } = this.#guide;
+    return this.#inTime(command, (seconds) => judge.check(command, driver, seconds, this.#hasHung));
+  }
 
-/** Runs the command once. Undefined if there is none, or it passes. */
-export async function failingCheck(guide: Guide, judge: Judge): Promise<FailingCheck | undefined> {
-  const { driver } = guide;
-  const startedAt = systemClock.now();
-  const first = await firstRun(guide, judge);
-  if (!first || first.check.passed) return undefined;
-  const { command, cut_off } = first.check;
-  const took = (systemClock.now() - startedAt) / 1000;
-  const usual = Math.ceil(took * (cut_off ? 1 : LATER_RUN.timesTheFirst));
-  return {
-    command,
-    first,
-    run: () => judge.check(command, driver, Math.max(usual, secondsFor(LATER_RUN, driver))),
+  /** A command that Kerf found passes the gate like any other. If it can run, it is the turn's check from then on. */
+  async adopt(command: string): Promise<Outcome | undefined> {
+    const { judge, driver } = this.#guide;
+    await judge.begin(driver.signal, { command });
+    const outcome = await this.#inTime(command, async (timeout) => {
+      const { output, data } = await driver.call("bash", { command, timeout });
+      const { exit_code = NO_SUCH_COMMAND, timed_out, tests } = data?.command ?? {};
+      const check: Check = { command, passed: exit_code === 0, exit_code, cut_off: timed_out, tests };
+      return { check, printed: printedBy({ output, data }) };
+    });
+    const { check } = outcome;
+    if (check.exit_code === NO_SUCH_COMMAND) {
+      await judge.begin(driver.signal);
+      return undefined;
+    }
+    if (!check.passed) {
+      const text = `The check failed: ${command}`;
+      driver.log.append({ event: "notice", kind: "check", text, check: { ...check, verdict: "failed" } });
+    }
+    return outcome;
+  }
+
+  /** The command for only the tests that failed, if there is one. */
+  narrow({ command, tests }: Check): string | undefined {
+    const { sources, workspace } = this.#guide;
+    const failures = tests?.failures ?? [];
+    const names = failures.flatMap(({ name, unloaded }) => (name && !unloaded ? name : []));
+    const places = failures.flatMap((failure) => failure.places.map(({ path }) => `"${path}"`));
+    const paths = sources.mentionsIn([...places, ...names].join("\n")).map(({ path }) => path);
+    const files = [...new Set(paths)].filter(sources.isTest).map((path) => join(workspace.scope.root, path));
+    return names.length > 0 ? narrowCommand(command, { files, names }, this.#follow) : undefined;
+  }
+
+  /** How often each line of the source runs, in a fork. Undefined where that can't be measured, or the command passes. */
+  async count(command: string, seconds: number, first: readonly string[] = []): Promise<LineCount[] | undefined> {
+    const { sources, workspace } = this.#guide;
+    const { root } = workspace.scope;
+    const paths = [...new Set([...first, ...sources.paths])].filter(
+      (path) => findToolchain(path) && !sources.isTest(path),
+    );
+    const files = (await Promise.all(paths.slice(0, MOST_FILES_MEASURED).map((path) => sources.countLines(path)))).map(
+      (length, at) => ({ path: join(root, paths[at] as string), lines: Array.from({ length }, (_, row) => row + 1) }),
+    );
+    const run = await this.#inFork((bench) => bench.count(command, this.#follow(command), files, seconds));
+    const counts = run?.counts.map((each) => ({ ...each, path: shownPath(root, each.path) }));
+    return counts?.length && !run?.passed ? counts : undefined;
+  }
+
+  /** Whether the command passes in a fork that has this revision. Undefined if there can be no fork. */
+  passesWith({ source, lines }: RevisedFile, command: string, seconds: number): Promise<boolean | undefined> {
+    const path = join(this.#guide.workspace.scope.root, source.path);
+    const bytes = Buffer.from(lines.join("\n"));
+    const { version } = readState(path);
+    const tree = new Map([[path, { version: version && { ...version, size: bytes.length }, bytes }]]);
+    return this.#inFork(async (bench) => (await bench.run(command, tree, seconds)).passed);
+  }
+
+  /** Call it before the project's files change, since a fork may share them. */
+  async close(): Promise<void> {
+    await (await this.#bench)?.close();
+  }
+
+  readonly #follow = (command: string): Route => {
+    const { root, home } = this.#guide.workspace.scope;
+    return followCommand(command, root, home);
   };
+
+  /** What a fork shows is only a help, so the work goes on without one. */
+  async #inFork<Result>(work: (bench: Bench) => Promise<Result>): Promise<Result | undefined> {
+    const { workspace, driver } = this.#guide;
+    this.#bench ??= termsForOwnRuns(workspace, { network: false, ms: 0 }, driver).then((terms) =>
+      typeof terms === "string" ? undefined : new Bench(workspace, terms, driver.signal),
+    );
+    const bench = await this.#bench;
+    return bench && work(bench).catch(() => undefined);
+  }
+
+  async #inTime(command: string, start: (seconds: number) => Promise<CheckRun>): Promise<Outcome> {
+    const timed = async (seconds: number): Promise<Outcome> => {
+      const startedAt = systemClock.now();
+      const run = await start(seconds);
+      const took = (systemClock.now() - startedAt) / 1000;
+      if (!run.check.cut_off) this.#usualSeconds = Math.max(took, this.#usualSeconds ?? 0);
+      return { ...run, seconds: took };
+    };
+    const limit = Math.ceil(Math.max(SECONDS.quick, SECONDS.timesTheUsual * (this.#usualSeconds ?? 0)));
+    const outcome = await timed(limit);
+    if (!outcome.check.cut_off || this.#guide.driver.signal.aborted) return outcome;
+    const counts = await this.count(command, limit);
+    await this.close();
+    const loop = findLoop(counts ?? []);
+    // A slow test loops too, though seldom so tightly. And a fix may let the tests get further, and so take longer.
+    const isCaught = this.#hasHung ? loop.length > 0 : isTight(loop);
+    const longest = this.#usualSeconds === undefined ? SECONDS.most : limit * SECONDS.timesTheUsual;
+    const most = this.allot(longest, SECONDS.share);
+    const last = isCaught || most <= limit ? outcome : await timed(most);
+    if (!last.check.cut_off) return last;
+    this.#hasHung = true;
+    return { ...outcome, looping: loop.length > 0 ? counts : undefined };
+  }
+}
+
+async function chooseCommand(guide: Guide, intent: Intent): Promise<string | undefined> {
+  const named = findNamedCommands(guide);
+  if (intent === "change") {
+    const tests = named.filter((command) => runsTests(guide, command));
+    const chosen = tests.length > 0 && (await guide.pick("Which command must pass afterwards?", [...tests, NONE]));
+    return tests.find((command) => command === chosen);
+  }
+  const declared = findDeclaredCommands(guide);
+  const own = declared.length > 0 || named.length > 0 ? declared : await findTestScripts(guide);
+  const isPlain = named.every((command) => runsTests(guide, command) || own.includes(command));
+  const offered = named.length > 0 ? [...named, ...(isPlain ? [] : [...own, NONE])] : own;
+  const chosen = await guide.pick("Which command shows the failure?", offered);
+  return chosen && chosen !== NONE ? chosen : [...named, ...own].find((command) => runsTests(guide, command));
+}
+
+/** Settles the turn's check, and runs it unless it is one that stands for every change. Resolves to its failure, if any. */
+export async function adoptCheck(guide: Guide, checker: Checker, intent: Intent): Promise<Outcome | undefined> {
+  const { sources, judge, prompt } = guide;
+  const { terms } = judge;
+  const findTests = (text: string): Promise<void> =>
+    sources.findTests(sources.mentionsIn(text).map(({ path }) => path));
+  await findTests(prompt);
+  if (terms?.afterChanges && intent === "change") return undefined;
+  const command = terms?.command ?? (await chooseCommand(guide, intent));
+  const outcome = command ? await (terms ? checker.run(command) : checker.adopt(command)) : undefined;
+  if (outcome) await findTests(`${command}\n${outcome.printed}`);
+  return outcome?.check.passed ? undefined : outcome;
 }

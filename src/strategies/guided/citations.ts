@@ -2,7 +2,7 @@
 import { sum } from "../../base/sum.ts";
 import { head } from "../../base/text.ts";
 import type { Citation } from "../../core/entries.ts";
-import { termsOf } from "./passages.ts";
+import { measureTerm, termsOf } from "./passages.ts";
 import type { Sources } from "./sources.ts";
 
 export interface CitableLine {
@@ -14,7 +14,7 @@ export interface CitableLine {
 const MOST_SHORTLISTED = 6;
 /** A line with less than this share of the best one's likeness is not offered. */
 const LEAST_SHARE = 0.35;
-const FEWEST_OWN_WORDS = 2;
+const FEWEST_OWN_WORDS = 1.6;
 const LONGEST_QUOTE = 120;
 
 /** With single digits and capitals, which are often names. */
@@ -24,7 +24,8 @@ const wordsOf = (text: string): string[] => [...termsOf(text), ...(text.match(/\
 function byLikeness(answer: string, lines: readonly CitableLine[]): { line: CitableLine; likeness: number }[] {
   const said = new Set(wordsOf(answer));
   const shared = lines.map(({ text }) => [...new Set(wordsOf(text))].filter((word) => said.has(word)));
-  const weightOf = (word: string): number => 1 / Math.sqrt(shared.filter((words) => words.includes(word)).length);
+  const weightOf = (word: string): number =>
+    measureTerm(word) / Math.sqrt(shared.filter((words) => words.includes(word)).length);
   return lines
     .map((line, at) => ({ line, likeness: sum((shared[at] ?? []).map(weightOf)) }))
     .filter(({ likeness }) => likeness > 0)
@@ -61,7 +62,7 @@ function completed(answer: string, picks: readonly CitableLine[], lines: readonl
   for (const line of shortlistFor(answer, lines)) {
     const covered = new Set(cited.flatMap(({ text }) => wordsOf(text)));
     const unexplained = wordsOf(answer).filter((word) => !covered.has(word) && wordsOf(line.text).includes(word));
-    if (new Set(unexplained).size >= FEWEST_OWN_WORDS) cited.push(line);
+    if (sum([...new Set(unexplained)].map(measureTerm)) >= FEWEST_OWN_WORDS) cited.push(line);
   }
   return cited;
 }

@@ -172,8 +172,8 @@ function merged(
     splices.push({ start: end + 1, count: 0, lines: added });
     names.push(definition.name);
   }
-  if (splices.length === 0) return undefined;
-  return { source, names, lines: applied(source, [...splices, ...importSplice(source, reply, code())]) };
+  splices.push(...importSplice(source, reply, [code(), ...wanted].join("\n")));
+  return splices.length > 0 ? { source, names, lines: applied(source, splices) } : undefined;
 }
 
 /** Takes the reply for the new text of plain lines, unless it is only a part of them or drops a name that is not `wanted`. */
@@ -182,7 +182,10 @@ function replaced(unit: Unit, reply: SourceFile, code: string, wanted: readonly 
   const old = codeOf(unit).trimEnd().split("\n");
   const lines = code.trimEnd().split("\n");
   const inside = splitUnits(source).filter((each) => start <= each.start && each.end <= end);
-  const accountedFor = new Set([...reply.definitions.map(({ name }) => name), ...wanted]);
+  const accountedFor = new Set([
+    ...reply.definitions.map(({ name }) => name),
+    ...(sharesMostLines(unit, code) ? wanted : []),
+  ]);
   const isWhole =
     inside.every(({ definition }) => !definition || !isFunction(definition) || accountedFor.has(definition.name)) &&
     lines.length >= old.length * LEAST_KEPT_SHARE &&
@@ -199,6 +202,7 @@ export async function readRevisions(
   shown: readonly Unit[],
   sources: Sources,
   wanted: readonly string[],
+  mayBeLines = false,
 ): Promise<RevisedFile[]> {
   const revisions: RevisedFile[] = [];
   for (const source of new Set(shown.map((unit) => unit.source))) {
@@ -212,7 +216,7 @@ export async function readRevisions(
     // The model often quotes the faulty code before it gives its own.
     for (const code of fences.toReversed()) {
       const reply = await parseFence(code, source, units, sources);
-      const isMeant = plain && (shown.length === 1 || sharesMostLines(plain, code));
+      const isMeant = plain && ((shown.length === 1 && !mayBeLines) || sharesMostLines(plain, code));
       const revision =
         (isMeant && replaced(plain, reply, code, wanted)) || merged(source, units, reply, wanted, elsewhere);
       if (!revision) continue;

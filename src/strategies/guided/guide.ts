@@ -1,31 +1,50 @@
-// What each of guided mode's ways of working has to hand: the model, the files, and Kerf's own calls.
+// What each step of guided mode has to hand: the model, the files, and Kerf's own calls.
 import { join } from "node:path";
 import { clip } from "../../base/text.ts";
-import type { Ending } from "../../core/entries.ts";
+import type { Ending, QueryDraft } from "../../core/entries.ts";
 import { textOf } from "../../core/messages.ts";
 import { tell } from "../../core/notes.ts";
 import type { Driver } from "../../core/run.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { Judge } from "../../verdict/judge.ts";
-import { describeFailure } from "./failure.ts";
-import { readReply, type FencedReply, type RevisedFile, readRevisions } from "./fences.ts";
+import type { FencedReply, RevisedFile } from "./fences.ts";
 import { Sources } from "./sources.ts";
-import { codeOf, type Unit } from "./units.ts";
 
-interface Proposal {
-  /** What the model says before its code. */
-  said: string;
-  hasCode: boolean;
-  revisions: RevisedFile[];
-}
-
-const MOST_CHARACTERS = { prompt: 3000, instructions: 2000, earlier: 500, changes: 1500 };
-/** Where a fence closes. What a small model writes after that takes as long again, and is of no use. */
-const CLOSING_FENCE = "\n```\n";
-const SPARE_TOKENS = 400;
-const YES_OR_NO_TOKENS = 5;
+const MOST_CHARACTERS = { prompt: 3000, instructions: 2000, earlier: 500 };
+/** Room for the quotes or the few words that a model may put around its choice. */
+const SPARE_TOKENS = 8;
 const THOUGHT_TOKENS = 4000;
 const EARLIER_PIN = "guided";
+
+/** A limit, an interrupt or a failure leaves a question unanswered, and the run ends. */
+class Unanswered extends Error {
+  readonly ending: Ending;
+
+  constructor(ending: Ending) {
+    super(ending.reason);
+    this.ending = ending;
+  }
+}
+
+/** The ending of work that asks questions. */
+export const orUnanswered = <Result>(work: Promise<Result>): Promise<Result | Ending> =>
+  work.catch((error: unknown) => {
+    if (error instanceof Unanswered) return error.ending;
+    throw error;
+  });
+
+/** Not every server holds a model to the choices, so a reply counts if it starts with one, or is one in quotes. */
+export function readChoice<Choice extends string>(reply: string, choices: readonly Choice[]): Choice | undefined {
+  const text = reply.trim().replace(/^["'`*]+(?!`)/, "");
+  const leads = (choice: string, said: string): boolean =>
+    said.startsWith(choice) && !/^[./-]?[\p{L}\p{N}_]/u.test(said.slice(choice.length));
+  const longestFirst = choices.toSorted((a, b) => b.length - a.length);
+  return (
+    choices.find((choice) => [choice, JSON.stringify(choice)].includes(reply.trim())) ??
+    longestFirst.find((choice) => leads(choice, text)) ??
+    longestFirst.find((choice) => leads(choice.toLowerCase(), text.toLowerCase()))
+  );
+}
 
 export class Guide {
   readonly driver: Driver;
@@ -36,18 +55,21 @@ export class Guide {
   readonly prompt: string;
   /** The model has been seen to think, so its replies are left to run. */
   #needsRoom = false;
-  readonly #instructions: string[];
+  readonly #system: string;
+  readonly #replies = new Map<string, FencedReply>();
   readonly #read = new Set<string>();
   readonly #closed = new Set<string>();
-  readonly #diffs: string[] = [];
 
-  static async open(driver: Driver, judge: Judge, instructions: string[]): Promise<Guide> {
+  /** `role` and the user's and the project's instructions start each query. */
+  static async open(driver: Driver, judge: Judge, role: string, instructions: string[]): Promise<Guide> {
     const sources = await Sources.list(judge.workspace.scope, judge.testPaths, driver.signal);
-    return new Guide(driver, judge, instructions, sources);
+    const pinned = [...driver.log.state.pins].flatMap(([pin, note]) => (pin.startsWith("instructions ") ? note : []));
+    const given = clip([...instructions, ...pinned].join("\n\n"), MOST_CHARACTERS.instructions);
+    return new Guide(driver, judge, paragraphs(role, given), sources);
   }
 
-  private constructor(driver: Driver, judge: Judge, instructions: string[], sources: Sources) {
-    this.#instructions = instructions;
+  private constructor(driver: Driver, judge: Judge, system: string, sources: Sources) {
+    this.#system = system;
     this.driver = driver;
     this.judge = judge;
     this.workspace = judge.workspace;
@@ -55,10 +77,10 @@ export class Guide {
     this.prompt = driver.log.state.asked.texts.join("\n\n");
   }
 
-  /** The prompt as a query shows it, after what came of the one before. */
+  /** The prompt, after what came of the one before. Questions start with it, so that the engine reads it only once. */
   get task(): string {
     const earlier = this.driver.log.state.pins.get(EARLIER_PIN);
-    return [earlier, clip(this.prompt.trim(), MOST_CHARACTERS.prompt)].filter(Boolean).join("\n\n");
+    return paragraphs(earlier, `Request: ${clip(this.prompt.trim(), MOST_CHARACTERS.prompt)}`);
   }
 
   /** Whether a query would hold all that the prompt may refer to. */
@@ -66,38 +88,53 @@ export class Guide {
     return this.prompt.length <= MOST_CHARACTERS.prompt && this.driver.log.state.conversation.messages.length === 0;
   }
 
-  /** The user's and the project's instructions go with each query. */
-  async ask(role: string, text: string, outputTokens: number, stop?: string[]): Promise<FencedReply | Ending> {
-    const { pins, terms } = this.driver.log.state;
-    const pinned = [...pins].flatMap(([pin, note]) => (pin.startsWith("instructions ") ? note : []));
-    const instructions = [...this.#instructions, ...pinned];
-    const system = [role, clip(instructions.join("\n\n"), MOST_CHARACTERS.instructions)].filter(Boolean).join("\n\n");
-    const mayThink = this.#needsRoom || (terms?.effort ?? "none") !== "none";
-    const query = { system, text, stop: mayThink ? undefined : stop };
-    const reply = await this.driver.query(query, Math.ceil(outputTokens) + (mayThink ? THOUGHT_TOKENS : 0));
-    if ("reason" in reply) return reply;
-    this.#needsRoom ||= reply.blocks.some(({ type }) => type === "thinking");
-    return { text: textOf(reply.blocks), isCutOff: reply.stop_reason === "max_tokens" };
+  hasAsked(text: string): boolean {
+    return this.#replies.has(text);
   }
 
-  /** Asks for new code in place of `shown`. Definitions that it adds are taken if they are used, or `wanted`. */
-  async askForCode(role: string, text: string, shown: Unit[], wanted: string[]): Promise<Proposal | Ending> {
-    const code = shown.map(codeOf).join("\n");
-    const askOnce = async (query: string, mayStop: boolean): Promise<Proposal | Ending> => {
-      const stop = mayStop && !code.includes("```") ? [CLOSING_FENCE] : undefined;
-      const reply = await this.ask(role, query, SPARE_TOKENS + code.length / 2, stop);
-      if ("reason" in reply) return reply;
-      const { said, fences } = readReply(reply);
-      return { said, hasCode: fences.length > 0, revisions: await readRevisions(fences, shown, this.sources, wanted) };
-    };
-    const first = await askOnce(text, true);
-    if ("reason" in first || first.revisions.length > 0 || (first.hasCode && !first.said)) return first;
-    // It often ends after its sentence, or after quoting the fault. A fence with no language ends a reply too.
-    const said = clip(first.said, MOST_CHARACTERS.earlier);
-    return askOnce(
-      [text, said, "Now give only the new code, in a code fence."].filter(Boolean).join("\n\n"),
-      first.hasCode,
-    );
+  /** No question is put twice: the first reply stands. Call it only under `orUnanswered`. */
+  async ask(text: string, outputTokens: number, form: Pick<QueryDraft, "stop" | "choices"> = {}): Promise<FencedReply> {
+    const known = this.#replies.get(text);
+    if (known) return known;
+    const mayThink = this.#needsRoom || (this.driver.log.state.terms?.effort ?? "none") !== "none";
+    const query = { system: this.#system, text, ...(!mayThink && form) };
+    const entry = await this.driver.query(query, Math.ceil(outputTokens) + (mayThink ? THOUGHT_TOKENS : 0));
+    if ("reason" in entry) throw new Unanswered(entry);
+    const thinks = entry.blocks.some(({ type }) => type === "thinking");
+    this.#needsRoom ||= thinks;
+    const reply = { text: textOf(entry.blocks), isCutOff: entry.stop_reason === "max_tokens" };
+    // A model that thinks unasked has spent all its room on that.
+    if (thinks && !mayThink && reply.isCutOff) return this.ask(text, outputTokens);
+    this.#replies.set(text, reply);
+    return reply;
+  }
+
+  /** A closed question about the task. It is not put if it has one answer only. Undefined if the reply is none of them. */
+  async choose<Choice extends string>(question: string, offered: readonly Choice[]): Promise<Choice | undefined> {
+    const choices = [...new Set(offered)];
+    if (choices.length < 2) return choices[0];
+    const tokens = SPARE_TOKENS + Math.max(...choices.map(({ length }) => length));
+    return readChoice((await this.ask(paragraphs(this.task, question), tokens, { choices })).text, choices);
+  }
+
+  /** The same, with the choices listed. */
+  pick<Choice extends string>(question: string, offered: readonly Choice[]): Promise<Choice | undefined> {
+    return this.choose(`${question} Answer with one of these:\n${[...new Set(offered)].join("\n")}`, offered);
+  }
+
+  /** The same, with each choice explained. */
+  classify<Choice extends string>(question: string, meanings: Record<Choice, string>): Promise<Choice | undefined> {
+    const rows = Object.entries<string>(meanings).map(([choice, meaning]) => `${choice}: ${meaning}`);
+    return this.choose(`${question}\n${rows.join("\n")}\nAnswer with one word.`, Object.keys(meanings) as Choice[]);
+  }
+
+  async agrees(question: string): Promise<boolean> {
+    return (await this.choose(`${question} Answer yes or no.`, ["yes", "no"])) === "yes";
+  }
+
+  /** Tells the user what Kerf has found or decided. */
+  note(text: string): void {
+    this.driver.log.append({ event: "notice", kind: "guided", text });
   }
 
   /** Whether the gate lets the model see a file. It is read once, and a refusal holds for the turn. */
@@ -115,52 +152,15 @@ export class Guide {
   }
 
   /** Makes the smallest edit that gives the new text. Resolves to the error, if there is one. */
-  apply({ source, lines }: RevisedFile): Promise<string | undefined> {
-    return this.#change("edit_file", { path: source.path, ...makeEdit(source.lines, lines) });
-  }
-
-  /** Resolves to the error, if there is one. */
-  create(path: string, content: string): Promise<string | undefined> {
-    return this.#change("write_file", { path, content });
-  }
-
-  async #change(tool: string, input: Record<string, string>): Promise<string | undefined> {
-    const { output, isError, data } = await this.driver.call(tool, input);
-    this.#diffs.push(data?.diff ?? "");
+  async apply({ source: { path, lines: before }, lines }: RevisedFile): Promise<string | undefined> {
+    const { output, isError } = await (before.join("")
+      ? this.driver.call("edit_file", { path, ...makeEdit(before, lines) })
+      : this.driver.call("write_file", { path, content: lines.join("\n") }));
+    this.sources.forget();
     return isError ? output : undefined;
   }
 
-  /** Undoes the turn's only edit. Resolves to the error, if there is one. */
-  async takeBack({ source, lines }: RevisedFile): Promise<string | undefined> {
-    const refusal = await this.apply({ source: { ...source, lines }, lines: source.lines, names: [] });
-    if (!refusal) this.#diffs.length = 0;
-    return refusal;
-  }
-
-  /** Asks the model whether the edits were all that the task needs, and runs the check. Empty if both agree. */
-  async objections(): Promise<string[] | Ending> {
-    const changes = `These changes have been made:\n${clip(this.#diffs.join("\n"), MOST_CHARACTERS.changes)}`;
-    const text = `${this.task}\n\n${changes}\n\nDo they do what was asked? Answer yes or no.`;
-    const reply = await this.ask("You review changes to code.", text, YES_OR_NO_TOKENS);
-    if ("reason" in reply) return reply;
-    if (!/^\W*yes/i.test(reply.text)) return [changes, "Do what is left of the task."];
-    const { judge, driver } = this;
-    const latest = driver.log.state.run.check;
-    const isChecked = latest?.passed && !judge.changedSince(latest);
-    const run = judge.terms && !isChecked ? await judge.check(judge.terms.command, driver) : undefined;
-    if (!run || run.check.verdict === "verified" || run.check.verdict === "unproven") return [];
-    const failure = describeFailure(run, this.workspace.scope.root).excerpt;
-    return [changes, `You are not done: \`${run.check.command}\` fails.\n${failure}`];
-  }
-
-  /** Ends the work if nothing speaks against it. Otherwise the loop goes on from the edits. */
-  async finish(ending: Ending, known?: string[] | Ending): Promise<Ending> {
-    const objections = known ?? (await this.objections());
-    if ("reason" in objections) return { ...objections, answer: ending.answer };
-    return objections.length > 0 ? this.handOver(...objections) : this.conclude(ending);
-  }
-
-  /** Ends work that the conversation has not seen. If a hook hands it back, the loop goes on. */
+  /** Ends work that the conversation has not seen. If a hook or the check hands it back, the loop goes on. */
   async conclude(ending: Ending): Promise<Ending> {
     const short = (text = ""): string => clip(text.trim(), MOST_CHARACTERS.earlier);
     const text = `An earlier request: ${short(this.prompt)}\nWhat came of it: ${short(ending.answer)}`;
@@ -170,19 +170,27 @@ export class Guide {
 
   /** Hands the task to the tool loop, with what Kerf has found so far. */
   handOver(...found: (string | undefined)[]): Promise<Ending> {
-    const text = found.filter(Boolean).join("\n\n");
+    const text = paragraphs(...found);
     if (text) tell(this.driver.log, { kind: "guided", text });
     return this.driver.loop();
   }
 }
 
-/** The lines that differ, with as many around them as make the old ones unique. */
-function makeEdit(before: readonly string[], after: readonly string[]): { old_string: string; new_string: string } {
+export const paragraphs = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join("\n\n");
+
+/** How many lines two texts share at their start, and how many more at their end. */
+export function measureOverlap(before: readonly string[], after: readonly string[]): { head: number; tail: number } {
   const most = Math.min(before.length, after.length);
   let head = 0;
   let tail = 0;
   while (head < most && before[head] === after[head]) head++;
   while (tail < most - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return { head, tail };
+}
+
+/** The lines that differ, with as many around them as make the old ones unique. */
+function makeEdit(before: readonly string[], after: readonly string[]): { old_string: string; new_string: string } {
+  const { head, tail } = measureOverlap(before, after);
   const whole = before.join("\n");
   for (let margin = 1; ; margin *= 2) {
     const part = (lines: readonly string[]): string =>

@@ -14,27 +14,30 @@ interface Scored extends Passage {
   source: SourceFile;
 }
 
-const MOST = { hits: 30_000, hitsAFile: 100, files: 20, best: 3, followed: 3, characters: 3200 };
+const MOST = { terms: 16, holders: 5000, files: 20, best: 3, followed: 3, characters: 3200 };
 const WINDOW = { lines: 16, before: 3, wholeFileCharacters: 1000 };
 /** A passage with less than this share of the best one's score only costs time. */
 const LEAST_SHARE = 0.6;
 /** What a word adds by being in the path, by being on one line with others, and by being said again. */
 const BONUS = { path: 0.5, together: 0.5, repeat: 0.15 };
 const SIDELINE = { paths: /(^|\/)(change(s|log)|history|news)\b|lock\b|\.(svg|jsonl|map)$/i, share: 0.6 };
-const COMMON_WORDS = new Set(
-  `a about all an and answer any are as at be by can could did do does each for from get give has have how i if in into is
-  it its many may me much name of on or our path rests should so that the their them then there this those to too use used
-  was we were what when where which who why will with would you your file`.split(/\s+/),
-);
+/** In any language, the words that say least are short, and a word's other forms start as it does. */
+const LETTERS = { fewest: 3, stem: 5 };
+const SEGMENTER = new Intl.Segmenter(undefined, { granularity: "word" });
 
-/** Without its ending, a word also matches its other forms. */
-const stemmed = (word: string): string =>
-  word.length > 4 ? word.replace(/(?<=.{3})(ies|ing|ed|es|s|e|y)$/, "") : word;
-
-export function termsOf(question: string): string[] {
-  const words = (question.toLowerCase().match(/[\p{L}\p{N}_]{2,}/gu) ?? []).filter((word) => !COMMON_WORDS.has(word));
-  return [...new Set(words.map(stemmed))];
+export function termsOf(text: string): string[] {
+  const runs = text.match(/[\p{L}\p{M}\p{N}_]{2,}/gu) ?? [];
+  const words = runs.flatMap((run) => [...SEGMENTER.segment(run)].map(({ segment }) => segment));
+  const terms = words.flatMap((word) => {
+    if (!/^\p{Lu}?\p{Ll}*$/u.test(word)) return word.length > 1 ? word : [];
+    return word.length >= LETTERS.fewest ? word.slice(0, LETTERS.stem) : [];
+  });
+  return [...new Set(terms.map((term) => term.toLowerCase()))];
 }
+
+/** From 0 to 1: how much a term may say, by its length alone. */
+export const measureTerm = (term: string): number =>
+  /^\p{Ll}+$/u.test(term) ? Math.min(1, (term.length / LETTERS.stem) ** 2) : 1;
 
 const termsIn = (text: string, terms: readonly string[]): string[] =>
   terms.filter((term) => text.toLowerCase().includes(term));
@@ -45,23 +48,20 @@ class Ranking {
   readonly #weights = new Map<string, number>();
 
   constructor(terms: readonly string[]) {
-    this.#terms = terms;
+    this.#terms = terms.toSorted((a, b) => measureTerm(b) - measureTerm(a)).slice(0, MOST.terms);
   }
 
   /** A word weighs the more, the fewer files have it. Resolves to the files that have the most weight. */
   async search(sources: Sources): Promise<string[]> {
-    let hits = 0;
-    const patterns = this.#terms.map((term) => `--regexp=${term}`);
-    await sources.search(["--ignore-case", `--max-count=${MOST.hitsAFile}`, ...patterns], ({ path, text }) => {
-      this.#byFile.set(path, new Set([...(this.#byFile.get(path) ?? []), ...termsIn(text, this.#terms)]));
-      return ++hits < MOST.hits;
-    });
-    const files = [...this.#byFile];
     for (const term of this.#terms) {
-      const holders = files.filter(([, terms]) => terms.has(term)).length;
-      this.#weights.set(term, Math.log(1 + sources.paths.length / Math.max(1, holders)));
+      let holders = 0;
+      await sources.search(["--ignore-case", "--max-count=1", `--regexp=${term}`], ({ path }) => {
+        this.#byFile.set(path, (this.#byFile.get(path) ?? new Set()).add(term));
+        return ++holders < MOST.holders;
+      });
+      this.#weights.set(term, measureTerm(term) * Math.log(1 + sources.paths.length / Math.max(1, holders)));
     }
-    return files
+    return [...this.#byFile]
       .map(([path, terms]) => ({ path, score: this.#inFile(path, this.#weigh([...terms])) }))
       .sort((a, b) => b.score - a.score || a.path.localeCompare(b.path))
       .slice(0, MOST.files)

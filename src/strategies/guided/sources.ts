@@ -1,6 +1,7 @@
 // The project's files, as Kerf searches them for itself. What the model gets of one has first passed `read_file`.
 import { basename, dirname, extname, join, posix } from "node:path";
 import type { Scope } from "../../tools/scope.ts";
+import { markerTest } from "../../toolchains/index.ts";
 import { isTestUnder } from "../../toolchains/test-paths.ts";
 import { readSource } from "../../workspace/files.ts";
 import { shownPath } from "../../workspace/paths.ts";
@@ -23,6 +24,9 @@ export interface NamedPlace {
 }
 
 const MOST_FILES = 50_000;
+const MOST_TESTS_SOUGHT = 30;
+/** The share of a test's lines. Other code asserts too, but seldom this much. */
+const LEAST_ASSERTING = 0.1;
 const MOST_SOURCE_BYTES = 512 * 1024;
 /** A bare name that more files share tells nothing. */
 const MOST_NAMESAKES = 3;
@@ -42,26 +46,37 @@ export const textOfLines = ({ lines }: SourceFile, start: number, end: number): 
 export const stemOf = (path: string): string => basename(path, extname(path));
 
 export class Sources {
-  readonly paths: readonly string[];
+  paths: readonly string[] = [];
   readonly isTest: (path: string) => boolean;
+  /** Those that are tests by what they hold, and not by their names. */
+  readonly #foundTests = new Set<string>();
   readonly #scope: Scope;
   readonly #signal: AbortSignal;
   readonly #byName = new Map<string, string[]>();
   readonly #opened = new Map<string, Promise<SourceFile | undefined>>();
 
   static async list(scope: Scope, testPaths: readonly string[], signal: AbortSignal): Promise<Sources> {
-    const { paths } = await listFiles(scope.root, (found) => found.filter((path) => scope.mayList(path)), MOST_FILES, {
-      signal,
-    });
-    return new Sources(scope, testPaths, signal, paths.map((path) => shownPath(scope.root, path)).sort());
+    const sources = new Sources(scope, testPaths, signal);
+    await sources.relist();
+    return sources;
   }
 
-  private constructor(scope: Scope, testPaths: readonly string[], signal: AbortSignal, paths: readonly string[]) {
-    this.paths = paths;
-    this.isTest = isTestUnder(testPaths);
+  private constructor(scope: Scope, testPaths: readonly string[], signal: AbortSignal) {
+    const isNamedAsTest = isTestUnder(testPaths);
+    this.isTest = (path) => this.#foundTests.has(path) || isNamedAsTest(path);
     this.#scope = scope;
     this.#signal = signal;
-    for (const path of paths) {
+  }
+
+  /** Call it once files may have come or gone. */
+  async relist(): Promise<void> {
+    const scope = this.#scope;
+    const listable = (found: string[]): string[] => found.filter((path) => scope.mayList(path));
+    const { paths } = await listFiles(scope.root, listable, MOST_FILES, { signal: this.#signal });
+    this.paths = paths.map((path) => shownPath(scope.root, path)).sort();
+    this.forget();
+    this.#byName.clear();
+    for (const path of this.paths) {
       const namesakes = this.#byName.get(basename(path)) ?? [];
       namesakes.push(path);
       this.#byName.set(basename(path), namesakes);
@@ -85,6 +100,20 @@ export class Sources {
     return opened.filter((source) => source !== undefined);
   }
 
+  /** From now on, those of these files count as tests that import the project's code and largely assert things. */
+  async findTests(paths: readonly string[]): Promise<void> {
+    for (const source of await this.openAll(paths.slice(0, MOST_TESTS_SOUGHT))) {
+      const lines = source.lines.map((line) => line.trim()).filter(Boolean);
+      const asserts = lines.filter(markerTest(source.path, "assertion")).filter((line) => !line.startsWith(">>>"));
+      if (asserts.length >= lines.length * LEAST_ASSERTING && this.importsOf(source).length > 0)
+        this.#foundTests.add(source.path);
+    }
+  }
+
+  async countLines(path: string): Promise<number> {
+    return (await readSource(join(this.#scope.root, path), MOST_SOURCE_BYTES))?.split("\n").length ?? 0;
+  }
+
   async parse(path: string, text: string): Promise<SourceFile> {
     const lines = text.replace(/^\ufeff/, "").split(text.includes("\n") ? /\r?\n/ : "\r");
     return { path, lines, definitions: (await listDefinitions(path, lines.join("\n"), this.#signal)) ?? [] };
@@ -97,13 +126,6 @@ export class Sources {
       const line = Number(quotedLine ?? bareLine) || undefined;
       return this.#resolve(quoted ?? bare, from).map((path) => ({ path, line }));
     });
-  }
-
-  /** What a text names as a file, though there is none such. */
-  absentFrom(text: string): string[] {
-    const endings = new Set(this.paths.map((path) => extname(path)).filter(Boolean));
-    const names = text.match(/[\w./-]+\.\w+\b(?!\()/g) ?? [];
-    return names.filter((name) => endings.has(extname(name)) && this.mentionsIn(name).length === 0);
   }
 
   /** The files that this one may take names from, nearest first. Module systems differ, so it goes by their words. */

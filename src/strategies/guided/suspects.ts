@@ -1,8 +1,8 @@
-// Finds the code that a failure most likely comes from: by its frames, the names in it, and the imports of its tests.
+// The code that a failure points to, with no run: by its frames, the names in it, and the imports of its tests.
 import { basename } from "node:path";
 import { SOURCE_ENDINGS } from "../../syntax/symbols/languages.ts";
 import { leadUpTo } from "./failure.ts";
-import { codeNamesIn } from "./intent.ts";
+import { listIdentifiers, looksLikeCode, spelling } from "./names.ts";
 import { isSameLanguage, type NamedPlace, type SourceFile, type Sources } from "./sources.ts";
 import { stemOf, textOfLines, wordsIn } from "./sources.ts";
 import {
@@ -37,9 +37,7 @@ const IMPORT_DEPTH = 3;
 const NOT_CODE =
   /(^|\/)(Makefile|justfile|[^/]*\.config\.\w+|setup\.py|noxfile\.py)$|\.(md|txt|rst|json|toml|lock|mod|sum|xml|ya?ml|ini|cfg|log)$/;
 
-const spelling = (name: string): string => name.toLowerCase().replaceAll("_", "");
-
-const isEditable = (path: string, sources: Sources): boolean => !sources.isTest(path) && !NOT_CODE.test(path);
+export const isEditable = (path: string, sources: Sources): boolean => !sources.isTest(path) && !NOT_CODE.test(path);
 
 /** A field with no value holds nothing that could be wrong. */
 const isBareField = (unit: Unit): boolean =>
@@ -66,7 +64,7 @@ function gatherClues(
   sources: Sources,
 ): { clues: Clues; called: string[] } {
   const clues = new Clues();
-  const called: string[] = codeNamesIn(evidence.prompt);
+  const called: string[] = listIdentifiers(evidence.prompt).filter(looksLikeCode);
   clues.note(called, WEIGHT.namedInPrompt);
   clues.note(wordsIn(evidence.prompt), WEIGHT.testFile);
   clues.note(wordsIn(evidence.telling), WEIGHT.output);
@@ -142,8 +140,8 @@ function passOnToCallees(scores: Map<Unit, number>): void {
     }
 }
 
-/** Likeliest first. Never a test. */
-export async function findSuspects(evidence: Evidence, sources: Sources): Promise<Unit[]> {
+/** Likeliest first, each with its share of the best score. Never a test. */
+export async function findSuspects(evidence: Evidence, sources: Sources): Promise<Map<Unit, number>> {
   const mentions = sources.mentionsIn([evidence.output, evidence.command, evidence.prompt].join("\n"));
   const named = mentions.map(({ path }) => path).filter((path) => !NOT_CODE.test(path));
   const isCode = (path: string): boolean => SOURCE_ENDINGS.some((ending) => path.endsWith(`.${ending}`));
@@ -165,6 +163,6 @@ export async function findSuspects(evidence: Evidence, sources: Sources): Promis
   const amongEquals = (a: Unit, b: Unit): number =>
     Number(isConstant(a)) - Number(isConstant(b)) || clues.of(b.definition?.name) - clues.of(a.definition?.name);
   const ranked = [...scores].sort((a, b) => b[1] - a[1] || amongEquals(a[0], b[0])).slice(0, MOST.suspects);
-  const least = (ranked[0]?.[1] ?? 0) * LEAST_SHARE;
-  return ranked.filter(([, score]) => score > 0 && score >= least).map(([unit]) => unit);
+  const shares = ranked.map(([unit, score]): [Unit, number] => [unit, score / (ranked[0]?.[1] ?? 1)]);
+  return new Map(shares.filter(([, share]) => share >= LEAST_SHARE));
 }

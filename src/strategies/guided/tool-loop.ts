@@ -9,13 +9,22 @@ import { shortened, type Tool } from "../../core/tool.ts";
 import { defineTool, filledText } from "../../tools/define.ts";
 import { locate } from "../../tools/scope.ts";
 import type { Workspace } from "../../tools/workspace.ts";
-import { asksForChange } from "./intent.ts";
+import type { TurnPoint } from "../../undo/recorder.ts";
+
+/** What the intent allows the loop, and demands of it. */
+export interface LoopRules {
+  isQuestion?: boolean;
+  /** Present unless the tests are the task: true of each file that is one. */
+  isSpared?: (path: string) => boolean;
+  /** The work is not done unless a file has changed since then. */
+  owesChangeSince?: TurnPoint;
+  hasBarredEdit?: boolean;
+}
 
 export interface LoopTerms {
   workspace: Workspace;
   planning: boolean;
-  /** True of a test while a failing check is being mended. */
-  isGuarded(path: string): boolean;
+  rules: LoopRules;
 }
 
 const SYSTEM = `You are Kerf, a coding agent. Do the task with tool calls, one at a time: text alone changes nothing.
@@ -44,29 +53,43 @@ export const fewTools = (tools: readonly Tool[], planning: boolean): Tool[] =>
     return isLeftOut ? { ...tool, unlisted: true } : shortened(tool);
   });
 
-const sparingTests = (tool: Tool, { workspace, isGuarded }: LoopTerms): Tool => ({
+const keepingToRules = (tool: Tool, { workspace, rules }: LoopTerms): Tool => ({
   ...tool,
   prepare(input, context) {
-    const path = typeof input.path === "string" ? locate(workspace.scope, input.path).shown : "";
-    if (path && isGuarded(path)) throw new Error(`${path} is a test. Leave it, and fix the code.`);
+    if (rules.isQuestion) {
+      rules.hasBarredEdit = true;
+      throw new Error("The request is a question, so no file may be edited. Answer it.");
+    }
+    // A refactoring mends the tests' imports and calls, and that is all it does to them.
+    const path =
+      typeof input.path === "string" && tool.name !== "refactor" && locate(workspace.scope, input.path).shown;
+    if (path && rules.isSpared?.(path)) throw new Error(`${path} is a test. Leave it, and fix the code.`);
     return tool.prepare(input, context);
   },
 });
 
 /** A small model readily says that it has done what it has only described. */
-function doubtOf({ log }: RunContext, { workspace }: LoopTerms): Ending | "handed back" | undefined {
-  const { asked, planning, mode, run } = log.state;
-  const isOwed = asksForChange(asked.texts.join("\n")) && !planning && mode !== "read-only";
-  const hasTried = workspace.recorder.changes.length + run.commands.length + run.refused.length > 0;
-  if (!isOwed || hasTried) return undefined;
-  if (timesHandedBack(log, "no_call") > 0) return { reason: "no_progress", detail: "The model changed no file." };
-  handBack(log, "no_call", "No file has changed yet. Make the change with edit_file or write_file.");
+function findDoubt({ log }: RunContext, { workspace, rules }: LoopTerms): Ending | "handed back" | undefined {
+  const { owesChangeSince: since, hasBarredEdit } = rules;
+  if (hasBarredEdit) {
+    const detail = "The prompt was taken as a question, so the model's edits were refused. Say what is to change.";
+    return { reason: "no_progress", detail };
+  }
+  if (since === undefined || workspace.recorder.changesSince(since).length > 0) return undefined;
+  if (timesHandedBack(log, "no_call") > 0) {
+    const isPart = workspace.recorder.changes.length > 0;
+    return {
+      reason: "no_progress",
+      detail: isPart ? "Only a part of the request may be done." : "The model changed no file.",
+    };
+  }
+  handBack(log, "no_call", "You have changed no file yet. Make the change with edit_file or write_file.");
   return "handed back";
 }
 
 export function withToolLoop(agent: Agent, terms: LoopTerms): Agent {
   const tools = fewTools(agent.tools, terms.planning).map((tool) =>
-    tool.kind === "edit" ? sparingTests(tool, terms) : tool,
+    tool.kind === "edit" ? keepingToRules(tool, terms) : tool,
   );
   const hasOwnDone = tools.some(({ name }) => name === "done");
 
@@ -75,7 +98,7 @@ export function withToolLoop(agent: Agent, terms: LoopTerms): Agent {
     const { lastWords, toolFailures } = context.log.state.run;
     const saidDone = !hasOwnDone && calls.length === 1 && calls[0]?.name === "done" && toolFailures.get("done") === 0;
     if (calls.length > 0 && !saidDone) return agent.review(reply, context);
-    const doubt = doubtOf(context, terms);
+    const doubt = findDoubt(context, terms);
     if (doubt) return doubt === "handed back" ? undefined : doubt;
     return agent.review(saidDone ? { ...reply, blocks: [{ type: "text", text: lastWords }] } : reply, context);
   }

@@ -92,6 +92,14 @@ export function splitParts(lines: readonly string[]): Record<"decorators" | "hea
   };
 }
 
+/** The numbers of its lines that do something: no header, docstring, comment or lone bracket. */
+export function listCodeLines(unit: Unit): number[] {
+  const lines = codeOf(unit).split("\n");
+  const { body } = splitParts(lines);
+  const from = unit.definition && isFunction(unit.definition) && body.length > 0 ? lines.length - body.length : 0;
+  return lines.flatMap((line, at) => (at >= from && /\w/.test(line) && !COMMENT.test(line) ? unit.start + at : []));
+}
+
 function commentAbove({ source: { lines }, start }: Unit): string[] {
   let first = start;
   while (first > 1 && COMMENT.test(lines[first - 2] ?? "")) first--;

@@ -34,10 +34,13 @@ export const go: ProbedLanguage = {
   },
 
   // A lock would order the goroutines, and so hide their races from the detector.
-  record(root, { name, prefix, most }) {
+  record(root, { name, prefix, most, counts }) {
     const clause = root.namedChildren.find(({ type }) => type === "package_clause");
-    const write = `${name}s[n]=true;${name}y.Mkdir(${JSON.stringify(prefix)}+${name}c.Itoa(n),0700)`;
-    const recorder = `var ${name}s [${most + 1}]bool\n//go:norace\nfunc ${name}(n int){if !${name}s[n]{${write}}}`;
+    const times = `${name}s[n]`;
+    const ending = counts ? `+"-"+${name}c.Itoa(${times})` : "";
+    const create = `${name}y.Mkdir(${JSON.stringify(prefix)}+${name}c.Itoa(n)${ending},0700)`;
+    const write = counts ? `${times}++;if ${times}&(${times}-1)==0{${create}}` : `if ${times}==0{${times}=1;${create}}`;
+    const recorder = `var ${name}s [${most + 1}]int\n//go:norace\nfunc ${name}(n int){${write}}`;
     return [
       [clause?.endIndex ?? 0, `;import(${name}y "syscall";${name}c "strconv")`],
       [root.endIndex, `\n${recorder}\nfunc init(){${name}(0)}\n`],

@@ -24,9 +24,13 @@ export interface ProbedLanguage {
   nameOf(definition: Node): string | undefined;
   /**
    * Defines the function `name`, which creates the file that is `prefix` and its argument, and calls it with 0 when
-   * the source is loaded. It takes 0 to `most`, and does nothing where `folder` is gone.
+   * the source is loaded. It takes 0 to `most`, and does nothing where `folder` is gone. If it `counts`, it creates a
+   * file at its 1st, 2nd, 4th, 8th... call with an argument, whose name ends in a dash and that number.
    */
-  record(root: Node, recorder: { name: string; folder: string; prefix: string; most: number }): Insertion[];
+  record(
+    root: Node,
+    recorder: { name: string; folder: string; prefix: string; most: number; counts?: boolean },
+  ): Insertion[];
 }
 
 /** A node may end in a comment, which would swallow what is put after it. */

@@ -65,11 +65,14 @@ export const node: ProbedLanguage = {
 
   // Declarations are hoisted, so these serve even in a cycle of imports. `getBuiltinModule` works in both kinds of
   // module, and gets past a runner's mocks. Where the files are faked it throws, rather than lose a probe unseen.
-  record(root, { name, folder, prefix }) {
+  record(root, { name, folder, prefix, counts }) {
     const state = `${name}s`;
     const start = `var p=globalThis.process,f=p&&p.getBuiltinModule&&p.getBuiltinModule("fs");${state}=f&&f.existsSync(${JSON.stringify(folder)})?{o:f.openSync,c:f.closeSync}:{}`;
-    const write = `${state}.c(${state}.o(${JSON.stringify(prefix)}+n,"w"));${state}[n]=1`;
-    const recorder = `var ${state};/* istanbul ignore next */function ${name}(n){if(!${state}){${start}}if(${state}.o&&!${state}[n]){${write}}}`;
+    const create = (ending: string): string => `${state}.c(${state}.o(${JSON.stringify(prefix)}+${ending},"w"))`;
+    const write = counts
+      ? `if(${state}.o){var t=${state}[n]=(${state}[n]||0)+1;if(!(t&t-1))${create('n+"-"+t')}}`
+      : `if(${state}.o&&!${state}[n]){${create("n")};${state}[n]=1}`;
+    const recorder = `var ${state};/* istanbul ignore next */function ${name}(n){if(!${state}){${start}}${write}}`;
     return [[root.endIndex, `\n/* c8 ignore next 2 */\n// @ts-ignore\n;${recorder}${name}(0);\n`]];
   },
 };

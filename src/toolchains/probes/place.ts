@@ -15,6 +15,8 @@ export interface ProbeRequest {
   /** The probe numbered N leaves `folder/id-N`. Number 0 says that the file was loaded. */
   folder: string;
   id: number;
+  /** It leaves `folder/id-N-TIMES` instead, whenever the times that it has run are a power of two. */
+  counts?: boolean;
 }
 
 export interface ProbedFile {
@@ -108,7 +110,7 @@ function insert(text: string, insertions: Insertion[]): string {
   return parts.join("") + text.slice(sorted.at(-1)?.[0] ?? 0);
 }
 
-function place(root: Node, language: ProbedLanguage, { text, lines, folder, id }: ProbeRequest): ProbedFile {
+function place(root: Node, language: ProbedLanguage, { text, lines, folder, id, counts }: ProbeRequest): ProbedFile {
   const placer = new Placer(language);
   const texts = text.split("\n");
   const starting = new Map<number, Node[]>();
@@ -148,7 +150,7 @@ function place(root: Node, language: ProbedLanguage, { text, lines, folder, id }
   const calls = [...placer.probes.values()]
     .sort((a, b) => a.node.startIndex - b.node.startIndex)
     .map(({ site, probe }) => site(`${name}(${probe})`, text));
-  const recorder = language.record(root, { name, folder, prefix: `${folder}/${id}-`, most: calls.length });
+  const recorder = language.record(root, { name, folder, prefix: `${folder}/${id}-`, most: calls.length, counts });
   // At one offset, what was opened last is closed first, and only then does anything new begin.
   const insertions = [
     ...calls.flatMap((each) => each.slice(1)).reverse(),

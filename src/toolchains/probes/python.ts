@@ -41,10 +41,13 @@ export const python: ProbedLanguage = {
   },
 
   // Tests patch `os` and `open`, but not `posix`.
-  record(root, { name, folder, prefix }) {
-    const write = `o.close(o.open(${JSON.stringify(prefix)}+"%d"%n,o.O_CREAT))`;
-    const recorder = `lambda n,o=__import__("posix"):${write} if o.access(${JSON.stringify(folder)},2) else None`;
+  record(root, { name, folder, prefix, most, counts }) {
+    const create = (ending: string): string =>
+      `o.close(o.open(${JSON.stringify(prefix)}+${ending},o.O_CREAT)) if o.access(${JSON.stringify(folder)},2) else None`;
+    const recorder = counts
+      ? `lambda n,o=__import__("posix"),t=[0]*${most + 1}:t.__setitem__(n,t[n]+1) or (None if t[n]&t[n]-1 else ${create('"%d-%d"%(n,t[n])')})`
+      : `__import__("functools").lru_cache(None)(lambda n,o=__import__("posix"):${create('"%d"%n')})`;
     const start = root.namedChildren.find((child) => !mustLead(child))?.startIndex ?? root.endIndex;
-    return [[start, `${name}=__import__("functools").lru_cache(None)(${recorder});${name}(0)\n`]];
+    return [[start, `${name}=${recorder};${name}(0)\n`]];
   },
 };

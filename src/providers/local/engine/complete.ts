@@ -55,7 +55,7 @@ async function write(
   const due = (): string | undefined => {
     if (stream.part === "thinking") {
       if (channels && stream.endsWith(channels.close)) return end.slice(channels.close.length);
-      return tokens.length >= thoughtLimit ? thoughtEnd : undefined;
+      return tokens.length >= thoughtLimit || job.choiceGrammar ? thoughtEnd : undefined;
     }
     const mayStillThink = stream.part === "start" && tokens.length < thoughtLimit;
     return job.mustCall && !isInCall() && !mayStillThink && stream.atLineStart ? CALL_START : undefined;
@@ -70,8 +70,9 @@ async function write(
     }
     const inCall = isInCall();
     if (inCall) grammar ??= await makeGrammarState(loaded, job.callGrammar ?? "");
+    else if (job.choiceGrammar) grammar ??= await makeGrammarState(loaded, job.choiceGrammar);
     await context.makeRoom(tokens.length);
-    for await (const token of sample(context.sequence, tokens, grammar)) {
+    for await (const token of sample(context.sequence, tokens, grammar, job.choiceGrammar !== undefined)) {
       signal.throwIfAborted();
       if (model.isEogToken(token)) {
         if (inCall || !job.mustCall) return true;

@@ -40,9 +40,11 @@ export async function* sample(
   sequence: Sequence,
   tokens: readonly number[],
   grammarEvaluationState?: object,
+  takesLikeliest = false,
 ): AsyncGenerator<number> {
   // The library can't check a draft against a grammar, and taking one back is dear where that needs a checkpoint.
   if (!grammarEvaluationState && !sequence.needsCheckpoints) return yield* sampleWithDrafts(sequence, tokens);
   const pending = await unevaluated(sequence, tokens);
-  yield* sequence.evaluate(pending, { ...freshSampling(), grammarEvaluationState, yieldEogToken: true });
+  const sampling = takesLikeliest ? { temperature: 0 } : freshSampling();
+  yield* sequence.evaluate(pending, { ...sampling, grammarEvaluationState, yieldEogToken: true });
 }

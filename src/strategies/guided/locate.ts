@@ -1,0 +1,132 @@
+// From a failed run to the code that is likeliest to be at fault: by what ran, by the failure's clues, and by what changed.
+import { oneLine } from "../../base/text.ts";
+import type { LineCount } from "../../verdict/measure.ts";
+import type { Checker, Outcome } from "./check.ts";
+import { describeFailure, findFailingTest } from "./failure.ts";
+import { type Guide, paragraphs } from "./guide.ts";
+import { findChangedLines, findLoop, type LineScores, scoreLines } from "./spectrum.ts";
+import { findSuspects, isEditable } from "./suspects.ts";
+import {
+  fenced,
+  indentOf,
+  isConstant,
+  isSmall,
+  isTestUnit,
+  linesAround,
+  listCodeLines,
+  splitUnits,
+  type Unit,
+} from "./units.ts";
+
+export interface Fault {
+  outcome: Outcome;
+  /** As a query shows it. */
+  failure: string;
+  /** The statement of a test that fails. */
+  statement?: string;
+  /** Both likeliest first. Never a test, nor a file that the model may not see. */
+  suspects: Unit[];
+  lines: { unit: Unit; line: number }[];
+  /** Tells the model of the few lines of these units that stand out, if any do. */
+  pointAt(page: readonly Unit[]): string | undefined;
+}
+
+/** What each adds at most to a unit's score. */
+const WEIGHT = { ran: 1, clues: 0.6, changed: 0.5 };
+const MOST = { suspects: 12, lines: 60, linesShown: 4, suiteSeconds: 20 };
+/** Probes slow a run. */
+const TIMES_SLOWER = 4;
+
+async function measure(checker: Checker, outcome: Outcome, first: string[]): Promise<[LineCount[]?, LineCount[]?]> {
+  const { check, seconds } = outcome;
+  const limit = checker.allot(Math.max(10, seconds * TIMES_SLOWER), 1 / 8);
+  const narrowed = checker.narrow(check);
+  const failing = narrowed ? await checker.count(narrowed, limit, first) : undefined;
+  const all = seconds <= MOST.suiteSeconds ? await checker.count(check.command, limit, first) : undefined;
+  return failing ? [failing, all] : [all];
+}
+
+async function describe(
+  guide: Guide,
+  outcome: Outcome,
+  said: string,
+  places: string,
+): Promise<Pick<Fault, "failure" | "statement">> {
+  const { command } = outcome.check;
+  const found = await findFailingTest(places, guide.sources);
+  const test = found && (await guide.mayShow(found.path)) ? found : undefined;
+  const excerpt = said
+    .split("\n")
+    .filter((line) => !test?.text.includes(line.replace(/^> +/, "")))
+    .join("\n");
+  const failure = paragraphs(
+    test && `This test fails:\n${fenced(test.text, test.path)}`,
+    excerpt && `\`${command}\` says:\n${excerpt}`,
+  );
+  return { failure: failure || `\`${command}\` fails.`, statement: test?.statement };
+}
+
+/** With `checker`, the tests are run again to see which lines they reach. */
+export async function locateFault(guide: Guide, outcome: Outcome, checker?: Checker): Promise<Fault> {
+  const { sources, workspace, prompt, driver } = guide;
+  sources.forget();
+  const { excerpt, telling, places } = describeFailure(outcome, workspace.scope.root);
+  const clues = await findSuspects({ prompt, command: outcome.check.command, output: places, telling }, sources);
+  const hinted = [...clues.keys()].map(({ source }) => source.path);
+  const [failing, all] = outcome.looping ? [outcome.looping] : checker ? await measure(checker, outcome, hinted) : [];
+  const loop = findLoop(outcome.looping ?? []);
+  const ran = scoreLines(failing ?? [], all, loop);
+  // The head of a loop is counted once, however often its condition is tested.
+  for (const { path, line } of loop) {
+    const above = (await sources.open(path))?.lines.slice(0, line) ?? [];
+    const head =
+      above.findLastIndex((text) => text.trim() && indentOf(text).length < indentOf(above.at(-1)).length) + 1;
+    if (ran.get(path)?.has(head)) ran.get(path)?.set(head, 1);
+  }
+  const changed: LineScores = checker ? await findChangedLines(workspace, driver.signal) : new Map();
+
+  const at = (scores: LineScores, { source }: Unit, line: number): number => scores.get(source.path)?.get(line) ?? 0;
+  const scoreLine = (unit: Unit, line: number): number =>
+    WEIGHT.ran * at(ran, unit, line) + WEIGHT.changed * at(changed, unit, line);
+  const rankLines = (unit: Unit): number[] =>
+    listCodeLines(unit)
+      .filter((line) => !ran.has(unit.source.path) || isConstant(unit) || scoreLine(unit, line) > 0)
+      .sort((a, b) => scoreLine(unit, b) - scoreLine(unit, a));
+  const isKnown = (unit: Unit): boolean =>
+    [...clues.keys()].some(({ source, start }) => source === unit.source && start === unit.start);
+  // Every constant of a file that is loaded has run, so only a clue makes one suspect.
+  const reached = (await sources.openAll([...ran.keys()].filter((path) => isEditable(path, sources))))
+    .flatMap(splitUnits)
+    .filter((unit) => !isTestUnit(unit) && !isConstant(unit) && !isKnown(unit));
+  const ranked = [...clues.keys(), ...reached]
+    .flatMap((unit) => {
+      const [line] = rankLines(unit);
+      if (line === undefined) return [];
+      const own = isConstant(unit) ? WEIGHT.changed * at(changed, unit, line) : scoreLine(unit, line);
+      return {
+        unit: isSmall(unit) ? unit : linesAround(unit.source, line),
+        score: own + WEIGHT.clues * (clues.get(unit) ?? 0),
+      };
+    })
+    .sort((a, b) => b.score - a.score);
+  const suspects: Unit[] = [];
+  for (const { unit } of ranked.slice(0, MOST.suspects)) if (await guide.mayShow(unit.source.path)) suspects.push(unit);
+
+  function pointAt(page: readonly Unit[]): string | undefined {
+    const lines = page
+      .filter((unit) => !isConstant(unit))
+      .flatMap((unit) => rankLines(unit).map((line) => ({ unit, line })));
+    const best = Math.max(...lines.map(({ unit, line }) => scoreLine(unit, line)));
+    const likeliest = lines.filter(({ unit, line }) => scoreLine(unit, line) === best);
+    if (loop.length === 0 && (likeliest.length === lines.length || likeliest.length > MOST.linesShown))
+      return undefined;
+    const rows = likeliest
+      .slice(0, MOST.linesShown)
+      .map(({ unit, line }) => oneLine(unit.source.lines[line - 1] ?? "", 200));
+    return `${loop.length > 0 ? "It keeps running these lines" : "These lines are the likeliest"}:\n${rows.join("\n")}`;
+  }
+  const [inLoop] = loop;
+  if (inLoop) guide.note(`It never ends: it loops at ${inLoop.path}:${inLoop.line}.`);
+  const lines = suspects.flatMap((unit) => rankLines(unit).map((line) => ({ unit, line }))).slice(0, MOST.lines);
+  return { outcome, ...(await describe(guide, outcome, excerpt, places)), suspects, lines, pointAt };
+}

@@ -1,0 +1,274 @@
+// Fills in a call of the `refactor` tool, one field at a time, from names that exist.
+import { basename, dirname, extname, posix } from "node:path";
+import type { Refactoring } from "../../refactor/plan.ts";
+import { grammarOf } from "../../syntax/symbols/languages.ts";
+import { findToolchain } from "../../toolchains/index.ts";
+import type { Guide } from "./guide.ts";
+import {
+  byMention,
+  findFiles,
+  findNamedDefinitions,
+  listIdentifiers,
+  type NamedDefinition,
+  splitWords,
+} from "./names.ts";
+import { isSameLanguage, stemOf, wordsIn } from "./sources.ts";
+import { isFunction } from "./units.ts";
+
+export type Operation = Refactoring["op"];
+
+const MOST = { paths: 4, definitionsAsked: 40 };
+const NONE = "none";
+const LITERAL = /(?<![\w.])(?:-?\d+(?:\.\d+)?(?!\w)|"[^"\n]*"|'[^'\n]*'|\[\]|\{\})/g;
+const PYTHON_TYPES: [RegExp, string][] = [
+  [/^(True|False)$/, "bool"],
+  [/^-?\d+$/, "int"],
+  [/^-?\d/, "float"],
+  [/^["']/, "str"],
+];
+
+const isPython = (path: string): boolean => grammarOf(path) === "python";
+const isSupported = (path: string): boolean => /^(python|javascript|typescript|tsx)$/.test(grammarOf(path) ?? "");
+const qualify = ({ definition: { container, name, depth } }: NamedDefinition): string =>
+  depth > 0 ? `${container}.${name}` : name;
+const listParameters = ({ definition }: NamedDefinition): string[] =>
+  isFunction(definition) ? (definition.signature.match(/(?<=[(,] *\**)[\p{L}_$][\p{L}\d_$]*/gu) ?? []) : [];
+
+/** The fields of one operation. Each method resolves to nothing if the model gives no answer that fits. */
+class Form {
+  readonly #guide: Guide;
+  readonly #definitions: NamedDefinition[];
+  /** What has been done, for the start of each question. */
+  readonly #progress: string;
+
+  constructor(guide: Guide, definitions: NamedDefinition[], progress: string) {
+    this.#guide = guide;
+    this.#definitions = definitions;
+    this.#progress = progress;
+  }
+
+  async rename(): Promise<Refactoring | undefined> {
+    const { prompt } = this.#guide;
+    const words = listIdentifiers(prompt);
+    const owners = this.#definitions.filter((each) => listParameters(each).some((name) => words.includes(name)));
+    const parameters = owners.flatMap(listParameters).filter((name) => words.includes(name));
+    const subject = await this.#chooseSubject("What is the old name, which is to be renamed?", parameters);
+    if (!subject) return undefined;
+    const old = typeof subject === "string" ? subject : subject.definition.name;
+    const isFile = typeof subject === "string" && !parameters.includes(subject);
+    const spelt = isFile ? splitWords(prompt).filter((word) => word.includes("/") && extname(word)) : [];
+    const offered = [...spelt, ...words.map((word) => (isFile ? word + extname(old) : word))];
+    const to = await this.#guide.choose(
+      `${this.#progress}What is the new name of \`${basename(old)}\`? Give only the name.`,
+      offered.filter((word) => word !== old && word !== basename(old)),
+    );
+    if (!to) return undefined;
+    if (isFile) return { op: "move", path: old, to: to.includes("/") ? to : posix.join(dirname(old), to) };
+    if (typeof subject === "string") {
+      const owner = await this.#chooseDefinition(`Which function has the parameter \`${old}\`?`, owners);
+      return owner && { op: "parameter", path: owner.source.path, names: [qualify(owner)], to, replaces: old };
+    }
+    const keep_public = (await this.#isOffered(subject)) && (await this.#keepsPublicName(old, to));
+    return {
+      op: "rename",
+      path: subject.source.path,
+      names: [qualify(subject)],
+      to,
+      ...(keep_public && { keep_public }),
+    };
+  }
+
+  async move(): Promise<Refactoring | undefined> {
+    const { prompt } = this.#guide;
+    const places = splitWords(prompt).filter((word) => findToolchain(word) || this.#findFiles(word).length > 0);
+    const place = await this.#pick("Which file is the destination, which the code goes into?", places);
+    const subject = place && (await this.#chooseSubject(`What is to be moved to ${place}?`, [], place));
+    if (!subject) return undefined;
+    const path = typeof subject === "string" ? subject : subject.source.path;
+    const to = await this.#resolveDestination(place, path);
+    if (!to) return undefined;
+    const names = await (typeof subject === "string" ? this.#choosePart(path, to) : this.#addNeighbours(subject, to));
+    return names?.length === 0 ? undefined : { op: "move", path, names, to };
+  }
+
+  async parameter(): Promise<Refactoring | undefined> {
+    const guide = this.#guide;
+    const callable = this.#definitions.filter(
+      ({ definition }) => isFunction(definition) || definition.kind === "class",
+    );
+    const owner = await this.#chooseDefinition("Which function gets the parameter?", callable);
+    if (!owner) return undefined;
+    const { source, definition } = owner;
+    const name = await guide.choose(
+      `${this.#progress}What is the name of the parameter that \`${definition.name}\` gets? Give only the name.`,
+      listIdentifiers(guide.prompt).filter((word) => word !== definition.name),
+    );
+    if (!name) return undefined;
+    const constants = isPython(source.path) ? ["False", "True", "None"] : ["false", "true", "null"];
+    const values = [...(guide.prompt.match(LITERAL) ?? []), ...constants];
+    const fallback = await this.#pick(`What is the default value of \`${name}\`?`, values);
+    if (!fallback) return undefined;
+    const value = await this.#pick(
+      `The default is ${name}=${fallback}. What value are calls to pass for \`${name}\`?`,
+      values,
+    );
+    const calls = value && value !== fallback ? await this.#chooseCalls(`${name}=${value}`) : undefined;
+    const type = /\(.*: | -> /.test(definition.signature) && PYTHON_TYPES.find(([form]) => form.test(fallback))?.[1];
+    const to = !isPython(source.path)
+      ? `${name} = ${fallback}`
+      : type
+        ? `${name}: ${type} = ${fallback}`
+        : `${name}=${fallback}`;
+    return { op: "parameter", path: source.path, names: [qualify(owner)], to, ...(calls && { value, calls }) };
+  }
+
+  #pick(question: string, offered: readonly string[]): Promise<string | undefined> {
+    return this.#guide.pick(this.#progress + question, offered);
+  }
+
+  #findFiles(word: string, folder?: string): string[] {
+    const { prompt, sources } = this.#guide;
+    return findFiles(word, sources)
+      .filter(isSupported)
+      .sort(byMention(prompt, sources, folder));
+  }
+
+  async #chooseDefinition(question: string, among: NamedDefinition[]): Promise<NamedDefinition | undefined> {
+    const name = await this.#pick(
+      question,
+      among.map(({ definition }) => definition.name),
+    );
+    return name === undefined
+      ? undefined
+      : this.#chooseNamesake(among.filter(({ definition }) => definition.name === name));
+  }
+
+  async #chooseNamesake(namesakes: NamedDefinition[]): Promise<NamedDefinition | undefined> {
+    const labels = namesakes.slice(0, MOST.paths).map((each) => `${qualify(each)} in ${each.source.path}`);
+    return namesakes[labels.indexOf((await this.#pick("Which one does the request mean?", labels)) ?? "")];
+  }
+
+  /** A definition, a file's path, or one of `others`. With a `destination`, only what could be moved there. */
+  async #chooseSubject(
+    question: string,
+    others: string[],
+    destination?: string,
+  ): Promise<NamedDefinition | string | undefined> {
+    const files = splitWords(this.#guide.prompt)
+      .filter((word) => word !== destination)
+      .flatMap((word) => this.#findFiles(word).slice(0, MOST.paths));
+    const there = destination ? this.#findFiles(destination)[0] : undefined;
+    const definitions = this.#definitions.filter(
+      ({ source, definition }) => !destination || (definition.depth === 0 && source.path !== there),
+    );
+    const names = definitions.map(({ definition }) => definition.name);
+    const chosen = await this.#pick(question, [...names, ...others, ...files.map((path) => basename(path))]);
+    if (!chosen || others.includes(chosen)) return chosen;
+    if (names.includes(chosen))
+      return this.#chooseNamesake(definitions.filter(({ definition }) => definition.name === chosen));
+    return this.#pick(
+      "Which file does the request mean?",
+      files.filter((path) => basename(path) === chosen),
+    );
+  }
+
+  /** A bare name may mean a file that exists, or a new one beside the source. */
+  #resolveDestination(place: string, from: string): Promise<string | undefined> {
+    const name = findToolchain(place) ? place : place + extname(from);
+    const existing = this.#findFiles(place, dirname(from)).filter(
+      (path) => path !== from && isSameLanguage(path, from) && stemOf(path) === stemOf(name),
+    );
+    const created = name.includes("/") ? (existing.length > 0 ? [] : [name]) : [posix.join(dirname(from), name)];
+    const mayBeNew = findToolchain(place) || existing.length === 0;
+    return this.#pick(
+      "What is the path of the destination?",
+      [...existing.slice(0, 1), ...(mayBeNew ? created : [])].filter((path) => path !== from),
+    );
+  }
+
+  async #keepAgreed(names: string[], to: string): Promise<string[]> {
+    const agreed: string[] = [];
+    for (const name of names)
+      if (await this.#guide.agrees(`${this.#progress}Does the request ask to move \`${name}\` to ${basename(to)}?`))
+        agreed.push(name);
+    return agreed;
+  }
+
+  async #addNeighbours(first: NamedDefinition, to: string): Promise<string[]> {
+    const others = this.#definitions.filter(
+      (each) => each !== first && each.source === first.source && each.definition.depth === 0,
+    );
+    return [qualify(first), ...(await this.#keepAgreed([...new Set(others.map(qualify))], to))];
+  }
+
+  /** Undefined for the whole file. */
+  async #choosePart(path: string, to: string): Promise<string[] | undefined> {
+    const part = await this.#guide.classify(`${this.#progress}Which part of ${basename(path)} is to be moved?`, {
+      everything: "all that is in it",
+      functions: "only its functions",
+      some: "only some of its definitions",
+    });
+    if (part === "everything") return undefined;
+    const own = (await this.#guide.sources.open(path))?.definitions.filter(({ depth }) => depth === 0) ?? [];
+    const names = [...new Set((part === "functions" ? own.filter(isFunction) : own).map(({ name }) => name))];
+    if (part === "functions") return names;
+    return part && names.length <= MOST.definitionsAsked ? this.#keepAgreed(names, to) : [];
+  }
+
+  /** Whether a package's index offers it. */
+  async #isOffered({ source, definition }: NamedDefinition): Promise<boolean> {
+    const { sources } = this.#guide;
+    const indexes = sources.paths.filter(
+      (path) =>
+        /^(__init__|index)$/.test(stemOf(path)) &&
+        path !== source.path &&
+        source.path.startsWith(path.slice(0, -basename(path).length)),
+    );
+    return (await sources.openAll(indexes)).some(({ lines }) => wordsIn(lines.join("\n")).includes(definition.name));
+  }
+
+  async #keepsPublicName(old: string, to: string): Promise<boolean> {
+    return (await this.#pick("Under which name is the package to export it afterwards?", [to, old])) === old;
+  }
+
+  async #chooseCalls(argument: string): Promise<Refactoring["calls"]> {
+    const calls = await this.#guide.classify(`${this.#progress}Which calls are to pass ${argument}?`, {
+      all: "every call",
+      source: "every call except those in tests",
+      tests: "only the calls in tests",
+      [NONE]: "the request does not ask for that",
+    });
+    return calls === NONE ? undefined : calls;
+  }
+}
+
+export function describeRefactoring({ op, path, names, to, replaces, value, calls }: Refactoring): string {
+  const what = names?.join(", ");
+  if (op === "move") return `Moved ${what ? `${what} from ${path}` : path} to ${to}, and updated every import and use.`;
+  if (op === "rename") return `Renamed ${what} in ${path} to ${to}, and updated every import and use.`;
+  const where = { all: "All calls", source: "The calls outside tests", tests: "The calls in tests" }[calls ?? "all"];
+  const passing = value === undefined ? "" : ` ${where} pass ${value}.`;
+  return `Gave ${what} in ${path} the parameter ${to}${replaces ? ` in place of ${replaces}` : ""}.${passing}`;
+}
+
+/** `progress` tells the model what has been done. Undefined if the request is not one that the tool can carry out. */
+export async function fillIn(guide: Guide, op: Operation, progress: string): Promise<Refactoring | undefined> {
+  const named = await findNamedDefinitions(guide.prompt, guide.sources);
+  const definitions = named.filter(({ source }) => isSupported(source.path));
+  return new Form(guide, definitions, progress && `${progress}\n\n`)[op]();
+}
+
+/** Where the tool can't tell whether some lines mean the definition, the model is asked. */
+export async function carryOut(guide: Guide, refactoring: Refactoring): Promise<{ output: string; isError?: boolean }> {
+  const first = await guide.driver.call("refactor", { ...refactoring });
+  const [reason = "", ...places] = first.output.split("\n");
+  if (!first.isError || !reason.includes("set unsure")) return first;
+  const what = `\`${refactoring.names?.join(", ")}\` of ${refactoring.path}`;
+  const said = await guide.pick(`${places.join("\n")}\n\nHow many of these lines use ${what}?`, [
+    "all",
+    "none",
+    "some",
+  ]);
+  if (said !== "all" && said !== "none") return first;
+  return guide.driver.call("refactor", { ...refactoring, unsure: said === "all" ? "change" : "leave" });
+}

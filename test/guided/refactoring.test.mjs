@@ -1,0 +1,109 @@
+import { expect, test } from "vitest";
+import { EDIT, fence, guidedWorkspace } from "./support.mjs";
+
+const FILES = {
+  "shop/__init__.py": "from .money import round_total\n",
+  "shop/money.py": "def round_total(cents: int) -> int:\n    return cents\n\n\nclass Coin:\n    pass\n",
+  "shop/cart.py": "from shop.money import round_total\n\n\ndef pay():\n    return round_total(1)\n",
+  "tests/test_money.py": "from shop.money import round_total\n\nround_total(2)\n",
+};
+
+async function refactor(prompt, step, answers, { files = FILES, script = [] } = {}) {
+  const w = guidedWorkspace(files);
+  const run = await w.run(prompt, script, { answers: { ...EDIT, "What kind of change": step, ...answers } });
+  return { w, run };
+}
+
+test.each([
+  "Rename round_total to round_sum.",
+  "Benenne round_totl in round_sum um.",
+  "The round total function is to be round_sum",
+  "把round_total重命名为round_sum",
+])("a definition is renamed with its uses: %s", async (prompt) => {
+  const { w, run } = await refactor(prompt, "rename", { "new name of": "round_sum", "export it": "round_sum" });
+  expect(run.result).toMatchObject({ reason: "completed", result: expect.stringContaining("Renamed round_total") });
+  for (const path of Object.keys(FILES)) expect(w.text(path)).toBe(FILES[path].replaceAll("round_total", "round_sum"));
+  expect((await w.kerf(["replay"])).code).toBe(0);
+});
+
+test("the package may go on offering the old name", async () => {
+  const answers = { "new name of": "round_sum", "export it": "round_total" };
+  const { w } = await refactor("Rename round_total to round_sum, but not for users.", "rename", answers);
+  expect(w.text("shop/__init__.py")).toBe("from .money import round_sum as round_total\n");
+});
+
+test("a file and a parameter are renamed in one request", async () => {
+  const { w, run } = await refactor("Call money.py cash, and the cents of round_total amount.", "rename", {
+    "old name": ["money.py", "cents"],
+    "new name of": ["cash.py", "amount"],
+    "Is all of the request done": ["no", "yes"],
+  });
+  expect(run.result.reason).toBe("completed");
+  expect(w.text("shop/cash.py")).toContain("def round_total(amount: int) -> int:\n    return amount");
+  expect(w.text("shop/cart.py")).toContain("from shop.cash import");
+});
+
+test.each([
+  { prompt: "Move Coin to a new coins.py.", answers: { "to be moved to": "Coin" }, to: "coins", moved: ["Coin"] },
+  {
+    prompt: "Move the functions of money to sums.py.",
+    answers: { "is the destination": "sums.py", "to be moved to": "money.py", "Which part": "functions" },
+    to: "sums",
+    moved: ["round_total"],
+  },
+  {
+    prompt: "Move the classes from money into cart.",
+    answers: { "is the destination": "cart", "to be moved to": "money.py", "Which part": "some", "move `Coin`": "yes" },
+    to: "cart",
+    moved: ["pay", "Coin"],
+  },
+])("$prompt", async ({ prompt, answers, to, moved }) => {
+  const { w, run } = await refactor(prompt, "move", answers);
+  expect(run.result.reason).toBe("completed");
+  expect(w.text(`shop/${to}.py`).match(/(?<=^(def|class) )\w+/gm)).toEqual(moved);
+});
+
+test("a parameter is added, and what is left over is asked for as code", async () => {
+  const answers = {
+    "name of the parameter": "log",
+    "default value of": "False",
+    "calls to pass for": "True",
+    "Which calls": "source",
+    "Is all of the request done": ["no", "yes"],
+    "Which file must": "shop/money.py",
+  };
+  const prompt = "Import logging, and give round_total a log flag that the source sets.";
+  const { w, run } = await refactor(prompt, ["parameter", "other"], answers, {
+    script: [fence("import logging", "python")],
+  });
+  expect(run.result).toMatchObject({
+    reason: "completed",
+    receipt: { files_changed: ["shop/cart.py", "shop/money.py"] },
+  });
+  expect(w.text("shop/money.py")).toMatch(/^import logging\n\ndef round_total\(cents: int, log: bool = False\)/);
+  expect(w.text("shop/cart.py")).toContain("round_total(1, log=True)");
+});
+
+test.each([
+  { said: "all", reason: "completed", use: "thing.grossWeight()" },
+  { said: "none", reason: "completed", use: "thing.netWeight()" },
+  { said: "some", reason: "no_progress", use: "thing.netWeight()" },
+])("the model says which doubtful lines mean the method: $said", async ({ said, reason, use }) => {
+  const files = {
+    "box.js": "export class Box {\n  netWeight() {\n    return 1;\n  }\n}\n",
+    "ship.js": "export const weigh = (thing) => thing.netWeight();\n",
+  };
+  const answers = { "new name of": "grossWeight", "How many of these lines": said };
+  const { w, run } = await refactor("Rename netWeight to grossWeight.", "rename", answers, { files });
+  expect(run.result.reason).toBe(reason);
+  expect(w.text("ship.js")).toContain(use);
+});
+
+test("a refactoring that the tool refuses changes nothing, and the run is not complete", async () => {
+  const { run } = await refactor("Rename round_total to Coin.", "rename", {
+    "old name": "round_total",
+    "new name of": "Coin",
+  });
+  expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
+  expect(run.requests.at(-1).raw).toContain("Nothing was changed.");
+});
