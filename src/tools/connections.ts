@@ -7,7 +7,7 @@ import type { Sponsor, Visit } from "../shell/network/visit.ts";
 import { listListeners } from "../shell/ports.ts";
 import type { Shell } from "../shell/shell.ts";
 import { SANDBOX_NEEDS } from "../toolchains/index.ts";
-import { OFFLINE_HINT } from "./sandbox-hints.ts";
+import { NO_NETWORK, OFFLINE_HINT } from "./sandbox-hints.ts";
 
 const FETCHES = [
   /\b(curl|wget)\b[^|;&]{0,200}\s[\w-]+\.[a-z]|\bgit\b[^|;&]{0,200} (clone|fetch|pull|ls-remote|submodule)\b/,
@@ -25,10 +25,11 @@ interface Needs {
 }
 
 const needsByShell = new WeakMap<Shell, Needs>();
-const visitsByJob = new WeakMap<Command, Visit>();
+const connectionsByJob = new WeakMap<Command, Connections>();
 
-/** What has gone wrong with a job's connections since the model last heard. */
-export const takeConnectionProblems = (job: Command): string[] => visitsByJob.get(job)?.takeProblems() ?? [];
+/** What has gone wrong with a job's connections since the model last heard. `output` is what it has printed since. */
+export const explainJob = async (job: Command, output: string, context: ToolContext): Promise<string | undefined> =>
+  connectionsByJob.get(job)?.explainLater(output, context);
 
 /** Lets a command's connections be put to the gate, as a part of its call. */
 export const sponsorOf = (command: CommandEffect, { permit, canAsk }: ToolContext): Sponsor => ({
@@ -45,6 +46,12 @@ export const sponsorOf = (command: CommandEffect, { permit, canAsk }: ToolContex
 
 const findLocalPorts = (text: string): number[] => [...text.matchAll(LOCAL_PORT)].map(([, port]) => Number(port));
 
+/** Leaves out the user's own proxy, which would be a way to every host. */
+function findPortsToOpen(text: string, { upstream: { httpProxy, httpsProxy } }: ConnectionRules): number[] {
+  const proxies = findLocalPorts(`${httpProxy}\n${httpsProxy}`);
+  return findLocalPorts(text).filter((port) => !proxies.includes(port));
+}
+
 /** A guess that only saves a step: any other command gets the proxy once one has failed for want of it. */
 function mayFetch(text: string, env: NodeJS.ProcessEnv): boolean {
   // It has to leave the sandbox in any case, so a question about its host would be one too many.
@@ -59,6 +66,7 @@ export class Connections {
   readonly #access?: Access;
   readonly #sponsor?: Sponsor;
   readonly #needs: Needs;
+  readonly #askedPorts = new Set<number>();
   #visit?: Visit;
   /** What the user said yes to only after the command had ended. */
   #grantedLate: string[] = [];
@@ -81,6 +89,12 @@ export class Connections {
 
   /** Opens what the command needs, and calls `start`. */
   async open(start: (prelude: string) => Promise<Command>): Promise<Command> {
+    const command = await this.#open(start);
+    connectionsByJob.set(command, this);
+    return command;
+  }
+
+  async #open(start: (prelude: string) => Promise<Command>): Promise<Command> {
     const rules = this.#rules;
     if (!rules || !this.#access || this.#access.network) return start("");
     const { write: mayWrite } = this.#access;
@@ -97,7 +111,6 @@ export class Connections {
     let command: Command | undefined;
     try {
       command = await start(prelude);
-      visitsByJob.set(command, visit);
       return command;
     } finally {
       gateway.follow(visit, command);
@@ -129,14 +142,22 @@ export class Connections {
     }
     if (hint !== OFFLINE_HINT) return hint;
 
-    // The user's own proxy would be a way to every host.
-    const { httpProxy, httpsProxy } = rules.upstream;
-    const proxies = findLocalPorts(`${httpProxy}\n${httpsProxy}`);
-    const ports = findLocalPorts(`${output}\n${this.#text}`).filter((port) => !proxies.includes(port));
-    if (ports.length > 0) return (await this.#askForPort(rules, ports)) ?? hint;
+    const ports = findPortsToOpen(`${output}\n${this.#text}`, rules);
+    if (ports.length > 0) return (await this.#askForPort(rules, ports, this.#sponsor)) ?? hint;
     if (this.#hadProxy) return hint;
     this.#needs.wantsProxy = true;
     return TRY_AGAIN;
+  }
+
+  /** As `explain`, for a job. A server may well outlive a refusal, so its exit code plays no part. */
+  async explainLater(output: string, context: ToolContext): Promise<string | undefined> {
+    const problems = this.#visit?.takeProblems() ?? [];
+    if (problems.length > 0) return problems.join(" ");
+    const rules = this.#rules;
+    if (!rules || !this.#access?.write || this.#access.network || !NO_NETWORK.test(output)) return undefined;
+    const ports = findPortsToOpen(output, rules).filter((port) => !this.#askedPorts.has(port));
+    const sponsor = this.#sponsor && sponsorOf(this.#sponsor.command, context);
+    return ports.length > 0 ? this.#askForPort(rules, ports, sponsor) : undefined;
   }
 
   #keepGrants(...more: string[]): void {
@@ -144,18 +165,19 @@ export class Connections {
   }
 
   /** A closed port refuses at once, so it can only be asked about afterwards, where the user has a server there. */
-  async #askForPort(rules: ConnectionRules, named: number[]): Promise<string | undefined> {
+  async #askForPort(rules: ConnectionRules, named: number[], sponsor?: Sponsor): Promise<string | undefined> {
     const usersPorts = listListeners("self");
     const port = named.find((each) => usersPorts.has(each) && !this.#shell.isOwnPort(each));
     if (!port) return undefined;
+    this.#askedPorts.add(port);
     const effect: ConnectEffect = { kind: "connect", host: "localhost", port, isPrivate: true };
     const name = nameTarget(effect);
     const { decision, why, remedy } = rules.judge(effect);
     // It has a rule, and the user has been told why it could not be opened.
     if (decision === "allow") return undefined;
     const forUser = `The connection to ${name} was refused: ${why}. ${remedy}`;
-    const refusal = this.#sponsor ? await this.#sponsor.permit(effect) : forUser;
-    if (refusal && !(decision === "ask" && this.#sponsor?.canAsk)) rules.report(forUser);
+    const refusal = sponsor ? await sponsor.permit(effect) : forUser;
+    if (refusal && !(decision === "ask" && sponsor?.canAsk)) rules.report(forUser);
     if (!refusal) this.#keepGrants(name);
     return (
       refusal ?? `The sandbox had closed the user's ${name}. They have now allowed it: run the same command again.`

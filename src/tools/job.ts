@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { messageOf, oneLine, plain } from "../base/text.ts";
-import type { Tool, ToolOutput } from "../core/tool.ts";
+import type { Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import { type Command, within } from "../shell/command.ts";
 import { matchInTime } from "../workspace/time-limit.ts";
 import { takeOutput } from "./command-output.ts";
-import { takeConnectionProblems } from "./connections.ts";
+import { explainJob } from "./connections.ts";
 import { defineTool } from "./define.ts";
 import { exitLine } from "./run-command.ts";
 import type { Workspace } from "./workspace.ts";
@@ -62,9 +62,10 @@ async function watch(job: Command, pattern: RegExp | undefined, ms: number, sign
   return matched;
 }
 
-function report({ scope }: Workspace, id: string, job: Command, match = ""): ToolOutput {
-  const remark = [...takeConnectionProblems(job), match].join(" ");
+async function report({ scope }: Workspace, id: string, job: Command, context: ToolContext, match = ""): Promise<ToolOutput> {
   const output = takeOutput(job.output, scope.caps.characters) || "(no new output)";
+  const problem = await explainJob(job, output, context);
+  const remark = problem ? `${problem} ${match}` : match;
   // The time makes each look at a running job differ, so that waiting is not taken for a loop.
   const age = ((Date.now() - job.startedAt) / 1000).toFixed(1);
   if (job.running) return { output: `${output}\n[${remark}Job ${id} is still running, after ${age} s.]` };
@@ -92,7 +93,8 @@ export const jobTool = (workspace: Workspace): Tool =>
     description: "Read a background job's new output, wait for its end or a regex, or kill it.",
     input,
     example: { id: "1", action: "wait", pattern: "listening on" },
-    prepare({ id, action, pattern: source, timeout = DEFAULT_WAIT_SECONDS }, { signal }) {
+    prepare({ id, action, pattern: source, timeout = DEFAULT_WAIT_SECONDS }, context) {
+      const { signal } = context;
       const { jobs } = workspace.shell;
       const job = jobs.get(id);
       const known = [...jobs.keys()].join(", ");
@@ -106,11 +108,11 @@ export const jobTool = (workspace: Workspace): Tool =>
         if (action === "kill" && running.running) return kill(workspace, id, running);
         if (action !== "wait") {
           await watch(running, /^/, LOOK_MS, signal);
-          return report(workspace, id, running);
+          return report(workspace, id, running, context);
         }
         const matched = await watch(running, pattern, timeout * 1000, signal);
         const remark = pattern && `The output ${matched ? "matches" : "did not match"} ${oneLine(source ?? "", 80)}. `;
-        return report(workspace, id, running, remark);
+        return report(workspace, id, running, context, remark);
       }
       return { effects: [], run: () => run(job) };
     },

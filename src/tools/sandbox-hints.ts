@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import type { Access } from "../shell/confinement.ts";
 import { SANDBOX_NEEDS } from "../toolchains/index.ts";
 
-const NO_NETWORK =
+export const NO_NETWORK =
   /Could not resolve|Couldn't connect|Can't reach database|Can't connect to|Failed to connect|Connection refused|ECONNREFUSED|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Name or service not known|getaddrinfo/i;
 const NO_WRITE =
   /Read-only file system|EROFS|Device or resource busy|EBUSY|could not (write|lock) config|unable to write upstream|Operation not permitted/i;

@@ -327,6 +327,19 @@ describe.runIf(hasSandbox())("connections out of the sandbox", () => {
     );
   });
 
+  test.for([
+    { server: "dies of it", after: "" },
+    { server: "lives on", after: "; sleep 60" },
+  ])("a closed port is asked about when the model reads a job that $server", async ({ after }) => {
+    const get = `sleep 0.5; curl -sS http://localhost:${await serve("DATABASE")}${after}`;
+    const start = bash(get, { run_in_background: true });
+    const look = (id) => call("job", { id, action: "wait", pattern: "connect|DATABASE" });
+    const { titles, results } = await answering(["yes"], [start, look("1"), start, look("2")]);
+    expect(titles).toHaveLength(1);
+    expect(results[1]).toContain("run the same command again");
+    expect(results[3]).toMatch(/^DATABASE/);
+  });
+
   test("the proof reaches the port that the turn's tests were given once", async () => {
     let requests = 0;
     const port = await listen(createServer((_, response) => response.end("1")).on("request", () => requests++));

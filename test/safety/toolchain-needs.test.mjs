@@ -80,6 +80,10 @@ test.each([
   { command: ". .venv/bin/activate && pip install six", asks: "network" },
   { command: ".venv/bin/pip install six", asks: "network" },
   { command: "uv pip install six", asks: "network" },
+  { command: "git push -u origin main", asks: "unsandboxed" },
+  { command: "git commit -m x && git -C api push", asks: "unsandboxed" },
+  { command: "gh pr create --fill", asks: "unsandboxed" },
+  { command: "git fetch && echo push", asks: "network" },
   { command: "cargo install just", asks: "unsandboxed" },
   { command: "GOBIN=$PWD/bin go install x@latest", asks: "network" },
 ])("with no network, `$command` leads to one question: $asks", ({ command, env = {}, asks }) => {
