@@ -1,5 +1,6 @@
 // The interactive terminal, from the first frame to the exit code.
 import { constants } from "node:os";
+import { oneLine } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import type { SessionOptions } from "../agent/options.ts";
 import { findProject } from "../config/project.ts";
@@ -41,6 +42,8 @@ export async function runTerminal(env: Environment, options: SessionOptions, ope
   try {
     return await chat.ended;
   } finally {
+    for (const { running, text } of sessions.current?.jobs.values() ?? [])
+      if (running) chat.say(`Stopped: ${clean(oneLine(text, 100))}`, "quiet");
     if (sessions.current && sessions.current.state.seq >= 0)
       chat.say(`Go on with: kerf --resume ${sessions.current.id.slice(0, 8)}`, "quiet");
     await Promise.all([surface.close(), sessions.close()]);

@@ -75,6 +75,15 @@ test("closing the window ends the jobs and closes the log", async () => {
   await eventually(() => !w.sh(`ps -o args= -p ${w.text("pid").trim()} || true`).includes("sleep 600"));
 });
 
+test("leaving names the jobs that it stops", async () => {
+  const inBackground = (command) => bash(command, { run_in_background: true });
+  const t = await openTerminal(workspace(), [inBackground("true"), inBackground("sleep 600")], { flags: FULL });
+  await t.turn("Go.");
+  await t.enter("/exit");
+  await t.exited;
+  expect(t.raw.match(/Stopped: [\w ]+/g)).toEqual(["Stopped: sleep 600"]);
+});
+
 test("a wrong call ends with its cause and exit code 2", async () => {
   const t = await openTerminal(workspace(), [], { flags: ["--deny", "Bash(rm"], ready: "is not a rule" });
   expect(await t.exited).toBe(2);
