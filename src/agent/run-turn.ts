@@ -5,7 +5,6 @@ import { type Note, tell } from "../core/notes.ts";
 import { type AgentSpec, runAgent, type Settled } from "../core/run-agent.ts";
 import { type Agent, until } from "../core/run.ts";
 import { recheck } from "../profiles/check.ts";
-import type { Judge } from "../verdict/judge.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import { readIntent } from "../undo/intent.ts";
 import { GRACE_MS } from "../undo/recorder.ts";
@@ -18,7 +17,6 @@ import { undoNotes } from "./undo-notes.ts";
 import { unfinishedJobs } from "./unfinished-jobs.ts";
 
 interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "budget" | "signal"> {
-  judge: Judge;
   sandbox: SandboxStatus;
   /** Its jobs end with it, so that their last changes are in its receipt and undo. */
   isLast?: boolean;
@@ -52,6 +50,7 @@ function undosSinceLastRun({ configuration: { env, project }, opened }: TurnSpec
 async function end(turn: TurnSpec, ending: Ending, earlierJobs: ReadonlySet<string>): Promise<Settled> {
   const { recorder, scope, shell } = turn.workspace;
   turn.subagents.isInTurn = false;
+  turn.subagents.idle = new AbortController();
   const stopped = turn.isLast ? await shell.stopJobs() : [];
   const running = [...shell.jobs].flatMap(([id, job]) => (job.running && !earlierJobs.has(id) ? job.text : []));
   return until(timing(turn), turn.budget.endAt - GRACE_MS, async (stop) => {
@@ -74,6 +73,7 @@ async function end(turn: TurnSpec, ending: Ending, earlierJobs: ReadonlySet<stri
 export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
   const { header, job, budget, signal, configuration, workspace, warnings, judge, sandbox, subagents } = turn;
   const { log } = turn.opened;
+  subagents.idle.abort();
   await subagents.betweenMerges(() => begin(turn));
   const earlierJobs = new Set(workspace.shell.jobs.keys());
   const undos = undosSinceLastRun(turn);

@@ -302,6 +302,7 @@ export class Session {
       workspace: this.#workspace,
       warnings: this.#warnings,
       subagents: this.subagents,
+      judge: this.judge,
       assemble: (kind, mayUse, model, workspace) => this.#assemble(kind, { workspace }, mayUse, model),
       hasSandbox: () => this.#sandbox.works,
       terms: () => ({
@@ -373,7 +374,6 @@ export class Session {
         job,
         budget: new Budget({ ...limits, usd }, startedAt, this.#budget),
         signal,
-        judge: this.judge,
         sandbox: this.#sandbox,
         isLast: this.#options.once,
         makeAgent: () => this.#makeAgent(),

@@ -16,7 +16,7 @@ import type { UndoPlace } from "./store.ts";
 import { KEPT_FROM_HARM, type TreeRecord, TreeWatch } from "./tree-watch.ts";
 import { TurnWriter } from "./turn-writer.ts";
 import { type Moment, sessionOf, turnsOfSessions } from "./turn.ts";
-import { type Change, hashedVersion, hashIn, NetChanges, readVersion, sameVersion, type Version } from "./version.ts";
+import { type Change, hashedVersion, hashIn, isLarge, LIMITS, NetChanges, readVersion, sameVersion, type Version } from "./version.ts";
 
 /** The session whose turns are recorded. */
 export interface RecordedSession {
@@ -88,6 +88,27 @@ export class Recorder {
   /** Removes a file, or a folder that is empty. */
   remove(path: string): void {
     this.#change(path, undefined, () => (lstatOf(path)?.isDirectory() ? rmdirSync(path) : rmSync(path)));
+  }
+
+  /**
+   * Call it before changing a file again. If the user has saved it since the turn last changed it, the turn is taken to
+   * have started from the file with that save alone, so that undo takes back all of its changes and keeps the save.
+   */
+  setApartSave(path: string, merge: (base: Buffer, left: Buffer, right: Buffer) => Buffer | undefined): void {
+    const writer = this.#writer;
+    const earlier = writer?.turn.net.certain.get(path);
+    if (!writer || !earlier || isLarge(earlier.before) || isLarge(earlier.after)) return;
+    this.#tree.beforeWrite(writer, [path]);
+    const { version: now, bytes: saved } = readVersion(path, LIMITS.fileBytes);
+    if (now?.kind !== "file" || !saved || hashIn(now) === hashIn(writer.turn.net.certain.get(path)?.after ?? null)) return;
+    const [original, written] = [this.contents.get(earlier.before), this.contents.get(earlier.after)];
+    const bytes = original && written && merge(written, original, saved);
+    if (!bytes) return;
+    const before = { ...now, size: bytes.length, hash: hashOf(bytes) };
+    this.#keep(writer, before, bytes);
+    this.#keep(writer, now, saved);
+    writer.add({ changes: [{ path, before, after: now }], ...this.#now() });
+    writer.saveNow();
   }
 
   /** Covers these files from the next command on, even in a folder that a tool rebuilds. */
@@ -243,6 +264,11 @@ export class Recorder {
     return done;
   }
 
+  #keep(writer: TurnWriter, version: Version, bytes?: Buffer): void {
+    const hash = hashIn(version);
+    if (hash) writer.queue.add(this.contents.putLater(hash, () => bytes), { optional: true });
+  }
+
   /** `bytes` are what the file is to hold. Without them, it is to be removed. */
   #change(path: string, bytes: Buffer | undefined, write: () => void): void {
     const writer = this.#current();
@@ -254,12 +280,8 @@ export class Recorder {
     const after: Version = bytes
       ? { kind: "file", mode: NEW_MODE.file, size: bytes.length, hash: hashOf(bytes) }
       : null;
-    const keep = (hash?: string, copy?: Buffer): void => {
-      const put = hash && this.contents.putLater(hash, () => copy);
-      if (put) writer.queue.add(put, { optional: true });
-    };
-    keep(hashIn(before), earlier);
-    keep(hashIn(after), bytes);
+    this.#keep(writer, before, earlier);
+    this.#keep(writer, after, bytes);
     const folder: Version = { kind: "folder", mode: NEW_MODE.folder };
     const writing = [...folders.map((made) => ({ path: made, before: null, after: folder })), { path, before, after }];
     writer.add({ writing, ...this.#now() });

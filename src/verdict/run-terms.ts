@@ -11,6 +11,8 @@ import type { Workspace } from "../tools/workspace.ts";
 import { attempt, statOf } from "../workspace/paths.ts";
 import type { RunTerms } from "./evidence.ts";
 
+type InSession = Pick<ExtensionContext, "log">;
+
 /** For a run that Kerf chose. */
 const OWN_SECONDS = 60;
 /** The user's check gets this long on each other tree. It, or the model's, also gets this many times what it took. */
@@ -36,7 +38,7 @@ export function noteSlowSuite(workspace: Workspace, command: string): void {
 async function isAllowed(
   workspace: Workspace,
   command: string,
-  { log }: ExtensionContext,
+  { log }: InSession,
   access?: "network",
 ): Promise<boolean> {
   const { mode, planning } = log.state;
@@ -50,7 +52,7 @@ async function isAllowed(
   return decide({ ...workspace.bounds, mode, planning }, { effects: [effect] }).decision === "allow";
 }
 
-const suiteGate = (workspace: Workspace, context: ExtensionContext) => async (command: string) =>
+const suiteGate = (workspace: Workspace, context: InSession) => async (command: string) =>
   Date.now() - (statOf(slowMark(workspace, command))?.mtimeMs ?? 0) > SLOW_FOR_MS &&
   (await workspace.shell.sandboxProblem()) === undefined &&
   isAllowed(workspace, command, context);
@@ -59,7 +61,7 @@ const suiteGate = (workspace: Workspace, context: ExtensionContext) => async (co
 export async function termsForCheck(
   workspace: Workspace,
   command: string,
-  context: ExtensionContext,
+  context: InSession,
 ): Promise<{ access: Access | undefined; runsAfter(ms: number): RunTerms }> {
   const usual = await chooseAccess(workspace, context.log.state);
   const access = usual && {
@@ -79,7 +81,7 @@ export async function termsForCheck(
 export async function termsForOwnRuns(
   workspace: Workspace,
   { ms, ...had }: Pick<Access, "network" | "granted"> & { ms: number },
-  context: ExtensionContext,
+  context: InSession,
 ): Promise<RunTerms | string> {
   const network = had.network || workspace.bounds.allowNetwork || context.log.state.mode === "danger-full-access";
   const access = { ...had, write: true, network };

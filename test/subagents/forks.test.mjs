@@ -168,6 +168,40 @@ describe.runIf(hasSandbox())("in the sandbox", () => {
     });
   });
 
+  test("undo takes back two merges into one file, and keeps what the user saved between them", async () => {
+    const w = workspace({ "list.txt": LIST });
+    const meet = meeting(2);
+    const saveAndEnd = async () => {
+      await meet()();
+      await eventually(() => w.text("list.txt").startsWith("ONE"), 25);
+      w.write("list.txt", w.text("list.txt").replace("4", "FOUR"));
+      return "done";
+    };
+    const { result } = await w.run(
+      team([both], {
+        "JOB-A": [bash("sed -i s/one/ONE/ list.txt"), meet("done")],
+        "JOB-B": [bash("sed -i s/seven/SEVEN/ list.txt"), saveAndEnd],
+      }),
+    );
+    expect(result.receipt.changes).toMatchObject([{ path: "list.txt", added: 2, removed: 2 }]);
+    await w.kerf(["undo"]);
+    expect(w.text("list.txt")).toBe(LIST.replace("4", "FOUR"));
+    await w.kerf(["redo"]);
+    expect(w.text("list.txt")).toBe("ONE\n2\n3\nFOUR\n5\n6\nSEVEN\n");
+  });
+
+  test("git may discard a subagent's own change with no question, but not the user's", async () => {
+    const w = workspace({ "own.txt": "old\n", "users.txt": "old\n" });
+    w.commit();
+    w.write("users.txt", "uncommitted\n");
+    const steps = ["echo new > own.txt", "git checkout own.txt", "git checkout users.txt"].map((step) => bash(step));
+    const { requests } = await w.run(team([coding("JOB-A")], { "JOB-A": steps }));
+    const [, ofOwn, ofUsers] = resultsOf(requests, "JOB-A");
+    expect(ofOwn).toContain("Updated 1 path");
+    expect(ofUsers).toMatch(/refused[^]*users\.txt/);
+    expect({ own: w.text("own.txt"), users: w.text("users.txt") }).toEqual({ own: "old\n", users: "uncommitted\n" });
+  });
+
   test("the check judges the merged result, which fails where each part alone would pass", async () => {
     const w = workspace({ "check.sh": "! test -e a.js -a -e b.js\n" });
     const meet = meeting(2);

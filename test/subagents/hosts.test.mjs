@@ -77,6 +77,36 @@ describe.runIf(hasSandbox())("subagents", () => {
     expect(w.text("list.txt")).toBe("one\n2\n3\nFOUR\n5\n6\nSEVEN\n");
   });
 
+  test.for([
+    { check: "the project's tests", flags: [], to: "1", verdict: "VERIFIED" },
+    { check: "the user's check", flags: ["--check", "node --test"], to: "2", verdict: "FAILED" },
+  ])("a merge between turns is judged by $check", async ({ flags, to, verdict }) => {
+    const w = workspace({
+      "package.json": '{"scripts":{"test":"node --test"}}',
+      "one.js": "module.exports = 0;\n",
+      "one.test.js": 'require("node:test")("is one", () => require("node:assert").equal(require("./one.js"), 1));\n',
+    });
+    const work = held(bash(`sed -i s/0/${to}/ one.js`));
+    const t = await openTerminal(w, team([inBackground("JOB-A")], { "JOB-A": [work] }), { flags });
+    await t.turn("Start it.");
+    work.release();
+    await t.sees(new RegExp(`subagent 1, as merged:\\s+Verdict: ${verdict}`));
+    await t.turn("And?");
+    expect(t.requests.at(-1).raw).toContain(`as merged:\\nVerdict: ${verdict}`);
+    expect((await w.kerf(["replay"])).code).toBe(0);
+  });
+
+  test("a prompt does not wait for the check of such a merge", async () => {
+    const w = workspace({ "package.json": '{"scripts":{"test":"sleep 600"}}' });
+    const work = held(write("a.js", "1;\n"));
+    const t = await openTerminal(w, team([inBackground("JOB-A")], { "JOB-A": [work] }));
+    await t.turn("Start it.");
+    work.release();
+    await t.sees(/JOB-A +checking/, t.screen);
+    await t.turn("And?");
+    expect(t.requests.at(-1).raw).toContain("as merged:\\nVerdict: UNCHECKED");
+  });
+
   test("leaving stops one in the background, and leaves no fork", async () => {
     const w = workspace();
     const t = await openTerminal(w, team([inBackground("JOB-A")], { "JOB-A": [write("a.txt", "a\n"), held("")] }));

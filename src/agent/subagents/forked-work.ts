@@ -6,9 +6,10 @@ import type { FileChange } from "../../core/entries.ts";
 import { type ForkChange, type ForkChanges, listChanges } from "../../fork/changes.ts";
 import { Fork } from "../../fork/fork.ts";
 import { keepFiles, mergeChanges, type MergeOutcome } from "../../fork/merge.ts";
+import { mergeText } from "../../fork/merge-text.ts";
 import { type DescribedChange, describeChanges, withoutDiffs } from "../../undo/describe.ts";
 import { rebuiltTest } from "../../undo/rebuilt.ts";
-import type { Version } from "../../undo/version.ts";
+import type { Change, Version } from "../../undo/version.ts";
 import { shownPath } from "../../workspace/paths.ts";
 import type { ParentSession } from "../parent-session.ts";
 
@@ -20,6 +21,8 @@ export interface MergeReport {
   /** The diff of what was left out. */
   diff?: string;
   remarks: string[];
+  /** What undo recorded, if the merge was a turn of its own. */
+  alone?: Change[];
 }
 
 const MOST_NAMED = 10;
@@ -77,6 +80,7 @@ async function mergeRecorded(parent: ParentSession, fork: Fork, changes: ForkCha
     mergeChanges(fork, changes, { others: await findOtherForks(subagents.forks, fork), writer: recorder, kept });
   // The recorder writes plain files itself. It learns of anything else as it does of a command's work.
   const isPlain = changes.madeFolders.length === 0 && changes.files.every(({ after }) => after.bytes ?? !after.version);
+  for (const { path } of changes.files) recorder.setApartSave(path, mergeText);
   const start = recorder.mark();
   // A git hook that a command has put in the fork is held back, as it would have been in place.
   const endWatch = shell.git.watch(true);
@@ -120,7 +124,7 @@ export async function mergeFork(
   name: string,
   whyNot?: string,
 ): Promise<MergeReport> {
-  const { scope, outputFolder } = parent.workspace;
+  const { scope, outputFolder, recorder } = parent.workspace;
   const names = (paths: string[]): string =>
     firstNames(
       paths.map((path) => shownPath(scope.root, path)),
@@ -130,9 +134,14 @@ export async function mergeFork(
   const changes = await listChanges(fork, rebuiltTest(scope.root, parent.configuration.settings.rebuilt));
   let why = whyNot;
   let left = changes.files;
+  let alone: Change[] | undefined;
   if (!why)
     try {
-      const { merged, clashes } = await inSomeTurn(parent, () => mergeRecorded(parent, fork, changes));
+      const { merged, clashes } = await inSomeTurn(parent, async () => {
+        const outcome = await mergeRecorded(parent, fork, changes);
+        if (!parent.subagents.isInTurn) alone = recorder.changes;
+        return outcome;
+      });
       if (merged) left = clashes;
       why = `it clashes with what has changed meanwhile in ${names(clashes.map(({ path }) => path))}`;
     } catch (error) {
@@ -145,12 +154,12 @@ export async function mergeFork(
   );
   const remarks =
     changes.rebuilt.length > 0 ? [`What it changed in ${names(changes.rebuilt)} stayed in its fork.`] : [];
-  if (left.length === 0) return { changes: withoutDiffs(merged), remarks };
+  if (left.length === 0) return { changes: withoutDiffs(merged), remarks, alone };
 
   const folder = join(outputFolder, `${name}-left-out`);
   keepFiles(fork, left, scope.root, folder);
   const what = merged.length > 0 ? "A part of its change was left out" : "None of its change was merged";
   const diffs = (await describeFiles(left, parent)).map(({ path, change, text }) => text ?? `${path} (${change})`);
   const leftOut = `${what}: ${why}. Its version of each file is in ${folder}.`;
-  return { changes: withoutDiffs(merged), leftOut, diff: diffs.join("\n"), remarks };
+  return { changes: withoutDiffs(merged), leftOut, diff: diffs.join("\n"), remarks, alone };
 }

@@ -145,6 +145,7 @@ async function runChild(
     const whyNot = await assignment.beforeMerge?.(ending, log.state);
     const isStopped = ending.reason === "interrupted";
     merge = await mergeFork(parent, fork, label, whyNot ?? (isStopped ? "it was stopped first" : undefined));
+    member.mergedAlone = merge.alone;
     member.wasLeftOut = merge.leftOut !== undefined && merge.changes.length === 0;
     if (merge.leftOut && !whyNot) warnings.warn(`Subagent ${member.number}: ${merge.leftOut}`);
     return { ...ending, changes: merge.changes };

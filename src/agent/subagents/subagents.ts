@@ -7,6 +7,7 @@ import type { Job } from "../../core/run-agent.ts";
 import type { Agent } from "../../core/run.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import type { Fork } from "../../fork/fork.ts";
+import type { Change } from "../../undo/version.ts";
 
 /** A subagent as a host sees it. */
 export interface Subagent {
@@ -19,7 +20,7 @@ export interface Subagent {
   readonly inBackground: boolean;
   readonly startedAt: number;
   /** It waits while all places are taken, and while its fork is made. */
-  status: "waiting" | "running" | "merging" | "ended";
+  status: "waiting" | "running" | "merging" | "checking" | "ended";
   /** Present once it runs. */
   logPath?: string;
   spend?: Readonly<Spend>;
@@ -36,6 +37,8 @@ export interface Subagent {
 /** A subagent as the code that runs it sees it. */
 export interface Member extends Subagent {
   signal: AbortSignal;
+  /** What its merge changed, if that came between turns. */
+  mergedAlone?: Change[];
   /** What the user has typed since it last asked. */
   inbox(): Prompt[];
   /** Takes what it has heard out of the session's inbox, for one that answers in the place of the session's agent. */
@@ -60,6 +63,8 @@ export class Subagents {
   readonly forkOf = new WeakMap<Journal, Fork>();
   /** Whether undo's record of a turn is open, so that a merge becomes part of it. */
   isInTurn = false;
+  /** Aborted from when a turn wants to begin until it ends. */
+  idle = new AbortController();
   readonly #inbox: Prompt[];
   readonly #setup: SubagentsSetup;
   readonly #members = new Map<Member, { heard: Prompt[]; ended: Promise<unknown> }>();

@@ -74,20 +74,19 @@ async function runTask(kind: AgentKind, parent: ParentSession, member: Member, b
 
 /** Tells the user now, and the model at its next step. */
 function tellOfEnd(
-  { opened: { log }, subagents }: ParentSession,
+  { opened: { log } }: ParentSession,
   { number, prompt, wasLeftOut }: Member,
   report: ToolOutput,
 ): void {
   const { subagent, changes = [] } = report.data ?? {};
   const outcome =
     subagent?.reason === "completed" ? "is done" : `has ended (${subagent?.reason ?? oneLine(report.output, 200)})`;
-  const unchecked = subagents.isInTurn ? "" : ", which no check has judged";
   const merged =
     changes.length > 0
       ? ` It changed ${firstNames(
           changes.map(({ path }) => path),
           MOST_NAMED,
-        )}${unchecked}.`
+        )}.`
       : "";
   log.append({
     event: "notice",
@@ -132,6 +131,8 @@ export function taskTool(kinds: AgentKinds, parent: ParentSession): Tool {
           const { number, result } = parent.subagents.start(facts, signal, async (member) => {
             const report = await runAction({ effects: [], run: () => runTask(kind, parent, member, budget) });
             if (inBackground) tellOfEnd(parent, member, report);
+            if (member.mergedAlone?.length)
+              await (await import("./judge-merge.ts")).judgeMerge(parent, member, member.mergedAlone);
             return report;
           });
           return inBackground
