@@ -22,6 +22,14 @@ test("a session loads only the parts that it needs, and a quick command leaves t
   expect(cached()).toEqual(["anthropic", "main"]);
 });
 
+test("Node has no cause to warn, however many parts are yet to be cached", async () => {
+  const project = workspace();
+  const lowerLimit = project.write("../limit.cjs", "process.setMaxListeners(1);");
+  const { env } = await project.serve(["done"]);
+  const { stderr } = await run(KERF, ["-p", "Go."], project.root, { ...env, NODE_OPTIONS: `--require ${lowerLimit}` });
+  expect(stderr).not.toContain("exit listeners");
+});
+
 test("an upgrade during a session does not change the code that it has yet to load", async () => {
   const project = workspace();
   const dist = join(project.top, "dist");

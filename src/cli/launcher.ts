@@ -39,6 +39,13 @@ function save(script: Script, folder: string, bundle: string, name: string): voi
   }
 }
 
+/** How to save each bundle that has no cache yet. */
+const uncached = new Map<string, () => void>();
+// At exit a cache also holds every function that the run has used. With a listener for each, Node would print a warning.
+process.on("exit", (code) => {
+  for (const [specifier, saveCache] of uncached) if (code === 0 && isWorthCaching(specifier)) saveCache();
+});
+
 function load(specifier: string): unknown {
   if (!specifier.startsWith("./")) return require(specifier);
   const known = loaded.get(specifier);
@@ -58,9 +65,8 @@ function load(specifier: string): unknown {
   const source = `(function (module, exports, require, __filename, __dirname) {${readFileSync(file, "latin1")}\n})`;
   closeSync(file);
   const script = new Script(source, { filename, cachedData });
-  // At exit the cache also holds every function that the run has used.
   if (cacheFolder && (!cachedData || script.cachedDataRejected))
-    process.on("exit", (code) => code === 0 && isWorthCaching(specifier) && save(script, cacheFolder, bundle, name));
+    uncached.set(specifier, () => save(script, cacheFolder, bundle, name));
   const module = { exports: {} };
   loaded.set(specifier, module);
   (script.runInThisContext() as (...parameters: unknown[]) => void)(

@@ -62,7 +62,13 @@ async function watch(job: Command, pattern: RegExp | undefined, ms: number, sign
   return matched;
 }
 
-async function report({ scope }: Workspace, id: string, job: Command, context: ToolContext, match = ""): Promise<ToolOutput> {
+async function report(
+  { scope }: Workspace,
+  id: string,
+  job: Command,
+  context: ToolContext,
+  match = "",
+): Promise<ToolOutput> {
   const output = takeOutput(job.output, scope.caps.characters) || "(no new output)";
   const problem = await explainJob(job, output, context);
   const remark = problem ? `${problem} ${match}` : match;

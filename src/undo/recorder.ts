@@ -16,7 +16,17 @@ import type { UndoPlace } from "./store.ts";
 import { KEPT_FROM_HARM, type TreeRecord, TreeWatch } from "./tree-watch.ts";
 import { TurnWriter } from "./turn-writer.ts";
 import { type Moment, sessionOf, turnsOfSessions } from "./turn.ts";
-import { type Change, hashedVersion, hashIn, isLarge, LIMITS, NetChanges, readVersion, sameVersion, type Version } from "./version.ts";
+import {
+  type Change,
+  hashedVersion,
+  hashIn,
+  isLarge,
+  LIMITS,
+  NetChanges,
+  readVersion,
+  sameVersion,
+  type Version,
+} from "./version.ts";
 
 /** The session whose turns are recorded. */
 export interface RecordedSession {
@@ -100,7 +110,8 @@ export class Recorder {
     if (!writer || !earlier || isLarge(earlier.before) || isLarge(earlier.after)) return;
     this.#tree.beforeWrite(writer, [path]);
     const { version: now, bytes: saved } = readVersion(path, LIMITS.fileBytes);
-    if (now?.kind !== "file" || !saved || hashIn(now) === hashIn(writer.turn.net.certain.get(path)?.after ?? null)) return;
+    if (now?.kind !== "file" || !saved || hashIn(now) === hashIn(writer.turn.net.certain.get(path)?.after ?? null))
+      return;
     const [original, written] = [this.contents.get(earlier.before), this.contents.get(earlier.after)];
     const bytes = original && written && merge(written, original, saved);
     if (!bytes) return;
@@ -266,7 +277,11 @@ export class Recorder {
 
   #keep(writer: TurnWriter, version: Version, bytes?: Buffer): void {
     const hash = hashIn(version);
-    if (hash) writer.queue.add(this.contents.putLater(hash, () => bytes), { optional: true });
+    if (hash)
+      writer.queue.add(
+        this.contents.putLater(hash, () => bytes),
+        { optional: true },
+      );
   }
 
   /** `bytes` are what the file is to hold. Without them, it is to be removed. */
