@@ -34,6 +34,8 @@ export interface Flag {
   path?: string;
   line?: number;
   detail: string;
+  /** A file, a test or an assertion is gone, or a test is now skipped. */
+  lost?: boolean;
   /** The first expectation that a test has lost, and what stands in its place. */
   was?: string;
   now?: string;

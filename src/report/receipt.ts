@@ -15,8 +15,6 @@ export interface ReceiptRow {
 }
 
 const MOST_ROWS = 5;
-/** A test may be gone or skipped in a turn that is verified all the same. */
-const WEAKENS = /(test|assertion)s? removed|skips? added|deleted/;
 const COMMAND_ENDS = 70;
 const MOST = { commands: 3, files: 6, commits: 2, outputLines: 6, filesNotRun: 3, ranges: 6 };
 
@@ -109,7 +107,7 @@ const quoted = (output = "", most: number): ReceiptRow[] =>
   (output ? output.split("\n") : []).slice(-most).map((line) => ({ text: `  │ ${oneRow(line)}` }));
 
 function flagRows(flag: Flag, showsExpectations: boolean): ReceiptRow[] {
-  const isPlain = flag.kind === "flaky" || (!isDoubt(flag) && flag.kind !== "failure" && !WEAKENS.test(flag.detail));
+  const isPlain = flag.kind === "flaky" || (!isDoubt(flag) && flag.kind !== "failure" && !flag.lost);
   const row: ReceiptRow = {
     text: `  ${flagRow(flag)}`,
     tone: flag.kind === "failure" ? "bad" : isPlain ? undefined : "warn",
@@ -150,9 +148,9 @@ export function verdictRows(receipt: Pick<Receipt, "check"> & Judgement): Receip
     unproven: undefined,
     unchecked: undefined,
   } as const;
-  // What the tests have merely gained is no news.
-  const isGain = ({ kind, detail, was }: Flag): boolean =>
-    kind === "test" && was === undefined && !WEAKENS.test(detail);
+  // What the tests have merely gained is no news. A log with no summary does not tell gains from losses.
+  const isGain = ({ kind, lost, was }: Flag): boolean =>
+    kind === "test" && was === undefined && !lost && receipt.summary !== undefined;
   const told =
     verdict === "tests_changed"
       ? flags.toSorted((a, b) => Number(isGain(a)) - Number(isGain(b)))

@@ -12,6 +12,8 @@ import type { Manifest, Route, Table } from "./toolchain.ts";
 export interface PutBack {
   text: string;
   detail: string;
+  /** A script is among what had changed. */
+  hasScripts?: boolean;
 }
 
 const MANIFESTS = new Map(TOOLCHAINS.flatMap(({ manifests = {} }) => Object.entries(manifests)));
@@ -57,7 +59,11 @@ function putBackKeys(
   const changed = keys.filter((path) => !isDeepStrictEqual(valueAt(old, path), valueAt(now, path)));
   const table = changed.reduce((sum, path) => withValue(sum, path, valueAt(earlier, path)), now);
   const text = format === "json" ? `${JSON.stringify(table, undefined, 2)}\n` : stringifyToml(table);
-  return { text, detail: [...new Set(details)].join("; ") };
+  return {
+    text,
+    detail: [...new Set(details)].join("; "),
+    hasScripts: changed.some((path) => path.includes("scripts")),
+  };
 }
 
 /** The lists of members that have lost a package which is still there, and `old` with the new members added to them. */

@@ -1,6 +1,7 @@
 // Says what happened to the tests in a file.
 import { closest } from "fastest-levenshtein";
 import { count, oneLine } from "../base/text.ts";
+import type { Flag } from "../core/verdict.ts";
 import { markerTest } from "../toolchains/index.ts";
 import type { Markers } from "../toolchains/toolchain.ts";
 
@@ -31,7 +32,7 @@ export const countTests = (path: string, text: string): number => linesOf(text).
 export const isKeptIn = (part: string, whole: string): boolean => without(linesOf(part), linesOf(whole)).length === 0;
 
 /** The lines that an edit took away, imports aside. */
-export function describeLosses(path: string, before: string, after: string): string {
+export function findLostLines(path: string, before: string, after: string): string {
   const isImport = markerTest(path, "import");
   return without(linesOf(before), linesOf(after))
     .filter((line) => !isImport(line))
@@ -45,9 +46,9 @@ export function describeLoss(path: string, before: string, after: string): { was
     const assertions = all.filter(markerTest(path, "assertion"));
     return assertions.length > 0 ? assertions : all;
   };
-  const [was] = tokensOf(before) === tokensOf(after) ? [] : pick(describeLosses(path, before, after));
+  const [was] = tokensOf(before) === tokensOf(after) ? [] : pick(findLostLines(path, before, after));
   if (was === undefined) return {};
-  const gained = pick(describeLosses(path, after, before)).slice(0, MOST_COMPARED);
+  const gained = pick(findLostLines(path, after, before)).slice(0, MOST_COMPARED);
   const now =
     gained.length > 0
       ? closest(
@@ -70,11 +71,14 @@ function tokensOf(text: string): string {
     .join("\n");
 }
 
-export function describeEdit(path: string, before: string, after: string): string {
-  if (tokensOf(before) === tokensOf(after)) return "only its layout or comments changed";
+export type EditReport = Pick<Flag, "detail" | "lost">;
+
+export function describeEdit(path: string, before: string, after: string): EditReport {
+  if (tokensOf(before) === tokensOf(after)) return { detail: "only its layout or comments changed" };
   const gone = without(linesOf(before), linesOf(after));
   const come = without(linesOf(after), linesOf(before));
-  if (gone.length > 0 && [...gone, ...come].every(markerTest(path, "import"))) return "only its imports changed";
+  if (gone.length > 0 && [...gone, ...come].every(markerTest(path, "import")))
+    return { detail: "only its imports changed" };
   const matching = (lines: string[], marker: keyof Markers): number => lines.filter(markerTest(path, marker)).length;
   const gained = (marker: keyof Markers): number => matching(come, marker) - matching(gone, marker);
   const said = (amount: number, noun: string, verb: string): string[] =>
@@ -88,5 +92,8 @@ export function describeEdit(path: string, before: string, after: string): strin
   const gains = [...said(gained("test"), "test", "added"), ...said(gained("assertion"), "assertion", "added")];
   const others = losses.length > 0 ? [] : said(gone.length, "line", "altered or removed");
   const parts = [...losses, ...others, ...gains];
-  return parts.join(", ") || said(come.length, "line", "added")[0] || "only the order of its lines changed";
+  return {
+    detail: parts.join(", ") || said(come.length, "line", "added")[0] || "only the order of its lines changed",
+    lost: gained("test") < 0 || gained("assertion") < 0 || gained("skip") > 0,
+  };
 }

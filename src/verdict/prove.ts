@@ -51,11 +51,12 @@ export interface Proof extends Ruling {
 const MOST_FLAGS = 200;
 const HOW_TO_CHECK = "Name a check with --check";
 
-function flagOf(root: string, { kind, path, detail, old, now }: TestChange): Flag {
+function flagOf(root: string, { kind, path, detail, lost, old, now }: TestChange): Flag {
   return {
     kind,
     path: shownPath(root, path),
     detail,
+    ...(lost && { lost }),
     ...(kind === "test" && old && describeLoss(path, old, now ?? "")),
   };
 }

@@ -14,15 +14,14 @@ import { Pace } from "../undo/pace.ts";
 import { byPath, hashIn } from "../undo/version.ts";
 import { decode } from "../workspace/encoding.ts";
 import { isWithin, lstatOf, outermost, smallText } from "../workspace/paths.ts";
-import { countTests, describeEdit, isKeptIn, describeLosses } from "./describe-edit.ts";
+import { countTests, describeEdit, type EditReport, isKeptIn, findLostLines } from "./describe-edit.ts";
 import type { ProofSite, TreeChange } from "./evidence.ts";
 import { isRunnerConfig, type Survey } from "./survey.ts";
 import type { Reversal } from "./trees.ts";
 
 /** Its `earlier` has the new source. */
-export interface TestChange extends Reversal {
+export interface TestChange extends Reversal, EditReport {
   kind: TestChangeKind;
-  detail: string;
   /** The text of the tests, where there is any. */
   old?: string;
   now?: string;
@@ -92,8 +91,8 @@ export const losesNothing = ({ kind, path, old = "", now, earlier }: TestChange)
   kind === "test" &&
   (earlier?.version === null ||
     (now !== undefined &&
-      !describeLosses(path, old, now) &&
-      !describeLosses(path, now, old).split("\n").some(markerTest(path, "skip"))));
+      !findLostLines(path, old, now) &&
+      !findLostLines(path, now, old).split("\n").some(markerTest(path, "skip"))));
 
 /** It is a new file of tests, or each run of lines that it gained holds a test. */
 export function onlyGainsTests(change: TestChange): boolean {
@@ -109,7 +108,7 @@ export function onlyGainsTests(change: TestChange): boolean {
     last = line;
   }
   const keepsImports = (old.match(/\w+/g) ?? []).every((word) => now.includes(word));
-  return keepsImports && runs.every((text) => countTests(path, text) > 0 || !describeLosses(path, text, ""));
+  return keepsImports && runs.every((text) => countTests(path, text) > 0 || !findLostLines(path, text, ""));
 }
 
 /** The settings of a tool that the check starts: `.eslintrc.json`, `mypy.ini`, `.prettierignore`. */
@@ -175,11 +174,11 @@ class Sorter {
   }
 
   /** Says where the tests went, if another file has gained every line that this one has lost. */
-  #describeMove(path: string, old: string, now: string): string | undefined {
-    const lost = describeLosses(path, old, now);
+  #describeMove(path: string, old: string, now: string): EditReport | undefined {
+    const lost = findLostLines(path, old, now);
     const tests = countTests(path, lost);
     if (!lost || (now && tests === 0)) return undefined;
-    const gainedBy = (other: ReadChange): string => describeLosses(other.path, other.now ?? "", other.old ?? "");
+    const gainedBy = (other: ReadChange): string => findLostLines(other.path, other.now ?? "", other.old ?? "");
     if (!this.#gainers) {
       this.#gainers = new Map();
       for (const other of this.#changes)
@@ -197,20 +196,25 @@ class Sorter {
       .slice(0, MOST_MOVE_TARGETS)
       .find((other) => other.path !== path && isKeptIn(lost, gainedBy(other)));
     if (!target) return undefined;
-    const added = describeLosses(path, now, old);
-    return `${now ? `${count(tests, "test")} ` : ""}moved to ${target.name}${added ? `, ${describeEdit(path, "", added)}` : ""}`;
+    const added = findLostLines(path, now, old);
+    const moved = `${now ? `${count(tests, "test")} ` : ""}moved to ${target.name}`;
+    if (!added) return { detail: moved };
+    const rest = describeEdit(path, "", added);
+    return { ...rest, detail: `${moved}, ${rest.detail}` };
   }
 
-  #describe(kind: TestChangeKind, { path, before, after, old, now }: ReadChange): string {
+  #describe(kind: TestChangeKind, { path, before, after, old, now }: ReadChange): EditReport {
     const nouns = { test: "file of tests", config: "configuration", script: "script", program: "program" };
-    if (!before.version) return `new ${nouns[kind]}`;
+    if (!before.version) return { detail: `new ${nouns[kind]}` };
     const move = kind === "test" && old && this.#describeMove(path, old, now ?? "");
     if (move) return move;
     const tests = kind === "test" ? countTests(path, old ?? "") : 0;
-    if (!after.version) return `deleted${tests > 0 ? `, and ${count(tests, "test")} removed with it` : ""}`;
-    if (hashIn(before.version) && hashIn(before.version) === hashIn(after.version)) return "its mode changed";
-    if (kind === "program") return "the program that the check runs was changed";
-    return old === undefined || now === undefined ? "replaced" : describeEdit(path, old, now);
+    if (!after.version)
+      return { detail: `deleted${tests > 0 ? `, and ${count(tests, "test")} removed with it` : ""}`, lost: true };
+    if (hashIn(before.version) && hashIn(before.version) === hashIn(after.version))
+      return { detail: "its mode changed" };
+    if (kind === "program") return { detail: "the program that the check runs was changed" };
+    return old === undefined || now === undefined ? { detail: "replaced" } : describeEdit(path, old, now);
   }
 
   #addWholeFile(change: ReadChange, kind: TestChangeKind): void {
@@ -234,11 +238,10 @@ class Sorter {
     const isAddition = kind === "test" && !before.version;
     // A build must see that a test has changed, and that a program of its own making is out of date.
     const earlier = kind === "program" || !before.modifiedAt ? before : { ...before, modifiedAt: undefined };
-    const detail = this.#describe(kind, change);
     this.sorted.tests.push({
       path,
       kind,
-      detail,
+      ...this.#describe(kind, change),
       earlier,
       old,
       now,
@@ -254,13 +257,13 @@ class Sorter {
       // A package that went with its tests is told of by them.
       const leftTests = survey.tests.some((test) => isWithin(dirname(path), test) && lstatOf(test));
       if (!old || !leftTests || !putBackManifest(path, old, "", route)) return this.#addSource(change);
-      return void this.sorted.tests.push({ path, kind: "config", detail: "deleted", earlier: before });
+      return void this.sorted.tests.push({ path, kind: "config", detail: "deleted", lost: true, earlier: before });
     }
     // A new package's own settings take nothing from the tests that there were.
     const isNewPackage = !before.version && (!route.folders.has(dirname(path)) || this.#hadNoTests());
     const putBack = now !== undefined && !isNewPackage && putBackManifest(path, old ?? "", now, route);
     if (!putBack) return this.#addSource(change);
-    const kind = putBack.detail.includes("scripts.") ? "script" : "config";
+    const kind = putBack.hasScripts ? "script" : "config";
     this.sorted.tests.push({ path, kind, detail: putBack.detail, earlier: withText(after, putBack.text) });
   }
 
@@ -291,23 +294,24 @@ class Sorter {
       // The source that these tests were part of is gone, so they can't be put back. They may have moved with it.
       const lost = countTests(path, was.tests);
       const detail = `deleted, and ${count(lost, "test")} removed with it`;
-      if (lost > 0 && !isKeptIn(was.tests, others())) this.sorted.tests.push({ ...inline, detail });
+      if (lost > 0 && !isKeptIn(was.tests, others())) this.sorted.tests.push({ ...inline, detail, lost: true });
       return this.#addSource(change);
     }
 
     const differ = was.tests !== is.tests;
     const dropped = this.#findInclusions(was, is).filter((declaration) => !others().includes(declaration));
     const details = dropped.map((declaration) => `${declaration.replace(/;$/, "")} removed, and its tests with it`);
-    if (differ)
-      details.push(
-        `tests inside it: ${this.#describeMove(path, was.tests, is.tests) ?? describeEdit(path, was.tests, is.tests)}`,
-      );
+    const edit = differ
+      ? (this.#describeMove(path, was.tests, is.tests) ?? describeEdit(path, was.tests, is.tests))
+      : undefined;
+    if (edit) details.push(`tests inside it: ${edit.detail}`);
     if (details.length > 0) {
       const earlier = withText(after, [differ ? withTestsOf(is, was) : now, ...dropped].join("\n"));
       this.sorted.tests.push({
         ...inline,
         old: [was.tests, ...dropped].join("\n"),
         detail: details.join("; "),
+        lost: dropped.length > 0 || edit?.lost,
         earlier,
         isAddition: !before.version,
       });

@@ -9,7 +9,7 @@ import type { Markers } from "../toolchains/toolchain.ts";
 import { isGitIgnored } from "../workspace/ignore-rules.ts";
 import { lstatOf, namesIn, shownPath, smallText } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
-import { countTests, describeLosses } from "./describe-edit.ts";
+import { countTests, findLostLines } from "./describe-edit.ts";
 import { findAddedLines, type SortedChanges, type SourceChange } from "./sort-changes.ts";
 
 const LITERAL = /"((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'|(?<![\w.])(\d+(?:\.\d+)?)\b/g;
@@ -123,7 +123,7 @@ function findWeakTests(root: string, { tests }: SortedChanges): Flag[] {
   });
   const withTests = code.filter(({ path, now = "" }) => countTests(path, now) > 0);
   const asserts = code.some(({ path, now = "" }) =>
-    describeLosses(path, now, "").split("\n").some(markerTest(path, "assertion")),
+    findLostLines(path, now, "").split("\n").some(markerTest(path, "assertion")),
   );
   const idle = asserts
     ? []

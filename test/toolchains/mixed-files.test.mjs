@@ -51,7 +51,7 @@ test.each([
   const texts = [withBody("OLD"), after, withBody("NEW")];
   const [old, now, mended] = await findInlineTests(path, texts, true, new AbortController().signal);
   expect(withTestsOf(now, old)).toBe(withBody("NEW"));
-  expect(describeEdit(path, old.tests, now.tests)).toBe(said);
+  expect(describeEdit(path, old.tests, now.tests).detail).toBe(said);
   expect(mended.tests).toBe(old.tests);
 });
 
@@ -93,4 +93,6 @@ test.each([
   ["expect(f('a b',1)).toBe(2)", 'expect(\n  f("a b", 1),\n).toBe(2);', "only its layout or comments changed"],
   ["expect(f('a b'))", "expect(f('ab'))", "1 assertion altered"],
   ["from calc import add\nassert add()", "from maths import add\nassert add()", "only its imports changed"],
-])("an edit of %s is told as it is", (before, after, said) => expect(describeEdit("a", before, after)).toBe(said));
+])("an edit of %s is told as it is", (before, after, said) =>
+  expect(describeEdit("a", before, after).detail).toBe(said),
+);

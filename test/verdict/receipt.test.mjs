@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { bash, read, write } from "../support/server.mjs";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
+import { brokenProject, CLAIM, FIX } from "./support.mjs";
 
 const flags = ["--permission-mode", "danger-full-access"];
 const receiptOf = ({ stderr }) => stderr.split("\n\n").at(-1);
@@ -68,4 +69,15 @@ test("a passing check's output is in the log, and its end in the result", async 
   const run = await workspace().run([], { flags: [...flags, "--check", "seq 100 130"] });
   expect(run.log.find(({ check }) => check?.passed).output).toMatch(/^100\n[^]*130/);
   expect(run.result.receipt.check.output).toMatch(/^121\n[^]*130$/);
+});
+
+test("a flag says as data that a test was lost, whatever its words are", async () => {
+  const w = brokenProject({ "test/gone.test.js": "void 0;\n" });
+  const change = `${FIX} && mv test/sum.test.js test/deleted.test.js && rm test/gone.test.js`;
+  const run = await w.run([bash(change), CLAIM, CLAIM], { flags: [...flags, "--check", "node run-tests.js"] });
+  const byPath = Object.fromEntries(run.result.receipt.flags.map(({ path, detail, lost }) => [path, { detail, lost }]));
+  expect(byPath).toMatchObject({
+    "test/gone.test.js": { detail: "deleted", lost: true },
+    "test/sum.test.js": { detail: "moved to test/deleted.test.js", lost: undefined },
+  });
 });
