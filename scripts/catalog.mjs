@@ -102,7 +102,7 @@ function withPeriods({ price, ...model }, older) {
   return { ...model, periods: [{ price }, ...periods.filter(({ from }) => from > today)] };
 }
 
-function listingOf({ id: _id, periods: [first, ...later], ...listing }) {
+function findListing({ id: _id, periods: [first, ...later], ...listing }) {
   return { ...listing, price: first.price, later: later.length > 0 ? later : undefined };
 }
 
@@ -111,7 +111,7 @@ function table({ current, older, only = /./ }) {
   const models = [...known, ...currentModels(current).map((model) => withPeriods(model, known))];
   const kept = models.filter(({ id }) => only.test(id) && !RETIRED.test(id));
   if (kept.every(({ old }) => old)) throw new Error(`The catalogue's source has no models for ${current}.`);
-  return JSON.stringify(Object.fromEntries(kept.map((model) => [model.id, listingOf(model)])));
+  return JSON.stringify(Object.fromEntries(kept.map((model) => [model.id, findListing(model)])));
 }
 
 /** JSON text by provider. */

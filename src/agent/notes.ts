@@ -4,12 +4,11 @@ import type { Mode } from "../core/entries.ts";
 import type { Extension } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import type { Note } from "../core/notes.ts";
+import { INSTRUCTIONS_PIN } from "../core/notes.ts";
 import { matchRules } from "../extensions/rules.ts";
 import type { Instructions } from "../workspace/instructions.ts";
 import { repositoryMap } from "./map.ts";
 import { shownPath } from "../workspace/paths.ts";
-
-export const INSTRUCTIONS_PIN = "instructions ";
 
 const MODE_TEXTS: Record<Mode, string> = {
   "read-only": "edits are refused, and commands run in a read-only sandbox",

@@ -2,7 +2,7 @@
 import { aborted } from "../base/signals.ts";
 import { dollars } from "../base/text.ts";
 import { messagesOf } from "./conversation.ts";
-import { costOf, inputTokens, NO_USAGE, ratesAt } from "./model.ts";
+import { priceUsage, inputTokens, NO_USAGE, ratesAt } from "./model.ts";
 import { tell } from "./notes.ts";
 import { outputCap, SMALLEST_OUTPUT } from "./output-cap.ts";
 import { prefixTokensAtMost, type RequestPlan, type RequestSize, requestSize } from "./request.ts";
@@ -27,7 +27,7 @@ type Allowance = Pick<RequestPlan, "max_output_tokens" | "estimated_tokens" | "r
 function worstRates({ model, log }: Run, tokens: number): { input: number; output: number } {
   const { price } = model.info;
   const { usage, usd } = log.state.lastCharge ?? { usage: NO_USAGE, usd: 0 };
-  const expected = costOf(usage, price);
+  const expected = priceUsage(usage, price);
   if (!price || (expected === 0 && usd > 0))
     return { input: usd / (inputTokens(usage) || 1), output: usd / (usage.output_tokens || 1) };
   const rates = ratesAt(price, tokens);

@@ -183,7 +183,7 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
 export const ratesAt = (price: Price, tokens: number): Rates =>
   price.above && tokens > price.above.tokens ? price.above : price;
 
-export function costOf(usage: Usage, price: Price | undefined): number {
+export function priceUsage(usage: Usage, price: Price | undefined): number {
   if (!price) return 0;
   const rates = ratesAt(price, inputTokens(usage));
   const input = usage.input_tokens * rates.input + usage.cache_read_tokens * rates.cache_read;

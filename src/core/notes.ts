@@ -7,6 +7,9 @@ export type HandBack = "check" | "schema" | "stop_hook" | "empty" | "written_cal
 /** Words from Kerf to the model. `kind` is a label for readers of the log. */
 export type Note = Omit<NoteDraft, "event" | "withdraws">;
 
+/** The pin of a file of instructions is this and its path. */
+export const INSTRUCTIONS_PIN = "instructions ";
+
 /** Appends a note, unless it has a pin that already says the same. */
 export function tell(log: Journal, note: Note): void {
   const { pins, mode } = log.state;

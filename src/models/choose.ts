@@ -1,7 +1,7 @@
 // From a model's name to a Model, with its endpoint, key, price and window.
 import { UsageError } from "../base/errors.ts";
 import type { Model, ModelInfo, ModelTraits, Price } from "../core/model.ts";
-import { listingOf } from "../providers/catalog.ts";
+import { findListing } from "../providers/catalog.ts";
 import { isLoopback } from "../providers/endpoints.ts";
 import { presetOf, PRESETS } from "../providers/presets.ts";
 import { isNearby } from "../providers/server-window.ts";
@@ -15,13 +15,13 @@ import {
   isOwnHardware,
   type ModelSettings,
   outputCaps,
-  priceIn,
+  readPrice,
   findPricing,
   searchTerms,
   takesEffort,
   UNLISTED_OUTPUT,
   usualWindow,
-  wireTraitsFor,
+  chooseWireTraits,
 } from "./facts.ts";
 import { autoOffer } from "./local-choice.ts";
 import { servedModel } from "./local-server.ts";
@@ -114,7 +114,7 @@ async function embedded(id: string, own: ModelSettings, choice: ModelChoice): Pr
     // The engine rounds a window up.
     window: Math.min(window, wanted ?? window),
     ...outputCaps(own, { maxOutput: UNLISTED_OUTPUT.first }),
-    price: priceIn(own) ?? FREE,
+    price: readPrice(own) ?? FREE,
   };
   return withTraits({ info, complete, close }, own, {
     isLocal: true,
@@ -127,7 +127,7 @@ async function embedded(id: string, own: ModelSettings, choice: ModelChoice): Pr
 async function served(provider: string, id: string, own: ModelSettings, choice: ModelChoice): Promise<ChosenModel> {
   const { env, settings } = choice;
   const endpoint = resolveEndpoint(provider, choice, id);
-  const listing = listingOf(provider, id);
+  const listing = findListing(provider, id);
   const isLocal = isOwnHardware(provider, id, endpoint);
   const { pricing, price } = findPricing(provider, id, endpoint, settings);
   const timeoutMs =
@@ -145,7 +145,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
     window: window ?? usualWindow(listing) ?? DEFAULT_WINDOWS[provider] ?? 128_000,
     ...outputCaps(own, listing),
     price,
-    traits: wireTraitsFor(id, endpoint, listing),
+    traits: chooseWireTraits(id, endpoint, listing),
   };
   const remote = remoteModel(info, endpoint, transport);
   const chosen = withTraits(dropsPast ? refusingDrops(remote, dropsPast) : remote, own, {
@@ -161,7 +161,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
 export async function chooseModel(name: string, choice: ModelChoice): Promise<ChosenModel> {
   const { provider, id } = await qualifiedName(name, choice, choice.signal);
   requireAvailable(`${provider}/${id}`, choice.settings);
-  const whole = asksForWholeWindow(name) ? { window: listingOf(provider, id).window } : {};
+  const whole = asksForWholeWindow(name) ? { window: findListing(provider, id).window } : {};
   const own = { ...whole, ...choice.settings.models[`${provider}/${id}`] };
   return provider === "local" ? embedded(id, own, choice) : served(provider, id, own, choice);
 }

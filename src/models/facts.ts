@@ -6,7 +6,7 @@ import type { ProxySettings } from "../net/proxy.ts";
 import {
   dearestPrice,
   type Listing,
-  listingOf,
+  findListing,
   loadTable,
   reasonsByDefault,
   thinksAdaptively,
@@ -31,7 +31,7 @@ export function usualWindow({ window, price }: Listing): number | undefined {
   return window && dearerFrom >= USEFUL_WINDOW ? Math.min(window, dearerFrom) : window;
 }
 
-export function priceIn({ price }: ModelSettings): Price | undefined {
+export function readPrice({ price }: ModelSettings): Price | undefined {
   if (!price) return undefined;
   const { input, output, cacheRead = input, cacheWrite = input } = price;
   return { input, output, cache_read: cacheRead, cache_write: cacheWrite };
@@ -52,7 +52,7 @@ function findMakersPrice(id: string): Price | undefined {
   const provider = findMaker(id)?.provider;
   if (!provider) return undefined;
   const listed = Object.keys(loadTable(provider)).find((other) => plainId(other) === plainId(id));
-  return listingOf(provider, listed ?? plainId(id)).price;
+  return findListing(provider, listed ?? plainId(id)).price;
 }
 
 /** A server on this machine that takes a key may be a gateway, so it is not taken to be free. */
@@ -62,7 +62,7 @@ export function findPricing(
   endpoint: Endpoint,
   settings: Settings,
 ): { pricing: ModelTraits["pricing"]; price?: Price } {
-  const known = priceIn(settings.models[`${provider}/${id}`] ?? {}) ?? listingOf(provider, id).price;
+  const known = readPrice(settings.models[`${provider}/${id}`] ?? {}) ?? findListing(provider, id).price;
   if (known) return { pricing: "listed", price: known };
   const { selfHosted, defaultModel } = presetOf(provider);
   const takesKey = endpoint.key || endpoint.keySource || Object.keys(endpoint.headers ?? {}).length > 0;
@@ -81,7 +81,7 @@ export function outputCaps(
   return { max_output: UNLISTED_OUTPUT.most, first_output: UNLISTED_OUTPUT.first };
 }
 
-export function wireTraitsFor(id: string, endpoint: Endpoint, { efforts, images }: Listing): WireTraits | undefined {
+export function chooseWireTraits(id: string, endpoint: Endpoint, { efforts, images }: Listing): WireTraits | undefined {
   const traits = { ...endpoint.traits, ...(efforts && { efforts }), ...(images === false && { images }) };
   // Adaptive thinking is never switched off.
   if (endpoint.wire === "messages" && efforts && thinksAdaptively(id))

@@ -1,7 +1,7 @@
 // From what a user calls a model to PROVIDER/ID.
 import { closest, distance } from "fastest-levenshtein";
 import { UsageError } from "../base/errors.ts";
-import { listingOf, loadTable } from "../providers/catalog.ts";
+import { findListing, loadTable } from "../providers/catalog.ts";
 import { PRESETS } from "../providers/presets.ts";
 import { providerNames, type Providers, unknownProvider } from "./endpoint.ts";
 import { namedModels, providersSetUp, reachableModels } from "./reachable.ts";
@@ -33,7 +33,7 @@ export function idIn(provider: string, name: string): string | undefined {
   const [, family, version] = FAMILY.exec(name) ?? [];
   if (family) return version ? idIn(provider, `claude-${family}-${version}`) : newestOf(family, provider);
   const table = loadTable(provider);
-  if (Object.hasOwn(table, name) || listingOf(provider, name).price) return name;
+  if (Object.hasOwn(table, name) || findListing(provider, name).price) return name;
   return Object.keys(table).find((id) => !table[id]?.old && isSameId(id, name));
 }
 

@@ -1,7 +1,7 @@
 // The models that the user can reach: those of each provider that is set up, by the catalogue and by its own list.
 import { join } from "node:path";
 import { messageOf } from "../base/text.ts";
-import { listingOf, loadTable } from "../providers/catalog.ts";
+import { findListing, loadTable } from "../providers/catalog.ts";
 import { listModels } from "../providers/model-list.ts";
 import { presetOf } from "../providers/presets.ts";
 import type { Price } from "../core/model.ts";
@@ -69,7 +69,7 @@ async function fetchModels(provider: string, providers: Providers, signal?: Abor
   const models = available.sort(newestFirst).map((id): ReachableModel => {
     const name = `${provider}/${id}`;
     const own = settings.models[name] ?? {};
-    const listing = listingOf(provider, id);
+    const listing = findListing(provider, id);
     const told = served?.get(id);
     const found = findPricing(provider, id, endpoint, settings);
     const price = found.pricing === "listed" ? found.price : told?.price;

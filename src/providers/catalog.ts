@@ -44,7 +44,7 @@ export function loadTable(provider: string): Listings {
 }
 
 /** A dated snapshot that is not listed itself has its model's listing. */
-export function listingOf(provider: string, model: string): Listing {
+export function findListing(provider: string, model: string): Listing {
   const table = loadTable(provider);
   const undated = model.replace(/-(\d{8}|\d{4}-\d\d-\d\d|latest)$/, "");
   const name = [model, undated].find((candidate) => Object.hasOwn(table, candidate));

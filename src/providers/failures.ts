@@ -4,7 +4,7 @@ import type { ModelFailure, ModelRequest } from "../core/model.ts";
 import { withCertificateRemedy } from "../net/certificates.ts";
 import type { Exchange } from "../net/http.ts";
 import type { Endpoint } from "./endpoints.ts";
-import { hasImages, remedyFor } from "./refusals.ts";
+import { hasImages, findRemedy } from "./refusals.ts";
 import { statedWaitMs } from "./waits.ts";
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
@@ -108,7 +108,7 @@ function readRefusal({ status, said, text }: Complaint, { endpoint, request }: S
   const isTooLarge = status === 413 || OVERFLOW.test(text);
   // OpenRouter answers 404 where no host of the model takes some part of the request.
   const mayNamePart = (isRefusal && !isTooLarge) || status === 404;
-  const remedy = mayNamePart ? remedyFor({ text, said, wire: endpoint.wire, request }) : undefined;
+  const remedy = mayNamePart ? findRemedy({ text, said, wire: endpoint.wire, request }) : undefined;
   if (remedy) return { failure: "part_refused", traits: remedy.traits, advice: `From now on Kerf ${remedy.action}.` };
   if (!isRefusal) return undefined;
   if (withImages && (status === 413 || /image|vision|multimodal/i.test(text))) return { failure: "image_rejected" };

@@ -158,6 +158,6 @@ const READERS = [
   effort,
 ];
 
-export function remedyFor(refusal: Refusal): Remedy | undefined {
+export function findRemedy(refusal: Refusal): Remedy | undefined {
   return READERS.map((read) => read(refusal, refusal.request.traits ?? {})).find(Boolean);
 }

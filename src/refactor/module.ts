@@ -61,7 +61,7 @@ export interface Binding {
   after?: number;
 }
 
-export interface Step extends Word {
+export interface AccessStep extends Word {
   call?: List<Argument>;
   /** It is both the key and the variable of `{ name }`, and this is the one that it counts as. */
   shorthand?: "key" | "value";
@@ -71,7 +71,7 @@ export interface Step extends Word {
 /** A name and the members that follow it, as in `a.b().c`. A declaration is a use too. */
 export interface Use {
   scope: LexicalScope;
-  steps: Step[];
+  steps: AccessStep[];
   /** What the first step is a member of: an expression with no name, the import path, or an imported module. */
   origin?: "unknown" | "path" | Import;
   writes?: boolean;
@@ -184,7 +184,7 @@ export function outermostFunction(from: LexicalScope): LexicalScope | undefined 
   return outer ?? (from.kind === "function" ? from : undefined);
 }
 
-export const startOf = ({ steps }: Use): Step => steps[0] as Step;
+export const startOf = ({ steps }: Use): AccessStep => steps[0] as AccessStep;
 
 export function findUsesOf(scope: LexicalScope, name: string): Use[] {
   const variable = lookUp(scope, name);

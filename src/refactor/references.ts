@@ -1,7 +1,7 @@
 // Finds a definition, and every place that means it.
 import { posix } from "node:path";
 import { WHOLE_EXPORT } from "./languages/script-imports.ts";
-import type { Binding, Item, Module, Step, Use } from "./module.ts";
+import type { Binding, Item, Module, AccessStep, Use } from "./module.ts";
 import { type Found, isClass, isFound, type Meaning, placeOf, type CodeProject } from "./project.ts";
 
 export interface DefinitionSite extends Found {
@@ -12,7 +12,7 @@ export interface DefinitionSite extends Found {
 
 export interface Reference {
   use: Use;
-  step: Step;
+  step: AccessStep;
   /** What the step is a member of. */
   owner?: Meaning;
   via: Item[];
@@ -79,7 +79,7 @@ export async function findReferences(
   const doubts: string[] = [];
 
   /** The imports that led to the definition, if that is what was meant. */
-  async function trace(meaning: Meaning | undefined, module: Module, word: Step): Promise<Item[] | undefined> {
+  async function trace(meaning: Meaning | undefined, module: Module, word: AccessStep): Promise<Item[] | undefined> {
     const found = isFound(meaning) && !meaning.bindings && word.call ? await project.asCalled(meaning) : meaning;
     if (isFound(found)) return found.bindings === bindings ? found.via : undefined;
     const isDoubtful =

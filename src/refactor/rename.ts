@@ -1,7 +1,16 @@
 // Renames a definition.
 import type { Edits } from "./edits.ts";
 import { looksLikeCode, mendMentions, type Respelling } from "./mentions.ts";
-import { isImport, type Item, lookUp, type Module, type LexicalScope, startOf, type Step, type Use } from "./module.ts";
+import {
+  isImport,
+  type Item,
+  lookUp,
+  type Module,
+  type LexicalScope,
+  startOf,
+  type AccessStep,
+  type Use,
+} from "./module.ts";
 import { placeOf, type CodeProject } from "./project.ts";
 import { type DefinitionSite, findReferences, type References, type Unsure } from "./references.ts";
 
@@ -23,7 +32,7 @@ export function checkFree(scope: LexicalScope, name: string): void {
   if (rival) throw new Error(`${name} already means something else, at ${placeOf(scope.module, rival)}.`);
 }
 
-export function renameStep(edits: Edits, module: Module, step: Step, to: string): void {
+export function renameStep(edits: Edits, module: Module, step: AccessStep, to: string): void {
   const forms = { key: `${to}: ${step.text}`, value: `${step.text}: ${to}` };
   edits.replace(module, step, step.shorthand ? forms[step.shorthand] : to);
 }

@@ -80,7 +80,7 @@ async function judgeAttempt(
 /** A rollback outlasts the work and an interrupt, but not the time limit. The next turn finishes what that cuts short. */
 function rollbackSignal(driver: Driver): AbortSignal {
   const left = Math.max(GRACE_MS, Math.floor(driver.budget.endAt - GRACE_MS - systemClock.now()));
-  return orAfter(Math.min(left, 2 ** 31 - 1));
+  return orAfter(left);
 }
 
 /** Takes the files to a point of the turn. Resolves to the paths that did not get there, or rejects if a write failed. */

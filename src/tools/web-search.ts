@@ -4,7 +4,7 @@ import { head, oneLine, plain } from "../base/text.ts";
 import type { Spend } from "../core/entries.ts";
 import { textOf } from "../core/messages.ts";
 import {
-  costOf,
+  priceUsage,
   type Model,
   type ModelReply,
   NO_USAGE,
@@ -99,7 +99,7 @@ async function search(searcher: Searcher, query: string, scope: Scope, context: 
   const estimated = isBilled && (failed || !outcome.usage);
   const searches = failed ? (isBilled ? MOST_SEARCHES : 0) : (outcome.searched?.count ?? 0);
   const usage = outcome.usage ?? NO_USAGE;
-  const cost_usd = costOf(usage, model.info.price) + searches * terms.feeUsd;
+  const cost_usd = priceUsage(usage, model.info.price) + searches * terms.feeUsd;
   settle({ heldUsd: estimated ? Math.max(reservedUsd, cost_usd) : cost_usd, costUsd: cost_usd, usage, estimated });
   const spend: Spend = { calls: 1, cost_usd, estimated, usage };
   const output = failed

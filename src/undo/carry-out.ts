@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../base/text.ts";
 import { Contents } from "./contents.ts";
-import { type Intent, readIntent, removeIntent, saveIntent, turnOfShare } from "./intent.ts";
+import { type RestoreIntent, readIntent, removeIntent, saveIntent, turnOfShare } from "./intent.ts";
 import { announce } from "./neighbours.ts";
 import { currentVersion, type RestorePlan, type Wanted } from "./plan.ts";
 import { restore, type Restored } from "./restore.ts";
@@ -13,11 +13,11 @@ import { cutShortLines } from "./wording.ts";
 
 export interface Restoration {
   wanted: Wanted;
-  intentFor(plan: RestorePlan): Intent;
+  intentFor(plan: RestorePlan): RestoreIntent;
 }
 
 /** The rest of a restore that was cut short, or the way back from it if `kind` is its opposite. */
-export function resumption(found: Intent, kind: Intent["kind"] = found.kind): Restoration {
+export function resumption(found: RestoreIntent, kind: RestoreIntent["kind"] = found.kind): Restoration {
   const changes = kind === found.kind ? found.changes : found.changes.map(bare).map(reversed);
   return {
     wanted: { changes, withheld: [], left: kind === found.kind ? found.left : [], isResumed: true },
@@ -36,7 +36,7 @@ function noteRollback(turn: Turn, made: readonly Change[], time: number): void {
 }
 
 /** Enters all but the `missed` paths as restored, and ends the intent. With `isPartial`, undo comes back for those. */
-function close(store: string, { kind, shares, changes }: Intent, missed: Set<string>, isPartial = false): void {
+function close(store: string, { kind, shares, changes }: RestoreIntent, missed: Set<string>, isPartial = false): void {
   const time = timeAfterAllTurns(store);
   const made = changes.filter(({ path }) => !missed.has(path));
   for (const share of shares) {
@@ -57,7 +57,7 @@ export async function carryOut(
   signal?: AbortSignal,
 ): Promise<Restored> {
   const { store } = place;
-  let intent: Intent | undefined;
+  let intent: RestoreIntent | undefined;
   const declare = (plan: RestorePlan): void => {
     intent = intentFor(plan);
     const turn = intent.shares[0] && turnOfShare(store, intent.shares[0]);

@@ -20,7 +20,7 @@ export interface TurnShare {
   isLast?: boolean;
 }
 
-export interface Intent extends RestorePlan {
+export interface RestoreIntent extends RestorePlan {
   kind: Direction | "rollback";
   /** Newest first. */
   shares: TurnShare[];
@@ -38,10 +38,10 @@ const POLL_MS = 20;
 
 const intentPath = (store: string): string => join(store, "restoring.json");
 
-export const readIntent = (store: string): Intent | undefined =>
-  attempt(() => JSON.parse(readFileSync(intentPath(store), "utf8")) as Intent);
+export const readIntent = (store: string): RestoreIntent | undefined =>
+  attempt(() => JSON.parse(readFileSync(intentPath(store), "utf8")) as RestoreIntent);
 
-export function saveIntent(store: string, intent: Intent): void {
+export function saveIntent(store: string, intent: RestoreIntent): void {
   writeAtomically(intentPath(store), Buffer.from(JSON.stringify(intent)), 0o600);
 }
 

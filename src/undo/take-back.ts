@@ -6,7 +6,7 @@ import { Contents } from "./contents.ts";
 import { INDEX, movedHistory } from "./git-refs.ts";
 import { historyInWords, offerScript } from "./git-script.ts";
 import { type BranchSwitch, planSwitches } from "./git-switch.ts";
-import type { Intent, TurnShare } from "./intent.ts";
+import type { RestoreIntent, TurnShare } from "./intent.ts";
 import { Pace } from "./pace.ts";
 import { currentVersion, type RestorePlan, planRestore, type Wanted, WHY } from "./plan.ts";
 import type { Restored } from "./restore.ts";
@@ -24,7 +24,7 @@ export interface TakeBack {
   /** Files that the user wants kept as they are. Only a rewind comes back to them, or an undo that names them. */
   leftOut?: ReadonlySet<string>;
   /** An undo or a redo of these turns that was cut short. This one finishes it or reverses it, and does no more. */
-  cutShort?: Intent;
+  cutShort?: RestoreIntent;
 }
 
 const isAmong = (paths: readonly string[] | undefined, path: string): boolean =>
@@ -141,7 +141,7 @@ function restorationFor(request: TakeBack, switches: readonly BranchSwitch[]): R
   }
   const { wanted, taken } = direction === "undo" ? wantedForUndo(request) : wantedForRedo(request);
   wanted.changes.push(...switches.flatMap(({ changes }) => changes));
-  const intentFor = ({ changes, left }: RestorePlan): Intent => {
+  const intentFor = ({ changes, left }: RestorePlan): RestoreIntent => {
     const staying = new Set(direction === "undo" ? left.map(({ path }) => path) : []);
     for (const { path } of changes) staying.delete(path);
     const goes = (path: string): boolean => !staying.has(path);

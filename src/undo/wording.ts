@@ -2,7 +2,7 @@
 import { relative } from "node:path";
 import { firstNames } from "../base/lists.ts";
 import { count, oneRow } from "../base/text.ts";
-import type { Intent } from "./intent.ts";
+import type { RestoreIntent } from "./intent.ts";
 import type { RestorePlan, RestoreStep } from "./plan.ts";
 import type { Doubt } from "./version.ts";
 
@@ -79,7 +79,7 @@ export function rollbackLines(report: RestorePlan & { remarks: string[]; keptIn?
 }
 
 export function cutShortLines(
-  kind: Intent["kind"],
+  kind: RestoreIntent["kind"],
   report: RestorePlan & { failure?: string },
   root: string,
 ): string[] {

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { defaultSettings } from "../../src/config/settings/load.ts";
 import { resolveEndpoint } from "../../src/models/endpoint.ts";
 import { qualifiedName } from "../../src/models/names.ts";
-import { listingOf } from "../../src/providers/catalog.ts";
+import { findListing } from "../../src/providers/catalog.ts";
 import { PRESETS } from "../../src/providers/presets.ts";
 import { bash, read } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
@@ -23,7 +23,7 @@ describe("the catalogue", () => {
     ["claude-sonnet-5-6", { input: 2, output: 10, cache_read: 0.1 }],
     ["claude-opus-5-6", { input: 4, output: 20, cache_read: 0.2 }],
   ])("has the published figures of %s", (id, price) => {
-    expect(listingOf("anthropic", id)).toMatchObject({ price, window: 1_000_000, maxOutput: 128_000 });
+    expect(findListing("anthropic", id)).toMatchObject({ price, window: 1_000_000, maxOutput: 128_000 });
   });
 
   test("is searched with a dot or a dash in a version", async () => {
@@ -34,7 +34,7 @@ describe("the catalogue", () => {
   test("has a price, a window and a cap for each preset's default model", () => {
     const defaults = Object.entries(PRESETS).filter(([, { defaultModel }]) => defaultModel);
     const incomplete = defaults.filter(([provider, { defaultModel }]) => {
-      const { price, window, maxOutput } = listingOf(provider, defaultModel);
+      const { price, window, maxOutput } = findListing(provider, defaultModel);
       return !(price?.input > 0 && price.output > 0 && window > 0 && maxOutput > 0);
     });
     expect(incomplete).toEqual([]);
@@ -45,7 +45,7 @@ describe("the catalogue", () => {
       (await workspace().run([], { flags: ["--model", "openai/gpt-5.5-pro", ...flags] })).log.find(
         ({ event }) => event === "run",
       ).model.window;
-    expect(listingOf("openai", "gpt-5.5-pro").window).toBeGreaterThan(1e6);
+    expect(findListing("openai", "gpt-5.5-pro").window).toBeGreaterThan(1e6);
     expect({ usual: await windowOf(), given: await windowOf("--context-window", "900000") }).toEqual({
       usual: 272_000,
       given: 900_000,
@@ -250,11 +250,12 @@ describe("a preset", () => {
 
   test("OpenRouter gets the session's id, shows a provider's own error, and counts what the user's key is billed", async () => {
     const env = ({ url }) => ({ KERF_MODEL: "openrouter/m", OPENROUTER_BASE_URL: url, OPENROUTER_API_KEY: "k" });
-    const costOf = async (usage) => (await workspace().run([{ text: "Hi.", usage }], { env })).result.total_cost_usd;
+    const priceUsage = async (usage) =>
+      (await workspace().run([{ text: "Hi.", usage }], { env })).result.total_cost_usd;
     const cost_details = { upstream_inference_cost: 0.5 };
     expect({
-      ownKey: await costOf({ cost: 0.25, is_byok: true, cost_details }),
-      credits: await costOf({ cost: 0.5, is_byok: false, cost_details }),
+      ownKey: await priceUsage({ cost: 0.25, is_byok: true, cost_details }),
+      credits: await priceUsage({ cost: 0.5, is_byok: false, cost_details }),
     }).toEqual({ ownKey: 0.75, credits: 0.5 });
     const error = { message: "Provider returned error", metadata: { raw: '{"error":{"message":"The real cause"}}' } };
     const { result, requests } = await workspace().run([{ status: 400, error }], { env });

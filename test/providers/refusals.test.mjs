@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { nearestEffort } from "../../src/core/wire-traits.ts";
-import { remedyFor } from "../../src/providers/refusals.ts";
+import { findRemedy } from "../../src/providers/refusals.ts";
 import { simpleSchema } from "../../src/providers/simple-schema.ts";
 import { statedWaitMs } from "../../src/providers/waits.ts";
 import { REFUSALS } from "../support/refusals.mjs";
@@ -203,7 +203,7 @@ test.each([
   ["No endpoints found that support image input", undefined],
 ])("%j changes %j", (said, traits) => {
   const request = { messages: [], maxOutputTokens: 32_000, effort: "high" };
-  expect(remedyFor({ said, text: said, wire: "chat", request })?.traits).toEqual(traits);
+  expect(findRemedy({ said, text: said, wire: "chat", request })?.traits).toEqual(traits);
 });
 
 describe("a simplified schema", () => {

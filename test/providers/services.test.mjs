@@ -8,7 +8,7 @@ import { Session } from "../../src/agent/session.ts";
 import { readEnvironment } from "../../src/config/environment.ts";
 import { readBody, send } from "../../src/net/http.ts";
 import { findProxy } from "../../src/net/proxy.ts";
-import { listingOf } from "../../src/providers/catalog.ts";
+import { findListing } from "../../src/providers/catalog.ts";
 import { classify } from "../../src/providers/failures.ts";
 import { ThinkTagReader } from "../../src/providers/think-tags.ts";
 import { call, read, write } from "../support/server.mjs";
@@ -119,7 +119,7 @@ test.each([
 
 test("a price changes on its date", () => {
   onTestFinished(() => vi.useRealTimers());
-  const priceAt = (time) => (vi.setSystemTime(time), listingOf("gemini", "gemini-3.7-flash").price.output);
+  const priceAt = (time) => (vi.setSystemTime(time), findListing("gemini", "gemini-3.7-flash").price.output);
   expect(["2026-12-31T23:59Z", "2027-01-01T00:01Z"].map(priceAt)).toEqual([3.75, 7.5]);
 });
 

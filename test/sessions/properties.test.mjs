@@ -2,7 +2,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Log } from "../../src/core/log.ts";
-import { costOf, NO_USAGE } from "../../src/core/model.ts";
+import { priceUsage, NO_USAGE } from "../../src/core/model.ts";
 import { replay } from "../../src/core/replay.ts";
 import { resumeLog } from "../../src/store/open-session.ts";
 import { memoryRun, PRICE, problemWith } from "../support/memory-run.mjs";
@@ -107,7 +107,7 @@ test("property: spend and calls never pass their limits, even at a token a byte 
           output_tokens: Math.min(next?.output ?? Infinity, request.maxOutputTokens),
         };
         calls++;
-        if (next?.billable !== false) billed += costOf(usage, PRICE);
+        if (next?.billable !== false) billed += priceUsage(usage, PRICE);
         return { ...outcomeOf(next, request), usage };
       };
       const stop = await memoryRun({ complete, limits: limit, window });

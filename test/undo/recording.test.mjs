@@ -92,7 +92,10 @@ onLinux("in a watched tree, a command costs no look at the files that it did not
   const looked = new Set(looks.mock.calls.map(([path]) => path).filter((path) => /\/d\d\/\d+$/.test(path)));
   looks.mockRestore();
   syncBuiltinESMExports();
-  expect([namesOf(w.root, changes), [...looked]]).toEqual([["d0/0"], [w.path("d0/0")]]);
+  expect({ changed: namesOf(w.root, changes), looked: [...looked] }).toEqual({
+    changed: ["d0/0"],
+    looked: [w.path("d0/0")],
+  });
 });
 
 onLinux.each([

@@ -4,6 +4,7 @@ import { UsageError } from "../../base/errors.ts";
 import { count, dollars, duration, oneLine, thousands } from "../../base/text.ts";
 import { messagesOf } from "../../core/conversation.ts";
 import { addUsage, NO_USAGE } from "../../core/model.ts";
+import { INSTRUCTIONS_PIN } from "../../core/notes.ts";
 import { measure } from "../../core/size.ts";
 import type { State } from "../../core/state.ts";
 import { readRecording } from "../../report/recording.ts";
@@ -11,7 +12,6 @@ import { readable } from "../../tools/command-output.ts";
 import { isWithin, shownPath } from "../../workspace/paths.ts";
 import { contextTokens, describeJobState, isCostKnown, windowTokens } from "../hosting/controls.ts";
 import type { InventoryRow } from "../inventory/rows.ts";
-import { INSTRUCTIONS_PIN } from "../notes.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
 
 const JOB_OUTPUT_CHARACTERS = 4000;

@@ -64,7 +64,7 @@ function findNewProblems(
     );
 }
 
-export class Checker {
+export class ServerChecker {
   readonly name: string;
   /** It has not finished with an earlier edit, so there is no use in waiting for it. */
   isBehind = false;

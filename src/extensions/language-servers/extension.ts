@@ -12,7 +12,7 @@ import { readSource } from "../../workspace/files.ts";
 import { isWithin } from "../../workspace/paths.ts";
 import { within } from "../../shell/command.ts";
 import { MOST_PARSED_BYTES } from "../../syntax/symbols/languages.ts";
-import { Checker, type FileProblem } from "./checker.ts";
+import { ServerChecker, type FileProblem } from "./checker.ts";
 import type { LanguageServer } from "./config.ts";
 
 /** What takes longer is told at a later step. */
@@ -21,7 +21,7 @@ const MOST_ROWS = 10;
 
 interface LateReport {
   log: Journal;
-  checker: Checker;
+  checker: ServerChecker;
   files: EditedFile[];
   problems: FileProblem[];
 }
@@ -32,7 +32,7 @@ export function languageServers(
   warn: (message: string) => void,
 ): Extension {
   const { scope, bounds } = workspace;
-  const checkers = Object.entries(servers).map(([name, server]) => new Checker(name, server, workspace, warn));
+  const checkers = Object.entries(servers).map(([name, server]) => new ServerChecker(name, server, workspace, warn));
   const checked = new WeakSet<ToolOutput>();
   let late: LateReport[] = [];
   const isInProject = (path: string): boolean => bounds.writable.some((folder) => isWithin(folder, path));
@@ -45,7 +45,7 @@ export function languageServers(
   }
 
   async function remarksOf(
-    checker: Checker,
+    checker: ServerChecker,
     files: EditedFile[],
     log: Journal,
     signal: AbortSignal,

@@ -1,6 +1,6 @@
 // What the readers of the languages share.
 import type { Node } from "web-tree-sitter";
-import type { Argument, Binding, List, Module, LexicalScope, Span, Step, Use, Word } from "../module.ts";
+import type { Argument, Binding, List, Module, LexicalScope, Span, AccessStep, Use, Word } from "../module.ts";
 
 export const spanOf = ({ startIndex, endIndex }: Node): Span => ({ start: startIndex, end: endIndex });
 export const wordOf = (node: Node): Word => ({ ...spanOf(node), text: node.text });
@@ -15,7 +15,7 @@ export const openScope = (parent: LexicalScope, kind: LexicalScope["kind"]): Lex
   names: new Map(),
 });
 
-export function addUse(scope: LexicalScope, steps: Step[], facts?: Partial<Use>): Use {
+export function addUse(scope: LexicalScope, steps: AccessStep[], facts?: Partial<Use>): Use {
   const use = { scope, steps, ...facts };
   scope.module.uses.push(use);
   return use;
@@ -29,7 +29,7 @@ export function addBinding(scope: LexicalScope, binding: Binding): void {
   else owner?.names.set(text, [binding]);
 }
 
-export function declare(scope: LexicalScope, word: Step, facts?: Omit<Binding, "word">): void {
+export function declare(scope: LexicalScope, word: AccessStep, facts?: Omit<Binding, "word">): void {
   addBinding(scope, { word, ...facts });
   addUse(scope, [word], { writes: true });
 }
@@ -49,8 +49,8 @@ export interface ChainSyntax {
 
 /** Records `a.b().c` as one use, and visits all that is inside it. */
 export function readChain(node: Node, scope: LexicalScope, syntax: ChainSyntax): Use | undefined {
-  const steps: Step[] = [];
-  let call: Step["call"];
+  const steps: AccessStep[] = [];
+  let call: AccessStep["call"];
   let base = node;
   let origin = syntax.originOf?.(base, scope);
   for (let link = syntax.link(base); link && !origin; link = syntax.link(base)) {

@@ -2,7 +2,7 @@
 import { oneLine } from "../../base/text.ts";
 import type { Ending } from "../../core/entries.ts";
 import { numberedLines } from "../../core/numbered-lines.ts";
-import { extractCitations, type CitableLine, picksIn, shortlistFor } from "./citations.ts";
+import { extractCitations, type CitableLine, picksIn, shortlistLines } from "./citations.ts";
 import { type Guide, orUnanswered, paragraphs } from "./guide.ts";
 import { type Passage, findPassages, termsOf } from "./passages.ts";
 
@@ -24,7 +24,7 @@ function formatLines(lines: readonly CitableLine[]): string {
 
 /** Resolves to nothing if no line supports the answer. */
 async function cite(guide: Guide, answer: string, lines: readonly CitableLine[]): Promise<Ending | undefined> {
-  const shortlist = shortlistFor(answer, lines);
+  const shortlist = shortlistLines(answer, lines);
   if (shortlist.length === 0) return undefined;
   const rows = shortlist.map(({ path, text }, at) => `[${at + 1}] ${oneLine(text, LONGEST_ROW)} (${path})`);
   const text = `${rows.join("\n")}\n\nClaim: ${answer}\n\nWhich lines support the claim? Give only their numbers.`;

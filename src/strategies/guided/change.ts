@@ -9,7 +9,7 @@ import { carryOut, describeRefactoring, fillIn } from "./refactoring.ts";
 import { chooseUnits, findNamedFiles, listCandidates } from "./targets.ts";
 import { fenced, formatUnits } from "./units.ts";
 
-export interface Draft {
+export interface ChangeDraft {
   /** What has been done, if anything has. */
   account?: string;
   /** Present if the request has not been met: what the tool loop should know. */
@@ -143,7 +143,7 @@ class Change {
   }
 }
 
-export async function draftChange(guide: Guide): Promise<Draft> {
+export async function draftChange(guide: Guide): Promise<ChangeDraft> {
   if (!guide.standsAlone) return { left: "" };
   const change = new Change(guide);
   const left = await change.make();

@@ -32,7 +32,7 @@ function byLikeness(answer: string, lines: readonly CitableLine[]): { line: Cita
     .sort((a, b) => b.likeness - a.likeness);
 }
 
-export function shortlistFor(answer: string, lines: readonly CitableLine[]): CitableLine[] {
+export function shortlistLines(answer: string, lines: readonly CitableLine[]): CitableLine[] {
   const ranked = byLikeness(answer, lines).slice(0, MOST_SHORTLISTED);
   const least = (ranked[0]?.likeness ?? 0) * LEAST_SHARE;
   return ranked.flatMap(({ line, likeness }) => (likeness >= least ? line : []));
@@ -59,7 +59,7 @@ function followed(
 /** A small model picks too few. What the answer took from a line that it passed over is cited too. */
 function completed(answer: string, picks: readonly CitableLine[], lines: readonly CitableLine[]): CitableLine[] {
   const cited = [...picks];
-  for (const line of shortlistFor(answer, lines)) {
+  for (const line of shortlistLines(answer, lines)) {
     const covered = new Set(cited.flatMap(({ text }) => wordsOf(text)));
     const unexplained = wordsOf(answer).filter((word) => !covered.has(word) && wordsOf(line.text).includes(word));
     if (sum([...new Set(unexplained)].map(measureTerm)) >= FEWEST_OWN_WORDS) cited.push(line);

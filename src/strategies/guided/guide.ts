@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { clip } from "../../base/text.ts";
 import type { Ending, QueryDraft } from "../../core/entries.ts";
 import { textOf } from "../../core/messages.ts";
-import { tell } from "../../core/notes.ts";
+import { INSTRUCTIONS_PIN, tell } from "../../core/notes.ts";
 import type { Driver } from "../../core/run.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { Judge } from "../../verdict/judge.ts";
@@ -63,7 +63,7 @@ export class Guide {
   /** `role` and the user's and the project's instructions start each query. */
   static async open(driver: Driver, judge: Judge, role: string, instructions: string[]): Promise<Guide> {
     const sources = await Sources.list(judge.workspace.scope, judge.testPaths, driver.signal);
-    const pinned = [...driver.log.state.pins].flatMap(([pin, note]) => (pin.startsWith("instructions ") ? note : []));
+    const pinned = [...driver.log.state.pins].flatMap(([pin, note]) => (pin.startsWith(INSTRUCTIONS_PIN) ? note : []));
     const given = clip([...instructions, ...pinned].join("\n\n"), MOST_CHARACTERS.instructions);
     return new Guide(driver, judge, paragraphs(role, given), sources);
   }
