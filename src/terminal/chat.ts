@@ -183,6 +183,8 @@ export class Chat implements Controls, ChatView {
   }
 
   unqueue(): string | undefined {
+    // A command that may be about to run is not waiting.
+    if (this.#jumping > 0) return undefined;
     return this.#queue.pop() ?? this.#inbox?.pop()?.text;
   }
 
