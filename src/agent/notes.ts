@@ -3,8 +3,7 @@ import { nestedInstructions, type ReadingScope, startingInstructions } from "../
 import type { Mode } from "../core/entries.ts";
 import type { Extension } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
-import type { Note } from "../core/notes.ts";
-import { INSTRUCTIONS_PIN } from "../core/notes.ts";
+import { INSTRUCTIONS_PIN, type Note } from "../core/notes.ts";
 import { matchRules } from "../extensions/rules.ts";
 import type { Instructions } from "../workspace/instructions.ts";
 import { repositoryMap } from "./map.ts";

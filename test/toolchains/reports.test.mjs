@@ -1,13 +1,15 @@
 // The samples are the runners' real output: scripts/runner-samples.mjs makes them.
+import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { describeTotals, ranNoTest } from "../../src/core/test-report.ts";
 import { readTests } from "../../src/toolchains/read-tests.ts";
 import { bash } from "../support/server.mjs";
-import { workspace } from "../support/workspace.mjs";
+import { available, workspace } from "../support/workspace.mjs";
 
 const sample = (name) => readFileSync(new URL(`../fixtures/runners/${name}.txt`, import.meta.url), "utf8");
 const read = (name) => readTests(sample(name), "/project");
+const hasMake = available("make", spawnSync("make", ["--version"]).status === 0);
 
 const script = { at: "test/sum.test.js:5", broken: "sum.js" };
 const python = { at: "test_sums.py:6", broken: "sums.py" };
@@ -47,6 +49,12 @@ describe.each([
     expect(message).toMatch(says);
     expect(message).not.toMatch(/node:|\/installed\/|^at /m);
     expect(places.map(({ path, line }) => `${path}:${line}`)).toContain(at);
+  });
+
+  test.runIf(hasMake)("failing under make, whose own lines are no part of a failure", () => {
+    const output = readFileSync(new URL(`../fixtures/runners/${sample}-failing.txt`, import.meta.url), "utf8");
+    const w = workspace({ "out.txt": output, Makefile: "test:\n\tcat out.txt; exit 1\n" });
+    expect(readTests(w.sh("make -w test 2>&1 || true"), "/project")).toEqual(read(`${sample}-failing`));
   });
 
   test("broken", () => {
