@@ -52,7 +52,12 @@ test("the licences of bundled code ship, and the lockfile names no host", () => 
 
 test.each(["messages", "responses", "chat"])("on %s, a run prints nothing and leaves nothing behind", async (wire) => {
   const here = workspace(BUGGY);
-  const script = [call("grep", { pattern: "a - b" }), bash("sleep 600", { run_in_background: true }), "Started."];
+  const script = [
+    call("grep", { pattern: "a - b" }),
+    bash("sleep 600", { run_in_background: true }),
+    "Soon.",
+    "Started.",
+  ];
   const server = await here.serve(script, { wire });
   const program = `
     const listeners = () => process.eventNames().map((name) => [String(name), process.listenerCount(name)]).join();

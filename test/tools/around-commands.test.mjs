@@ -98,8 +98,9 @@ describe.runIf(hasSandbox())("in the sandbox", () => {
       expect.stringMatching(/^Edited/),
       expect.stringMatching(/^two/),
       expect.stringMatching(/refused.*outside the root/),
-      expect.stringMatching(/refused.*outside the root/),
+      expect.stringContaining("you have not read it"),
     ]);
+    expect(here.text("../outside.txt")).toBe("secret");
     expect(run.result.receipt.files_changed).toEqual([]);
   });
 
