@@ -1,9 +1,10 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { catalog } from "./scripts/catalog.mjs";
 import { constants } from "./scripts/constants.mjs";
 
 export default defineConfig({
-  define: constants,
+  define: { ...constants, PRICE_TABLES: JSON.stringify(catalog) },
   test: {
     include: ["test/**/*.test.mjs"],
     testTimeout: 60_000,

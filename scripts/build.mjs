@@ -2,6 +2,7 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { catalog } from "./catalog.mjs";
 import { common, LIBRARIES, outdir, replaceFile, separateLibraries } from "./bundling.mjs";
 import { buildParts } from "./parts.mjs";
 import { readsCompressedWasm, shipWasm } from "./wasm.mjs";
@@ -39,6 +40,7 @@ const escaped = (code) =>
   code.replace(/[\x80-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 shipWasm();
+for (const [provider, table] of Object.entries(catalog)) replaceFile(join(outdir, `prices/${provider}.json`), table);
 replaceFile(join(outdir, "whole-output.cjs"), readFileSync("src/shell/whole-output.cjs", "utf8"));
 for (const { path, text } of results.flat().flatMap(({ outputFiles }) => outputFiles)) replaceFile(path, escaped(text));
 chmodSync(join(outdir, "kerf.cjs"), 0o755);

@@ -2,6 +2,7 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { catalog } from "./catalog.mjs";
 import { constants } from "./constants.mjs";
 
 export const top = fileURLToPath(new URL("..", import.meta.url));
@@ -58,8 +59,12 @@ export const common = {
   legalComments: "none",
   // A script that is run through the code cache has no import().
   supported: { "dynamic-import": false },
-  define: { ...constants, "import.meta.url": "importMetaUrl" },
-  inject: ["scripts/import-meta-url.mjs"],
+  define: {
+    ...constants,
+    PRICED_PROVIDERS: JSON.stringify(Object.keys(catalog).join()),
+    "import.meta.url": "importMetaUrl",
+  },
+  inject: ["scripts/import-meta-url.mjs", "scripts/price-tables.mjs"],
   loader: { ".css": "text", ".txt": "text" },
   logLevel: "warning",
 };

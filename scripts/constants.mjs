@@ -2,7 +2,6 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
-import { catalog } from "./catalog.mjs";
 
 function engineProgram() {
   const entry = fileURLToPath(new URL("../src/providers/local/engine/main.ts", import.meta.url));
@@ -16,5 +15,4 @@ export const constants = {
   KERF_VERSION: JSON.stringify(version),
   KERF_BUILD: JSON.stringify(Date.now().toString(36)),
   ENGINE_PROGRAM: JSON.stringify(engineProgram()),
-  PRICE_TABLES: JSON.stringify(catalog),
 };

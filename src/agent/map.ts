@@ -1,5 +1,5 @@
 // The repository map. It looks at a fixed number of entries, breadth first, so its time does not grow with the tree.
-import { type Dirent, opendirSync } from "node:fs";
+import { type Dirent, opendirSync, readdirSync } from "node:fs";
 import { extname, join, relative } from "node:path";
 import { safeName } from "../base/text.ts";
 import { readBranch, findRepository } from "../workspace/git.ts";
@@ -7,7 +7,7 @@ import { enterFolder, inheritedRules, isIgnored } from "../workspace/ignore-rule
 import { readDeclared } from "../toolchains/index.ts";
 import { isCollected } from "../toolchains/test-paths.ts";
 import { TASKS } from "../toolchains/toolchain.ts";
-import { attempt } from "../workspace/paths.ts";
+import { attempt, statOf } from "../workspace/paths.ts";
 
 const ROOM_FOR_AN_ITEM = 5;
 const ROOM_FOR_ANY_ROW = 100;
@@ -16,6 +16,7 @@ const ROOM_FOR_THE_MAP = 600;
 /** For a row's label, and the count of what it leaves out. */
 const ROOM_AROUND_A_ROW = 25;
 const MOST = { entries: 3000, inOneFolder: 1000, folders: 250 };
+const SMALL_FOLDER_BYTES = 4096;
 const NOISY =
   /^(dist|build|out|target|vendor|coverage|venv|third_party|\.(next|nuxt|cache|gradle|idea|terraform|DS_Store))$/;
 const ENTRY_POINT =
@@ -51,12 +52,15 @@ const LANGUAGES = new Map(
 );
 
 function firstEntries(folder: string): Dirent[] {
+  // One call is far quicker, where the folder's own size says that it holds few.
+  const isSmall = (statOf(folder)?.size || Infinity) <= SMALL_FOLDER_BYTES;
+  if (isSmall) return (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []).slice(0, MOST.inOneFolder);
   const entries: Dirent[] = [];
   const listing = attempt(() => opendirSync(folder, { bufferSize: 256 }));
   for (let entry; entries.length < MOST.inOneFolder && (entry = attempt(() => listing?.readSync()));)
     entries.push(entry);
   listing?.closeSync();
-  return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
+  return entries;
 }
 
 interface Survey {
@@ -73,7 +77,7 @@ function survey(root: string): Survey {
   for (const [visited, { prefix, outer }] of queue.entries()) {
     if (visited >= MOST.folders || seen >= MOST.entries) return { ...found, whole: false };
     const folder = join(root, prefix && prefix.slice(0, -1));
-    const entries = firstEntries(folder);
+    const entries = firstEntries(folder).sort((a, b) => (a.name < b.name ? -1 : 1));
     const rules = entries.some(({ name }) => name === ".gitignore") ? enterFolder(outer, folder) : outer;
     seen += entries.length;
     found.whole &&= entries.length < MOST.inOneFolder;
