@@ -82,7 +82,7 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
   const unrun = watchForUnrunCommands({ gate: gateOf(workspace.bounds, log.state), host: terms.host, log });
   let probed: Promise<unknown> | undefined;
   const stopWatching = log.subscribe(({ event }) => {
-    if (event === "user") probed ??= sandbox.checkBehindRequest();
+    if (event === "user") probed ??= sandbox.prepareBehindRequest(signal);
   });
   try {
     return await runAgent({

@@ -57,11 +57,14 @@ export class SandboxStatus {
     return this.#probe;
   }
 
-  /** The probe starts a process, which would hold up the first request. That is written in the event loop's next poll. */
-  async checkBehindRequest(): Promise<void> {
+  /** Gets the sandbox and undo ready, but not so soon as to hold up the request. That is written in the event loop's next poll. */
+  async prepareBehindRequest(signal: AbortSignal): Promise<void> {
     await sleep(1);
     await setImmediate();
-    await this.check();
+    const checked = this.check();
+    const { mode, planning } = this.#currentMode();
+    if (!this.#profile.confined && !planning && mode !== "read-only") void this.#workspace.recorder.lookAhead(signal);
+    await checked;
   }
 
   /** What the model is told of the mode, by what is known of the sandbox now. */

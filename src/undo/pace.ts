@@ -5,10 +5,13 @@ const SLICE_MS = 20;
 
 export class Pace {
   readonly signal?: AbortSignal;
-  #pauseAt = performance.now() + SLICE_MS;
+  readonly #sliceMs: number;
+  #pauseAt: number;
 
-  constructor(signal?: AbortSignal) {
+  constructor(signal?: AbortSignal, sliceMs = SLICE_MS) {
     this.signal = signal;
+    this.#sliceMs = sliceMs;
+    this.#pauseAt = performance.now() + sliceMs;
   }
 
   get isDue(): boolean {
@@ -19,7 +22,7 @@ export class Pace {
   async pause(): Promise<void> {
     await setImmediate();
     this.signal?.throwIfAborted();
-    this.#pauseAt = performance.now() + SLICE_MS;
+    this.#pauseAt = performance.now() + this.#sliceMs;
   }
 }
 

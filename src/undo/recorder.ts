@@ -48,7 +48,7 @@ export const GRACE_MS = 250;
 const MOST_STORED = { prompt: 200, command: 20_000 };
 const NEW_MODE = { file: 0o644, folder: 0o755 };
 
-/** Records what tools and commands change, turn by turn. It writes nothing until the first of them runs. */
+/** Records what tools and commands change, turn by turn. It keeps nothing until the first of them runs. */
 export class Recorder {
   readonly contents: Contents;
   /** The `doubtfulChanges` of the turn that ended last. */
@@ -66,6 +66,7 @@ export class Recorder {
   /** Those who ask while it is taken share it. */
   #snapshot?: Promise<TreeRecord | undefined>;
   #lastScan: Promise<unknown> = Promise.resolve();
+  #ahead?: AbortController;
 
   constructor(place: UndoPlace, session: RecordedSession) {
     this.#place = place;
@@ -88,6 +89,13 @@ export class Recorder {
       if (!signal?.aborted)
         this.#warnOnce(`Undo's record of an earlier turn is still unfinished: ${messageOf(error)}.`);
     }
+  }
+
+  /** Gets ready for the turn's first command, until the turn ends or the signal aborts. Never rejects. */
+  lookAhead(signal: AbortSignal): Promise<void> {
+    this.#ahead = new AbortController();
+    const stop = AbortSignal.any([signal, this.#ahead.signal]);
+    return this.#oneAtATime(() => this.#tree.lookAhead(stop)).catch(() => {});
   }
 
   /** Writes all of a file, at a real path, or nothing. An existing file keeps its mode unless one is given. */
@@ -236,7 +244,9 @@ export class Recorder {
 
   /** Closes the turn, and returns its net changes. It ends within a moment of the signal. */
   endTurn(signal?: AbortSignal): Promise<Change[]> {
+    this.#ahead?.abort();
     return this.#oneAtATime(async () => {
+      this.#tree.endTurn();
       const writer = this.#writer;
       if (writer) await this.#finish(writer, signal);
       const { changes } = this;
@@ -249,6 +259,7 @@ export class Recorder {
   }
 
   close(): void {
+    this.#ahead?.abort();
     this.#writer?.end();
     this.#writer = undefined;
     this.#tree.close();

@@ -111,12 +111,28 @@ export class Scanner {
     const pace = new Pace(options.signal);
     await this.#pass(options, pace);
     if (options.beforeCommand && this.#rulesHaveChanged) {
-      for (const folder of this.listings.folders) this.#unlist(folder);
-      this.#setup.tracked?.forget();
-      this.#rulesAreNew = true;
+      this.#forgetRules();
       await this.#pass({ ...options, thorough: true }, pace);
     }
     return this.#sightings.splice(0);
+  }
+
+  /**
+   * Does the first scan early, where a watcher can tell the next one what has changed since. That one returns what both
+   * found. Resolves to whether it is done: it gives up at the signal, and sooner than copy much.
+   */
+  async scanAhead(pace: Pace): Promise<boolean> {
+    if (!this.#isWorthWatching) return false;
+    const beforeReading = (bytes: number): void => {
+      if (bytes > LIMITS.fileBytes) throw new RangeError("there is too much to copy");
+    };
+    try {
+      await this.#pass({ beforeCommand: true, thorough: true, beforeReading }, pace);
+      return this.uncopied.size === 0;
+    } catch {
+      this.#forgetRules();
+      return false;
+    }
   }
 
   /** Brings one path up to date at once, and returns how it differed from what the snapshot had. */
@@ -135,11 +151,19 @@ export class Scanner {
     this.snapshot.close();
   }
 
+  get #isWorthWatching(): boolean {
+    return this.snapshot.known.size > LIMITS.unwatchedEntries && process.platform === "linux";
+  }
+
+  #forgetRules(): void {
+    for (const folder of this.listings.folders) this.#unlist(folder);
+    this.#setup.tracked?.forget();
+    this.#rulesAreNew = true;
+  }
+
   async #pass(options: ScanOptions, pace: Pace): Promise<void> {
     const { beforeCommand = false, thorough = false } = options;
-    const { known } = this.snapshot;
-    const isWorthWatching = known.size > LIMITS.unwatchedEntries && (beforeCommand || this.#scan > 0);
-    if (!this.#watcher && isWorthWatching && process.platform === "linux") {
+    if (!this.#watcher && this.#isWorthWatching && (beforeCommand || this.#scan > 0)) {
       this.#watcher = new Watcher();
       this.#needsFullScan = true;
     }

@@ -26,6 +26,7 @@ export interface Known {
 export const FORMAT_1_SNAPSHOT = "baseline";
 const INDEX = "index.jsonl";
 const MOST_PACKS = 32;
+const BYTES_PARSED_AT_ONCE = 60_000;
 /** A large file has a pack to itself, so that it can be a reflink, and be shared with the history by a link. */
 const WHOLE = ".whole";
 /** Waste that is not worth copying files again for. */
@@ -40,6 +41,23 @@ const lineOf = (path: string, known?: Known): string =>
 
 /** A snapshot's name is its time, a random part and its owner. Newest first. */
 const snapshotNames = (store: string): string[] => namesIn(snapshotsFolder(store)).sort().reverse();
+
+/** The index that a new snapshot starts from. */
+export const newestIndex = (store: string): string | undefined =>
+  snapshotNames(store)
+    .map((name) => join(snapshotsFolder(store), name, INDEX))
+    .find((index) => statOf(index));
+
+type Line = [path: string, known?: Known];
+
+/** Many lines are far quicker to parse as one list. A torn one is left out: if its write was tried again, it follows whole. */
+function parseLines(text: string): Line[] {
+  try {
+    return JSON.parse(`[${text.trim().replaceAll("\n", ",")}]`) as Line[];
+  } catch {
+    return text.includes("\n") ? text.split("\n").flatMap(parseLines) : [];
+  }
+}
 
 /** The snapshots that this process has open. */
 const inUse = new Set<string>();
@@ -88,8 +106,7 @@ export class Snapshot {
   static async create(store: string, pace: Pace): Promise<Snapshot> {
     const name = `${Date.now()}-${randomBytes(4).toString("hex")}@${ownIdentity()}`;
     const snapshot = new Snapshot(join(snapshotsFolder(store), name));
-    const indexes = snapshotNames(store).map((earlier) => join(snapshotsFolder(store), earlier, INDEX));
-    const source = indexes.find((index) => statOf(index));
+    const source = newestIndex(store);
     if (source) await snapshot.#inherit(source, pace);
     inUse.add(name);
     return snapshot;
@@ -98,10 +115,10 @@ export class Snapshot {
   /** The snapshot that an unfinished turn names, to be read only. Undefined if it is gone. */
   static async open(store: string, name: string, pace: Pace): Promise<Snapshot | undefined> {
     const folder = folderOf(store, name);
-    const text = attempt(() => fs.readFileSync(join(folder, INDEX), "utf8"));
-    if (text === undefined) return undefined;
+    const index = attempt(() => fs.readFileSync(join(folder, INDEX)));
+    if (!index) return undefined;
     const snapshot = new Snapshot(folder);
-    await snapshot.#load(text, pace);
+    await snapshot.#load(index, pace);
     return snapshot;
   }
 
@@ -180,6 +197,8 @@ export class Snapshot {
     for (const file of this.#packFiles.values()) fs.closeSync(file);
     this.#packFiles.clear();
     inUse.delete(this.name);
+    // Without an index it is of no use to anyone.
+    if (!statOf(join(this.#folder, INDEX))) attempt(() => fs.rmSync(this.#folder, { recursive: true, force: true }));
   }
 
   #remember(path: string, known: Known | undefined): void {
@@ -191,24 +210,23 @@ export class Snapshot {
     else this.known.delete(path);
   }
 
-  async #load(text: string, pace: Pace): Promise<number> {
-    const lines = text.split("\n").filter(Boolean);
-    for (const line of lines) {
+  /** Returns the number of lines. */
+  async #load(index: Buffer, pace: Pace): Promise<number> {
+    let count = 0;
+    for (let start = 0, end; start < index.length; start = end) {
       if (pace.isDue) await pace.pause();
-      try {
-        const entry = JSON.parse(line) as [path: string, known?: Known];
-        this.#remember(entry[0], entry[1]);
-      } catch {
-        // A line that was torn. If the write was tried again, the whole line follows.
-      }
+      end = index.indexOf("\n", start + BYTES_PARSED_AT_ONCE) + 1 || index.length;
+      const lines = parseLines(index.toString("utf8", start, end));
+      for (const line of lines) if (Array.isArray(line)) this.#remember(line[0], line[1]);
+      count += lines.length;
     }
-    return lines.length;
+    return count;
   }
 
   /** Takes over the packs that are mostly in use. The files of the others are read again, which is all the tidying there is. */
   async #inherit(index: string, pace: Pace): Promise<void> {
     const bytes = attempt(() => fs.readFileSync(index));
-    const lineCount = await this.#load(bytes?.toString() ?? "", pace);
+    const lineCount = await this.#load(bytes ?? Buffer.alloc(0), pace);
     const used = new Map<string, number>();
     this.known.forEach((known) => known.pack && used.set(known.pack, (used.get(known.pack) ?? 0) + copiedBytes(known)));
     const shared = new Set<string>();

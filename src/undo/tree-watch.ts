@@ -10,7 +10,7 @@ import { OVERFLOW_GAP, snapshotsInNeed } from "./recovery.ts";
 import { holdReserve } from "./reserve.ts";
 import { Scanner, type Sighting } from "./scanner.ts";
 import { ServerWatch } from "./servers.ts";
-import { pruneSnapshots, Snapshot } from "./snapshot.ts";
+import { newestIndex, pruneSnapshots, Snapshot } from "./snapshot.ts";
 import type { UndoPlace } from "./store.ts";
 import { TrackedFiles } from "./tracked.ts";
 import type { TurnWriter } from "./turn-writer.ts";
@@ -34,6 +34,8 @@ interface WatchOptions {
 
 /** A first copy of this size takes long enough to need a word. */
 const SLOW_COPY_BYTES = 512 * 1024 ** 2;
+/** Work that nothing waits for must not hold up a reply, or the sandbox's start. */
+const AHEAD_SLICE_MS = 3;
 /** Each takes a mount in the sandbox. */
 const MOST_UNCOPIED_NAMED = 100;
 
@@ -62,6 +64,10 @@ export class TreeWatch {
   #scanner?: Scanner;
   /** When the last finished scan began. */
   #scannedMs = 0;
+  /** No command has used the scanner yet. */
+  #isUnused = true;
+  /** The running turn's look at every file is done. */
+  #isAhead = false;
 
   constructor(setup: WatchOptions) {
     this.#setup = setup;
@@ -71,6 +77,18 @@ export class TreeWatch {
   /** The folders in which the last scan found a `.git`. */
   get repositories(): Iterable<string> {
     return this.#scanner?.listings.repositories ?? [];
+  }
+
+  /** Does what it can of a session's first scan while the model thinks. A tree that has no copy yet is left alone. */
+  async lookAhead(signal: AbortSignal): Promise<void> {
+    if (this.#scanner || signal.aborted || !newestIndex(this.#setup.place.store)) return;
+    const pace = new Pace(signal, AHEAD_SLICE_MS);
+    this.#isAhead = await (await this.#load(pace)).scanAhead(pace);
+  }
+
+  /** The next turn looks at every file again. */
+  endTurn(): void {
+    this.#isAhead = false;
   }
 
   /** Snapshots the tree, and returns the files and folders that it has no copy of. Throws a RangeError if it is too large. */
@@ -88,7 +106,7 @@ export class TreeWatch {
     const sightings = await scanner
       .scan({
         beforeCommand: true,
-        thorough: isFirst,
+        thorough: isFirst && !this.#isAhead,
         isAimedAt: (path) => isAimedAt(path, [command], place.root),
         beforeReading,
         signal,
@@ -200,6 +218,8 @@ export class TreeWatch {
   close(): void {
     this.#scanner?.close();
     this.#scanner = undefined;
+    this.#isUnused = true;
+    this.#isAhead = false;
   }
 
   async #open(writer: TurnWriter, signal: AbortSignal): Promise<Scanner> {
@@ -207,17 +227,23 @@ export class TreeWatch {
     const { addedBytes = 0, liveBytes = 0 } = this.#scanner?.snapshot ?? {};
     // Between turns nothing depends on the snapshot, so one that is mostly waste can be replaced.
     if (!writer.turn.cover && addedBytes - liveBytes > LIMITS.historyBytes) this.close();
-    if (this.#scanner) return this.#scanner;
+    const scanner = this.#scanner ?? (await this.#load(new Pace(signal)));
+    if (!this.#isUnused) return scanner;
+    this.#isUnused = false;
+    holdReserve(place);
+    writer.queue.add(scanner.snapshot.saveLater());
+    writer.queue.add(() => pruneSnapshots(place.store, () => snapshotsInNeed(place.store)));
+    return scanner;
+  }
+
+  async #load(pace: Pace): Promise<Scanner> {
+    const { place } = this.#setup;
     const tracked = new TrackedFiles(place);
     // Git runs while the snapshot loads. The first scan asks again if it was stopped.
-    const listing = tracked.list(place.folders, signal).catch(() => {});
-    const snapshot = await Snapshot.create(place.store, new Pace(signal));
+    const listing = tracked.list(place.folders, pace.signal).catch(() => {});
+    const snapshot = await Snapshot.create(place.store, pace);
     await listing;
-    holdReserve(place);
-    this.#scanner = new Scanner(snapshot, { ...place, tracked });
-    writer.queue.add(snapshot.saveLater());
-    writer.queue.add(() => pruneSnapshots(place.store, () => snapshotsInNeed(place.store)));
-    return this.#scanner;
+    return (this.#scanner = new Scanner(snapshot, { ...place, tracked }));
   }
 
   /** What changed while nothing of the turn's ran is the user's. */

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { bash } from "../support/server.mjs";
 import { eventually, workspace } from "../support/workspace.mjs";
-import { kerfIn, namesOf, treeOf, withLimits } from "./support.mjs";
+import { kerfIn, namesOf, never, treeOf, withLimits } from "./support.mjs";
 
 const flags = ["--permission-mode", "danger-full-access"];
 const NOBODY = 65534;
@@ -117,6 +117,61 @@ onLinux.each([
   await recorder.endTurn();
   await undo();
   expect(treeOf(w.root)).toEqual(before);
+});
+
+/** A later session in a watched tree, which has looked ahead. */
+async function lookedAhead(files, meanwhile = () => {}) {
+  const earlier = opened(files);
+  const { w } = earlier;
+  withLimits({ unwatchedEntries: 0 });
+  await sleep(50);
+  await earlier.command(() => {});
+  await earlier.recorder.endTurn();
+  earlier.recorder.close();
+  meanwhile(w);
+  await sleep(50);
+  const later = kerfIn(w.root, w.home, { session: "later" });
+  onTestFinished(() => later.recorder.close());
+  await later.recorder.lookAhead(never);
+  return { w, ...later };
+}
+
+onLinux("after a look ahead, the first command costs no look at the files that it did not touch", async () => {
+  const { w, command } = await lookedAhead({ "d/a": "1\n", "d/b": "1\n" });
+  const looks = vi.spyOn(fs, "lstatSync");
+  syncBuiltinESMExports();
+  await command(() => w.write("d/a", "2\n"));
+  const looked = looks.mock.calls.map(([path]) => path);
+  looks.mockRestore();
+  syncBuiltinESMExports();
+  expect(looked).toContain(w.path("d/a"));
+  expect(looked).not.toContain(w.path("d/b"));
+});
+
+test.each([
+  { kind: "little", fileBytes: 1000 },
+  { kind: "too much", fileBytes: 1 },
+])("what the user does around a look ahead with $kind to copy is kept by undo", async ({ fileBytes }) => {
+  const files = { a: "1\n", "d/b": "1\n", "dist/c": "1\n", ".gitignore": "dist\n" };
+  const { w, recorder, command, undo } = await lookedAhead(files, ({ write }) => {
+    write("a", "before the look\n");
+    withLimits({ fileBytes });
+  });
+  w.write("d/b", "after the look\n");
+  w.write("e/new", "1\n");
+  w.write(".gitignore", "");
+  const before = treeOf(w.root);
+  await command(() => w.sh("rm -r a d e dist"));
+  await recorder.endTurn();
+  await undo();
+  expect(treeOf(w.root)).toEqual(before);
+});
+
+test("a session that only looks ahead leaves no snapshot", async () => {
+  const { place, recorder } = await lookedAhead({ a: "1\n" }, ({ write }) => write("a", "2\n"));
+  await recorder.endTurn();
+  recorder.close();
+  expect(fs.readdirSync(`${place.store}/snapshots`)).toHaveLength(1);
 });
 
 test("a record that a stop cuts short is finished by undo", async () => {
