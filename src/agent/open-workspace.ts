@@ -88,6 +88,7 @@ export function openWorkspace(
       // A linked worktree's remotes are in its repository's git folder.
       files: [...filesWithSecrets(env), join(findRepository(root)?.commonDir ?? join(root, ".git"), "config")],
       variables: { ...env.variables, ...settings.env },
+      findLull: () => recorder.findLull(),
     }),
     mayList(path) {
       const named = temp?.nameOf(path) ?? path;

@@ -6,6 +6,7 @@ import type { ConnectEffect } from "../core/tool.ts";
 import type { Target } from "../net/hosts.ts";
 import type { ProxySettings } from "../net/proxy.ts";
 import { Absences } from "../workspace/absences.ts";
+import { Derived } from "../workspace/derived.ts";
 import { findRepository, listTracked, type Repository } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, namesIn, realPath, statOf } from "../workspace/paths.ts";
 import type { SandboxNeeds } from "./needs.ts";
@@ -104,11 +105,26 @@ function gatherSiblings(paths: readonly string[], hidden: readonly string[]): st
   return [...byFolder].flatMap(([folder, own]) => (own.length > MOST_SIBLINGS && !showsMore(folder) ? folder : own));
 }
 
-export async function planConfinement(
+type ForWrites = Pick<Confinement, "caches" | "variables" | "standIns"> & { gitControls: string[] };
+
+const lastPlan = new Derived<Confinement>();
+
+export async function planConfinement(paths: SandboxPaths, access: Access, forWrites: ForWrites): Promise<Confinement> {
+  const denied = await paths.denied();
+  const { home, folders, hidden, readable } = paths;
+  const inputs = [home, folders, hidden, readable, access, forWrites, denied];
+  return {
+    ...lastPlan.get(inputs, () => resolvePaths(paths, access, forWrites, denied)),
+    deniedPorts: process.platform === "darwin" ? paths.connections?.deniedPorts() : undefined,
+  };
+}
+
+function resolvePaths(
   paths: SandboxPaths,
   access: Access,
-  { gitControls, ...forWrites }: Pick<Confinement, "caches" | "variables" | "standIns"> & { gitControls: string[] },
-): Promise<Confinement> {
+  { gitControls, ...forWrites }: ForWrites,
+  denied: { read: string[]; write: string[] },
+): Confinement {
   const own = findOwnRepositories(paths);
   const readable = gatherSiblings(paths.readable, paths.hidden);
   for (const folder of readable)
@@ -122,7 +138,6 @@ export async function planConfinement(
     ".claude/settings.local.json",
     ".mcp.json",
   ];
-  const denied = await paths.denied();
   const frozen = existing([
     ...gitControls,
     ...own.map(({ gitDir }) => join(gitDir, "commondir")),
@@ -147,7 +162,6 @@ export async function planConfinement(
     hidden: existing([...paths.hidden, ...hiddenInOtherHomes(paths)]),
     readable: existing(readable),
     denied: existing(denied.read),
-    deniedPorts: process.platform === "darwin" ? paths.connections?.deniedPorts() : undefined,
   };
 }
 

@@ -4,6 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { firstNames } from "../base/lists.ts";
 import { lagOf } from "../workspace/absences.ts";
+import { Derived } from "../workspace/derived.ts";
 import { findControls } from "../workspace/git.ts";
 import { attempt, isWithin, lstatOf, realPath, shownPath } from "../workspace/paths.ts";
 import { existing, findOwnRepositories, type SandboxPaths } from "./confinement.ts";
@@ -18,6 +19,8 @@ interface Span {
   /** It had ended by the latest survey, so no later change to a known control is its work. */
   isSurveyed?: boolean;
 }
+
+type FoundControl = GitControl & { identity: string };
 
 const MOST_NAMED = 5;
 const CONFIG_REFUSED = /^error: could not (write|lock) config file/m;
@@ -53,6 +56,7 @@ export class GitGuard {
   readonly #copies = new HookCopies();
   readonly #told = new Set<string>();
   readonly #unreported: string[] = [];
+  readonly #controls = new Derived<FoundControl[]>();
   #closed: GitControl[] = [];
 
   constructor(paths: SandboxPaths, notify: (message: string) => void) {
@@ -110,14 +114,17 @@ export class GitGuard {
   /** Call when a folder joins the session. No command could write there, so what it holds is the user's. */
   admit(formerFolders: readonly string[]): void {
     for (const control of this.#listControls())
-      if (!formerFolders.some((folder) => isWithin(folder, control.path))) this.#makers.set(identify(control), "user");
+      if (!formerFolders.some((folder) => isWithin(folder, control.path))) this.#makers.set(control.identity, "user");
   }
 
-  #listControls(): GitControl[] {
-    const own = findOwnRepositories(this.#paths);
-    const { home, folders, repositories } = this.#paths;
-    const tops = new Set([...own.map(({ top }) => top), ...folders, ...(repositories?.() ?? [])]);
-    return [...tops].flatMap((top) => listGitControls(top, home, folders));
+  #listControls(): FoundControl[] {
+    const { home, folders } = this.#paths;
+    const inner = this.#paths.repositories?.() ?? [];
+    return this.#controls.get([folders, inner], () => {
+      const tops = new Set([...findOwnRepositories(this.#paths).map(({ top }) => top), ...folders, ...inner]);
+      const controls = [...tops].flatMap((top) => listGitControls(top, home, folders));
+      return controls.map((control) => ({ ...control, identity: identify(control) }));
+    });
   }
 
   #survey(): void {
@@ -127,7 +134,7 @@ export class GitGuard {
     while (controls.some((control) => this.#judge(control, held))) controls = this.#listControls();
     for (const span of this.#spans) span.isSurveyed = span.to !== Infinity;
     this.#closed = controls.filter(
-      (control) => ["config", "hooks"].includes(control.kind) && this.#makers.get(identify(control)) === "user",
+      (control) => ["config", "hooks"].includes(control.kind) && this.#makers.get(control.identity) === "user",
     );
     const dropped = this.#copies.dropChanged();
     if (held.length + dropped.length === 0) return;
@@ -151,8 +158,8 @@ export class GitGuard {
   }
 
   /** Returns whether it has disarmed something, which it adds to `held`. */
-  #judge(control: GitControl, held: string[]): boolean {
-    const identity = identify(control);
+  #judge(control: FoundControl, held: string[]): boolean {
+    const { identity } = control;
     const maker = this.#makers.get(identity);
     if (maker === "user") return false;
     const spans = maker ? this.#spans.filter(({ isSurveyed }) => !isSurveyed) : this.#spans;

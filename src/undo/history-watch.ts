@@ -104,7 +104,7 @@ export class HistoryWatch {
   async beforeCommand(signal: AbortSignal, command: string, trace?: string): Promise<void> {
     const moved = [...this.#followed.values()].filter((followed) => this.#lookAt(followed));
     const isAlone = this.#runningCommands === 0 && !this.#jobsRun;
-    if (isAlone && trace) attempt(() => rmSync(trace, { force: true }));
+    if (isAlone && trace && lstatOf(trace)) attempt(() => rmSync(trace, { force: true }));
     this.#trace = (isAlone || this.#trace) && !saysItMovesHead(command) ? trace : undefined;
     this.#runningCommands++;
     // The command may destroy commits that were made since the turn began.

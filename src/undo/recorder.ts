@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { head, messageOf, oneLine } from "../base/text.ts";
 import { writeAtomically } from "../workspace/atomic-write.ts";
 import { hashOf } from "../workspace/files.ts";
-import { attempt, lstatOf, shownPath } from "../workspace/paths.ts";
+import { attempt, lstatOf, type Lull, shownPath } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
 import type { RepositoryRecord } from "./git-refs.ts";
 import { HistoryWatch } from "./history-watch.ts";
@@ -15,7 +15,7 @@ import type { RolledBack } from "./roll-back.ts";
 import type { UndoPlace } from "./store.ts";
 import { KEPT_FROM_HARM, type TreeRecord, TreeWatch } from "./tree-watch.ts";
 import { TurnWriter } from "./turn-writer.ts";
-import { type Moment, sessionOf, turnsOfSessions } from "./turn.ts";
+import { type Moment, type RecordedSession, sessionOf, turnsOfSessions } from "./turn.ts";
 import {
   type Change,
   hashedVersion,
@@ -27,17 +27,6 @@ import {
   sameVersion,
   type Version,
 } from "./version.ts";
-
-/** The session whose turns are recorded. */
-export interface RecordedSession {
-  /** The path of its log. */
-  log: string;
-  /** The `seq` of that log's last entry. */
-  position(): number;
-  /** The running turn's prompt, as it was logged. */
-  prompt(): string | undefined;
-  warn(message: string): void;
-}
 
 /** A point in the running turn that the files can be rolled back to. */
 export type TurnPoint = number;
@@ -189,6 +178,11 @@ export class Recorder {
   /** The tops of the repositories that the last scan found in the tree. */
   get repositories(): Iterable<string> {
     return this.#tree.repositories;
+  }
+
+  /** For others who follow the tree, so that they need not look where undo's watcher has seen nothing. */
+  findLull(): Promise<Lull | undefined> {
+    return this.#tree.findLull();
   }
 
   /** What the running turn has done to the refs of each repository. */

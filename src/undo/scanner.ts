@@ -1,7 +1,7 @@
 // Brings a snapshot up to date with the tree, and says what differs.
 import { lstatSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { attempt, codeOf, isWithin, lstatOf, realPath, smallText } from "../workspace/paths.ts";
+import { attempt, codeOf, isWithin, lstatOf, type Lull, realPath, smallText } from "../workspace/paths.ts";
 import { Copier } from "./copier.ts";
 import { Listings } from "./listings.ts";
 import { Pace } from "./pace.ts";
@@ -96,6 +96,12 @@ export class Scanner {
   /** Whether a change that raises no event, such as a write through a memory map, may have gone unseen. */
   get reliesOnEvents(): boolean {
     return this.#watcher?.isWorking ?? false;
+  }
+
+  /** Undefined unless a finished scan has taken in every event. */
+  async findLull(): Promise<Lull | undefined> {
+    const lull = await this.#watcher?.findLull();
+    return lull && !this.#needsFullScan && !this.#rootHasChanged(new Set()) ? lull : undefined;
   }
 
   /** Covers a file from the next command on, even in a folder that a tool rebuilds. */
@@ -256,7 +262,7 @@ export class Scanner {
 
   async #nameTracked(signal?: AbortSignal): Promise<void> {
     const { tracked, folders } = this.#setup;
-    await tracked?.list([...folders, ...this.listings.repositories], signal);
+    await tracked?.list(new Set([...folders, ...this.listings.repositories]), signal);
     for (const path of tracked?.files ?? []) this.#named.add(path);
     for (const path of this.#named) this.#unwatched.add(path);
   }

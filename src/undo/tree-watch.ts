@@ -1,6 +1,6 @@
 // Follows the tree around a session's commands, and enters what they change in the running turn.
 import { dirname } from "node:path";
-import { formatBytes, lstatOf } from "../workspace/paths.ts";
+import { formatBytes, lstatOf, type Lull } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { asSeenBesideCommits, asSeenBesideJobs, changesFrom } from "./findings.ts";
 import { copyOddNames, oddNamesFolder } from "./odd-names.ts";
@@ -77,6 +77,10 @@ export class TreeWatch {
   /** The folders in which the last scan found a `.git`. */
   get repositories(): Iterable<string> {
     return this.#scanner?.listings.repositories ?? [];
+  }
+
+  async findLull(): Promise<Lull | undefined> {
+    return this.#scanner?.findLull();
   }
 
   /** Does what it can of a session's first scan while the model thinks. A tree that has no copy yet is left alone. */

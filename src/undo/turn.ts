@@ -22,6 +22,17 @@ interface Header {
   prompt?: string;
 }
 
+/** The session whose turns are recorded. */
+export interface RecordedSession {
+  /** The path of its log. */
+  log: string;
+  /** The `seq` of that log's last entry. */
+  position(): number;
+  /** The running turn's prompt, as it was logged. */
+  prompt(): string | undefined;
+  warn(message: string): void;
+}
+
 /** When a line was written: on the clock, and by the last entry of the session's log. */
 export interface Moment {
   time: number;

@@ -1,7 +1,7 @@
 // Learns from Linux's inotify which paths may have changed, so that a scan need not look at the rest.
 import { type FSWatcher, readFileSync, statfsSync, watch } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { attempt, codeOf } from "../workspace/paths.ts";
+import { attempt, codeOf, type Lull } from "../workspace/paths.ts";
 
 /** File systems that change only through this kernel: ext, btrfs, xfs, tmpfs, overlay, zfs, f2fs and bcachefs. */
 const LOCAL = new Set([0xef53, 0x9123683e, 0x58465342, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e]);
@@ -16,6 +16,12 @@ const halfOf = (limit: string): number =>
  */
 const queue = { burst: 0, floods: 0 };
 
+/** The kernel queues an event before the write returns, and between these two the event loop reads all that is queued. */
+async function readQueue(): Promise<void> {
+  await setImmediate();
+  await setImmediate();
+}
+
 export class Watcher {
   readonly #watches = new Map<string, FSWatcher>();
   readonly #mostEvents = halfOf("max_queued_events");
@@ -24,11 +30,13 @@ export class Watcher {
   #changed = new Set<string>();
   #floods = queue.floods;
   #failed = false;
+  #lull?: Lull;
 
   /** Call it before the folder is listed, so that nothing falls in between. */
   add(folder: string, device: number): void {
     if (this.#failed) return;
     if (this.#watches.size >= this.#mostWatches || !this.#isLocal(folder, device)) return this.close();
+    this.#lull = undefined;
     const earlier = this.#watches.get(folder);
     try {
       const watcher = watch(folder, { persistent: false }, (_event, name) => {
@@ -56,14 +64,20 @@ export class Watcher {
   /** The paths that may have changed since the last call, or undefined if an event may have been missed. */
   async take(): Promise<Set<string> | undefined> {
     if (this.#failed) return undefined;
-    // The kernel queues an event before the write returns, and between these two the event loop reads all that is queued.
-    await setImmediate();
-    await setImmediate();
+    await readQueue();
     const changed = this.#changed;
     const isComplete = !this.#failed && this.#floods === queue.floods;
+    if (!isComplete) this.#lull = undefined;
     this.#changed = new Set();
     this.#floods = queue.floods;
     return isComplete ? changed : undefined;
+  }
+
+  /** Undefined while there are events to take. */
+  async findLull(): Promise<Lull | undefined> {
+    await readQueue();
+    if (this.#failed || this.#changed.size > 0 || this.#floods !== queue.floods) return undefined;
+    return (this.#lull ??= { covers: (folder) => this.#watches.has(folder) });
   }
 
   get isWorking(): boolean {
@@ -83,6 +97,7 @@ export class Watcher {
   }
 
   #countEvent(): void {
+    this.#lull = undefined;
     if (queue.burst === 0) void setImmediate().then(() => (queue.burst = 0));
     queue.burst++;
     if (queue.burst >= this.#mostEvents) queue.floods++;

@@ -11,6 +11,11 @@ import {
 } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 
+/** A time in which nothing has happened in the folders that it covers. It lasts while the same object is given out. */
+export interface Lull {
+  covers(folder: string): boolean;
+}
+
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 
 /** The value, or undefined where the file system says no. */
@@ -23,32 +28,63 @@ export function attempt<Value>(work: () => Value): Value | undefined {
   }
 }
 
-export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
-export const lstatOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+/** A question to the disk, and its answer. One that threw has none. */
+export interface Look {
+  ask(path: string): unknown;
+  path: string;
+  answer?: unknown;
+}
+
+let looks: Look[] | undefined;
+
+/** Adds to `noted` each call that `work` makes of `statOf`, `lstatOf`, `namesIn`, `smallText` and `realPath`. */
+export function withLooksNoted<Value>(noted: Look[] | undefined, work: () => Value): Value {
+  const outer = looks;
+  looks = noted;
+  try {
+    return work();
+  } finally {
+    looks = outer;
+  }
+}
+
+const notable =
+  <Answer>(ask: (path: string) => Answer) =>
+  (path: string): Answer => {
+    if (!looks) return ask(path);
+    const look: Look = { ask, path };
+    looks.push(look);
+    return (look.answer = withLooksNoted(undefined, () => ask(path)));
+  };
+
+export const statOf = notable((path): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false })));
+export const lstatOf = notable((path): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false })));
 
 /** Empty for a folder that is missing or closed. */
-export const namesIn = (folder: string): string[] => attempt(() => readdirSync(folder)) ?? [];
+export const namesIn = notable((folder) => attempt(() => readdirSync(folder)) ?? []);
 
 /** The text of a plain file of at most a megabyte. Never blocks on a pipe or a device. */
-export function smallText(path: string): string | undefined {
+export const smallText = notable((path) => {
   const stats = statOf(path);
   return stats?.isFile() && stats.size <= 1 << 20
     ? attempt(() => readFileSync(path, "utf8").replace(/^\ufeff/, ""))
     : undefined;
-}
+});
 
 /** Where a write to this absolute path would land, even through a dangling link or a `..` after a link. */
-export function realPath(path: string, linksFollowed = 0): string {
+export const realPath = notable((path) => followLinks(path, 0));
+
+function followLinks(path: string, linksFollowed: number): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
     if (!["ENOENT", "ENOTDIR", "EACCES"].includes(codeOf(error) ?? "") || linksFollowed > 40) throw error;
   }
-  const parent = realPath(dirname(path), linksFollowed);
+  const parent = followLinks(dirname(path), linksFollowed);
   const full = join(parent, basename(path));
   if (!lstatOf(full)?.isSymbolicLink()) return full;
   const target = readlinkSync(full);
-  return realPath(isAbsolute(target) ? target : `${parent}/${target}`, linksFollowed + 1);
+  return followLinks(isAbsolute(target) ? target : `${parent}/${target}`, linksFollowed + 1);
 }
 
 const asSeen = (name: string): string => name.normalize().replace(/\p{Zs}/gu, " ");

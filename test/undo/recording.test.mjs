@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { SecretFinder } from "../../src/workspace/secrets/finder.ts";
 import { bash } from "../support/server.mjs";
 import { eventually, workspace } from "../support/workspace.mjs";
 import { kerfIn, namesOf, never, treeOf, withLimits } from "./support.mjs";
@@ -165,6 +166,21 @@ test.each([
   await recorder.endTurn();
   await undo();
   expect(treeOf(w.root)).toEqual(before);
+});
+
+onLinux.each([
+  { how: "in a watched folder", change: "echo API_TOKEN=$SECRET > d/e/.env" },
+  { how: "in a folder made again", change: "rm -r d; mkdir -p d/e; echo API_TOKEN=$SECRET > d/e/.env" },
+  { how: "in a folder that is not watched", change: "echo API_TOKEN=$SECRET > dist/.env" },
+])("the secret finder, which shares the watcher, finds a new file $how", async ({ change }) => {
+  const { w, recorder, command } = await lookedAhead({ "d/e/a": "1\n", "dist/a": "1\n", ".gitignore": "dist\n" });
+  const secrets = { add: vi.fn() };
+  const places = { folders: [w.root], files: [], variables: {}, findLull: () => recorder.findLull() };
+  const finder = new SecretFinder(secrets, places);
+  for (let n = 0; n < 3; n++) await command(() => finder.refresh("near"));
+  expect(await recorder.findLull()).toBeDefined();
+  await command(() => (w.sh(`SECRET=k3j4h5g6f7d8s9a0q1w2; ${change}`), finder.refresh("near")));
+  expect(secrets.add.mock.calls.flat(2)).toContainEqual(expect.objectContaining({ value: "k3j4h5g6f7d8s9a0q1w2" }));
 });
 
 test("a session that only looks ahead leaves no snapshot", async () => {

@@ -4,7 +4,7 @@ import { basename, join, relative } from "node:path";
 import type { Secret, Secrets } from "../../core/secrets.ts";
 import { Absences } from "../absences.ts";
 import { readSource } from "../files.ts";
-import { attempt, statOf } from "../paths.ts";
+import { attempt, type Lull, statOf } from "../paths.ts";
 import {
   kindOfFile,
   looksRandom,
@@ -34,11 +34,14 @@ export interface SecretPlaces {
   /** Settings files elsewhere, which need not exist. */
   files: readonly string[];
   variables: NodeJS.ProcessEnv;
+  findLull?(): Promise<Lull | undefined>;
 }
 
 interface Listing {
   stamp: string;
   folders: string[];
+  /** The one in which it was last found to be right. */
+  lull?: Lull;
 }
 
 const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
@@ -85,10 +88,11 @@ export class SecretFinder {
   }
 
   async #search(reach: keyof typeof MOST_FOLDERS): Promise<void> {
+    const lull = reach === "near" ? await this.#places.findLull?.() : undefined;
     const isFirst = this.#listings.size === 0;
     const queue = [...this.#places.folders];
     for (let at = 0; at < Math.min(queue.length, MOST_FOLDERS[reach]); at++)
-      for (const folder of this.#list(queue[at] as string)) queue.push(folder);
+      for (const folder of this.#list(queue[at] as string, lull).folders) queue.push(folder);
     const inFiles = await this.#read([...this.#files.keys()]);
     const variables = isFirst ? Object.entries(this.#places.variables) : [];
     this.#add([...variables.flatMap(([name, value = ""]) => secretsInVariable(name, value)), ...inFiles]);
@@ -126,11 +130,12 @@ export class SecretFinder {
     if (kind && kind !== "template") this.#add(secretsInFile(path, text));
   }
 
-  #list(folder: string): string[] {
+  #list(folder: string, lull?: Lull): Listing {
+    const known = this.#listings.get(folder);
+    if (lull && known?.lull === lull && lull.covers(folder)) return known;
     const stats = statOf(folder);
     const stamp = stats ? stampOf(stats) : "";
-    const known = this.#listings.get(folder);
-    if (known?.stamp === stamp) return known.folders;
+    if (known?.stamp === stamp) return Object.assign(known, lull && { lull });
     const isData = !this.#places.folders.includes(folder) && (stats?.size ?? 0) > MOST_FOLDER_BYTES;
     const folders: string[] = [];
     const prefix = folder === "/" ? folder : `${folder}/`;
@@ -145,8 +150,9 @@ export class SecretFinder {
       } else if (mayBeConfig(name) && (USUAL_CONFIG.test(name) || folder.endsWith("/config")))
         this.#usualConfigs.push(join(folder, name));
     }
-    this.#listings.set(folder, { stamp, folders });
-    return folders;
+    const listing = { stamp, folders, lull };
+    this.#listings.set(folder, listing);
+    return listing;
   }
 
   async #read(paths: readonly string[]): Promise<Secret[]> {
