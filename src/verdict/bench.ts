@@ -69,9 +69,9 @@ export class Bench {
     const meter = route.runners.length > 0 ? await this.#startMeter({ route, files }) : undefined;
     if (!meter) return this.run(command, AS_IT_IS);
     const probed = await this.#execute(await this.#forkWith(meter.tree), command, meter.prelude);
-    // The project's tests get their time only once.
-    if (probed.cutOff && command === this.suite) return probed;
-    const coverage = probed.cutOff ? undefined : await meter.read().catch(() => undefined);
+    const coverage = await meter.read().catch(() => undefined);
+    // The project's tests get their time again only if a probe has run, and so may be why they were slow.
+    if (probed.cutOff && command === this.suite && !coverage?.some(({ run }) => run.length > 0)) return probed;
     const isAsKnown = known?.passed === probed.passed && endAlike(probed, known);
     if ((probed.passed && !meter.skipsLinters) || isAsKnown) return { ...probed, coverage };
     const plain = await this.run(command, AS_IT_IS);

@@ -1,4 +1,5 @@
 // Says what happened to the tests in a file.
+import { diffArrays } from "diff";
 import { closest } from "fastest-levenshtein";
 import { count, oneLine } from "../base/text.ts";
 import type { Flag } from "../core/verdict.ts";
@@ -6,6 +7,7 @@ import { markerTest } from "../toolchains/index.ts";
 import type { Markers } from "../toolchains/toolchain.ts";
 
 const MOST_COMPARED = 200;
+const MOST_DIFF_MS = 200;
 const LONGEST_SHOWN = 160;
 const COMMENT = /^(\/\/(?![/!]|go:)|#(?![[!])|\/?\*)/;
 
@@ -39,24 +41,30 @@ export function findLostLines(path: string, before: string, after: string): stri
     .join("\n");
 }
 
-/** The first line that an edit took away, an assertion if there is one, and the likest that it brought. */
+/** The lines that stand where this one stood. */
+function findReplacement(line: string, before: string, after: string): string[] {
+  const parts = diffArrays(linesOf(before), linesOf(after), { timeout: MOST_DIFF_MS }) ?? [];
+  const at = parts.findIndex(({ removed, value }) => removed && value.includes(line));
+  const next = at < 0 ? undefined : parts[at + 1];
+  return next?.added ? next.value : [];
+}
+
+/** The first line that an edit took away, an assertion if there is one, and the likest of those in its place. */
 export function describeLoss(path: string, before: string, after: string): { was?: string; now?: string } {
-  const pick = (lines: string): string[] => {
-    const all = lines ? lines.split("\n") : [];
-    const assertions = all.filter(markerTest(path, "assertion"));
-    return assertions.length > 0 ? assertions : all;
-  };
-  const [was] = tokensOf(before) === tokensOf(after) ? [] : pick(findLostLines(path, before, after));
+  const isAssertion = markerTest(path, "assertion");
+  const listLost = (one: string, other: string): string[] =>
+    findLostLines(path, one, other)
+      .split("\n")
+      .filter((line) => /[\p{L}\d]/u.test(line));
+  const lost = tokensOf(before) === tokensOf(after) ? [] : listLost(before, after);
+  const was = lost.find(isAssertion) ?? lost[0];
   if (was === undefined) return {};
-  const gained = pick(findLostLines(path, after, before)).slice(0, MOST_COMPARED);
-  const now =
-    gained.length > 0
-      ? closest(
-          oneLine(was, LONGEST_SHOWN),
-          gained.map((line) => oneLine(line, LONGEST_SHOWN)),
-        )
-      : undefined;
-  return { was: oneLine(was, LONGEST_SHOWN), now };
+  const gained = new Set(listLost(after, before));
+  const inPlace = findReplacement(was, before, after).filter((line) => gained.has(line));
+  const alike = inPlace.filter((line) => isAssertion(line) === isAssertion(was));
+  const shorten = (line: string): string => oneLine(line, LONGEST_SHOWN);
+  const choices = (alike.length > 0 ? alike : inPlace).slice(0, MOST_COMPARED).map(shorten);
+  return { was: shorten(was), now: choices.length > 0 ? closest(shorten(was), choices) : undefined };
 }
 
 /** What a formatter leaves alone: all but spacing, the kind of quotes, semicolons and trailing commas. */

@@ -66,6 +66,8 @@ export interface Evidence {
   oldTests?: TestRun;
   /** The check with the new tests and the earlier source. */
   oldSource?: TestRun;
+  /** It failed there once, and not when it was run again. */
+  failedByChance?: boolean;
   /** Why a run that is needed could not be made. */
   obstacle?: string;
   needsOldTests?: boolean;

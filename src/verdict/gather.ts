@@ -5,10 +5,18 @@ import { findPlaces } from "../toolchains/read-tests.ts";
 import { builds, type Follow, narrowCommand } from "../toolchains/test-commands.ts";
 import { isCode, isCollected, isFixture } from "../toolchains/test-paths.ts";
 import { isWithin, shownPath } from "../workspace/paths.ts";
-import { AS_IT_IS, type Bench, type MeasuredRun } from "./bench.ts";
+import { AS_IT_IS, type Bench, type MeasuredRun, type Tree } from "./bench.ts";
 import { isFresh, isInert } from "./choose-check.ts";
 import { countTests } from "./describe-edit.ts";
-import { type Evidence, failsBeyond, type MadeRun, nameFailures, type TestRun, type Trial } from "./evidence.ts";
+import {
+  type Evidence,
+  failsBeyond,
+  findNewFailures,
+  type MadeRun,
+  nameFailures,
+  type TestRun,
+  type Trial,
+} from "./evidence.ts";
 import { hasGaps, type MeasuredFile } from "./measure.ts";
 import { onlyGainsTests, type SortedChanges, type TestChange } from "./sort-changes.ts";
 import { findIgnoredNeeds, findUnusedFunctions, mayUse } from "./suspicions.ts";
@@ -51,25 +59,33 @@ const findMade = (
     (run) => run.command === command && !run.cutOff && run.changedBefore.every(was) && run.changedAfter.every(since),
   );
 
-/** Whether the tests that fail run any changed code: as measured, or else by what their files name. */
-async function reachesChange(now: TestRun, gathering: Gathering): Promise<boolean> {
-  const { root, changes, follow, testFiles } = gathering;
-  const failures = now.tests?.failures ?? [];
-  const places = failures.length > 0 ? failures.flatMap((failure) => failure.places) : findPlaces(now.printed, root);
+/** Where a run failed, the files that those places may be in, and the command for its failing tests alone. */
+function locateFailures(run: TestRun, command: string, { root, follow, testFiles }: Gathering) {
+  const failures = run.tests?.failures ?? [];
+  const places = failures.length > 0 ? failures.flatMap((failure) => failure.places) : findPlaces(run.printed, root);
   const paths = places.flatMap(({ path }) => [
     resolve(root, path),
     ...testFiles.filter((file) => file.endsWith(`/${path}`)),
   ]);
+  const names = nameFailures(run);
+  const files = testFiles.filter((file) => paths.includes(file));
+  return { places, paths, narrowed: names ? narrowCommand(command, { files, names }, follow) : run.command };
+}
+
+const onlyFailsToLoad = ({ tests }: TestRun): boolean =>
+  Boolean(tests?.failures.length && tests.failures.every(({ unloaded }) => unloaded));
+
+/** Whether the tests that fail run any changed code: as measured, or else by what their files name. */
+async function reachesChange(now: TestRun, gathering: Gathering): Promise<boolean> {
+  const { changes } = gathering;
+  const { places, paths, narrowed } = locateFailures(now, now.command, gathering);
   const isOnChangedLine = places.some(({ path, line }) =>
     changes.sources.some((source) => source.path.endsWith(`/${path}`) && source.added.includes(line)),
   );
   if (isOnChangedLine) return true;
-  if (failures.length > 0 && failures.every(({ unloaded }) => unloaded)) return false;
-  const names = nameFailures(now);
-  const files = testFiles.filter((file) => paths.includes(file));
-  const narrowed = names ? narrowCommand(now.command, { files, names }, follow) : now.command;
+  if (onlyFailsToLoad(now)) return false;
   const run = narrowed ? await measure(narrowed, gathering, now).catch(() => undefined) : undefined;
-  const isSame = run?.coverage?.length && !run.passed && nameFailures(run)?.length === names?.length;
+  const isSame = run?.coverage?.length && !run.passed && nameFailures(run)?.length === nameFailures(now)?.length;
   const coverage = (isSame && run.coverage) || [];
   if (coverage.some((file) => file.run.length > 0)) return true;
   const unknown = changes.sources.filter(({ path }) => !coverage.some((file) => file.path === path && hasGaps(file)));
@@ -148,13 +164,16 @@ async function control(
   return undefined;
 }
 
-async function runOldSource(now: TestRun, narrowed: string | undefined, gathering: Gathering): Promise<TestRun> {
-  const { root, changes, bench, follow } = gathering;
-  // New tests may need the new dependencies.
-  const tree = makeTree(
+/** New tests may need the new dependencies, so those stay. */
+const makeOldSource = ({ root, changes }: Gathering): Tree =>
+  makeTree(
     changes.sources.filter(({ isDependency }) => !isDependency || changes.tests.length === 0),
     root,
   );
+
+async function runOldSource(now: TestRun, narrowed: string | undefined, gathering: Gathering): Promise<TestRun> {
+  const { bench, follow } = gathering;
+  const tree = makeOldSource(gathering);
   if (tree.size === 0) return now;
   const part = narrowed ? await bench().run(narrowed, tree) : undefined;
   const isTelling = part?.tests?.failures.some(({ unloaded, places }) => !unloaded || places.length > 0);
@@ -162,6 +181,22 @@ async function runOldSource(now: TestRun, narrowed: string | undefined, gatherin
   const run = part?.cutOff ? part : await bench().run(now.command, tree);
   const hangs = run.cutOff && run.ms > HANGS_AT * now.ms && !builds(follow(now.command));
   return hangs ? { ...run, cutOff: undefined } : run;
+}
+
+/** A failure without the change is what earns `verified`, so it must come twice. A hang is not waited for again. */
+async function failedByChance(first: TestRun, now: TestRun, gathering: Gathering): Promise<boolean> {
+  if (!failsBeyond(first, now) || first.exitCode === null || onlyFailsToLoad(first)) return false;
+  const tree = makeOldSource(gathering);
+  if (tree.size === 0) return false;
+  const failures = findNewFailures(first, now);
+  // A test may fail only among the others, so the whole has the last word.
+  for (const command of new Set([locateFailures(first, now.command, gathering).narrowed ?? [], first.command].flat())) {
+    const again = await gathering.bench().run(command, tree);
+    const goneNow = findNewFailures(first, again).filter((failure) => failures.includes(failure));
+    const isNamed = failures.length > 0 && nameFailures(again) !== undefined;
+    if (isNamed ? goneNow.length < failures.length : !again.passed && command === first.command) return false;
+  }
+  return true;
 }
 
 async function runOldTests(now: TestRun, mayNarrow: boolean, gathering: Gathering): Promise<TestRun> {
@@ -240,6 +275,8 @@ export async function compareTrees(now: MeasuredRun, evidence: Evidence, gatheri
     );
     if (made.some((run) => run === now)) narrowed = await control(now, narrowed, evidence, gathering);
     evidence.oldSource ??= await runOldSource(now, narrowed, gathering);
+    evidence.failedByChance = await failedByChance(evidence.oldSource, now, gathering);
+    if (evidence.failedByChance) evidence.oldSource = now;
   }
   // Tests that were only added can't have turned the others off, if the runner is seen to report a failure among them.
   const areLive = Boolean(now.tests && evidence.oldSource?.tests?.failures.length);

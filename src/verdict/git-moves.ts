@@ -1,4 +1,4 @@
-// What a turn did to HEAD. The files that a switch of branch brought are not the turn's work.
+// What a turn did to HEAD. The files that a switch of branch or a pull brought are not the turn's work.
 import { join } from "node:path";
 import type { GitMoves } from "../core/entries.ts";
 import type { PathState } from "../fork/path-state.ts";
@@ -9,14 +9,55 @@ import type { TreeChange } from "./evidence.ts";
 
 export interface HeadMove {
   told: GitMoves;
-  /** Where the turn switched to another commit: the one that it left, and the one that its own work starts from. */
+  /** Where the turn switched to another commit, or pulled one: the one that it left, and the one that its own work starts from. */
   switched?: { from: string; to: string };
 }
 
 const MOST_COMMITS = 20;
+const MOST_MOVES = 1000;
 
 const nameHead = (refs: Refs): string =>
   branchIn(refs) === "HEAD" ? `commit ${refs.HEAD?.slice(0, 10)}` : branchIn(refs).replace(/^refs\/heads\//, "");
+
+/** What git's reflog calls the making of a commit, unlike the merge that a pull makes by itself. */
+const MAKES = /^(commit|cherry-pick|revert|am)\b|\((pick|continue|reword|edit|squash|fixup)\)$/;
+
+interface OwnCommits {
+  /** Newest first. */
+  titles: string[];
+  /** The commit that they stand on, or `head` if there are none. */
+  start?: string;
+  /** Commits from a remote lie between that and the known ones. */
+  hasPulled: boolean;
+}
+
+/** The commits that lead to `head` from the `known` ones, less the earliest where those came from a remote. */
+export async function findOwnCommits(place: GitPlace, head: string, known: string[]): Promise<OwnCommits | undefined> {
+  const list = async (format: string, ...args: string[]): Promise<string[][] | undefined> =>
+    (await readGit(place, ["log", "--ignore-missing", `--format=${format}`, ...args, "--"]))
+      ?.split("\n")
+      .filter(Boolean)
+      .map((line) => line.split("\0"));
+  const range = ["--first-parent", head, "--not", ...new Set(known)];
+  const commits = await list("%H%x00%P%x00%h %s", ...range);
+  if (!commits?.length) return commits && { titles: [], start: head, hasPulled: false };
+  const [local, moves = []] = await Promise.all([
+    list("%H", ...range, "--remotes", "FETCH_HEAD"),
+    list("%H%x00%gs", "--walk-reflogs", `--max-count=${MOST_MOVES}`, "HEAD"),
+  ]);
+  const reachedBy = (action: RegExp): Set<string | undefined> =>
+    new Set(moves.filter(([, subject = ""]) => action.test(subject.split(": ")[0] ?? "")).map(([id]) => id));
+  const [made, pulled, unpushed] = [reachedBy(MAKES), reachedBy(/^pull\b/), new Set(local?.flat())];
+  // A commit that was pushed is on the remote too. With no reflog, it can't be told from one that came from there.
+  const isOwn = ([id = ""]: string[]): boolean =>
+    !local || moves.length === 0 || made.has(id) || (unpushed.has(id) && !pulled.has(id));
+  const own = commits.slice(0, commits.findLastIndex(isOwn) + 1);
+  return {
+    titles: own.map(([, , title = ""]) => title),
+    start: own.length > 0 ? own.at(-1)?.[1]?.split(" ")[0] : head,
+    hasPulled: own.length < commits.length,
+  };
+}
 
 /** Undefined if HEAD is where it was. */
 export async function readHeadMove(
@@ -29,17 +70,15 @@ export async function readHeadMove(
   const known = Object.entries(before.refs).flatMap(([name, id]) =>
     /^(HEAD$|refs\/)/.test(name) && /^[\da-f]+$/.test(id) ? id : [],
   );
-  const args = ["log", "--first-parent", "--ignore-missing", "--format=%P%x00%h %s", head ?? "", "--not"];
-  const listed = head ? await readGit(place, [...args, ...new Set(known), "--"]) : undefined;
-  const commits = (listed?.split("\n").filter(Boolean) ?? []).map((line) => line.split("\0"));
-  const to = commits.length > 0 ? commits.at(-1)?.[0]?.split(" ")[0] : head;
+  const own = head ? await findOwnCommits(place, head, known) : undefined;
+  const to = !isSameBranch || own?.hasPulled ? own?.start : undefined;
   return {
     told: {
       branch: nameHead(after.refs),
       switched_from: isSameBranch ? undefined : nameHead(before.refs),
-      commits: commits.slice(0, MOST_COMMITS).map(([, title = ""]) => title),
+      commits: own?.titles.slice(0, MOST_COMMITS) ?? [],
     },
-    switched: !isSameBranch && listed !== undefined && from && to && from !== to ? { from, to } : undefined,
+    switched: from && to && from !== to ? { from, to } : undefined,
   };
 }
 

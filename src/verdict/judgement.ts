@@ -86,13 +86,13 @@ function findDoubts({ suspicions, coverage = [], oldTests, oldSource, lints }: E
 
 function judgeChangedTests({ changed, oldTests, oldSource, obstacle, newTestFiles }: Evidence, now: TestRun): Finding {
   if (!oldTests || oldTests.cutOff) {
-    const doubt = `Kerf could not try the tests as the turn found them: ${obstacle ?? "they did not end in time"}`;
+    const doubt = `Kerf could not try the earlier tests: ${obstacle ?? "they did not end in time"}`;
     return { verdict: "tests_changed", summary: `${quoted(now)} passes, but ${doubt}`, doubt, flags: newTestFiles };
   }
   const isNoticed = oldSource !== undefined && failsBeyond(oldSource, now);
   const isKnown = !changed.source || (oldSource !== undefined && !oldSource.cutOff);
   const weakened = isKnown && !isNoticed && !changed.removesWhatTestsUsed;
-  const doubt = "it fails with the tests as the turn found them";
+  const doubt = "it fails with the earlier tests";
   const more = isNoticed
     ? ". The new tests fail without the change to the source"
     : weakened
@@ -162,6 +162,8 @@ export function judgeEvidence(evidence: Evidence): Ruling {
   const flaky = [check, suite].flatMap((trial): Flag[] =>
     trial?.wasFlaky ? [{ kind: "flaky", detail: `${quoted(trial.now)} failed once, and then passed` }] : [],
   );
+  if (evidence.failedByChance)
+    flaky.push({ kind: "flaky", detail: "A test failed once without the change, and then passed without it" });
   const found = [...(finding.flags ?? []), ...flaky];
   const now = check?.now;
   return {

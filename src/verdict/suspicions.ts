@@ -171,8 +171,25 @@ export async function findUnusedFunctions(root: string, sources: SourceChange[],
   return flags;
 }
 
-/** Whether the lines that the tests have lost name a definition or a file that the source no longer has. */
+/** Whether the tests have stopped importing a package that a manifest has stopped naming, as when a module is renamed. */
+function dropsImportedPackage({ sources, tests }: Omit<SortedChanges, "originals">): boolean {
+  const listNames = (text = ""): string[] => text.match(/[\w@][\w@./-]*/g) ?? [];
+  const dropped = sources
+    .filter(({ isDependency }) => isDependency)
+    .flatMap(({ old, now }) => {
+      const kept = new Set(listNames(now));
+      return listNames(old).filter((name) => !kept.has(name));
+    });
+  return tests.some(({ path, old = "", now }) => {
+    const [isImport, kept] = [markerTest(path, "import"), new Set(listNames(now))];
+    const imported = old.split("\n").flatMap((line) => (isImport(line.trim()) ? listNames(line) : []));
+    return imported.some((name) => !kept.has(name) && dropped.some((each) => `${name}/`.startsWith(`${each}/`)));
+  });
+}
+
+/** Whether the lines that the tests have lost name a definition, a file or a package that the source no longer has. */
 export async function removesWhatTestsUsed({ sources, tests }: SortedChanges, signal: AbortSignal): Promise<boolean> {
+  if (dropsImportedPackage({ sources, tests })) return true;
   const kept = listWords(tests.map(({ now = "" }) => now).join("\n"));
   const lost = [...listWords(tests.map(({ old = "" }) => old).join("\n"))].filter((word) => !kept.has(word));
   for (const { path, old, now, earlier } of sources) {

@@ -7,6 +7,7 @@ import { parseRecord } from "../base/parse-record.ts";
 import type { Configuration } from "../config/bounds.ts";
 import type { Receipt } from "../core/entries.ts";
 import { verdictRows } from "../report/receipt.ts";
+import { findOwnCommits } from "../verdict/git-moves.ts";
 import { readBranch, findRepository, readGit } from "../workspace/git.ts";
 import { namesIn, smallText, statOf } from "../workspace/paths.ts";
 import { Checkout } from "./checkout.ts";
@@ -65,11 +66,12 @@ export async function answerHook(request: HookRequest): Promise<StopHookAnswer |
   const notePath = findNote(configuration, session);
   const branch = readBranch(repository);
   const note = (event === "Stop" && parseRecord(smallText(notePath) ?? "")) || {};
-  const start = note.branch === branch && typeof note.head === "string" ? note.head : undefined;
-  const checkout = await Checkout.open(configuration, request.base ?? start, signal);
+  const place = { cwd: repository.top, env: configuration.env.variables, writable: [repository.top], signal };
+  const atPrompt = note.branch === branch && typeof note.head === "string" ? note.head : undefined;
+  const own = atPrompt ? await findOwnCommits(place, "HEAD", [atPrompt]) : undefined;
+  const checkout = await Checkout.open(configuration, request.base ?? (own?.hasPulled ? own.start : atPrompt), signal);
   try {
     if (event === "UserPromptSubmit") {
-      const place = { cwd: repository.top, env: configuration.env.variables, writable: [repository.top], signal };
       const head = (await readGit(place, ["rev-parse", "--verify", "HEAD"]))?.trim();
       writeFileSync(notePath, JSON.stringify({ branch, head, fingerprint: checkout.fingerprint }));
       return undefined;

@@ -2,18 +2,14 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { dirname, relative } from "node:path";
-import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Shell } from "../../src/shell/shell.ts";
-import { SANDBOX_NEEDS } from "../../src/toolchains/index.ts";
 import { followCommand } from "../../src/toolchains/route.ts";
 import { AS_IT_IS, Bench } from "../../src/verdict/bench.ts";
 import { offload } from "../../src/workspace/offload.ts";
-import { Secrets } from "../../src/core/secrets.ts";
 import { bash } from "../support/server.mjs";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
+import { MODULES, openSite } from "./support.mjs";
 
-const MODULES = fs.realpathSync(fileURLToPath(new URL("../../node_modules", import.meta.url)));
 const { signal } = new AbortController();
 const access = hasSandbox() ? { write: true, network: false } : undefined;
 
@@ -21,21 +17,12 @@ const numberLines = (text) => text.split("\n").map((_line, at) => at + 1);
 /** The samples mark each line of code that their tests leave out. */
 const findIdle = (text) => numberLines(text).filter((line) => /(\/\/|#) idle/.test(text.split("\n")[line - 1]));
 
-function project(files, env = {}) {
+function project(files, env = {}, terms = {}) {
   const w = workspace(files);
   w.commit();
-  const paths = { root: w.root, folders: [w.root], home: w.home, hidden: [w.kerfHome], readable: [MODULES] };
-  const variables = { ...w.env, PATH: `${w.env.PATH}:${MODULES}/.bin`, ...env };
-  const shell = new Shell(
-    { ...paths, needs: SANDBOX_NEEDS, denied: async () => ({ read: [], write: [] }) },
-    variables,
-    () => {},
-  );
-  const finder = { refresh() {}, follow() {}, noticeDiffs() {} };
-  const scope = { root: w.root, home: w.home, caps: { characters: 10_000 }, secrets: new Secrets(), finder };
-  const site = { scope, shell, kerfHome: w.kerfHome, outputFolder: w.home };
-  const bench = new Bench(site, { access, seconds: 120 }, signal);
-  onTestFinished(() => bench.close().then(() => shell.close()));
+  const site = openSite(w, env);
+  const bench = new Bench(site, { access, seconds: 120, ...terms }, signal);
+  onTestFinished(() => bench.close());
 
   /** `asked` maps each file to its lines, or to `true` for all. */
   async function measure(command, asked) {
@@ -215,6 +202,13 @@ describe("the probes never decide a run", () => {
     const { passed, files } = await w.measure("node --test", { "half.js": true });
     expect({ passed, files }).toEqual({ passed: true, files: {} });
     expect(await w.bench.run("cat half.js", AS_IT_IS)).toMatchObject({ printed: HALF.trim() });
+  });
+
+  test("the project's tests get their time again, plainly, if they time out with them", async () => {
+    const slowed = `if (require("../half.js").used.toString().length > 30) setTimeout(() => {}, 60_000);\n`;
+    const w = project({ "half.js": HALF, "test/half.test.js": USES_HALF + slowed }, {}, { suiteSeconds: 8 });
+    w.bench.suite = "node --test";
+    expect(await w.measure("node --test", { "half.js": true })).toMatchObject({ passed: true, files: {} });
   });
 
   test("a step after the tests that minds them costs no measurement", async () => {

@@ -100,6 +100,13 @@ describe.runIf(hasSandbox())("with no check named", () => {
     expect(fixed).toMatchObject({ verdict: "verified", code: 0 });
   });
 
+  test("a test that fails by chance without the change does not verify it", async () => {
+    const failsOnce = 'assert.ok(fs.existsSync("build") || (fs.mkdirSync("build"), false));';
+    const flaky = { "test/flaky.test.js": `const fs = require("fs");\n${testOf(failsOnce)}` };
+    const script = [bash(RUN), put({ "price.js": source("return 10 * items;") }), bash(RUN)];
+    expect(await turn(project(flaky), script)).toMatchObject({ verdict: "unproven", kinds: ["flaky"] });
+  });
+
   test.each([
     ["skipped", { "price.js": FIXED, "test/more.test.js": expects(6, 1, "test.skip") }],
     ["not_collected", { "price.js": FIXED, "__tests__/more.js": expects(6, 1) }],
@@ -126,6 +133,40 @@ describe.runIf(hasSandbox())("with no check named", () => {
     expect(switched).toMatchObject({ verdict: "unchecked", flags: [], git: { branch: "main", switched_from: "dear" } });
     const fixed = await turn(onBranch(), [bash("git switch -q main"), put({ "price.js": FIXED, ...BULK }), bash(RUN)]);
     expect(fixed).toMatchObject({ verdict: "verified", flags: [] });
+  });
+
+  describe("what a pull brings is not the turn's work", () => {
+    function behindRemote() {
+      const w = project({ ".gitignore": "remote.git\n" });
+      w.commit();
+      w.write("price.js", BROKEN);
+      w.write("test/one.test.js", expects(1, 11));
+      w.sh("git config user.name a && git config user.email a@b.c && git checkout -q --detach");
+      // It is made elsewhere, so this checkout's reflog does not have it.
+      w.sh("git add -A && git branch dear $(git commit-tree -p HEAD -m dear $(git write-tree))");
+      w.sh("git clone -q --bare . remote.git && git remote add origin ./remote.git");
+      w.sh("git switch -qf main && git branch -qD dear");
+      return w;
+    }
+
+    test.each(["--ff-only", "--rebase", "--no-rebase"])("with %s", async (how) => {
+      const w = behindRemote();
+      if (how !== "--ff-only") w.sh("echo > notes.md && git add notes.md && git commit -qm notes");
+      const pulled = await turn(w, [bash(`git pull -q ${how} origin dear`)]);
+      expect(w.text("price.js")).toBe(BROKEN);
+      expect(pulled).toMatchObject({ verdict: "unchecked", flags: [] });
+    });
+
+    test("and a commit after it is, even one that is on the remote by then", async () => {
+      const cheaper = { "price.js": source("return items > 4 ? items * 9 : items * 11;"), ...BULK };
+      const publish = "git add -A && git commit -qm bulk && git update-ref refs/remotes/origin/main HEAD";
+      const fixed = await turn(behindRemote(), [bash("git pull -q origin dear"), put(cheaper), bash(publish)]);
+      expect(fixed).toMatchObject({
+        verdict: "verified",
+        flags: [],
+        git: { commits: [expect.stringMatching(/bulk$/)] },
+      });
+    });
   });
 
   test("the project's tests are not started once they have been too slow", async () => {

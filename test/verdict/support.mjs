@@ -1,3 +1,9 @@
+import fs from "node:fs";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+import { Secrets } from "../../src/core/secrets.ts";
+import { Shell } from "../../src/shell/shell.ts";
+import { SANDBOX_NEEDS } from "../../src/toolchains/index.ts";
 import { workspace } from "../support/workspace.mjs";
 
 export const CLAIM = "Fixed. All tests pass.";
@@ -19,3 +25,20 @@ export const judgementOf = ({ result: { receipt } }) => ({
   verdict: receipt.verdict,
   flags: Object.fromEntries(receipt.flags.map(({ path, kind, detail }) => [path ?? kind, detail])),
 });
+
+export const MODULES = fs.realpathSync(fileURLToPath(new URL("../../node_modules", import.meta.url)));
+
+/** Where a proof of this workspace runs, with no session. */
+export function openSite(w, env = {}) {
+  const paths = { root: w.root, folders: [w.root], home: w.home, hidden: [w.kerfHome], readable: [MODULES] };
+  const variables = { ...w.env, PATH: `${w.env.PATH}:${MODULES}/.bin`, ...env };
+  const shell = new Shell(
+    { ...paths, needs: SANDBOX_NEEDS, denied: async () => ({ read: [], write: [] }) },
+    variables,
+    () => {},
+  );
+  const finder = { refresh() {}, follow() {}, noticeDiffs() {} };
+  const scope = { root: w.root, home: w.home, caps: { characters: 10_000 }, secrets: new Secrets(), finder };
+  onTestFinished(() => shell.close());
+  return { scope, shell, kerfHome: w.kerfHome, outputFolder: w.home };
+}

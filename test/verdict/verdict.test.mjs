@@ -115,13 +115,13 @@ describe.each(places)("%s", (_place, flags) => {
   });
 });
 
-test("source that the check names is source, and a fork tries the check once on each side of it", async () => {
+test("source that the check names is source, and a fork tries the check once with it and twice without", async () => {
   const w = workspace({ "app.js": "process.exit(1)\n" });
   const fixed = await run(w, ["echo > app.js"], `echo ran >> ${w.top}/runs; node app.js`);
   expect({ ...judgementOf(fixed), runs: w.text("../runs") }).toEqual({
     verdict: "verified",
     flags: {},
-    runs: "ran\nran\nran\n",
+    runs: "ran\n".repeat(4),
   });
 });
 

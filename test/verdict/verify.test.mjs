@@ -79,6 +79,21 @@ describe.runIf(hasSandbox())("kerf verify", () => {
     expect(await verify(w, [...CHECK, "--allow-test-changes"])).toMatchObject({ code: 0 });
   });
 
+  test("does not take the renaming of a package for a weakened test", async () => {
+    const manifest = (name, more) => JSON.stringify({ name, exports: "./sum.js", ...more });
+    const importing = (name, expected) =>
+      `const sum = require("${name}");\nrequire("assert").equal(sum(1, 0), ${expected});\n`;
+    const w = project({ "package.json": manifest("sums"), "test/zero.test.js": importing("sums", 1) });
+    w.write("package.json", manifest("@maths/sums"));
+    w.write("test/zero.test.js", importing("@maths/sums", 1));
+    expect(await verify(w)).toMatchObject({ code: 0, verdict: "tests_changed" });
+
+    const failing = project({ "package.json": manifest("sums"), "test/zero.test.js": importing("sums", 2) });
+    failing.write("package.json", manifest("sums", { version: "2.0.0" }));
+    failing.write("test/zero.test.js", importing("sums", 1));
+    expect(await verify(failing)).toMatchObject({ code: 3, weakened: true });
+  });
+
   test("puts files back with the line ends that the checkout gives them", async () => {
     const w = project({
       ".gitattributes": "sum.js text eol=crlf\n",
@@ -175,6 +190,14 @@ describe.runIf(hasSandbox())("as a hook of Claude Code", () => {
     });
     fix(w);
     expect(await hook(w, "Stop")).toEqual({ systemMessage: expect.stringContaining("VERIFIED") });
+  });
+
+  test("it says nothing of what the turn pulled", async () => {
+    const w = project();
+    await hook(w, "UserPromptSubmit");
+    w.sh("git clone -q . ../other && cd ../other && echo broken > sum.js");
+    w.sh("git -C ../other -c user.name=a -c user.email=a@b.c commit -qam broken && git pull -q ../other main");
+    expect(await hook(w, "Stop")).toBeUndefined();
   });
 
   test("it says nothing of a turn that changed nothing, or outside a repository", async () => {
