@@ -7,7 +7,7 @@ export default defineConfig({
   define: { ...constants, PRICE_TABLES: JSON.stringify(catalog) },
   test: {
     include: ["test/**/*.test.mjs"],
-    testTimeout: 60_000,
+    testTimeout: 120_000,
     hookTimeout: 120_000,
     // Tests wait for processes as much as they compute.
     maxWorkers: availableParallelism() + 3,

@@ -72,9 +72,9 @@ test("an attempt that a limit cuts short is kept if its work passes", async () =
 
 test("a failed attempt's job is stopped, and its reads don't count in the next", async () => {
   const w = project();
-  const job = bash("while :; do echo x > beat.txt; sleep 0.02; done", { run_in_background: true });
+  const job = bash("while :; do touch beat.txt; sleep 0.02; done", { run_in_background: true });
   const unread = [edit("sum.js", "a - b", "a + b"), ...change("a + b")];
-  const run = await w.run(perAttempt([job, read("sum.js")], unread), { flags: flags(2) });
+  const run = await w.run(perAttempt([bash("touch beat.txt"), job, read("sum.js")], unread), { flags: flags(2) });
   expect(run.results[0]).toContain("you have not read it");
   expect(run.result.receipt.files_changed).toEqual(["sum.js"]);
   expect(w.exists("beat.txt")).toBe(false);
