@@ -17,7 +17,7 @@ interface Scored extends Passage {
 const MOST = { terms: 16, holders: 5000, files: 20, best: 3, followed: 3, characters: 3200 };
 const WINDOW = { lines: 16, before: 3, wholeFileCharacters: 1000 };
 /** A passage with less than this share of the best one's score only costs time. */
-const LEAST_SHARE = 0.6;
+const LEAST_SHARE = 0.5;
 /** What a word adds by being in the path, by being on one line with others, and by being said again. */
 const BONUS = { path: 0.5, together: 0.5, repeat: 0.15 };
 const SIDELINE = { paths: /(^|\/)(change(s|log)|history|news)\b|lock\b|\.(svg|jsonl|map)$/i, share: 0.6 };

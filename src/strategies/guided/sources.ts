@@ -2,7 +2,7 @@
 import { basename, dirname, extname, join, posix } from "node:path";
 import type { Scope } from "../../tools/scope.ts";
 import { markerTest } from "../../toolchains/index.ts";
-import { isTestUnder } from "../../toolchains/test-paths.ts";
+import { isInPackage, isTestUnder } from "../../toolchains/test-paths.ts";
 import { readSource } from "../../workspace/files.ts";
 import { shownPath } from "../../workspace/paths.ts";
 import { listFiles, ripgrep } from "../../workspace/search.ts";
@@ -71,7 +71,7 @@ export class Sources {
   /** Call it once files may have come or gone. */
   async relist(): Promise<void> {
     const scope = this.#scope;
-    const listable = (found: string[]): string[] => found.filter((path) => scope.mayList(path));
+    const listable = (found: string[]): string[] => found.filter(this.#isOwn);
     const { paths } = await listFiles(scope.root, listable, MOST_FILES, { signal: this.#signal });
     this.paths = paths.map((path) => shownPath(scope.root, path)).sort();
     this.forget();
@@ -96,7 +96,8 @@ export class Sources {
   }
 
   async openAll(paths: Iterable<string>): Promise<SourceFile[]> {
-    const opened = await Promise.all([...new Set(paths)].map((path) => this.open(path)));
+    const opened: (SourceFile | undefined)[] = [];
+    for (const path of new Set(paths)) opened.push(await this.open(path));
     return opened.filter((source) => source !== undefined);
   }
 
@@ -144,7 +145,7 @@ export class Sources {
 
   async defining(name: string): Promise<string[]> {
     const { root } = this.#scope;
-    const where = { folder: root, mayList: (path: string) => this.#scope.mayList(path), signal: this.#signal };
+    const where = { folder: root, mayList: this.#isOwn, signal: this.#signal };
     return (await findDefinitions(name, where)).found.map(({ path }) => shownPath(root, path));
   }
 
@@ -155,9 +156,13 @@ export class Sources {
     const all = [...form, `--max-filesize=${MOST_SOURCE_BYTES}`, ...args, "--", root];
     await ripgrep({ args: all, cwd: root, signal: this.#signal }, "\n", (record) => {
       const [, path, line, text = ""] = /^([^\0]+)\0(\d+):(.*)$/s.exec(record) ?? [];
-      return !path || !this.#scope.mayList(path) || take({ path: shownPath(root, path), line: Number(line), text });
+      return !path || !this.#isOwn(path) || take({ path: shownPath(root, path), line: Number(line), text });
     });
   }
+
+  /** Installed packages are left out even where git does not ignore them. */
+  readonly #isOwn = (path: string): boolean =>
+    this.#scope.mayList(path) && !isInPackage(shownPath(this.#scope.root, path));
 
   async #read(path: string): Promise<SourceFile | undefined> {
     const text = await readSource(join(this.#scope.root, path), MOST_SOURCE_BYTES);

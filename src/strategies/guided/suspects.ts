@@ -100,7 +100,8 @@ async function reachable(start: SourceFile[], called: string[], sources: Sources
   await follow(start);
   const defined = new Set([...found].flatMap(({ definitions }) => definitions.map(({ name }) => name)));
   const missing = called.filter((name) => !defined.has(name)).slice(0, MOST.lookUps);
-  const defining = await Promise.all(missing.map((name) => sources.defining(name)));
+  const defining: string[][] = [];
+  for (const name of missing) defining.push(await sources.defining(name));
   const isKin = (path: string): boolean => start.length === 0 || start.some((each) => isSameLanguage(each.path, path));
   const further = await sources.openAll(defining.flatMap((paths) => editable(paths).filter(isKin).slice(0, 2)));
   for (const source of further) found.add(source);
