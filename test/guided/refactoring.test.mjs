@@ -36,6 +36,7 @@ test("a file and a parameter are renamed in one request", async () => {
   const { w, run } = await refactor("Call money.py cash, and the cents of round_total amount.", "rename", {
     "old name": ["money.py", "cents"],
     "new name of": ["cash.py", "amount"],
+    "ask for that": "yes",
     "Is all of the request done": ["no", "yes"],
   });
   expect(run.result.reason).toBe("completed");

@@ -25,7 +25,7 @@ const STEPS = {
   parameter: "add a parameter to a function",
   other: "write or change code in another way",
 };
-const GO_ON = "Do what is left of the request.";
+export const GO_ON = "Do what is left of the request.";
 
 export async function readNamedFiles(guide: Guide, except: readonly string[] = []): Promise<string> {
   const texts: string[] = [];
@@ -96,6 +96,8 @@ class Change {
       const refactoring = step && step !== "other" ? await fillIn(guide, step, this.progress) : undefined;
       const account = refactoring && describeRefactoring(refactoring);
       if (!account || this.#done.includes(account)) break;
+      // Once the request is met, each field still has a likeliest answer, and together they make nonsense.
+      if (this.progress && !(await guide.agrees(`${account}\n\nDid the request ask for that?`))) break;
       const { output, isError } = await carryOut(guide, refactoring);
       if (isError) return paragraphs(output, GO_ON);
       await guide.sources.relist();
@@ -113,7 +115,8 @@ class Change {
     while (targets.length < candidates.length) {
       const offered = candidates.filter((path) => !targets.includes(path));
       const question = targets.length > 0 ? `Besides ${targets.join(" and ")}, which other file` : "Which file";
-      const isOpen = targets.length > 0 || !findNamedFiles(guide).some((path) => offered.includes(path));
+      const isOpen =
+        this.progress || targets.length > 0 || !findNamedFiles(guide).some((path) => offered.includes(path));
       const asked = paragraphs(this.progress, `${question} must be changed or created?`);
       const path = await guide.pick(asked, isOpen ? [...offered, NONE] : offered);
       if (!path || path === NONE) break;

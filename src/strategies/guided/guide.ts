@@ -128,8 +128,9 @@ export class Guide {
     return this.choose(`${question}\n${rows.join("\n")}\nAnswer with one word.`, Object.keys(meanings) as Choice[]);
   }
 
+  /** A model starts its reply with a capital. Held to small letters, SmolLM3 says no where it means yes. */
   async agrees(question: string): Promise<boolean> {
-    return (await this.choose(`${question} Answer yes or no.`, ["yes", "no"])) === "yes";
+    return (await this.choose(`${question} Answer yes or no.`, ["Yes", "No"])) === "Yes";
   }
 
   /** Tells the user what Kerf has found or decided. */

@@ -4,10 +4,10 @@ import type { Ending } from "../../core/entries.ts";
 import type { Agent, Driver } from "../../core/run.ts";
 import type { Judge } from "../../verdict/judge.ts";
 import { answerQuestion } from "./answer.ts";
-import { draftChange, readNamedFiles } from "./change.ts";
-import { adoptCheck, Checker } from "./check.ts";
+import { type Draft, draftChange, GO_ON, readNamedFiles } from "./change.ts";
+import { adoptCheck, Checker, type Outcome } from "./check.ts";
 import { Guide, orUnanswered, paragraphs } from "./guide.ts";
-import { asksForTestWork, settleIntent } from "./intent.ts";
+import { asksForMore, asksForTestWork, settleIntent } from "./intent.ts";
 import { repair } from "./repair.ts";
 import { fewTools, type LoopRules, withToolLoop } from "./tool-loop.ts";
 
@@ -43,24 +43,32 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
   rules.isSpared = guide.sources.isTest;
   const start = workspace.recorder.mark();
   const checker = new Checker(guide);
+
+  /** What is `left` goes to the tool loop, which then has to change something. */
+  async function finish({ account, left }: Draft): Promise<Ending> {
+    if (left === undefined) return guide.conclude({ reason: "completed", answer: account });
+    rules.owesChangeSince = workspace.recorder.mark();
+    if (await asksForTestWork(guide)) rules.isSpared = undefined;
+    return guide.handOver(account, left, await readNamedFiles(guide));
+  }
+
+  async function mend(failure: Outcome, drafted?: string): Promise<Ending> {
+    const draft = drafted === undefined ? undefined : { start, stays: attempts === undefined };
+    const mended = await repair(guide, checker, failure, { attempts, draft });
+    if (typeof mended !== "string") return mended;
+    const account = paragraphs(drafted, mended);
+    const isMoreAsked = !driver.limit() && (await asksForMore(guide, account));
+    return finish({ account, left: isMoreAsked ? GO_ON : undefined });
+  }
+
   try {
     const failure = await adoptCheck(guide, checker, intent);
     if (driver.signal.aborted) return driver.stopped();
-    if (failure && intent === "repair") return await repair(guide, checker, failure, { attempts });
-
-    rules.owesChangeSince = start;
-    const { account, left } = await draftChange(guide);
-    const isDrafted = account !== undefined;
-    const run = isDrafted && judge.terms ? await checker.run(judge.terms.command) : failure;
-    if (run && !run.check.passed && !(await asksForTestWork(guide))) {
-      rules.owesChangeSince = undefined;
-      const draft = isDrafted ? { start, stays: attempts === undefined } : undefined;
-      return await repair(guide, checker, run, { attempts, draft, account });
-    }
-    if (left === undefined) return await guide.conclude({ reason: "completed", answer: account });
-    rules.owesChangeSince = workspace.recorder.mark();
-    if (await asksForTestWork(guide)) rules.isSpared = undefined;
-    return await guide.handOver(paragraphs(account, left), await readNamedFiles(guide));
+    if (failure && intent === "repair") return await mend(failure);
+    const draft = await draftChange(guide);
+    const run = draft.account !== undefined && judge.terms ? await checker.run(judge.terms.command) : failure;
+    const isToMend = run && !run.check.passed && !(await asksForTestWork(guide));
+    return await (isToMend ? mend(run, draft.account) : finish(draft));
   } finally {
     await checker.close();
   }

@@ -32,3 +32,6 @@ export async function settleIntent(guide: Guide): Promise<Intent> {
 
 export const asksForTestWork = (guide: Guide): Promise<boolean> =>
   guide.agrees("Does the request ask you to write tests or to edit a test file?");
+
+export const asksForMore = (guide: Guide, done: string): Promise<boolean> =>
+  guide.agrees(`Done so far:\n${done}\n\nDoes the request ask for anything else?`);

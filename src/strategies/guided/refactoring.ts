@@ -244,8 +244,9 @@ class Form {
 
 export function describeRefactoring({ op, path, names, to, replaces, value, calls }: Refactoring): string {
   const what = names?.join(", ");
-  if (op === "move") return `Moved ${what ? `${what} from ${path}` : path} to ${to}, and updated every import and use.`;
-  if (op === "rename") return `Renamed ${what} in ${path} to ${to}, and updated every import and use.`;
+  if (op === "move")
+    return `Moved ${what ? `${what} from ${path}` : path} to ${to}, and updated every import, use and test.`;
+  if (op === "rename") return `Renamed ${what} in ${path} to ${to}, and updated every import, use and test.`;
   const where = { all: "All calls", source: "The calls outside tests", tests: "The calls in tests" }[calls ?? "all"];
   const passing = value === undefined ? "" : ` ${where} pass ${value}.`;
   return `Gave ${what} in ${path} the parameter ${to}${replaces ? ` in place of ${replaces}` : ""}.${passing}`;

@@ -176,13 +176,13 @@ class Repair {
   }
 }
 
-/** The last attempt is the tool loop's. `account` tells of the draft that the attempts mend, if there is one. */
+/** The last attempt is the tool loop's. Resolves to an account of the fix if one before that made it, or else to the ending. */
 export async function repair(
   guide: Guide,
   checker: Checker,
   outcome: Outcome,
-  { attempts, draft, account }: { attempts?: number; draft?: Attempts["draft"]; account?: string },
-): Promise<Ending> {
+  { attempts, draft }: { attempts?: number; draft?: Attempts["draft"] },
+): Promise<string | Ending> {
   const { workspace, judge, driver } = guide;
   const work = new Repair(guide, checker);
   const fault = await locateFault(guide, outcome, checker);
@@ -201,6 +201,5 @@ export async function repair(
     },
     driver,
   );
-  if (work.hasGivenOut || ending.reason !== "completed") return ending;
-  return guide.conclude({ ...ending, answer: paragraphs(account, ending.answer) });
+  return work.hasGivenOut || ending.reason !== "completed" ? ending : (ending.answer ?? "");
 }
