@@ -69,7 +69,7 @@ test("a parameter is added, and what is left over is asked for as code", async (
     "name of the parameter": "log",
     "default value of": "False",
     "calls to pass for": "True",
-    "Which calls": "source",
+    "Where are calls": "Everywhere except in tests",
     "Is all of the request done": ["no", "yes"],
     "Which file must": "shop/money.py",
   };

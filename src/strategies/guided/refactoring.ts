@@ -18,7 +18,13 @@ import { isFunction } from "./units.ts";
 export type Operation = Refactoring["op"];
 
 const MOST = { paths: 4, definitionsAsked: 40 };
-const NONE = "none";
+/** A small model tells these apart as phrases, and not as single words with a meaning beside each. */
+const CALLS: Record<string, Refactoring["calls"]> = {
+  "Everywhere except in tests": "source",
+  "Only in tests": "tests",
+  Everywhere: "all",
+  Nowhere: undefined,
+};
 const LITERAL = /(?<![\w.])(?:-?\d+(?:\.\d+)?(?!\w)|"[^"\n]*"|'[^'\n]*'|\[\]|\{\})/g;
 const PYTHON_TYPES: [RegExp, string][] = [
   [/^(True|False)$/, "bool"],
@@ -108,11 +114,11 @@ class Form {
     const values = [...(guide.prompt.match(LITERAL) ?? []), ...constants];
     const fallback = await this.#pick(`What is the default value of \`${name}\`?`, values);
     if (!fallback) return undefined;
-    const value = await this.#pick(
-      `The default is ${name}=${fallback}. What value are calls to pass for \`${name}\`?`,
-      values,
-    );
-    const calls = value && value !== fallback ? await this.#chooseCalls(`${name}=${value}`) : undefined;
+    // Offered the default as well, a small model picks that, and no call is changed.
+    const written = values.filter((each) => guide.prompt.toLowerCase().includes(each.toLowerCase()));
+    const others = (written.length > 0 ? written : values).filter((each) => each !== fallback);
+    const value = await this.#pick(`What value are calls to pass for \`${name}\`?`, others);
+    const calls = value && (await this.#chooseCalls(`${name}=${value}`));
     const type = /\(.*: | -> /.test(definition.signature) && PYTHON_TYPES.find(([form]) => form.test(fallback))?.[1];
     const to = !isPython(source.path)
       ? `${name} = ${fallback}`
@@ -232,13 +238,7 @@ class Form {
   }
 
   async #chooseCalls(argument: string): Promise<Refactoring["calls"]> {
-    const calls = await this.#guide.classify(`${this.#progress}Which calls are to pass ${argument}?`, {
-      all: "every call",
-      source: "every call except those in tests",
-      tests: "only the calls in tests",
-      [NONE]: "the request does not ask for that",
-    });
-    return calls === NONE ? undefined : calls;
+    return CALLS[(await this.#pick(`Where are calls to pass ${argument}?`, Object.keys(CALLS))) ?? ""];
   }
 }
 
