@@ -247,9 +247,11 @@ export function describeRefactoring({ op, path, names, to, replaces, value, call
   if (op === "move")
     return `Moved ${what ? `${what} from ${path}` : path} to ${to}, and updated every import, use and test.`;
   if (op === "rename") return `Renamed ${what} in ${path} to ${to}, and updated every import, use and test.`;
-  const where = { all: "All calls", source: "The calls outside tests", tests: "The calls in tests" }[calls ?? "all"];
-  const passing = value === undefined ? "" : ` ${where} pass ${value}.`;
-  return `Gave ${what} in ${path} the parameter ${to}${replaces ? ` in place of ${replaces}` : ""}.${passing}`;
+  if (replaces) return `Renamed the parameter ${replaces} of ${what} in ${path} to ${to}, and updated every call.`;
+  const where = { all: "every call", source: "every call except those in tests", tests: "the calls in tests" };
+  const passing =
+    value === undefined ? "" : `, and updated ${where[calls ?? "all"]} to pass ${wordsIn(to)[0]}=${value}`;
+  return `Added the parameter ${to} to ${what} in ${path}${passing}.`;
 }
 
 /** `progress` tells the model what has been done. Undefined if the request is not one that the tool can carry out. */
