@@ -45,6 +45,12 @@ test("a file and a parameter are renamed in one request", async () => {
 });
 
 test.each([
+  {
+    prompt: "Move money.py to cash.py, and pay attention.",
+    answers: { "is the destination": "cash.py", "Which part": "everything" },
+    to: "cash",
+    moved: ["round_total", "Coin"],
+  },
   { prompt: "Move Coin to a new coins.py.", answers: { "to be moved to": "Coin" }, to: "coins", moved: ["Coin"] },
   {
     prompt: "Move the functions of money to sums.py.",

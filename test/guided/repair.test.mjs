@@ -397,12 +397,3 @@ test("a command in plain words is the check, whatever the language and the test'
   expect(run.result).toMatchObject({ reason: "check_failed", receipt: { check: { command: "python3 abnahme.py" } } });
   expect(w.text("abnahme.py")).toContain("80");
 });
-
-test("a passing check does not end a request that asks for more", async () => {
-  const answers = { "anything else": "yes" };
-  const run = await guidedWorkspace(FILES).run("Fix it, and write a NEWS file.", [lineTotal("*")], {
-    flags: CHECK,
-    answers,
-  });
-  expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: ["lib/prices.js"] } });
-});

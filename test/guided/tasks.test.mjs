@@ -203,3 +203,10 @@ test("in plan mode the model can only plan", async () => {
   expect(run.requests[0].tools).toContain("submit_plan");
   expect(run.result.reason).toBe("planned");
 });
+
+test("a passing check does not end a request that asks for more", async () => {
+  const w = guidedWorkspace({ "greet.js": GREET });
+  const options = { flags: ["--check", "grep -q Hello greet.js"], answers: { "anything else": "yes" } };
+  const run = await w.run("Fix greet.js, and write a NEWS file.", [saying("Hello")], options);
+  expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: ["greet.js"] } });
+});

@@ -93,8 +93,9 @@ class Change {
     while (this.#done.length < MOST.refactorings) {
       const question = this.progress ? "What kind of change is still to be made?" : "What kind of change is asked for?";
       const step = await guide.classify(paragraphs(this.progress, question), STEPS);
-      const refactoring = step && step !== "other" ? await fillIn(guide, step, this.progress) : undefined;
-      const account = refactoring && describeRefactoring(refactoring);
+      if (!step || step === "other") break;
+      const refactoring = await fillIn(guide, step, this.progress);
+      const account = refactoring && describeRefactoring(refactoring, step);
       if (!account || this.#done.includes(account)) break;
       // Once the request is met, each field still has a likeliest answer, and together they make nonsense.
       if (this.progress && !(await guide.agrees(`${account}\n\nDid the request ask for that?`))) break;

@@ -4,7 +4,7 @@ import type { Ending } from "../../core/entries.ts";
 import type { Agent, Driver } from "../../core/run.ts";
 import type { Judge } from "../../verdict/judge.ts";
 import { answerQuestion } from "./answer.ts";
-import { type Draft, draftChange, GO_ON, readNamedFiles } from "./change.ts";
+import { type ChangeDraft, draftChange, GO_ON, readNamedFiles } from "./change.ts";
 import { adoptCheck, Checker, type Outcome } from "./check.ts";
 import { Guide, orUnanswered, paragraphs } from "./guide.ts";
 import { asksForMore, asksForTestWork, settleIntent } from "./intent.ts";
@@ -45,7 +45,7 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
   const checker = new Checker(guide);
 
   /** What is `left` goes to the tool loop, which then has to change something. */
-  async function finish({ account, left }: Draft): Promise<Ending> {
+  async function finish({ account, left }: ChangeDraft): Promise<Ending> {
     if (left === undefined) return guide.conclude({ reason: "completed", answer: account });
     rules.owesChangeSince = workspace.recorder.mark();
     if (await asksForTestWork(guide)) rules.isSpared = undefined;

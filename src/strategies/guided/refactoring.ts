@@ -9,6 +9,7 @@ import {
   findFiles,
   findNamedDefinitions,
   listIdentifiers,
+  looksLikeCode,
   type NamedDefinition,
   splitWords,
 } from "./names.ts";
@@ -86,7 +87,11 @@ class Form {
 
   async move(): Promise<Refactoring | undefined> {
     const { prompt } = this.#guide;
-    const places = splitWords(prompt).filter((word) => findToolchain(word) || this.#findFiles(word).length > 0);
+    const words = splitWords(prompt).filter((word) => findToolchain(word) || this.#findFiles(word).length > 0);
+    // In "to utils text.py", the first word is that file's folder, though it may be another file's name too.
+    const isFolder = (word: string): boolean =>
+      words.some((file) => findToolchain(file) && this.#findFiles(file)[0]?.endsWith(`${word}/${file}`));
+    const places = words.filter((word) => !isFolder(word));
     const place = await this.#pick("Which file is the destination, which the code goes into?", places);
     const subject = place && (await this.#chooseSubject(`What is to be moved to ${place}?`, [], place));
     if (!subject) return undefined;
@@ -164,11 +169,18 @@ class Form {
       .filter((word) => word !== destination)
       .flatMap((word) => this.#findFiles(word).slice(0, MOST.paths));
     const there = destination ? this.#findFiles(destination)[0] : undefined;
+    const inFiles = new Set(
+      (await this.#guide.sources.openAll(files)).flatMap(({ lines }) => wordsIn(lines.join("\n"))),
+    );
+    const mayBeMeant = (name: string): boolean => looksLikeCode(name) || files.length === 0 || inFiles.has(name);
     const definitions = this.#definitions.filter(
-      ({ source, definition }) => !destination || (definition.depth === 0 && source.path !== there),
+      ({ source, definition: { name, depth } }) =>
+        !destination || (depth === 0 && source.path !== there && mayBeMeant(name)),
     );
     const names = definitions.map(({ definition }) => definition.name);
-    const chosen = await this.#pick(question, [...names, ...others, ...files.map((path) => basename(path))]);
+    // A small model leans to the first choice, and a plain word is the likeliest to be a name only by chance.
+    const offered = [...names.filter(looksLikeCode), ...files.map((path) => basename(path)), ...names, ...others];
+    const chosen = await this.#pick(question, offered);
     if (!chosen || others.includes(chosen)) return chosen;
     if (names.includes(chosen))
       return this.#chooseNamesake(definitions.filter(({ definition }) => definition.name === chosen));
@@ -242,8 +254,13 @@ class Form {
   }
 }
 
-export function describeRefactoring({ op, path, names, to, replaces, value, calls }: Refactoring): string {
+export function describeRefactoring(
+  { op, path, names, to, replaces, value, calls }: Refactoring,
+  asked: Operation,
+): string {
   const what = names?.join(", ");
+  if (op === "move" && asked === "rename")
+    return `Renamed ${path} to ${to}, and updated every reference in the repository.`;
   if (op === "move")
     return `Moved ${what ? `${what} from ${path}` : path} to ${to}, and updated every import, use and test.`;
   if (op === "rename") return `Renamed ${what} in ${path} to ${to}, and updated every import, use and test.`;
