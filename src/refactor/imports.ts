@@ -186,6 +186,17 @@ export class Imports {
     }
   }
 
+  /** The file that an import names. `from package import module` loads the module too. */
+  #listLoaded(statement: Import): (string | undefined)[] {
+    const owner = this.#project.locate(statement);
+    if (!owner?.endsWith("__init__.py")) return [owner];
+    const { language } = this.#model;
+    return [
+      owner,
+      ...statement.items.map(({ source }) => language.locate(`.${source.text}`, owner, this.#project.files)),
+    ];
+  }
+
   /** The files that loading one leads to, once the changes so far are made. Gives the way to `goal`, if there is one. */
   async #findWay(from: string, goal: string, added: readonly WantedImport[]): Promise<string[] | undefined> {
     const ways = new Map([[from, [from]]]);
@@ -195,16 +206,7 @@ export class Imports {
       const live = imports.filter(
         (each) => runsAtLoad(each) && !(each.items.length > 0 && each.items.every((item) => this.#dropped.has(item))),
       );
-      const next = live.flatMap((each) => [
-        this.#project.locate(each),
-        // `from package import module` loads the module too.
-        ...each.items.map(({ source }) => {
-          const owner = this.#project.locate(each);
-          return owner?.endsWith("__init__.py")
-            ? this.#model.language.locate(`.${source.text}`, owner, this.#project.files)
-            : undefined;
-        }),
-      ]);
+      const next = live.flatMap((each) => this.#listLoaded(each));
       for (const other of [...next, ...added.flatMap((each) => (each.module.path === path ? each.path : []))]) {
         // A package has begun to load before any module in it.
         const isOwnPackage = other?.endsWith("__init__.py") && path.startsWith(other.slice(0, -"__init__.py".length));

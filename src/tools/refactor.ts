@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { oneLine } from "../base/text.ts";
-import type { Action, Tool, ToolContext } from "../core/tool.ts";
+import type { Action, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import type { PlannedFile, Refactoring } from "../refactor/plan.ts";
 import { offload } from "../workspace/offload.ts";
 import { isWithin, shownPath } from "../workspace/paths.ts";
@@ -27,9 +27,9 @@ const input = z.object({
   unsure: z.optional(z.enum(["change", "leave"])),
 });
 
-function listNotes(title: string, notes: readonly string[]): string[] {
+function listNotes(notes: readonly string[]): string[] {
   const more = notes.length > MOST_NOTES ? [`(and ${notes.length - MOST_NOTES} more)`] : [];
-  return notes.length > 0 ? [title, ...notes.slice(0, MOST_NOTES).map((note) => oneLine(note, 200)), ...more] : [];
+  return [...notes.slice(0, MOST_NOTES).map((note) => oneLine(note, 200)), ...more];
 }
 
 function relate(scope: Scope, given: string): string {
@@ -59,7 +59,7 @@ async function plan(
   const job = { root, paths: paths.map((path) => shownPath(root, path)), refactoring };
   const planned = await offload("planRefactoring", job, signal);
   if ("refusal" in planned)
-    throw new Error([`Nothing was changed. ${planned.refusal}`, ...listNotes("", planned.notes).slice(1)].join("\n"));
+    throw new Error([`Nothing was changed. ${planned.refusal}`, ...listNotes(planned.notes)].join("\n"));
   if (planned.files.length === 0) throw new Error("Nothing was changed: the code is already so.");
   return planned;
 }
@@ -88,9 +88,10 @@ async function act(workspace: Workspace, files: PlannedFile[], notes: string[], 
     files.flatMap((file) => listSteps(workspace.scope, file)),
     context,
   );
-  async function run(): Promise<Awaited<ReturnType<Action["run"]>>> {
+  async function run(): Promise<ToolOutput> {
     const result = await action.run();
-    return { ...result, output: [result.output, ...listNotes("Not changed, so check these:", notes)].join("\n") };
+    if (notes.length === 0) return result;
+    return { ...result, output: [result.output, "Not changed, so check these:", ...listNotes(notes)].join("\n") };
   }
   return { ...action, run };
 }
