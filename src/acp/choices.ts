@@ -1,12 +1,12 @@
 // What the editor's pickers offer: the mode, the model and its effort.
 import type { SessionConfigOption, SessionConfigSelectOption, SessionModeState } from "@agentclientprotocol/sdk";
-import { effortsOf, MODE_NOTES, modeOf, USUAL_EFFORT } from "../agent/hosting/controls.ts";
+import { listEfforts, MODE_NOTES, modeOf, USUAL_EFFORT } from "../agent/hosting/controls.ts";
 import type { Session } from "../agent/session.ts";
 import { describeModel, type ReachableModel } from "../models/reachable.ts";
 
 /** None for a model that takes no effort. */
 function effortOption(session: Session): SessionConfigOption[] {
-  const levels = effortsOf(session);
+  const levels = listEfforts(session);
   if (levels.length === 0) return [];
   const currentValue = session.effort ?? USUAL_EFFORT;
   const options = [...new Set([USUAL_EFFORT, ...levels, currentValue])].map((value) => ({ value, name: value }));

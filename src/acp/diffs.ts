@@ -18,7 +18,7 @@ function rebuildSide({ lines }: StructuredPatchHunk, otherSign: "+" | "-"): stri
   return kept.join("");
 }
 
-function pathOf({ oldFileName = "", newFileName = "" }: StructuredPatch, root: string): string {
+function readPatchPath({ oldFileName = "", newFileName = "" }: StructuredPatch, root: string): string {
   const name = newFileName === NO_FILE ? oldFileName : newFileName;
   return resolve(root, name.replace(/^[ab]\//, ""));
 }
@@ -44,10 +44,10 @@ export function showDiff(diff: string, root: string): { content: ToolCallContent
   return {
     content: files.map((file) => ({
       type: "diff",
-      path: pathOf(file, root),
+      path: readPatchPath(file, root),
       oldText: file.oldFileName === NO_FILE ? null : file.hunks.map((hunk) => rebuildSide(hunk, "+")).join(GAP),
       newText: file.hunks.map((hunk) => rebuildSide(hunk, "-")).join(GAP),
     })),
-    locations: files.map((file) => ({ path: pathOf(file, root), line: firstChangedLine(file) })),
+    locations: files.map((file) => ({ path: readPatchPath(file, root), line: firstChangedLine(file) })),
   };
 }

@@ -11,11 +11,11 @@ import { attempt } from "../workspace/paths.ts";
 import { fenced } from "./markdown.ts";
 
 /** Undefined for an address that is no file on this machine. */
-const placeOf = (uri: string, scope: Scope): ResolvedPath | undefined =>
+const locateUri = (uri: string, scope: Scope): ResolvedPath | undefined =>
   attempt(() => locate(scope, fileURLToPath(uri)));
 
 /** A file's path, with the lines of a selection as `@path` has them. Editors write those as `#L3:9` or `#L3-L9`. */
-function nameOf(uri: string, place: ResolvedPath | undefined): string {
+function nameResource(uri: string, place: ResolvedPath | undefined): string {
   if (!place) return uri;
   const [, first, last = first] = /#L(\d+)(?:[-:]L?(\d+))?$/.exec(uri) ?? [];
   return first ? `${place.shown}#L${first}-${last}` : place.shown;
@@ -49,8 +49,8 @@ export async function promptFrom(
     if (block.type === "image") images.push(await decodeImage(block.data, "The attachment"));
     if (block.type !== "resource" && block.type !== "resource_link") continue;
     const resource = block.type === "resource" ? block.resource : block;
-    const place = placeOf(resource.uri, scope);
-    const name = nameOf(resource.uri, place);
+    const place = locateUri(resource.uri, scope);
+    const name = nameResource(resource.uri, place);
     const isDenied = place && !(scope.mayList(place.path) && scope.mayList(place.named));
     words.push(name);
     if (isDenied) warn(`Not attached: a rule denies ${place.shown}.`);

@@ -10,7 +10,7 @@ function withChecksum(id: string, root: string): string {
   return random + fingerprint(random + root).slice(0, CHECKSUM_DIGITS);
 }
 
-export const sessionIdFor = (root: string): string => withChecksum(newSessionId(), root);
+export const makeSessionId = (root: string): string => withChecksum(newSessionId(), root);
 
 export const wasGivenFor = (root: string, sessionId: string): boolean =>
   /^[\da-f-]{36}$/.test(sessionId) && sessionId === withChecksum(sessionId, root);

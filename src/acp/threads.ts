@@ -9,7 +9,7 @@ import { Budget } from "../core/budget.ts";
 import { allSessions, listSessions, sessionsFolder } from "../store/sessions.ts";
 import { statOf } from "../workspace/paths.ts";
 import { CODES } from "./outcome.ts";
-import { sessionIdFor, wasGivenFor } from "./session-ids.ts";
+import { makeSessionId, wasGivenFor } from "./session-ids.ts";
 import { type ThreadHost, Thread } from "./thread.ts";
 
 type ResumeRequest = Omit<ResumeSessionRequest, "sessionId">;
@@ -17,12 +17,12 @@ type ResumeRequest = Omit<ResumeSessionRequest, "sessionId">;
 const byName = (pairs: readonly { name: string; value: string }[]): Record<string, string> =>
   Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
 
-function serversOf(servers: readonly McpServer[]): SessionOptions["mcpServers"] {
-  const configOf = (server: McpServer) =>
+function convertServers(servers: readonly McpServer[]): SessionOptions["mcpServers"] {
+  const toConfig = (server: McpServer) =>
     "url" in server
       ? { type: server.type, url: server.url, headers: byName(server.headers) }
       : { command: server.command, args: server.args, env: byName(server.env) };
-  return Object.fromEntries(servers.map((server) => [server.name, configOf(server)]));
+  return Object.fromEntries(servers.map((server) => [server.name, toConfig(server)]));
 }
 
 export class Threads {
@@ -51,7 +51,7 @@ export class Threads {
   }
 
   create(opening: ResumeRequest, signal: AbortSignal): Promise<Thread> {
-    return this.#start(sessionIdFor(this.#folder(opening.cwd)), opening, signal);
+    return this.#start(makeSessionId(this.#folder(opening.cwd)), opening, signal);
   }
 
   /** A session that is already open goes on as it is, with its jobs and servers. */
@@ -110,7 +110,7 @@ export class Threads {
       ...this.#defaults,
       root: this.#folder(cwd),
       addDirs: [...addDirs, ...additionalDirectories.map((path) => this.#folder(path))],
-      mcpServers: serversOf(mcpServers),
+      mcpServers: convertServers(mcpServers),
       ...(log ? { resume: log } : { id }),
       budget,
     };

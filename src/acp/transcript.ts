@@ -17,7 +17,7 @@ const CHUNKS = { text: "agent_message_chunk", thinking: "agent_thought_chunk" } 
 const isSpoken = ({ purpose }: EntryOf<"request" | "reply">): boolean => purpose === "step" || purpose === "wrap_up";
 
 /** Kerf clears a list that is all done. The editor's plan ends ticked instead, so that list comes from the call. */
-function planOf(todos: readonly Todo[], call: ShownCall | undefined): PlanEntry[] {
+function toPlanEntries(todos: readonly Todo[], call: ShownCall | undefined): PlanEntry[] {
   if (todos.length > 0) return todos.map(({ content, status }) => ({ content, status, priority: "medium" }));
   const done = [call?.input.todos].flat().filter(isRecord);
   return done.map(({ content }) => ({ content: String(content), status: "completed", priority: "medium" }));
@@ -170,7 +170,7 @@ export class EditorTranscript {
   }
 
   #result({ call_id, data: { todos } = {} }: EntryOf<"result">): void {
-    if (todos) this.#send({ sessionUpdate: "plan", entries: planOf(todos, this.#open.get(call_id)?.call) });
+    if (todos) this.#send({ sessionUpdate: "plan", entries: toPlanEntries(todos, this.#open.get(call_id)?.call) });
   }
 
   #calls(entry: Entry, session: Session, prefix: string): void {

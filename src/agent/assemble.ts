@@ -87,7 +87,7 @@ function extended(tool: Tool, extensions: readonly Extension[]): Tool {
 /** The profile's agent with its whole tool list. Of two tools with one name the later stays, so a program's own does. */
 export function assembleAgent({ profile, context, extensions, window, mayUse, options, askUser }: Assembly): Agent {
   const isSubagent = mayUse !== undefined;
-  const agent = isSubagent ? profile.agentFor(context) : withSystemText(profile.agentFor(context), options);
+  const agent = isSubagent ? profile.buildAgent(context) : withSystemText(profile.buildAgent(context), options);
   const asking = askUser && profile.extensible && !isSubagent ? [askUserTool(askUser)] : [];
   const added = profile.extensible ? extensions.flatMap((extension) => extension.tools?.() ?? []) : [];
   const own = (profile.extensible && options.tools) || [];

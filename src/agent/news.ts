@@ -6,7 +6,7 @@ import type { Extension } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import { tell } from "../core/notes.ts";
 import { renderTodos } from "../core/render.ts";
-import { type Bounds, connectRulesOf } from "../permissions/decide.ts";
+import { type Bounds, listConnectRules } from "../permissions/decide.ts";
 import { knownEnds } from "../tools/job.ts";
 import { exitLine } from "../tools/run-command.ts";
 import { listedName } from "../tools/scope.ts";
@@ -129,7 +129,7 @@ export const addedFolders = ({ writable, root }: Bounds): Extension => ({
 /** The hosts and ports that rules open, which the model would otherwise take for closed. */
 export const openHosts = (bounds: Bounds): Extension => ({
   notes(_tools, { log }) {
-    const names = connectRulesOf(bounds).map(({ text }) => /\((.*)\)/.exec(text)?.[1] ?? "*");
+    const names = listConnectRules(bounds).map(({ text }) => /\((.*)\)/.exec(text)?.[1] ?? "*");
     if (names.length === 0 && !log.state.pins.has("hosts")) return [];
     const listed = oneLine(names.join(", "), MOST_RULES_CHARACTERS) || "no host";
     return [{ kind: "hosts", pin: "hosts", text: `Commands in the sandbox can reach: ${listed}.` }];

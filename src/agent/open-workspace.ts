@@ -38,7 +38,7 @@ export interface OpenWorkspace extends Workspace {
 const policyOf = (bounds: Bounds, { mode, planning }: State): Policy => ({ ...bounds, mode, planning });
 
 /** The gate for the agent whose log has this state. */
-export const gateOf =
+export const makeGate =
   (bounds: Bounds, state: State): Run["gate"] =>
   (request) =>
     decide(policyOf(bounds, state), request);

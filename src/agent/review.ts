@@ -3,7 +3,7 @@ import type { Configuration } from "../config/bounds.ts";
 import { childEnvironment } from "../config/keys.ts";
 import type { Prompt } from "../core/entries.ts";
 import type { Profile } from "../profiles/profile.ts";
-import { reviewOf } from "../profiles/review.ts";
+import { makeReviewProfile } from "../profiles/review.ts";
 import { readChange } from "../workspace/git-change.ts";
 
 /** Throws a UsageError where there is no repository, or no such `base`. */
@@ -14,6 +14,6 @@ export async function prepareReview(
 ): Promise<{ profile: Profile; prompt: Prompt }> {
   const variables = childEnvironment(env, { endpoints: settings.endpoints, env: {} });
   const place = { cwd: project.root, env: variables, writable: [project.top], signal };
-  const profile = reviewOf(await readChange(place, base));
+  const profile = makeReviewProfile(await readChange(place, base));
   return { profile, prompt: { text: base ? `Review this branch against ${base}.` : "Review the uncommitted change." } };
 }

@@ -9,7 +9,7 @@ import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import { readIntent } from "../undo/intent.ts";
 import { GRACE_MS } from "../undo/recorder.ts";
 import { imageNotice } from "./prompt/image-notice.ts";
-import { gateOf } from "./open-workspace.ts";
+import { makeGate } from "./open-workspace.ts";
 import { type SandboxStatus, watchForUnrunCommands } from "./sandbox-status.ts";
 import type { ParentSession } from "./parent-session.ts";
 import { undoStoreOf } from "./turns.ts";
@@ -79,7 +79,7 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
   const undos = undosSinceLastRun(turn);
   const agent = await turn.makeAgent();
   const terms = turn.terms();
-  const unrun = watchForUnrunCommands({ gate: gateOf(workspace.bounds, log.state), host: terms.host, log });
+  const unrun = watchForUnrunCommands({ gate: makeGate(workspace.bounds, log.state), host: terms.host, log });
   let probed: Promise<unknown> | undefined;
   const stopWatching = log.subscribe(({ event }) => {
     if (event === "user") probed ??= sandbox.prepareBehindRequest(signal);

@@ -22,7 +22,7 @@ import { type ChosenModel, chooseModel, modelName, suppliedModel } from "../mode
 import type { Bounds } from "../permissions/decide.ts";
 import { coding } from "../profiles/coding.ts";
 import type { Profile, ProfileContext } from "../profiles/profile.ts";
-import { headerOf, type OpenLog } from "../store/open-session.ts";
+import { makeHeader, type OpenLog } from "../store/open-session.ts";
 import type { Scope } from "../tools/scope.ts";
 import { Judge } from "../verdict/judge.ts";
 import type { Command } from "../shell/command.ts";
@@ -287,8 +287,8 @@ export class Session {
     await Promise.all(parts.map(async (part) => part.close?.())).finally(() => this.#opened.close());
   }
 
-  #header(): ReturnType<typeof headerOf> {
-    return headerOf(this.id, this.bounds.root, { name: this.#options.name });
+  #header(): ReturnType<typeof makeHeader> {
+    return makeHeader(this.id, this.bounds.root, { name: this.#options.name });
   }
 
   #tellMode(): void {

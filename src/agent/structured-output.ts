@@ -22,7 +22,7 @@ async function compileValidator(schema: Record<string, unknown>): Promise<Valida
 }
 
 /** Models like to put a fence or a sentence around what they were asked to give alone. */
-function jsonIn(answer: string): string | undefined {
+function extractJson(answer: string): string | undefined {
   const fenced = [...answer.matchAll(/^```\w*\n([^]*?)\n```/gm)].at(-1)?.[1];
   const braced = answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1);
   return [answer, fenced ?? "", braced].find(isJson)?.trim();
@@ -36,7 +36,7 @@ export async function structuredOutput(schema: Record<string, unknown>, sessionL
     notes: (_tools, { log }) => (log === sessionLog ? [{ kind: "answer_format", text: demand }] : []),
     async onStop(ending, { log }) {
       if (log !== sessionLog) return ending;
-      const json = jsonIn(ending.answer ?? "");
+      const json = extractJson(ending.answer ?? "");
       const problem = json === undefined ? "it is not JSON" : validate(JSON.parse(json));
       if (problem === undefined) return { ...ending, answer: json };
       const detail = `The answer does not fit the schema: ${oneLine(problem, LONGEST_PROBLEM)}.`;

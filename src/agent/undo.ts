@@ -63,13 +63,13 @@ function refuseRunning({ store }: UndoStore, turns: readonly Turn[]): void {
     );
 }
 
-function promptOf({ header, beganMs }: Turn): string | undefined {
+function findPrompt({ header, beganMs }: Turn): string | undefined {
   return header?.prompt ?? (header && listPrompts(header.log).find(({ time }) => Date.parse(time) <= beganMs)?.text);
 }
 
-function subjectOf(turns: readonly Turn[]): string {
+function describeTurns(turns: readonly Turn[]): string {
   const first = turns.at(-1);
-  const prompt = first && promptOf(first);
+  const prompt = first && findPrompt(first);
   const named = prompt ? `"${oneLine(prompt, PROMPT_CHARACTERS)}"` : "a turn";
   const later = turns.length > 1 ? ` and ${count(turns.length - 1, "later turn")}` : "";
   return `${named}${later} (session ${first?.session.slice(0, 8)})`;
@@ -100,7 +100,7 @@ function chooseTurn(place: UndoStore, { direction, log, paths }: UndoRequest): T
   const name = nameOf(stray, place.root);
   throw new UsageError(
     turn
-      ? `${name} is not among the changes of ${subjectOf([turn])}, as the other paths are. Name it by itself.`
+      ? `${name} is not among the changes of ${describeTurns([turn])}, as the other paths are. Name it by itself.`
       : `There is no change to ${name} to ${direction}. To give a prompt, put it in quotes.`,
   );
 }
@@ -162,7 +162,7 @@ export class Undo {
 
   async preview(): Promise<UndoPreview> {
     this.#isShown = true;
-    return { ...(await previewTakeBack(this.#place, this.#request)), subject: subjectOf(this.#request.turns) };
+    return { ...(await previewTakeBack(this.#place, this.#request)), subject: describeTurns(this.#request.turns) };
   }
 
   async dryRun(): Promise<UndoReport> {
@@ -207,7 +207,7 @@ export class Undo {
     const rows = planRows(plan, this.#place.root, tense);
     const hasDoubts = plan.left.some(({ why }) => Object.values(DOUBTS).includes(why));
     return [
-      `${HEADINGS[direction][tense]} ${count(plan.changes.length, "change")} of ${subjectOf(turns)}${rows.length > 0 ? ":" : "."}`,
+      `${HEADINGS[direction][tense]} ${count(plan.changes.length, "change")} of ${describeTurns(turns)}${rows.length > 0 ? ":" : "."}`,
       ...rows,
       ...(plan.changes.some(isMarked) ? [SCAN_LEGEND] : []),
       ...(hasDoubts ? ["If a file that is left alone was the turn's after all, `kerf undo PATH` takes it back."] : []),

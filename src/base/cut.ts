@@ -15,9 +15,9 @@ export function firstRows(rows: readonly string[], characters: number, footer: F
     if (length > characters) break;
     kept++;
   }
-  const textOf = (): string => withFooter(rows.slice(0, kept).join("\n"), footer(kept));
-  while (kept > 0 && textOf().length > characters) kept--;
-  return { text: textOf(), kept };
+  const joinKept = (): string => withFooter(rows.slice(0, kept).join("\n"), footer(kept));
+  while (kept > 0 && joinKept().length > characters) kept--;
+  return { text: joinKept(), kept };
 }
 
 /** The start of a text that is too long. */

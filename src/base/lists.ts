@@ -3,7 +3,7 @@
 const rest = ({ length }: readonly string[], most: number): string[] =>
   length > most ? [`and ${length - most} more`] : [];
 
-export const firstOf = (rows: readonly string[], most: number): string[] => [
+export const keepFirst = (rows: readonly string[], most: number): string[] => [
   ...rows.slice(0, most),
   ...rest(rows, most),
 ];

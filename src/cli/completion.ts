@@ -15,7 +15,7 @@ const NAMED = Object.entries<{ operand?: string; about: string }>(COMMANDS).map(
 }));
 const LIST_SESSIONS = "kerf sessions 2>/dev/null | grep -oE '^[[:alnum:]_-]+'; echo latest";
 
-const flagsOf = (command: CommandName): NamedFlag[] =>
+const listFlags = (command: CommandName): NamedFlag[] =>
   ALL_FLAGS.filter(({ commands, rare }) => !rare && (commands?.includes(command) ?? true));
 const spellings = ({ name, short }: NamedFlag): string[] => [`--${name}`, ...(short ? [`-${short}`] : [])];
 const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
@@ -63,7 +63,7 @@ function bash(): string {
           nothing: "return",
         }[offer];
   const flagCase = (pattern: string, command: CommandName): string =>
-    `      ${pattern}) ${action(flagsOf(command).flatMap(spellings))} ;;`;
+    `      ${pattern}) ${action(listFlags(command).flatMap(spellings))} ;;`;
   const valueCases = ALL_FLAGS.filter(({ value }) => value).map(
     ({ name, value, choices }) => `      --${name}:*) ${action(makeOffer(value, choices))} ;;`,
   );
@@ -97,7 +97,7 @@ function zsh(): string {
       ? `(${offer.join(" ")})`
       : { files: "_files", folders: "_files -/", sessions: "_kerf_sessions", nothing: " " }[offer];
   const specs = (command: CommandName): string[] =>
-    flagsOf(command).flatMap((flag) => {
+    listFlags(command).flatMap((flag) => {
       const { value, choices, repeats, about } = flag;
       const described = `[${about.replace(/[\\[\]]/g, "\\$&")}]`;
       const argument = value ? `${value.startsWith("[") ? ":" : ""}:${value}:${action(makeOffer(value, choices))}` : "";

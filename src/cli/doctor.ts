@@ -11,7 +11,7 @@ import { watchInterrupts } from "./signals.ts";
 const CREDENTIALS_IN_ADDRESS = /(?<=:\/\/)[^/\s]*@/g;
 
 /** The report is meant to be pasted, and a service's error may repeat a key. */
-function rowOf({ topic, level, text }: Diagnosis, secrets: Secrets): string {
+function formatDiagnosis({ topic, level, text }: Diagnosis, secrets: Secrets): string {
   const safe = secrets.mask(text.replace(CREDENTIALS_IN_ADDRESS, ""));
   return `${(level === "ok" ? level : level.toUpperCase()).padEnd(8)} ${topic.padEnd(14)} ${safe}`;
 }
@@ -24,7 +24,7 @@ export async function doctor(invocation: Invocation, env: Environment): Promise<
   let healthy = true;
   async function show(findings: AsyncIterable<Diagnosis>): Promise<void> {
     for await (const finding of findings) {
-      print(rowOf(finding, secrets));
+      print(formatDiagnosis(finding, secrets));
       healthy &&= finding.level !== "problem";
     }
   }

@@ -27,7 +27,7 @@ function quoted(name: string): string {
   return escaped === bytes ? bytes : `"${escaped}"`;
 }
 
-function idOf(blob: Blob | null): string {
+function hashBlob(blob: Blob | null): string {
   if (!blob) return "0".repeat(40);
   return createHash("sha1").update(`blob ${blob.bytes.length}\0`).update(blob.bytes).digest("hex");
 }
@@ -65,7 +65,7 @@ function formatRows(name: string, before: Blob | null, after: Blob | null): stri
   const header = [`diff --git ${quoted(`a/${name}`)} ${quoted(`b/${name}`)}`, ...modes];
   if (old.equals(fresh)) return modes.length > 0 ? header : [];
   if (old.includes(0) || fresh.includes(0)) {
-    const ids = `index ${idOf(before)}..${idOf(after)}`;
+    const ids = `index ${hashBlob(before)}..${hashBlob(after)}`;
     return [...header, ids, "GIT binary patch", ...binaryRows(fresh), ...binaryRows(old)];
   }
   // The tab marks the end of a name that has spaces.
@@ -79,7 +79,7 @@ function formatRows(name: string, before: Blob | null, after: Blob | null): stri
 }
 
 /** Null for nothing, and undefined for a file with no copy. */
-function blobOf(version: Version, contents: Contents): Blob | null | undefined {
+function readBlob(version: Version, contents: Contents): Blob | null | undefined {
   if (version?.kind === "link") return { mode: "120000", bytes: Buffer.from(version.target) };
   if (version?.kind !== "file") return null;
   const bytes = contents.get(version);
@@ -98,8 +98,8 @@ export function* writePatch(changes: readonly Change[], top: string, contents: C
     const { path } = change;
     if (!withoutFolder(change.before) && !withoutFolder(change.after)) continue;
     const why = whyLeftOut(change, top);
-    const before = why ? undefined : blobOf(change.before, contents);
-    const after = why ? undefined : blobOf(change.after, contents);
+    const before = why ? undefined : readBlob(change.before, contents);
+    const after = why ? undefined : readBlob(change.after, contents);
     if (before === undefined || after === undefined) yield { path, why: why ?? "there is no copy of it" };
     else
       yield Buffer.from(

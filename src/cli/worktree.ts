@@ -51,14 +51,14 @@ function worktreeOfResumed({ flags }: Invocation, env: Environment, main: Projec
   return root && isWithin(folder, root) ? relative(folder, root).split("/")[0] : undefined;
 }
 
-function tryLockOf(env: Environment, top: string): ReturnType<typeof tryLock> {
+function tryLockWorktrees(env: Environment, top: string): ReturnType<typeof tryLock> {
   const path = join(env.kerfHome, "workspaces", fingerprint(top), "worktree.lock");
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   return tryLock(path);
 }
 
 function lock(env: Environment, top: string): () => void {
-  const held = tryLockOf(env, top);
+  const held = tryLockWorktrees(env, top);
   if (typeof held === "function") return held;
   throw new UsageError(
     `The worktree ${basename(top)} is in use by another Kerf (process ${held}). Choose another name.`,
@@ -74,7 +74,7 @@ function dropCopies(env: Environment, checkout: string): void {
   const folder = linksFolder(env, checkout);
   for (const name of namesIn(folder)) {
     const top = readlinkSync(join(folder, name));
-    const release = statOf(top) ? undefined : tryLockOf(env, top);
+    const release = statOf(top) ? undefined : tryLockWorktrees(env, top);
     if (typeof release !== "function") continue;
     const isDropped = attempt(() => dropTree(join(env.kerfHome, "workspaces", name, "undo")));
     if (isDropped) rmSync(join(folder, name), { force: true });

@@ -42,7 +42,7 @@ function runBy(words: readonly string[], piped: readonly string[]): string[] {
     const next = words[at + 1] ?? "";
     if (ONLY_CHECKS.test(`${runner} ${word}`)) return found;
     if (runner === "eval" || (runner.endsWith("sh") && /^-\w*c$/.test(word)))
-      return [...found, ...runIn(runner === "eval" ? word : next)];
+      return [...found, ...findRunFiles(runner === "eval" ? word : next)];
     if (word === "-m") return [...found, ...[".py", "/__main__.py"].map((end) => next.replaceAll(".", "/") + end)];
     if (TAKES_VALUE.test(word)) found.push(words[++at] ?? "");
     if (word.startsWith("-") || LEADING.test(word)) continue;
@@ -59,7 +59,7 @@ function runBy(words: readonly string[], piped: readonly string[]): string[] {
   return runner ? [...found, ...piped] : found;
 }
 
-function runIn(line: string): string[] {
+function findRunFiles(line: string): string[] {
   const commands = splitCommands(line);
   const folders = commands.flatMap(([name, folder]) => (name === "cd" && folder ? folder : []));
   const run = commands.flatMap((words, at) => runBy(words, commands[at - 1] ?? []));
@@ -72,7 +72,7 @@ function findScripts(line: string, source: Source, { top }: Project): string[] {
   const filled = (word: string): string =>
     word.replace(/\$\{?(\w+)(?::?-[^}]*)?\}?/g, (whole, name: string) => variables[name] ?? whole);
   // A variable's value may itself hold one.
-  return runIn(line.replace(TOP_OF_REPOSITORY, "${TOP}")).map((word) =>
+  return findRunFiles(line.replace(TOP_OF_REPOSITORY, "${TOP}")).map((word) =>
     resolve(
       source.folder,
       filled(filled(word)).replace("${TOP}", () => top),

@@ -46,18 +46,18 @@ export function saveKey(env: Environment, variable: string, key: string): void {
   );
 }
 
-const variablesIn = (value: string): string[] => [...value.matchAll(VARIABLE_REFERENCE)].map(([, name = ""]) => name);
+const findVariables = (value: string): string[] => [...value.matchAll(VARIABLE_REFERENCE)].map(([, name = ""]) => name);
 
 /** The values of the endpoints' headers that hold keys, as settings have them. */
 const keyHeaders = (endpoints: Settings["endpoints"]): string[] =>
   Object.values(endpoints)
     .flatMap(({ headers = {} }) => Object.entries(headers))
-    .flatMap(([name, value]) => ([name, ...variablesIn(value)].some((each) => KEY_HEADER.test(each)) ? value : []));
+    .flatMap(([name, value]) => ([name, ...findVariables(value)].some((each) => KEY_HEADER.test(each)) ? value : []));
 
 const keyVariables = ({ endpoints }: Pick<Settings, "endpoints">): string[] => [
   ...Object.values(PRESETS).flatMap((preset) => preset.keyVariables),
   ...Object.values(endpoints).flatMap(({ keyVariable }) => keyVariable ?? []),
-  ...keyHeaders(endpoints).flatMap(variablesIn),
+  ...keyHeaders(endpoints).flatMap(findVariables),
   ...OTHER_KEYS,
 ];
 

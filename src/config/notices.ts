@@ -13,7 +13,7 @@ function tally(grants: readonly Grant[]): string {
   return kinds.map((kind) => count(grants.filter((grant) => grant.kind === kind).length, kind)).join(", ");
 }
 
-function namesOf(items: readonly PassedOver[]): string[] {
+function nameItems(items: readonly PassedOver[]): string[] {
   return [undefined, "hook", "server", "plugin"].flatMap((kind) => {
     const own = items.filter((item) => item.kind === kind);
     const names = [...new Set(own.map(({ name }) => (kind ? `the ${name} ${kind}` : name)))];
@@ -24,7 +24,7 @@ function namesOf(items: readonly PassedOver[]): string[] {
 export function startingNotices(configuration: Configuration): string[] {
   const { warnings, grants, passedOver } = configuration.settings;
   const waiting = grants.filter(({ standing }) => standing === "new");
-  const missed = namesOf(passedOver.filter(({ matters }) => matters));
+  const missed = nameItems(passedOver.filter(({ matters }) => matters));
   return [
     ...warnings,
     ...(waiting.length > 0 ? [`Not in force until \`kerf trust\`, or with --trust: ${tally(waiting)}.`] : []),

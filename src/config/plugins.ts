@@ -68,12 +68,12 @@ async function readPlugin(
     /[^\w-]/g,
     "-",
   );
-  const placesOf = (kind: string): string[] => [
+  const listPlaces = (kind: string): string[] => [
     ...new Set(
       [kind, manifest[kind]].flat().flatMap((given) => (typeof given === "string" ? inside(root, given) : [])),
     ),
   ];
-  const places = { skills: placesOf("skills"), commands: placesOf("commands"), agents: placesOf("agents") };
+  const places = { skills: listPlaces("skills"), commands: listPlaces("commands"), agents: listPlaces("agents") };
   const files = [
     ...(await programFiles(root, manifest, "hooks", "hooks/hooks.json")),
     ...(await programFiles(root, manifest, "mcpServers", ".mcp.json")),

@@ -65,12 +65,13 @@ const WITH_SECRETS = [
 
 type Home = Pick<Environment, "home" | "variables">;
 
-const namesOf = (rows: readonly string[]): string[] => rows.join("|").split("|");
-const pathsIn = (folder: string, rows: readonly string[]): string[] => namesOf(rows).map((name) => join(folder, name));
+const splitNames = (rows: readonly string[]): string[] => rows.join("|").split("|");
+const joinPaths = (folder: string, rows: readonly string[]): string[] =>
+  splitNames(rows).map((name) => join(folder, name));
 
 function present(folder: string, rows: readonly string[]): string[] {
   const names = new Set(namesIn(folder));
-  const listed = namesOf(rows).filter((name) => names.has(name.replace(/\/.*/, "")));
+  const listed = splitNames(rows).filter((name) => names.has(name.replace(/\/.*/, "")));
   return [...listed, ...[...names].filter((name) => HISTORY.test(name))].map((name) => join(folder, name));
 }
 
@@ -98,10 +99,10 @@ export function privatePaths({ home, variables }: Home, open: readonly string[] 
       !isWithin(real, home) && (real === path || !open.some((folder) => folder !== home && isWithin(folder, real)))
     );
   });
-  return [...pathsIn(home, CREDENTIALS), ...found];
+  return [...joinPaths(home, CREDENTIALS), ...found];
 }
 
 export const filesWithSecrets = ({ home, variables }: Home): string[] => [
-  ...pathsIn(home, WITH_SECRETS),
+  ...joinPaths(home, WITH_SECRETS),
   ...[variables.NPM_CONFIG_USERCONFIG, variables.PIP_CONFIG_FILE, variables.NETRC].flatMap((path) => path || []),
 ];

@@ -1,13 +1,13 @@
 // What a call may cost. Each bound is the worst case, so a limit holds even if the cache goes cold.
 import { aborted } from "../base/signals.ts";
 import { dollars } from "../base/text.ts";
-import { messagesOf } from "./conversation.ts";
+import { listMessages } from "./conversation.ts";
 import { priceUsage, inputTokens, NO_USAGE, ratesAt } from "./model.ts";
 import { tell } from "./notes.ts";
 import { outputCap, SMALLEST_OUTPUT } from "./output-cap.ts";
 import { prefixTokensAtMost, type RequestPlan, type RequestSize, requestSize } from "./request.ts";
 import { type Run, until } from "./run.ts";
-import { BYTES_PER_TOKEN, bytesOf, shrink } from "./size.ts";
+import { BYTES_PER_TOKEN, countBytes, shrink } from "./size.ts";
 import type { State } from "./state.ts";
 
 /** Below this, a reply is too likely to be cut off to be worth its price. */
@@ -80,7 +80,7 @@ function cutAllowance(run: Run, size: RequestSize): Allowance | undefined {
   const fixed = prefixTokensAtMost(state) + INSTRUCTION_TOKENS;
   const fit_bytes = Math.floor((run.budget.usdLeft - WRAP_UP.outputTokens * rate.output) / rate.input - fixed);
   if (!Number.isFinite(fit_bytes) || fit_bytes < WRAP_UP.leastBytes / 2) return undefined;
-  const atMost = fixed + bytesOf(shrink(messagesOf(state.conversation), fit_bytes));
+  const atMost = fixed + countBytes(shrink(listMessages(state.conversation), fit_bytes));
   const allowed = allowance(run, { atMost, likely: Math.ceil(atMost / BYTES_PER_TOKEN) }, false);
   return allowed && { ...allowed, fit_bytes };
 }

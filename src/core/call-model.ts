@@ -1,7 +1,7 @@
 import type { EntryOf } from "./entries.ts";
 import type { ReplyBlock } from "./messages.ts";
 import { priceUsage, type Delta, type ModelFailure, type ModelReply, NO_USAGE, type Usage } from "./model.ts";
-import { buildRequest, hashOf, type RequestPlan } from "./request.ts";
+import { buildRequest, hashWholeRequest, type RequestPlan } from "./request.ts";
 import { recovery } from "./retry.ts";
 import { type Run, until } from "./run.ts";
 import { BYTES_PER_TOKEN, utf8Length } from "./size.ts";
@@ -29,7 +29,7 @@ export async function callModel(run: Run, plan: RequestPlan): Promise<EntryOf<"r
   const { log, model, host, budget } = run;
   const request = buildRequest(log.state, plan);
   const settle = budget.reserve(plan.reserved_usd);
-  log.append({ event: "request", ...plan, hash: hashOf(request) });
+  log.append({ event: "request", ...plan, hash: hashWholeRequest(request) });
 
   const streamed = { text: "", bytes: 0 };
   const onDelta = (delta: Delta): void => {

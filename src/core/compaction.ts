@@ -1,10 +1,10 @@
-import { messagesOf } from "./conversation.ts";
+import { listMessages } from "./conversation.ts";
 import type { CompactionDraft, EntryOf } from "./entries.ts";
 import { callsOf, type Message, textOf, withoutThinking } from "./messages.ts";
 import { renderPlan, renderTodos } from "./render.ts";
 import { prefixBytes, requestSize } from "./request.ts";
 import type { Run } from "./run.ts";
-import { BYTES_PER_TOKEN, bytesOf, shrink, utf8Length } from "./size.ts";
+import { BYTES_PER_TOKEN, countBytes, shrink, utf8Length } from "./size.ts";
 import type { State } from "./state.ts";
 
 export const DEFAULT_COMPACTION = { threshold: 0.8, keepTokens: 20_000 };
@@ -24,7 +24,7 @@ export const summaryInstruction = (focus?: string): string =>
 
 /** Bytes of request to a token in this conversation: four, or fewer where the server counts more tokens. */
 export function density(state: State): number {
-  const bytes = prefixBytes(state) + bytesOf(messagesOf(state.conversation));
+  const bytes = prefixBytes(state) + countBytes(listMessages(state.conversation));
   return Math.max(1, Math.min(BYTES_PER_TOKEN, bytes / requestSize(state).likely));
 }
 
@@ -33,9 +33,9 @@ function tailStart(messages: readonly Message[], keepBytes: number): number {
   const latest = messages.findLastIndex(({ role }) => role === "assistant");
   if (latest < 0) return messages.length;
   let start = latest;
-  let bytes = bytesOf(messages.slice(latest));
+  let bytes = countBytes(messages.slice(latest));
   for (let at = latest - 1; at > 0; at--) {
-    bytes += bytesOf(messages.slice(at, at + 1));
+    bytes += countBytes(messages.slice(at, at + 1));
     if (bytes > keepBytes) break;
     if (messages[at]?.role === "assistant") start = at;
   }
@@ -60,7 +60,7 @@ export function draftCompaction(run: Run, summary: string): { draft: CompactionD
   const { state } = run.log;
   const window = windowOf(run);
   const perToken = density(state);
-  const messages = messagesOf(state.conversation);
+  const messages = listMessages(state.conversation);
   const start = tailStart(messages, Math.min(run.compaction.keepTokens, window * TAIL_SHARE) * perToken);
   const tail = withoutThinking(messages.slice(start));
   const roomBeside = (text: string): number => {
@@ -73,7 +73,7 @@ export function draftCompaction(run: Run, summary: string): { draft: CompactionD
     kept.some(({ blocks }) => blocks.some((block) => block.type === "text" && block.text === text));
   const text = opening(state, summary, state.asked.texts.every(holds) ? [] : state.asked.texts) || "Go on.";
   const fit_bytes = roomBeside(text);
-  const after = prefixBytes(state) + utf8Length(JSON.stringify(text)) + bytesOf(shrink(tail, fit_bytes));
+  const after = prefixBytes(state) + utf8Length(JSON.stringify(text)) + countBytes(shrink(tail, fit_bytes));
   const dropped = messages.slice(0, start);
   // Only the latest request is repeated, and an earlier one may be a whole specification.
   const dropsEarlierRequest =

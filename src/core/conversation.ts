@@ -38,7 +38,7 @@ function nextMessage({ messages, openCalls, results, waiting }: Conversation): M
 }
 
 /** The conversation as the next request would carry it. */
-export const messagesOf = (conversation: Conversation): Message[] => [
+export const listMessages = (conversation: Conversation): Message[] => [
   ...conversation.messages,
   ...nextMessage(conversation),
 ];

@@ -6,7 +6,7 @@ import { type Journal, Log } from "./log.ts";
 import { runLoop } from "./loop.ts";
 import { callsOf } from "./messages.ts";
 import type { ModelFailure, ModelInfo, ModelReply } from "./model.ts";
-import { hashOf } from "./request.ts";
+import { hashWholeRequest } from "./request.ts";
 import type { Run } from "./run.ts";
 import type { NextMove } from "./schedule.ts";
 import type { Tool } from "./tool.ts";
@@ -104,7 +104,7 @@ export async function replay(entries: readonly Entry[]): Promise<Replay> {
         return log.state.terms?.model ?? { id: "unknown", window: Infinity, max_output: Infinity };
       },
       async complete(built) {
-        const hash = hashOf(built);
+        const hash = hashWholeRequest(built);
         if (hash === request?.hash) report.matched++;
         else if (request) report.difference = { request, hash, since: entries.slice(previous, cursor - 1) };
         let at = cursor;

@@ -1,9 +1,9 @@
-import { messagesOf } from "./conversation.ts";
+import { listMessages } from "./conversation.ts";
 import type { RequestDraft } from "./entries.ts";
 import { type Message, withoutImages } from "./messages.ts";
 import type { ModelInfo, ModelRequest } from "./model.ts";
 import { resumingFold } from "./resuming-fold.ts";
-import { BYTES_PER_TOKEN, bytesOf, measure, shrink } from "./size.ts";
+import { BYTES_PER_TOKEN, countBytes, measure, shrink } from "./size.ts";
 import type { State } from "./state.ts";
 import { checksum } from "../base/text.ts";
 import { nearestEffort, type WireTraits } from "./wire-traits.ts";
@@ -11,7 +11,7 @@ import { nearestEffort, type WireTraits } from "./wire-traits.ts";
 export type RequestPlan = Omit<RequestDraft, "event" | "hash">;
 
 /** What the model was known to take, as its service's refusals in this session have changed that. */
-export function wireTraitsOf({ learnt }: State, model: ModelInfo | undefined): WireTraits | undefined {
+export function chooseWireTraits({ learnt }: State, model: ModelInfo | undefined): WireTraits | undefined {
   const changes = model && learnt.get(model.id)?.traits;
   return changes ? { ...model.traits, ...changes } : model?.traits;
 }
@@ -19,7 +19,7 @@ export function wireTraitsOf({ learnt }: State, model: ModelInfo | undefined): W
 /** The next request: a pure function of the log's state and of the entry that announces it. */
 export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
   const { conversation, prefix } = state;
-  const traits = wireTraitsOf(state, state.terms?.model);
+  const traits = chooseWireTraits(state, state.terms?.model);
   const terms = {
     maxOutputTokens: plan.max_output_tokens,
     effort: nearestEffort(state.terms?.effort, traits),
@@ -34,9 +34,9 @@ export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
   const closing = plan.instruction ? [{ type: "text" as const, text: plan.instruction }] : [];
   let messages: readonly Message[];
   if (plan.fit_bytes === undefined) {
-    messages = messagesOf({ ...conversation, waiting: [...conversation.waiting, ...closing] });
+    messages = listMessages({ ...conversation, waiting: [...conversation.waiting, ...closing] });
   } else {
-    const fitted = shrink(messagesOf(conversation), plan.fit_bytes);
+    const fitted = shrink(listMessages(conversation), plan.fit_bytes);
     const last = fitted.at(-1);
     messages = last?.role === "user" ? fitted.with(-1, { role: "user", blocks: [...last.blocks, ...closing] }) : fitted;
   }
@@ -49,17 +49,17 @@ export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
   };
 }
 
-const hashesOf = resumingFold(
+const hashMessages = resumingFold(
   "",
   (hashes, added) =>
     hashes + added.map(({ role, blocks }) => role + blocks.map((block) => measure(block).hash).join("")).join(""),
 );
 
 /** Covers everything that the model reads, and the traits that shape it on the wire. */
-export const hashOf = ({ system, tools, messages, traits }: ModelRequest): string =>
-  checksum(checksum(system) + measure(tools).hash + (traits ? JSON.stringify(traits) : "") + hashesOf(messages));
+export const hashWholeRequest = ({ system, tools, messages, traits }: ModelRequest): string =>
+  checksum(checksum(system) + measure(tools).hash + (traits ? JSON.stringify(traits) : "") + hashMessages(messages));
 
-const conversationBytes = resumingFold(0, (bytes, added) => bytes + bytesOf(added));
+const conversationBytes = resumingFold(0, (bytes, added) => bytes + countBytes(added));
 
 export const prefixBytes = ({ prefix }: State): number =>
   prefix ? measure(prefix).bytes + 30 * prefix.tools.length : 0;
@@ -75,13 +75,13 @@ export interface RequestSize {
 }
 
 export function requestSize(state: State): RequestSize {
-  const messages = messagesOf(state.conversation);
+  const messages = listMessages(state.conversation);
   const { measured } = state;
   const fixed = prefixBytes(state);
   const all = conversationBytes(messages);
   if (!measured) return { likely: Math.ceil((fixed + all) / BYTES_PER_TOKEN), atMost: prefixTokensAtMost(state) + all };
   const added = messages.slice(measured.messages);
-  const fresh = bytesOf(added);
+  const fresh = countBytes(added);
   // Thinking goes back whole, although only a digest of it may be visible.
   const hidden = added[0]?.blocks.some(({ type }) => type === "thinking") ? measured.output : 0;
   // Some servers count only what they had not cached.

@@ -118,7 +118,7 @@ function whyNotRun(
   return undefined;
 }
 
-const toolFor = ({ agent }: Run, call: CallBlock): Tool | undefined =>
+const findCalledTool = ({ agent }: Run, call: CallBlock): Tool | undefined =>
   agent.tools.find(({ name }) => name === call.name);
 
 function logResult({ log }: Run, call: CallBlock, done: Timed): void {
@@ -146,7 +146,7 @@ export async function runOwnCall(
 ): Promise<ToolOutput> {
   const call: CallBlock = { type: "call", id: `kerf_${run.log.state.seq + 1}`, name, input };
   run.log.append({ event: "call", id: call.id, name, input });
-  const start = await admit(run, call, toolFor(run, call), signal);
+  const start = await admit(run, call, findCalledTool(run, call), signal);
   const output = await start();
   logResult(run, call, output);
   return output;
@@ -173,7 +173,7 @@ export async function runCalls(
   }
 
   for (const call of callsOf(reply.blocks)) {
-    const tool = toolFor(run, call);
+    const tool = findCalledTool(run, call);
     const alone = !tool?.concurrent?.(call.input);
     if (alone || batch.length >= MOST_AT_ONCE) await runBatch();
     const skipped = ending || signal.aborted ? "Not run: the run ended first." : whyNotRun(run, reply, request, call);

@@ -77,7 +77,7 @@ export class Secrets {
         ? [whole]
         : [whole, json, encodeURIComponent(whole), whole.replaceAll("'", "'\\''")]) {
         if (this.#masked.has(lead + spelling)) continue;
-        const shown = lead + this.#placeholderFor(name, spelling);
+        const shown = lead + this.#assignPlaceholder(name, spelling);
         // A command's output is masked as bytes, since it need not be UTF-8.
         this.#masked.set(lead + spelling, shown).set(asBytes(lead + spelling), shown);
         this.#pattern = undefined;
@@ -112,7 +112,7 @@ export class Secrets {
       .filter(({ name }) => named.has(name))
       .reduce((text, { name, value }) => {
         const bare = new RegExp(`${PLACEHOLDER.source}|(?<!\\w)(${escapeRegExp(asBytes(value))})(?!\\w)`, "g");
-        return text.replace(bare, (found, word?: string) => (word ? this.#placeholderFor(name, value) : found));
+        return text.replace(bare, (found, word?: string) => (word ? this.#assignPlaceholder(name, value) : found));
       }, output);
   }
 
@@ -176,7 +176,7 @@ export class Secrets {
     };
   }
 
-  #placeholderFor(name: string, value: string): string {
+  #assignPlaceholder(name: string, value: string): string {
     const known = this.#placeholders.get(value);
     if (known) return known;
     const label = name.replace(/[^\w.-]/g, "_");

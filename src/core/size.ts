@@ -32,7 +32,7 @@ export function measure(value: object): Measure {
   return known;
 }
 
-export function bytesOf(messages: readonly Message[]): number {
+export function countBytes(messages: readonly Message[]): number {
   let bytes = 0;
   for (const message of messages) for (const block of message.blocks) bytes += measure(block).bytes;
   return bytes;
@@ -53,9 +53,9 @@ function shorten(block: Block, excess: number): Block {
  * exchanges after the first message. A call is never parted from its result.
  */
 export function shrink(original: readonly Message[], bytes: number): readonly Message[] {
-  if (bytesOf(original) <= bytes) return original;
+  if (countBytes(original) <= bytes) return original;
   let messages = withoutThinking(original);
-  let excess = bytesOf(messages) - bytes;
+  let excess = countBytes(messages) - bytes;
   const cutEach = (wanted: (block: Block) => boolean): void => {
     messages = messages.map((message) => {
       const blocks = message.blocks.map((block) => {
@@ -69,13 +69,13 @@ export function shrink(original: readonly Message[], bytes: number): readonly Me
   };
   cutEach((block) => block.type === "result");
   if (excess > 0) messages = withoutImages(messages);
-  excess = bytesOf(messages) - bytes;
+  excess = countBytes(messages) - bytes;
   cutEach((block) => block.type !== "result");
 
   const first = messages.findIndex(({ role }) => role === "assistant");
   const last = messages.findLastIndex(({ role }) => role === "assistant");
   let end = first;
   for (; end < last && (excess > 0 || messages[end]?.role === "user"); end++)
-    excess -= bytesOf(messages.slice(end, end + 1));
+    excess -= countBytes(messages.slice(end, end + 1));
   return messages.toSpliced(first, end - first);
 }

@@ -71,10 +71,10 @@ export const emptyState = (): State => ({
   run: emptyRunState(),
 });
 
-const blocksOf = (text: string): UserBlock[] => (text.trim() ? [{ type: "text", text }] : []);
+const toBlocks = (text: string): UserBlock[] => (text.trim() ? [{ type: "text", text }] : []);
 
 function say(state: State, text: string): void {
-  state.conversation.waiting.push(...blocksOf(text));
+  state.conversation.waiting.push(...toBlocks(text));
 }
 
 function rewrite(state: State, messages: Conversation["messages"]): void {
@@ -111,7 +111,7 @@ function withdrawRun(state: State): void {
   rewrite(state, conversation.messages);
 }
 
-function inputOf({ conversation, run }: State, callId: string): Record<string, unknown> | undefined {
+function findCallInput({ conversation, run }: State, callId: string): Record<string, unknown> | undefined {
   return run.ownCall?.id === callId ? run.ownCall.input : conversation.openCalls.find(({ id }) => id === callId)?.input;
 }
 
@@ -154,13 +154,13 @@ const folds: Folds = {
     state.run.continuing = false;
     say(state, entry.text);
     state.conversation.waiting.push(...(entry.images ?? []));
-    state.run.checkpoints?.lasting.push(...blocksOf(entry.text), ...(entry.images ?? []));
+    state.run.checkpoints?.lasting.push(...toBlocks(entry.text), ...(entry.images ?? []));
   },
   note(state, entry) {
     if (entry.withdraws) withdrawRun(state);
     say(state, entry.text);
     if (entry.data) countWork(state, entry.data);
-    if (entry.mode || entry.data) state.run.checkpoints?.lasting.push(...blocksOf(entry.text));
+    if (entry.mode || entry.data) state.run.checkpoints?.lasting.push(...toBlocks(entry.text));
     if (entry.pin) state.pins.set(entry.pin, entry.text);
     if (entry.pin === "check") state.check = entry.check;
     if (entry.kind === "todos") {
@@ -238,14 +238,14 @@ const folds: Folds = {
   },
   decision(state, entry) {
     if (entry.allowed) return;
-    const input = inputOf(state, entry.call_id) ?? {};
+    const input = findCallInput(state, entry.call_id) ?? {};
     state.run.refused.push({ tool_name: entry.tool, tool_use_id: entry.call_id, tool_input: input, reason: entry.why });
   },
   result(state, entry) {
     const { call_id, is_error, images, data } = entry;
     const text = entry.output.trim() ? entry.output : "(no output)";
     state.conversation.results.set(call_id, { type: "result", call_id, text, is_error, images });
-    countResult(state.run, entry, inputOf(state, call_id));
+    countResult(state.run, entry, findCallInput(state, call_id));
     for (const { path, hash } of [data?.file ?? [], data?.more_files ?? []].flat()) state.files.set(path, hash);
     for (const { path, marks } of data?.seen_lines ?? [])
       state.seenLines.set(path, new Set([...(state.seenLines.get(path) ?? []), ...marks]));

@@ -41,12 +41,12 @@ function summaryTable(summaries: [string, Summary][]): string[] {
   ]);
 }
 
-function faultOf({ reason, detail }: RunRecord): string {
+function describeFault({ reason, detail }: RunRecord): string {
   return [reason === "completed" ? "" : reason, oneLine(detail ?? "", 160)].filter(Boolean).join(": ");
 }
 
 export function progressLine(run: RunRecord, done: number, planned: number): string {
-  const notes = [duration(run.duration_ms), run.passed ? "" : faultOf(run)].filter(Boolean).join(", ");
+  const notes = [duration(run.duration_ms), run.passed ? "" : describeFault(run)].filter(Boolean).join(", ");
   return `[${done}/${planned}] ${run.passed ? "pass" : "FAIL"} ${run.task} (${notes})`;
 }
 

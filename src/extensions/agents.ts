@@ -11,7 +11,7 @@ import type { Profile } from "../profiles/profile.ts";
 import { research } from "../profiles/research.ts";
 import type { Scope } from "../tools/scope.ts";
 import { type Definition, definitionNamed, findDefinitions, listing } from "./definitions.ts";
-import { listIn } from "./front-matter.ts";
+import { parseList } from "./front-matter.ts";
 
 export interface AgentKind {
   name: string;
@@ -32,7 +32,7 @@ const LISTING_SHARE = 1 / 4;
 export const PARENTS_ONLY = new Set(["submit_plan", "task"]);
 
 /** A kind's names for a hook, Claude Code's first. */
-export const claudeNamesOf = (name: string): string[] =>
+export const listClaudeNames = (name: string): string[] =>
   namesOf(BUILT_IN.find((kind) => kind.name === name) ?? { name });
 
 export class AgentKinds implements Extension {
@@ -78,7 +78,7 @@ function covers(entry: string, tool: Tool): boolean {
 
 /** Whether a kind gets one of its profile's tools. */
 export function mayUse({ definition }: AgentKind, tool: Tool): boolean {
-  const lists = (entries: string): boolean => listIn(entries).some((entry) => covers(entry, tool));
+  const lists = (entries: string): boolean => parseList(entries).some((entry) => covers(entry, tool));
   const allowed = definition?.fields.get("tools") ?? "*";
   const withheld = definition?.fields.get("disallowedtools") ?? "";
   return !PARENTS_ONLY.has(tool.name) && lists(allowed) && !lists(withheld);
@@ -86,7 +86,7 @@ export function mayUse({ definition }: AgentKind, tool: Tool): boolean {
 
 /** The header's `tools` as rules for the gate, one for each tool that an entry gives. */
 export function parseListedTools({ fields }: Definition, given: readonly Tool[], anchors: Anchors): Rule[] {
-  return listIn(fields.get("tools") ?? "").flatMap((entry) => {
+  return parseList(fields.get("tools") ?? "").flatMap((entry) => {
     const pattern = entry.replace(/^[^(]*/, "");
     const tools = given.flatMap((tool) => tool.madeOf ?? [tool]).filter((tool) => covers(entry, tool));
     return tools.map(({ name }) => ({ ...parseRule(name + pattern, anchors), text: entry }));
@@ -105,7 +105,7 @@ export function readWidestMode({ fields }: Definition): Mode | undefined {
 
 /** What the header asks for and does not get as written. */
 export function toolProblems({ path, fields }: Definition, given: readonly Tool[]): string[] {
-  const entries = listIn(fields.get("tools") ?? "");
+  const entries = parseList(fields.get("tools") ?? "");
   const missing = entries.filter((entry) => !given.some((tool) => covers(entry, tool)));
   const problems: string[] = [];
   if (missing.length > 0) problems.push(`${path}: this subagent has no ${missing.join(", ")} here.`);

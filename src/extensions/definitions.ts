@@ -48,7 +48,7 @@ function listSources({ env, project, plugins = [] }: ReadingScope, kind: Definit
   return [...folders, ...ofPlugins];
 }
 
-const filesIn = ({ path }: Source, kind: DefinitionKind): string[] =>
+const listDefinitionFiles = ({ path }: Source, kind: DefinitionKind): string[] =>
   kind === "skills" ? findSkillFiles(path) : markdownFiles(path);
 
 /** A plugin's names start with its own. */
@@ -89,7 +89,7 @@ export async function findDefinitions(
 ): Promise<Definition[]> {
   const found = new Map<string, Definition>();
   for (const source of listSources(reading, kind))
-    for (const file of filesIn(source, kind)) {
+    for (const file of listDefinitionFiles(source, kind)) {
       try {
         const path = realPath(file);
         // A cloned repository must not pull in the user's files by a link.

@@ -57,7 +57,7 @@ export async function splitFrontMatter(text: string): Promise<Headed> {
 }
 
 /** The items of `a, b`, `a b` or `[a, b]`. What is in parentheses stays with its item. */
-export const listIn = (value: string): string[] => value.match(/[^\s,()[\]"']+(?:\([^)]*\))?/g) ?? [];
+export const parseList = (value: string): string[] => value.match(/[^\s,()[\]"']+(?:\([^)]*\))?/g) ?? [];
 
 export const isYes = (value: string | undefined): boolean => /^(true|yes|on)$/i.test(value ?? "");
 export const isNo = (value: string | undefined): boolean => /^(false|no|off)$/i.test(value ?? "");

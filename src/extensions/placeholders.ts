@@ -29,7 +29,7 @@ function splitPieces(body: string): { text: string; start: number; isCommand: bo
 }
 
 /** Tells whether a place in the text is inside a code span or a fence. */
-function codeIn(body: string): (at: number) => boolean {
+function findCodeSpans(body: string): (at: number) => boolean {
   const blank = (found: string): string => found.replace(/[^\n]/g, "\0");
   const prose = body.replace(FENCE, blank).replace(INLINE_COMMAND, blank).replace(CODE_SPAN, blank);
   return (at) => prose[at] === "\0";
@@ -45,7 +45,7 @@ export function fillIn({ kind, body, description, folder, source }: Definition, 
     CLAUDE_SKILL_DIR: folder,
   };
   const pieces = splitPieces(template);
-  const isCode = codeIn(template);
+  const isCode = findCodeSpans(template);
   // A skill's code is full of awk and shell, where $2 has a meaning of its own.
   const isScript = (piece: (typeof pieces)[number], at: number): boolean =>
     kind === "skills" && !piece.isCommand && isCode(piece.start + at);

@@ -15,7 +15,7 @@ export interface RuleFile extends Instructions {
 }
 
 /** From `[a, b]`, `a, b` or a list that is no valid YAML, such as one with a bare `**`. Braces keep their commas. */
-const globsIn = (value = ""): string[] =>
+const parseGlobs = (value = ""): string[] =>
   (
     value
       .replace(/^\[(.*)\]$/s, "$1")
@@ -42,7 +42,7 @@ export async function findRules(reading: ReadingScope): Promise<RuleFile[]> {
       try {
         const [found] = await loadInstructions([path], scope);
         const { fields, body } = await splitFrontMatter(found?.text ?? "");
-        const globs = globsIn(fields.get("paths"));
+        const globs = parseGlobs(fields.get("paths"));
         const matchers = globs.map((glob) => parseRule(`Read(${glob})`, { root: base, home: env.home }).matches);
         if (body)
           rules.push({

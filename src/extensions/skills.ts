@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { firstRows } from "../base/cut.ts";
 import type { ReadingScope } from "../config/instructions.ts";
 import type { CustomCommand, Extension } from "../core/extension.ts";
-import { messagesOf } from "../core/conversation.ts";
+import { listMessages } from "../core/conversation.ts";
 import type { Journal } from "../core/log.ts";
 import type { Block } from "../core/messages.ts";
 import { type Note, tell } from "../core/notes.ts";
@@ -50,7 +50,7 @@ function restore(skills: readonly Definition[], log: Journal, { root, caps }: Sc
   const { pins, summary, conversation } = log.state;
   const inUse = summary ? skills.filter(({ name }) => pins.has(`skill ${name}`)) : [];
   if (inUse.length === 0) return;
-  const texts = messagesOf(conversation)
+  const texts = listMessages(conversation)
     .flatMap(({ blocks }): Block[] => blocks)
     .map((block) => (block.type === "text" || block.type === "result" ? block.text : ""));
   const room = Math.floor((caps.characters * KEPT_SHARE) / inUse.length);

@@ -48,7 +48,7 @@ async function findTracked(fork: Fork): Promise<Set<string>> {
 
 /** Whether any file at or below a path that the fork has touched is not as it was. */
 const isAltered = (fork: Fork, path: string): boolean =>
-  !lstatOf(fork.locate(path))?.isDirectory() || fork.touchedIn(path).some((inner) => isAltered(fork, inner));
+  !lstatOf(fork.locate(path))?.isDirectory() || fork.listTouched(path).some((inner) => isAltered(fork, inner));
 
 /** Even `git status` writes to git's folder, which is worth a word only if a commit or a branch was made. */
 const refsIn = (gitFolder: string): string => join(gitFolder, "refs");
@@ -65,7 +65,7 @@ export async function listChanges(fork: Fork, isRebuilt: RebuiltTest): Promise<F
 
   function walk({ folder, rules: outer, inFork, inOriginal, isInIgnored }: Visit): void {
     const rules = withRules(outer, folder, smallText(join(inFork ? fork.locate(folder) : folder, ".gitignore")));
-    for (const path of inFork ? fork.touchedIn(folder) : namesIn(folder).map((name) => join(folder, name))) {
+    for (const path of inFork ? fork.listTouched(folder) : namesIn(folder).map((name) => join(folder, name))) {
       if (closed.has(path)) continue;
       const own = inFork ? lstatOf(fork.locate(path)) : undefined;
       const original = inOriginal ? lstatOf(path) : undefined;

@@ -9,9 +9,9 @@ import type { ForkTree } from "./tree.ts";
 export async function makeBoundCopy(shell: Shell, plan: CopyPlan): Promise<ForkTree | undefined> {
   if (!shell.canMount) return undefined;
   const { folders, prefix } = plan;
-  const { touchedIn } = await Copy.make(plan);
+  const { listTouched } = await Copy.make(plan);
   if (await shell.mount(folders.map((folder) => ({ folder, source: prefix + folder, isOverlay: false }))))
-    return { kind: "bound", shell, prefix: () => prefix, touchedIn };
+    return { kind: "bound", shell, prefix: () => prefix, listTouched };
   await removeTree(prefix);
   return undefined;
 }
@@ -28,7 +28,7 @@ export async function makeMovedCopy(
   const move = makeMover(folders, (folder) => prefix + folder);
   const movePath = (path: string): string => (folders.some((folder) => isWithin(folder, path)) ? prefix + path : path);
   const closed = new Set([...paths.hidden, ...(await paths.denied()).read]);
-  const { touchedIn, isShared, unshare } = await Copy.make({ ...plan, moving: { move, closed, sharesPackages } });
+  const { listTouched, isShared, unshare } = await Copy.make({ ...plan, moving: { move, closed, sharesPackages } });
   const shell = parent.derive({
     ...setup,
     paths: {
@@ -44,5 +44,5 @@ export async function makeMovedCopy(
     env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value && move(value)])),
     rewrite: move,
   });
-  return { kind: "moved", shell, prefix: () => prefix, touchedIn, isShared, unshare };
+  return { kind: "moved", shell, prefix: () => prefix, listTouched, isShared, unshare };
 }

@@ -42,7 +42,7 @@ const isNeedless = (folder: string, names: readonly string[]): boolean =>
   folder.endsWith(`/${WORKTREES}`) ||
   (names.includes("CACHEDIR.TAG") && !names.includes("pyvenv.cfg"));
 
-const stampOf = ({ ino, mode, size, mtimeMs, ctimeMs }: Stats): string => [ino, mode, size, mtimeMs, ctimeMs].join();
+const stampStats = ({ ino, mode, size, mtimeMs, ctimeMs }: Stats): string => [ino, mode, size, mtimeMs, ctimeMs].join();
 
 /** Gives each of these folders its new place, wherever a text names one as a whole path or as the start of one. */
 export function makeMover(folders: readonly string[], placeOf: (folder: string) => string): (text: string) => string {
@@ -73,13 +73,13 @@ export class Copy {
     this.#room = (bavail * bsize) / 2;
   }
 
-  readonly touchedIn = (folder: string): string[] => {
+  readonly listTouched = (folder: string): string[] => {
     const place = this.#plan.prefix + folder;
     const made = this.#made.get(folder);
     const isFolder = lstatOf(place)?.isDirectory();
     return [...new Set([...(made?.keys() ?? []), ...(isFolder ? namesIn(place) : [])])].filter((name) => {
       const stats = isFolder && lstatOf(join(place, name));
-      return !stats || stampOf(stats) !== made?.get(name);
+      return !stats || stampStats(stats) !== made?.get(name);
     });
   };
 
@@ -124,7 +124,7 @@ export class Copy {
       const link = await fs.readlink(path);
       await fs.symlink(link.startsWith("/") && moving ? moving.move(link) : link, target);
     } else return [];
-    this.#made.get(dirname(path))?.set(basename(path), stampOf(lstatSync(target)));
+    this.#made.get(dirname(path))?.set(basename(path), stampStats(lstatSync(target)));
     return [];
   }
 

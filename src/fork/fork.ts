@@ -207,8 +207,8 @@ export class Fork {
   }
 
   /** The paths in a folder that the fork may have changed, or changed something inside. */
-  touchedIn(folder: string): string[] {
-    return this.#tree.touchedIn(folder).map((name) => join(folder, name));
+  listTouched(folder: string): string[] {
+    return this.#tree.listTouched(folder).map((name) => join(folder, name));
   }
 
   /** Ends its commands and drops its files. */

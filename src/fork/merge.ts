@@ -3,7 +3,7 @@ import { chmodSync, copyFileSync, mkdirSync, renameSync, rmSync, symlinkSync } f
 import { dirname, join } from "node:path";
 import type { Recorder } from "../undo/recorder.ts";
 import { sameVersion } from "../undo/version.ts";
-import { temporaryFor, writeAtomically } from "../workspace/atomic-write.ts";
+import { nameTemporary, writeAtomically } from "../workspace/atomic-write.ts";
 import { hashOf } from "../workspace/files.ts";
 import { attempt, isWithin, lstatOf, namesIn } from "../workspace/paths.ts";
 import type { ForkChange, ForkChanges } from "./changes.ts";
@@ -92,7 +92,7 @@ function write(target: string, { version, bytes }: PathState, source: string, wr
   const stats = lstatOf(target);
   if (stats?.isDirectory()) rmSync(target, { recursive: true });
   if (version?.kind === "file" && bytes && !stats?.isSymbolicLink()) return writer.write(target, bytes, version.mode);
-  const temporary = temporaryFor(target);
+  const temporary = nameTemporary(target);
   mkdirSync(dirname(target), { recursive: true });
   rmSync(temporary, { force: true });
   try {

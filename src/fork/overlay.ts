@@ -52,7 +52,7 @@ export async function makeOverlay(
   const mounts = await shell.mount(layers);
   if (!mounts) return undefined;
 
-  function writtenIn(path: string): string[] {
+  function listWritten(path: string): string[] {
     const layer = layers.find(({ folder }) => isWithin(folder, path));
     return layer ? namesIn(join(layer.source, "upper", path.slice(layer.folder.length))) : [];
   }
@@ -62,10 +62,10 @@ export async function makeOverlay(
     prefix: () => mounts.root,
     refresh: () => mounts.refresh(),
     holdStill: (paths) => holdStill(mounts.root, folders, paths),
-    touchedIn(folder) {
+    listTouched(folder) {
       // A folder that was removed, or removed and made again, leaves no mark for each file that it held.
       const shown = new Set(namesIn(mounts.root + folder));
-      return [...new Set([...writtenIn(folder), ...namesIn(folder).filter((name) => !shown.has(name))])];
+      return [...new Set([...listWritten(folder), ...namesIn(folder).filter((name) => !shown.has(name))])];
     },
   };
 }

@@ -8,7 +8,7 @@ export interface ForkTree {
   /** Put before a path, it gives where Kerf finds that path of the fork. */
   prefix(): string;
   /** What is in a folder that may differ from when the fork was made, or may hold something that does. */
-  touchedIn(folder: string): string[];
+  listTouched(folder: string): string[];
   /** For a tree that shows the original's files: makes it show them as they are now. */
   refresh?(): Promise<void>;
   /** For a tree that would show changes to these paths of the original. See `Fork.holdStill`. */

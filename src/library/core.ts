@@ -42,7 +42,7 @@ const optionsSchema = only({
   ...COMMON_FIELDS,
 } satisfies Fields<LoopOptions>);
 
-const agentOf = ({ model, tools, system = "You are a helpful assistant." }: LoopOptions): Agent => ({
+const makeAgent = ({ model, tools, system = "You are a helpful assistant." }: LoopOptions): Agent => ({
   name: "library",
   system,
   replacesSystem: true,
@@ -85,7 +85,7 @@ export async function runLoop(prompt: string, options: LoopOptions): Promise<Loo
     header: { event: "session", version: LOG_VERSION, id, root: "" },
     job: { kind: "prompt", prompt: { text: prompt } },
     model: adaptModel(model),
-    agent: agentOf(options),
+    agent: makeAgent(options),
     extensions: [],
     host: { ...callbacks.host, clock: systemClock },
     budget: new Budget({ ...limits, calls: limits.calls ?? DEFAULT_CALLS }, systemClock.now()),

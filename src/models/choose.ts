@@ -25,7 +25,7 @@ import {
 } from "./facts.ts";
 import { autoOffer } from "./local-choice.ts";
 import { servedModel } from "./local-server.ts";
-import { asksForWholeWindow, idIn, qualifiedName } from "./names.ts";
+import { asksForWholeWindow, findId, qualifiedName } from "./names.ts";
 import { shared } from "./shared.ts";
 import { refusingDrops } from "./silent-drops.ts";
 
@@ -67,7 +67,7 @@ export function modelName(providers: Providers, flag?: string, resumed?: string)
     if (!defaultModel || !hasKey(provider, providers)) continue;
     const ids = [
       defaultModel,
-      ...(settings.availableModels?.names ?? []).flatMap((name) => idIn(provider, name) ?? []),
+      ...(settings.availableModels?.names ?? []).flatMap((name) => findId(provider, name) ?? []),
     ];
     const available = ids.map((id) => `${provider}/${id}`).find((model) => isAvailable(model, settings));
     if (available) return available;

@@ -30,14 +30,14 @@ export function unknownProvider(provider: string, settings: Settings): UsageErro
 export const ownEndpoint = (provider: string, settings: Settings): OwnEndpoint | undefined =>
   Object.hasOwn(settings.endpoints, provider) ? settings.endpoints[provider] : undefined;
 
-const keyVariablesOf = (provider: string, settings: Settings): string[] => {
+const listKeyVariables = (provider: string, settings: Settings): string[] => {
   const named = ownEndpoint(provider, settings)?.keyVariable;
   return named ? [named] : (presetOf(provider).keyVariables ?? []);
 };
 
 export const hasKey = (provider: string, { env, settings }: Providers): boolean =>
   Boolean(ownEndpoint(provider, settings)?.keyCommand) ||
-  keyVariablesOf(provider, settings).some((variable) => keyFrom(env, variable));
+  listKeyVariables(provider, settings).some((variable) => keyFrom(env, variable));
 
 function findCredentials(provider: string, providers: Providers): Pick<Endpoint, "key" | "keyVariable" | "keySource"> {
   const { env, settings } = providers;
@@ -49,7 +49,7 @@ function findCredentials(provider: string, providers: Providers): Pick<Endpoint,
       keySource: keySource({ command: own.keyCommand, setting, ...place, onKey: (key) => providers.onKey?.(key) }),
     };
   }
-  const variables = keyVariablesOf(provider, settings);
+  const variables = listKeyVariables(provider, settings);
   const keyVariable = variables.find((variable) => keyFrom(env, variable)) ?? variables[0];
   const key = keyVariable && keyFrom(env, keyVariable);
   if (keyVariable && !key && (own?.keyVariable || !(own?.baseUrl || presetOf(provider).keyOptional)))
@@ -92,12 +92,12 @@ function buildHeaders(provider: string, { env, settings }: Providers): Record<st
   }
   for (const [name, template] of Object.entries(ownEndpoint(provider, settings)?.headers ?? {})) {
     const source = `endpoints.${provider}.headers[${JSON.stringify(name)}]`;
-    const valueOf = (_reference: string, variable: string): string => {
+    const expandReference = (_reference: string, variable: string): string => {
       const value = keyFrom(env, variable);
       if (value === undefined) throw new UsageError(`${source} needs the variable ${variable}, which is not set.`);
       return value;
     };
-    add(name, template.replace(VARIABLE_REFERENCE, valueOf), source);
+    add(name, template.replace(VARIABLE_REFERENCE, expandReference), source);
   }
   return Object.fromEntries(headers);
 }

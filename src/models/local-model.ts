@@ -47,7 +47,7 @@ async function obtainWeights(id: string, env: Environment, setup: WeightsSetup):
   );
 }
 
-function hubOf({ env, settings, signal }: LocalChoice): Hub {
+function makeHub({ env, settings, signal }: LocalChoice): Hub {
   const url = env.variables.HF_ENDPOINT?.trim() || "https://huggingface.co";
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new UsageError("HF_ENDPOINT must be an http:// or https:// address.");
@@ -69,7 +69,7 @@ async function open(id: string, window: number | undefined, setup: LocalChoice):
   const engine = () => installEngine({ folder: join(env.kerfHome, "engine"), env: childEnv, signal, announce });
   const path = await obtainWeights(id, env, {
     modelsFolder: modelsFolderOf(env),
-    hub: () => hubOf(setup),
+    hub: () => makeHub(setup),
     beforeDownload: engine,
     warn,
     status,

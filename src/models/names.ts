@@ -21,7 +21,7 @@ const isSameId = (id: string, name: string): boolean =>
   name.includes("/") ? id === name : plainId(id) === plainId(name);
 
 /** The newest of a family that has a price, so that a short name never counts at the dearest rate. */
-function newestOf(family: string, provider: string): string | undefined {
+function findNewest(family: string, provider: string): string | undefined {
   const member = new RegExp(`^claude-${family}-\\d+(-\\d\\d?)?$`, "i");
   const ids = Object.entries(loadTable(provider)).flatMap(([id, { price, old }]) =>
     price && !old && member.test(plainId(id)) ? id : [],
@@ -29,9 +29,9 @@ function newestOf(family: string, provider: string): string | undefined {
   return ids.sort((a, b) => plainId(b).localeCompare(plainId(a), "en", { numeric: true }))[0];
 }
 
-export function idIn(provider: string, name: string): string | undefined {
+export function findId(provider: string, name: string): string | undefined {
   const [, family, version] = FAMILY.exec(name) ?? [];
-  if (family) return version ? idIn(provider, `claude-${family}-${version}`) : newestOf(family, provider);
+  if (family) return version ? findId(provider, `claude-${family}-${version}`) : findNewest(family, provider);
   const table = loadTable(provider);
   if (Object.hasOwn(table, name) || findListing(provider, name).price) return name;
   return Object.keys(table).find((id) => !table[id]?.old && isSameId(id, name));
@@ -39,7 +39,7 @@ export function idIn(provider: string, name: string): string | undefined {
 
 function inCatalogue(name: string, among: readonly string[]): string | undefined {
   for (const provider of among) {
-    const id = idIn(provider, name);
+    const id = findId(provider, name);
     if (id) return `${provider}/${id}`;
   }
   return undefined;

@@ -3,7 +3,7 @@
 import { sum } from "../base/sum.ts";
 import type { Message } from "../core/messages.ts";
 import { inputTokens, type Model, type ModelRequest } from "../core/model.ts";
-import { BYTES_PER_TOKEN, bytesOf } from "../core/size.ts";
+import { BYTES_PER_TOKEN, countBytes } from "../core/size.ts";
 
 /** A conversation's last request that fitted. */
 interface Counted {
@@ -18,7 +18,7 @@ interface Counted {
 const PIECE = / ?[A-Za-z][a-z]{0,5}|\s+|[^]/g;
 const estimateHigh = (text: string): number => text.match(PIECE)?.length ?? 0;
 
-function tokensIn({ blocks }: Message): number {
+function countLeastTokens({ blocks }: Message): number {
   const texts = blocks.map((block) =>
     block.type === "call" ? JSON.stringify(block) : "text" in block ? block.text : "",
   );
@@ -37,13 +37,13 @@ export function refusingDrops(model: Model, window: number): Model {
       if ("failure" in reply || !reply.usage) return reply;
       const { cacheKey, messages } = request;
       const prefix = prefixOf(request);
-      const bytesUpTo = (count: number): number => prefix.length + bytesOf(messages.slice(0, count));
+      const bytesUpTo = (count: number): number => prefix.length + countBytes(messages.slice(0, count));
       const last = conversations.get(cacheKey);
       const known =
         last && bytesUpTo(last.messages) === last.bytes
           ? last
           : { messages: 0, tokens: Math.ceil(prefix.length / BYTES_PER_TOKEN), largest: 0 };
-      const added = messages.slice(known.messages).map(tokensIn);
+      const added = messages.slice(known.messages).map(countLeastTokens);
       const sent = known.tokens + sum(added);
       const tokens = inputTokens(reply.usage);
       // A server drops no more than it must, and never the last message.

@@ -2,7 +2,7 @@
 import { withPort } from "../net/hosts.ts";
 import type { ProxySettings } from "../net/proxy.ts";
 import type { ConnectionRules } from "../shell/confinement.ts";
-import { type Bounds, connectRulesOf, decide } from "./decide.ts";
+import { type Bounds, listConnectRules, decide } from "./decide.ts";
 import { findRule, type Rule } from "./rules.ts";
 
 const localPorts = (rules: readonly Rule[]): number[] => rules.flatMap(({ localPort }) => localPort ?? []);
@@ -20,9 +20,9 @@ export function listConnectionRules(
   return {
     judge,
     findDenial: (target) => findRule(bounds.rules.deny, "Connect", [withPort(target)])?.text,
-    openPorts: () => localPorts(connectRulesOf(bounds)).filter(isOpen),
+    openPorts: () => localPorts(listConnectRules(bounds)).filter(isOpen),
     deniedPorts: () => localPorts(bounds.rules.deny),
-    opensHosts: () => connectRulesOf(bounds).some(({ localPort }) => !localPort),
+    opensHosts: () => listConnectRules(bounds).some(({ localPort }) => !localPort),
     upstream,
     report,
   };

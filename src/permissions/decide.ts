@@ -171,7 +171,7 @@ function judgeRedirect(policy: Policy, path: string): Permission {
   return unlessAllowed(policy, rule, ask(why, path ? [ruleForPath("Edit", path, policy.root)] : []));
 }
 
-const formsOf = ({ command, parts }: CommandEffect): string[] => [
+const listCommandForms = ({ command, parts }: CommandEffect): string[] => [
   command,
   ...parts.flatMap(({ text, aliases }) => [text, ...aliases]),
 ];
@@ -179,7 +179,7 @@ const formsOf = ({ command, parts }: CommandEffect): string[] => [
 const onlyManagedHosts = ({ path }: { path: string }): Permission =>
   deny(`${path} allows only its own hosts`, "Only a change to that file would allow it.");
 
-export const connectRulesOf = ({ managedHosts, rules }: Bounds): Rule[] =>
+export const listConnectRules = ({ managedHosts, rules }: Bounds): Rule[] =>
   (managedHosts?.rules ?? rules.allow).filter(({ family }) => family === "Connect");
 
 /** What is said of a command's network holds for each of its connections. Only its own rule opens a private address. */
@@ -188,10 +188,10 @@ function judgeConnect(policy: Policy, effect: ConnectEffect): (Permission | unde
   const subjects = [withPort(effect)];
   const restrictions = [
     restriction(policy, "Connect", subjects),
-    restriction(policy, "Network", command ? formsOf(command) : []),
+    restriction(policy, "Network", command ? listCommandForms(command) : []),
   ];
   if (modeOf(policy) === "read-only") return [...restrictions, readOnly(policy, "network access")];
-  const fitting = connectRulesOf(policy).filter(({ exact }) => exact || !isPrivate);
+  const fitting = listConnectRules(policy).filter(({ exact }) => exact || !isPrivate);
   const rule = findRule(fitting, "Connect", subjects);
   if (!rule && policy.managedHosts) return [...restrictions, onlyManagedHosts(policy.managedHosts)];
   const whole = command && !isPrivate ? judgeParts(policy, command, "Network", command.parts, "") : undefined;
@@ -204,7 +204,7 @@ function judgeConnect(policy: Policy, effect: ConnectEffect): (Permission | unde
 function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | undefined)[] {
   const { parts, sandboxed, access } = effect;
   const mode = modeOf(policy);
-  const forms = formsOf(effect);
+  const forms = listCommandForms(effect);
   // With the whole network, nothing stands between a command and a host. Only the addresses that it spells out are known.
   const hosts = access || !sandboxed || policy.allowNetwork ? findTargets(effect.command).map(withPort) : [];
   const family = access && (access === "network" ? "Network" : "Unsandboxed");

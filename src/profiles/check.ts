@@ -40,7 +40,7 @@ export async function runCheck(judge: Judge, context: RunContext): Promise<Endin
   const fresh = isKnown ? undefined : await (terms ? judge.check(terms.command, context) : judge.findAndCheck(context));
   const check = isKnown ? latest : fresh?.check;
   if (!check) return completed;
-  const proof = judge.proofOf(check) ?? { ...check, summary: "", flags: [] };
+  const proof = judge.findProof(check) ?? { ...check, summary: "", flags: [] };
   const isGood = isDone(proof, judge.demands) && (check.passed || !terms);
   if (signal.aborted && !(isGood && check.passed && proof.verdict !== "tests_changed"))
     return { ...context.stopped(), answer };

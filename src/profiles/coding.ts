@@ -65,7 +65,7 @@ async function review(
   return { reason: "completed", answer: log.state.run.lastWords.trim() };
 }
 
-function agentFor(context: ProfileContext): Agent {
+function buildAgent(context: ProfileContext): Agent {
   const { workspace, traits, planReview, proxy, searcher } = context;
   const { scope } = workspace;
   const edit = editFileTool(workspace);
@@ -107,5 +107,5 @@ export const coding: Profile = {
   answersOnFailure: false,
   shortens: true,
   guidedAs: "task",
-  agentFor,
+  buildAgent,
 };

@@ -45,7 +45,7 @@ export interface Profile {
   /** The narrow way by which a guided model is led through it. Without one, it meets the agent as it is. */
   guidedAs?: "task" | "question";
   /** The agent, with its own tools alone. */
-  agentFor(context: ProfileContext): Agent;
+  buildAgent(context: ProfileContext): Agent;
 }
 
 /** What a list of sessions puts before the title of one with this profile. */

@@ -94,7 +94,7 @@ export function readingAgent(scope: Scope, finish: Tool, planFirst = false): Age
   };
 }
 
-function agentFor({ workspace: { scope: base }, plan }: ProfileContext): Agent {
+function buildAgent({ workspace: { scope: base }, plan }: ProfileContext): Agent {
   const scope: Scope = {
     ...base,
     citable: true,
@@ -121,5 +121,5 @@ export const research: Profile = {
   answersOnFailure: true,
   shortens: false,
   guidedAs: "question",
-  agentFor,
+  buildAgent,
 };

@@ -49,12 +49,12 @@ function collectDiffLines(files: readonly ChangedFile[], secrets: Secrets): Diff
   return lines;
 }
 
-function namesOf(files: readonly ChangedFile[]): string {
+function nameFiles(files: readonly ChangedFile[]): string {
   const names = files.map(({ path }) => oneRow(path));
   return firstNames(names, MOST_NAMED);
 }
 
-function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext): Agent {
+function buildAgent(change: readonly ChangedFile[], { workspace }: ProfileContext): Agent {
   const scope: Scope = { ...workspace.scope, citable: true };
   const mayShow = (name: string): boolean => scope.mayList(join(scope.root, name));
   let shown: DiffLines = collectDiffLines([], scope.secrets);
@@ -70,12 +70,12 @@ function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext)
       const allowed = change.filter(({ path, formerPath }) => mayShow(path) && mayShow(formerPath));
       const denied = change.filter((file) => !allowed.includes(file));
       const warn = (text: string): unknown => log.append({ event: "notice", kind: "warning", text });
-      if (denied.length > 0) warn(`A deny rule keeps these out of the review: ${namesOf(denied)}`);
+      if (denied.length > 0) warn(`A deny rule keeps these out of the review: ${nameFiles(denied)}`);
       if (allowed.length === 0) return { reason: "completed", answer: "There is no change to review." };
 
       const files = fitting(allowed, Math.min(MOST_DIFF_CHARACTERS, log.state.terms?.model.window ?? Infinity));
       const leftOut = allowed.filter((file) => !files.includes(file));
-      const rest = leftOut.length > 0 ? [`These changed too, but their diffs don't fit: ${namesOf(leftOut)}`] : [];
+      const rest = leftOut.length > 0 ? [`These changed too, but their diffs don't fit: ${nameFiles(leftOut)}`] : [];
       rest.forEach(warn);
       await scope.finder.follow(files.map(({ path }) => join(scope.root, path)));
       for (const { text } of files) {
@@ -93,12 +93,12 @@ function agentFor(change: readonly ChangedFile[], { workspace }: ProfileContext)
   };
 }
 
-export const reviewOf = (change: readonly ChangedFile[]): Profile => ({
+export const makeReviewProfile = (change: readonly ChangedFile[]): Profile => ({
   ...research,
   guidedAs: undefined,
   name: "review",
   limits: { calls: 40, usd: 2, seconds: 600 },
   localSeconds: 1800,
   effort: undefined,
-  agentFor: (context) => agentFor(change, context),
+  buildAgent: (context) => buildAgent(change, context),
 });

@@ -122,7 +122,7 @@ function fromWire({ start, text, signature }: OpenBlock): ReplyBlock[] {
   ];
 }
 
-function searchesIn(blocks: readonly Anthropic.ContentBlock[], billed: number | undefined): Searched {
+function readSearches(blocks: readonly Anthropic.ContentBlock[], billed: number | undefined): Searched {
   const results = blocks.filter((block) => block.type === "web_search_tool_result").map(({ content }) => content);
   const found = results.filter((content) => Array.isArray(content));
   const [error] = results.flatMap((content) => (Array.isArray(content) ? [] : content.error_code));
@@ -185,7 +185,7 @@ export function messagesAdapter({ client: options, model }: Connection): Adapter
         ...(explanation ? [{ type: "text" as const, text: explanation }] : []),
       ],
       usage: usage && inputTokens(usage) > 0 ? usage : undefined,
-      searched: request.searches ? searchesIn(started, billedSearches) : undefined,
+      searched: request.searches ? readSearches(started, billedSearches) : undefined,
     };
     return withEnding(reply, ending?.stop_reason, request);
   };

@@ -66,7 +66,7 @@ function assistantMessage(blocks: readonly ReplyBlock[], traits: WireTraits, sig
 const alternating = (messages: readonly ChatMessage[], followsUser: boolean): ChatMessage[] =>
   messages.flatMap((message, at) => (message.role === "user" && (at > 0 || followsUser) ? [BRIDGE, message] : message));
 
-const encoderFor = (traits: WireTraits, { signsCalls }: ServiceHabits): MessageEncoder =>
+const chooseEncoder = (traits: WireTraits, { signsCalls }: ServiceHabits): MessageEncoder =>
   messageEncoder(({ role, blocks }, before) => {
     if (role === "assistant") return [assistantMessage(blocks, traits, signsCalls)];
     const messages = userMessages(blocks, traits);
@@ -78,7 +78,7 @@ export function chatEncoder(habits: ServiceHabits): (request: ModelRequest) => P
   let latest: { key: string; encode: MessageEncoder } | undefined;
   return ({ system, messages, traits = {} }) => {
     const key = JSON.stringify(traits);
-    if (latest?.key !== key) latest = { key, encode: encoderFor(traits, habits) };
+    if (latest?.key !== key) latest = { key, encode: chooseEncoder(traits, habits) };
     return [...withItems([], [{ role: "system", content: system }]), ...latest.encode(messages)];
   };
 }

@@ -62,7 +62,7 @@ function mergeDetail(details: ReasoningDetail[], piece: ReasoningDetail): void {
 }
 
 /** With the user's own key, OpenRouter's `cost` is only its fee: the model's maker bills the rest. */
-function chargeIn({ cost, is_byok: ownKey, cost_details: details }: ChatUsage): number | undefined {
+function readCharge({ cost, is_byok: ownKey, cost_details: details }: ChatUsage): number | undefined {
   if (typeof cost !== "number") return undefined;
   const upstream = details?.upstream_inference_cost;
   if (typeof upstream !== "number") return ownKey ? undefined : cost;
@@ -128,7 +128,7 @@ export function chatAdapter(connection: Connection): Adapter {
     const reply = {
       blocks: [...blocks, ...calls],
       usage: usage?.prompt_tokens ? splitUsage(usage.prompt_tokens, output, cached) : undefined,
-      costUsd: usage && chargeIn(usage),
+      costUsd: usage && readCharge(usage),
     };
     return withEnding(reply, refused ? "refusal" : finish, request);
   };

@@ -94,7 +94,7 @@ export function errorInBody({ body }: Exchange): unknown {
   return typeof value === "object" && innermostMessage(value) ? value : undefined;
 }
 
-function numberIn(text: string, pattern: RegExp): number | undefined {
+function findNumber(text: string, pattern: RegExp): number | undefined {
   const ungrouped = text.replace(/(?<=\d),(?=\d{3}\b)/g, "");
   return Number(pattern.exec(ungrouped)?.slice(1).find(Boolean)) || undefined;
 }
@@ -115,7 +115,7 @@ function readRefusal({ status, said, text }: Complaint, { endpoint, request }: S
   if (isTooLarge)
     return {
       failure: "overflow",
-      tokens: { sent: numberIn(text, TOKENS_SENT), allowed: numberIn(text, TOKENS_ALLOWED) },
+      tokens: { sent: findNumber(text, TOKENS_SENT), allowed: findNumber(text, TOKENS_ALLOWED) },
     };
   return THINKING.test(text) ? { failure: "thinking_rejected" } : undefined;
 }
@@ -143,13 +143,13 @@ function read(complaint: Complaint, sent: Sent): FailureCause {
   if (DAILY_QUOTA.test(text) && RATE_LIMIT.test(text))
     return { failure: "fatal", advice: "This is the quota for the day. Use another model, or wait until it renews." };
   if (QUOTA.test(text) && !/retry in|retryDelay/i.test(text)) return { failure: "fatal" };
-  const allowed = numberIn(text, OVER_A_MINUTE);
+  const allowed = findNumber(text, OVER_A_MINUTE);
   if (allowed) {
     const advice = `From now on Kerf keeps each request, with its output cap, under ${allowed} tokens.`;
     return {
       failure: "overflow",
       rateLimited: true,
-      tokens: { allowed, sent: numberIn(text, /requested:? (\d+)/i) },
+      tokens: { allowed, sent: findNumber(text, /requested:? (\d+)/i) },
       advice,
     };
   }

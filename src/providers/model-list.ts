@@ -39,7 +39,7 @@ function parseModels(rows: readonly unknown[]): Map<string, Listing> {
   return models;
 }
 
-function rowsIn(body: Buffer): unknown[] | undefined {
+function parseRows(body: Buffer): unknown[] | undefined {
   const list = jsonOrText(String(body));
   // Ollama gives null for a list with nothing in it.
   const rows = isRecord(list) && "data" in list ? (list.data ?? []) : list;
@@ -70,7 +70,7 @@ export async function listModels(endpoint: Endpoint, transport: Transport, signa
       const source = keySource ? "the endpoint's keyCommand" : (keyVariable ?? "the endpoint's keyVariable");
       return { outcome: "refused", problem: `${url.host} refuses the key (${status}). Check ${source}.` };
     }
-    const rows = status === 200 ? rowsIn(body) : undefined;
+    const rows = status === 200 ? parseRows(body) : undefined;
     if (rows) return { outcome: "listed", models: parseModels(rows) };
     return { outcome: "unlisted", problem: `${url.host} gives no list of models (${status}).` };
   } catch (error) {

@@ -71,24 +71,24 @@ async function askOllama(probe: Probe): Promise<ServerFacts | undefined> {
   // Such a model only passes through this server.
   if (/[:-]cloud$/.test(model)) return undefined;
   const names = [model, `${model}:latest`].map((name) => name.toLowerCase());
-  const entryIn = (list?: OllamaModels): OllamaModel | undefined =>
+  const findEntry = (list?: OllamaModels): OllamaModel | undefined =>
     list?.models?.find(({ name }) => names.includes(String(name).toLowerCase()));
   const before = await ask<OllamaModels>(probe, "/api/ps", probe.isOllama ? ANSWER_MS.ollama : ANSWER_MS.unknown);
   if (!Array.isArray(before?.models)) return undefined;
 
   // Only a loaded model has a window, and one that another program loaded may have that program's.
-  const cold = positive(entryIn(before)?.context_length) === undefined;
+  const cold = positive(findEntry(before)?.context_length) === undefined;
   if (cold) status?.(`Waiting for Ollama to load ${model}`);
   const loaded = await ask(probe, "/api/generate", cold ? ANSWER_MS.loading : ANSWER_MS.ollama, { model });
   const [after, description] = await Promise.all([
     ask<OllamaModels>(probe, "/api/ps", ANSWER_MS.ollama),
     ask<OllamaDescription>(probe, "/api/show", ANSWER_MS.ollama, { model }),
   ]);
-  const window = positive(entryIn(after)?.context_length);
+  const window = positive(findEntry(after)?.context_length);
   const parameters =
     positive(description?.model_info?.["general.parameter_count"]) ??
     roundedSize(description) ??
-    roundedSize(entryIn(after));
+    roundedSize(findEntry(after));
   if (cold) status?.("");
   // If it would not load, the first call fails with Ollama's own reason.
   return loaded || window ? { server: "ollama", window, parameters } : undefined;

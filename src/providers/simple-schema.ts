@@ -38,23 +38,23 @@ function referred(reference: string, walk: Walk): Schema {
 }
 
 /** Null as one of the alternatives becomes `nullable`, and a single alternative stands for itself. */
-function eitherOf(branches: readonly Schema[]): Schema {
+function mergeAlternatives(branches: readonly Schema[]): Schema {
   const others = branches.filter((branch) => branch.type !== undefined || !branch.nullable);
   const either = others.length > 1 ? { anyOf: others } : others[0];
   return { ...either, ...(others.length < branches.length && { nullable: true }) };
 }
 
-function typeOf(schema: Schema, values: readonly unknown[]): Schema {
+function inferType(schema: Schema, values: readonly unknown[]): Schema {
   const implied = schema.properties ? "object" : schema.items ? "array" : undefined;
   const ofValues = values.map((value) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value));
   const types = new Set([schema.type ?? implied ?? ofValues].flat());
-  return eitherOf([...types].map((type) => (type === "null" ? { nullable: true } : { type })));
+  return mergeAlternatives([...types].map((type) => (type === "null" ? { nullable: true } : { type })));
 }
 
 /** The keywords of the schema itself, without those that refer to other schemas. */
 function ownPart(schema: Schema, walk: Walk): Schema {
   const values = "const" in schema ? [schema.const] : asList(schema.enum);
-  const part = typeOf(schema, values);
+  const part = inferType(schema, values);
   for (const key of KEPT) if (key in schema) part[key] = schema[key];
   const told = Object.entries(TOLD).flatMap(([key, words]) =>
     key in schema ? `${words} ${JSON.stringify(schema[key])}.` : [],
@@ -81,7 +81,7 @@ function simplified(schema: Schema, walk: Walk): Schema {
   return merged([
     typeof schema.$ref === "string" ? referred(schema.$ref, walk) : {},
     ...each(schema.allOf),
-    eitherOf([...each(schema.anyOf), ...each(schema.oneOf)]),
+    mergeAlternatives([...each(schema.anyOf), ...each(schema.oneOf)]),
     ownPart(schema, walk),
   ]);
 }

@@ -26,7 +26,7 @@ export function isWrittenCall(text: string, tools: readonly Pick<ToolDefinition,
 }
 
 /** The matches of a sticky pattern. Throws unless they make up the whole text. */
-function piecesOf(text: string, pattern: RegExp): RegExpMatchArray[] {
+function findPieces(text: string, pattern: RegExp): RegExpMatchArray[] {
   const pieces = [...text.matchAll(pattern)];
   if (text.slice(pieces.reduce((length, [whole]) => length + whole.length, 0)).trim()) throw new SyntaxError();
   return pieces;
@@ -45,22 +45,24 @@ function fromJson(value: unknown): CallBlock {
 function fromElement(name: string, body: string, tools: readonly ToolDefinition[]): CallBlock {
   if (body.trimStart().startsWith("{")) return parseCall("", name, body);
   const fields = tools.find((tool) => tool.name === name)?.schema.properties as Record<string, { type?: unknown }>;
-  const valueOf = (field: string, text: string): unknown => {
+  const parseValue = (field: string, text: string): unknown => {
     try {
       return fields[field]?.type === "string" ? text : JSON.parse(text);
     } catch {
       return text;
     }
   };
-  const given = piecesOf(body, PARAMETER).map(([, field = "", text = ""]) => [field, valueOf(field, text)] as const);
+  const given = findPieces(body, PARAMETER).map(
+    ([, field = "", text = ""]) => [field, parseValue(field, text)] as const,
+  );
   return { type: "call", id: "", name, input: Object.fromEntries(given) };
 }
 
 function parseBody(text: string, tools: readonly ToolDefinition[]): CallBlock[] {
   const body = text.trim().replace(/^\[TOOL_CALLS\]|^<function_calls>([^]*)<\/function_calls>$/, "$1");
-  if (/^<\|?tool_call/.test(body)) return piecesOf(body, TAGGED).flatMap(([, inner = ""]) => parseBody(inner, tools));
+  if (/^<\|?tool_call/.test(body)) return findPieces(body, TAGGED).flatMap(([, inner = ""]) => parseBody(inner, tools));
   if (!body.trimStart().startsWith("<")) return [JSON.parse(body) as unknown].flat().map(fromJson);
-  return piecesOf(body, ELEMENT).map(([, , name = "", inner = ""]) => fromElement(name, inner, tools));
+  return findPieces(body, ELEMENT).map(([, , name = "", inner = ""]) => fromElement(name, inner, tools));
 }
 
 /** The calls that a reply consists of. None if it holds anything else, or names a tool that is not on offer. */

@@ -14,7 +14,7 @@ import {
   UNTRACED,
   type Use,
 } from "./module.ts";
-import { languageOf, placeOf, type CodeProject } from "./project.ts";
+import { languageOf, describePlace, type CodeProject } from "./project.ts";
 
 export interface WantedImport {
   module: Module;
@@ -64,7 +64,9 @@ export class Imports {
 
   drop(item: Item): void {
     if (isImport(item.from) && item.from.isFixed)
-      throw new Error(`The import at ${placeOf(item.from.scope.module, item)} needs a statement of its own first.`);
+      throw new Error(
+        `The import at ${describePlace(item.from.scope.module, item)} needs a statement of its own first.`,
+      );
     this.#dropped.add(item);
   }
 
@@ -79,7 +81,7 @@ export class Imports {
     for (const wanted of this.#wanted) {
       const { module, anchor, inside, condition, item } = wanted;
       const place = [module.path, anchor?.start, inside?.firstStatement, condition];
-      const key = JSON.stringify([place, this.#formOf(wanted), this.#specify(wanted), item.binds && item.alias]);
+      const key = JSON.stringify([place, this.#chooseForm(wanted), this.#specify(wanted), item.binds && item.alias]);
       const group = groups.get(key) ?? [];
       if (!group.some((other) => other.item.alias === item.alias)) groups.set(key, [...group, wanted]);
     }
@@ -98,7 +100,7 @@ export class Imports {
     return wanted?.condition ? 3 : 1 + Number(wanted?.path !== undefined);
   }
 
-  #formOf({ anchor, like, module }: WantedImport): ImportForm {
+  #chooseForm({ anchor, like, module }: WantedImport): ImportForm {
     const { isCommonJs, imports } = module.statements.length > 0 ? module : this.#model;
     const isRequired = isCommonJs || (imports.length > 0 && imports.every(({ form }) => form === "require"));
     const form = (anchor ?? like)?.form;
@@ -129,7 +131,7 @@ export class Imports {
     const [first] = group as [WantedImport];
     const { module, anchor, inside, condition, path } = first;
     const { language, text } = module;
-    const [form, specifier] = [this.#formOf(first), this.#specify(first)];
+    const [form, specifier] = [this.#chooseForm(first), this.#specify(first)];
     const isPlain = (each?: Import): boolean => !each || (each.scope.kind === "module" && !each.guard);
     const takesMore = (each: Import): boolean =>
       isPlain(each) &&
@@ -228,7 +230,7 @@ export class Imports {
       const isLoaded = path && !item.binds && !item.isType && [anchor, like].every((each) => !each || runsAtLoad(each));
       const way = isLoaded ? await this.#findWay(path, module.path, atLoad) : undefined;
       // An ES module's names are live, so a function sees them once all has loaded.
-      const isLive = module.exports && this.#formOf(wanted) !== "require";
+      const isLive = module.exports && this.#chooseForm(wanted) !== "require";
       const eager =
         way &&
         uses.find(
@@ -238,7 +240,7 @@ export class Imports {
         );
       if (way && (eager || (uses.length === 0 && !isLive))) {
         const where = eager
-          ? ` ${placeOf(eager.scope.module, startOf(eager))} needs ${item.alias} as the file loads.`
+          ? ` ${describePlace(eager.scope.module, startOf(eager))} needs ${item.alias} as the file loads.`
           : "";
         throw new Error(`That would make an import cycle: ${[module.path, ...way].join(" → ")}.${where}`);
       }

@@ -14,7 +14,7 @@ import {
   startOf,
   UNTRACED,
 } from "./module.ts";
-import { isModule, placeOf, type CodeProject } from "./project.ts";
+import { isModule, describePlace, type CodeProject } from "./project.ts";
 import { nameModule, quoteLine } from "./references.ts";
 import { checkFree } from "./rename.ts";
 
@@ -33,7 +33,7 @@ export function respecify({ project, edits, source, target }: Relocation, part: 
     const { specifier } = statement;
     const path = specifier.text.startsWith(".") ? project.locate(statement) : undefined;
     if (path === UNTRACED)
-      throw new Error(`${specifier.text}, at ${placeOf(source, specifier)}, is no file of the project.`);
+      throw new Error(`${specifier.text}, at ${describePlace(source, specifier)}, is no file of the project.`);
     if (path)
       edits.replace(source, specifier, source.language.specify(path, target.path, specifier.text, project.files));
   }
@@ -93,7 +93,8 @@ export async function redirectModule(relocation: Relocation, onNames: (statement
       if (isDotted && !step.isQuoted) edits.replace(module, { start: first.start, end: step.end }, whole);
       else if (posix.dirname(source.path) === posix.dirname(target.path))
         edits.replace(module, step, nameModule(target));
-      else throw new Error(`${placeOf(module, step)} reaches ${word} through its package. Import it there first.`);
+      else
+        throw new Error(`${describePlace(module, step)} reaches ${word} through its package. Import it there first.`);
     }
   }
 }
@@ -131,7 +132,7 @@ export async function makeRoomInPackage({ project, edits, target }: Relocation):
   const [rival, ...more] = (index !== target && index.top.names.get(name)) || [];
   if (!rival) return;
   if (rival.item?.source.text !== name || rival.item.binds !== "package" || more.length > 0)
-    throw new Error(`A module named ${name} would replace the ${name} at ${placeOf(index, rival.word)}.`);
+    throw new Error(`A module named ${name} would replace the ${name} at ${describePlace(index, rival.word)}.`);
   checkFree(index.top, `_${name}`);
   edits.replace(index, rival.item, `${name} as _${name}`);
   for (const use of findUsesOf(index.top, name)) edits.replace(index, startOf(use), `_${name}`);

@@ -17,7 +17,7 @@ import {
 import { redirectModule, type Relocation, respecify, respellModule } from "./move-file.ts";
 import { describeItem, describeOwnName, meetNeeds, type Move, pruneImports } from "./needs.ts";
 import { findOffers, type Offers, writeOffers } from "./offers.ts";
-import { isFound, isModule, placeOf } from "./project.ts";
+import { isFound, isModule, describePlace } from "./project.ts";
 import {
   findDefinition,
   findReferences,
@@ -67,7 +67,7 @@ function mendQualified(move: Move, { use, step }: Reference, staysInSource: bool
   if (use.origin === "path")
     return edits.replace(module, owner, module.language.specify(target.path, module.path, first.text, project.files));
   if (isIndirect || !/^\s*\??\.\s*$/.test(module.text.slice(owner.end, step.start)))
-    throw new Error(`${placeOf(module, step)} takes ${step.text} from its module in a way that can't be mended.`);
+    throw new Error(`${describePlace(module, step)} takes ${step.text} from its module in a way that can't be mended.`);
   edits.replace(module, { start: owner.start, end: step.end }, step.text);
   const [{ item } = {}] = module.top.names.get(first.text) ?? [];
   if (item && findUsesOf(module.top, first.text).every((each) => edits.touches(module, startOf(each))))
@@ -115,7 +115,7 @@ async function mendUsers(move: Move, name: string, unsure: Unsure, offers: Offer
   );
   const written = left.find(({ use }) => use.writes);
   if (written)
-    throw new Error(`${name} is also assigned at ${placeOf(source, written.step)}, which would stay behind.`);
+    throw new Error(`${name} is also assigned at ${describePlace(source, written.step)}, which would stay behind.`);
 
   const exported = findOffers(source, name);
   const aliased = exported.find(({ alias }) => alias.text !== name);
@@ -158,7 +158,7 @@ function findPlace({ target, names, source, isMoved }: Move): Span | undefined {
     .at(-1);
   const early = uses.find((use) => atLoad(use) && startOf(use).start < (after?.end ?? 0));
   if (early)
-    throw new Error(`${placeOf(target, startOf(early))} would use ${startOf(early).text} before it is defined.`);
+    throw new Error(`${describePlace(target, startOf(early))} would use ${startOf(early).text} before it is defined.`);
   return after;
 }
 

@@ -2,7 +2,7 @@
 import type { Import, Item, ItemText, Module, Span, Use } from "./module.ts";
 import { findUsesOf, isImport, lookUp, startOf } from "./module.ts";
 import type { Relocation } from "./move-file.ts";
-import { isFound, isModule, placeOf } from "./project.ts";
+import { isFound, isModule, describePlace } from "./project.ts";
 import { listItems } from "./references.ts";
 import { renameStep } from "./rename.ts";
 
@@ -44,7 +44,9 @@ async function isInTarget(move: Move, name: string): Promise<boolean> {
   const [ours, there] = [await project.findName(source.top, name), await project.findName(target.top, name)];
   const isSame = isFound(ours) && isFound(there) && ours.module === there.module && ours.bindings === there.bindings;
   if (!isSame && (await identify(move, source, name)) !== (await identify(move, target, name)))
-    throw new Error(`The moved code uses ${name}, which means something else at ${placeOf(target, theirs.word)}.`);
+    throw new Error(
+      `The moved code uses ${name}, which means something else at ${describePlace(target, theirs.word)}.`,
+    );
   const isGuarded = ({ top }: Module): boolean =>
     top.names.get(name)?.every(({ item }) => isImport(item?.from) && item.from.guard?.condition) ?? false;
   // `import a.b` and `import a.c` both bind `a`.
@@ -77,7 +79,8 @@ function copyImport(move: Move, item: Item, uses: Use[]): void {
 export async function meetNeeds(move: Move): Promise<Set<string>> {
   const { project, imports, source, target, names, isMoved, isWhole } = move;
   const star = source.imports.find(({ items, isFixed }) => items.length === 0 && !isFixed);
-  if (isWhole && star) throw new Error(`The import at ${placeOf(source, star)} can't be moved. Move it by hand first.`);
+  if (isWhole && star)
+    throw new Error(`The import at ${describePlace(source, star)} can't be moved. Move it by hand first.`);
   const needs = new Map<string, Use[]>();
   for (const { alias } of isWhole ? source.imports.flatMap(({ items }) => items) : [])
     if (source.top.names.has(alias.text) && !isMoved(alias)) needs.set(alias.text, []);
@@ -95,7 +98,8 @@ export async function meetNeeds(move: Move): Promise<Set<string>> {
     const meaning = await project.findName(source.top, name);
     if ((bindings.length === 0 && !(isFound(meaning) && meaning.bindings)) || (await isInTarget(move, name))) continue;
     const written = uses.find(({ writes }) => writes);
-    if (written) throw new Error(`${placeOf(source, startOf(written))} assigns ${name}, which would stay behind.`);
+    if (written)
+      throw new Error(`${describePlace(source, startOf(written))} assigns ${name}, which would stay behind.`);
     const items = bindings.flatMap(({ item }) =>
       isImport(item?.from) && (!item.from.guard || item.from.guard.condition) ? item : [],
     );

@@ -11,7 +11,7 @@ import {
   startOf,
 } from "./module.ts";
 
-import { isClass, placeOf, type CodeProject } from "./project.ts";
+import { isClass, describePlace, type CodeProject } from "./project.ts";
 import { type DefinitionSite, findReferences, quoteLine, type Reference, type Unsure } from "./references.ts";
 import { checkFree, renameStep } from "./rename.ts";
 
@@ -50,7 +50,8 @@ async function findFamily(
     const isBase = ({ use }: Reference): boolean =>
       use.scope.module.uses.some(({ scope }) => scope.bases?.includes(use) && !scope.names.has(constructorName));
     const heir = uses.find(isBase);
-    if (heir) throw new Error(`A class inherits this constructor, at ${placeOf(heir.use.scope.module, heir.step)}.`);
+    if (heir)
+      throw new Error(`A class inherits this constructor, at ${describePlace(heir.use.scope.module, heir.step)}.`);
     return [signatures, [...direct, ...uses.filter(({ step }) => step.call)]];
   }
   const declared = uses.flatMap(({ use, step }) => (use.writes && lookUp(use.scope, step.text, step.start)) || []);
@@ -73,10 +74,10 @@ function replaceParameter(edits: Edits, body: Signature, old: Parameter, { text,
 function addParameter(edits: Edits, body: Signature, { text, name, hasDefault }: Declared): void {
   const { module, parameters } = body;
   const { entries, close } = parameters;
-  const where = placeOf(module, { start: Math.max(close, entries[0]?.start ?? 0), end: 0 });
+  const where = describePlace(module, { start: Math.max(close, entries[0]?.start ?? 0), end: 0 });
   const isWithin = (scope?: LexicalScope): boolean => scope !== undefined && (scope === body || isWithin(scope.parent));
   const taken = module.uses.find((use) => !use.origin && startOf(use).text === name && isWithin(use.scope));
-  if (taken) throw new Error(`${name} already means something else, at ${placeOf(module, startOf(taken))}.`);
+  if (taken) throw new Error(`${name} already means something else, at ${describePlace(module, startOf(taken))}.`);
   const gathers = entries.some((each) => each.gathers === "positional");
   if (gathers && module.language.skippedArgument) throw new Error(`No parameter can follow the last one at ${where}.`);
   if (!hasDefault && !gathers && entries.some((each) => each.hasDefault))
@@ -111,7 +112,7 @@ function passArgument(
   const given = position === undefined ? undefined : plain[position];
   if (skippedArgument && entries.some(({ isSpread }) => isSpread))
     throw new Error(
-      `The call at ${placeOf(module, entries[0] as Argument)} spreads its arguments, so none can follow.`,
+      `The call at ${describePlace(module, entries[0] as Argument)} spreads its arguments, so none can follow.`,
     );
   if (given && !plain.slice(0, (position ?? 0) + 1).some(({ isSpread }) => isSpread))
     return edits.replace(module, given, value);
@@ -158,7 +159,7 @@ export async function changeParameter(
     const { module } = use.scope;
     const value = change.valueFor(module.path);
     if (isRequired && (!step.call || value === undefined))
-      throw new Error(`${name} needs a default, since ${placeOf(module, step)} would not pass it.`);
+      throw new Error(`${name} needs a default, since ${describePlace(module, step)} would not pass it.`);
     if (step.call) passArgument(edits, module, step.call, isByName ? undefined : before.length, [oldName, name], value);
     else if (use.origin !== "path" && value !== undefined) edits.notes.push(quoteLine(module, step));
   }

@@ -39,7 +39,7 @@ export const languageOf = (path: string): Language | undefined => LANGUAGES[gram
 export const isFound = (meaning: Meaning | undefined): meaning is Found => typeof meaning === "object";
 export const isModule = (meaning: Meaning | undefined, module: Module): boolean =>
   isFound(meaning) && meaning.module === module && !meaning.bindings;
-export const placeOf = ({ path, text }: Pick<Module, "path" | "text">, { start }: Span): string =>
+export const describePlace = ({ path, text }: Pick<Module, "path" | "text">, { start }: Span): string =>
   `${path}:${lineAt(text, start)}`;
 
 export async function readModule(path: string, text: string): Promise<Module> {
@@ -101,7 +101,7 @@ export class CodeProject {
       if ((await this.read(path)) === undefined) throw new Error(`${path} holds ${word}, and is too large to parse.`);
       const module = await this.open(path);
       const broken = module.unreadable.find(({ start, end }) => module.text.slice(start, end).includes(word));
-      if (broken) throw new Error(`${word} stands in code that can't be parsed, at ${placeOf(module, broken)}.`);
+      if (broken) throw new Error(`${word} stands in code that can't be parsed, at ${describePlace(module, broken)}.`);
       modules.push(module);
     }
     return modules;

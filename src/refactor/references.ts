@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { WHOLE_EXPORT } from "./languages/script-imports.ts";
 import type { Binding, Item, Module, AccessStep, Use } from "./module.ts";
-import { type Found, isClass, isFound, type Meaning, placeOf, type CodeProject } from "./project.ts";
+import { type Found, isClass, isFound, type Meaning, describePlace, type CodeProject } from "./project.ts";
 
 export interface DefinitionSite extends Found {
   name: string;
@@ -62,7 +62,7 @@ export function nameModule({ path, language }: Pick<Module, "path" | "language">
 
 export const quoteLine = (module: Pick<Module, "path" | "text">, { start }: { start: number }): string => {
   const line = module.text.slice(module.text.lastIndexOf("\n", start) + 1, start + 100).split("\n")[0] ?? "";
-  return `${placeOf(module, { start, end: start })}: ${line.trim().slice(-140)}`;
+  return `${describePlace(module, { start, end: start })}: ${line.trim().slice(-140)}`;
 };
 
 /** It follows the name through aliases too. */

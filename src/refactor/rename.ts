@@ -11,7 +11,7 @@ import {
   type AccessStep,
   type Use,
 } from "./module.ts";
-import { placeOf, type CodeProject } from "./project.ts";
+import { describePlace, type CodeProject } from "./project.ts";
 import { type DefinitionSite, findReferences, type References, type Unsure } from "./references.ts";
 
 export interface Renaming {
@@ -29,7 +29,7 @@ function checkName(name: string): void {
 export function checkFree(scope: LexicalScope, name: string): void {
   const isBuiltIn = (use: Use): boolean => !use.origin && startOf(use).text === name && !lookUp(use.scope, name);
   const rival = lookUp(scope, name)?.[0]?.word ?? scope.module.uses.find(isBuiltIn)?.steps[0];
-  if (rival) throw new Error(`${name} already means something else, at ${placeOf(scope.module, rival)}.`);
+  if (rival) throw new Error(`${name} already means something else, at ${describePlace(scope.module, rival)}.`);
 }
 
 export function renameStep(edits: Edits, module: Module, step: AccessStep, to: string): void {
@@ -49,14 +49,14 @@ function renameInItem(edits: Edits, module: Module, item: Item, to: string, keep
   edits.replace(module, alias, to);
   if (isImport(from) && !from.form.startsWith("export")) checkFree(from.scope, to);
   const rival = module.exports?.get(alias.text) === item && module.exports.get(to);
-  if (rival) throw new Error(`${to} is already exported, at ${placeOf(module, rival)}.`);
+  if (rival) throw new Error(`${to} is already exported, at ${describePlace(module, rival)}.`);
 }
 
 async function checkMemberFree(project: CodeProject, { uses }: References, to: string): Promise<void> {
   for (const { use } of uses.filter(({ use: { scope, writes } }) => writes && scope.kind === "class")) {
     const rival = await project.findInClass(use.scope, to);
     const word = rival?.bindings?.[0]?.word;
-    if (word) throw new Error(`${to} is already a member, at ${placeOf(rival.module, word)}.`);
+    if (word) throw new Error(`${to} is already a member, at ${describePlace(rival.module, word)}.`);
   }
 }
 

@@ -8,18 +8,18 @@ import { attempt } from "../workspace/paths.ts";
 import { outcomeLine, receiptLines } from "./receipt.ts";
 
 /** More backticks than any run of them in the text, so that it can't end its own span or fence. */
-function ticksFor(text: string, least: number): string {
+function chooseTicks(text: string, least: number): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 0);
   return "`".repeat(Math.max(least, longest + 1));
 }
 
 export function fenced(given: string, language = ""): string {
   const text = plain(given);
-  return `${ticksFor(text, 3)}${language}\n${text}\n${ticksFor(text, 3)}`;
+  return `${chooseTicks(text, 3)}${language}\n${text}\n${chooseTicks(text, 3)}`;
 }
 
 export function code(text: string): string {
-  const ticks = ticksFor(text, 1);
+  const ticks = chooseTicks(text, 1);
   return text && (ticks === "`" ? `\`${text}\`` : `${ticks} ${text} ${ticks}`);
 }
 
@@ -50,7 +50,7 @@ function contained(given: string): string {
 
 export function conversationMarkdown(title: string, entries: readonly Entry[]): string {
   const inputs = new Map<string, Record<string, unknown>>();
-  function partsOf(entry: Entry): (string | undefined)[] {
+  function renderEntry(entry: Entry): (string | undefined)[] {
     switch (entry.event) {
       case "user":
         return [
@@ -84,6 +84,6 @@ export function conversationMarkdown(title: string, entries: readonly Entry[]): 
         return [];
     }
   }
-  const parts = [contained(`# ${title}`), ...entries.flatMap(partsOf)];
+  const parts = [contained(`# ${title}`), ...entries.flatMap(renderEntry)];
   return `${parts.filter((part) => part?.trim()).join("\n\n")}\n`;
 }

@@ -30,7 +30,7 @@ const MOST_NESTING = 3;
 const HEAD_BYTES = 1024 * 1024;
 
 /** Every log in the session's own folder, so also that of a subagent which was killed before it could report. */
-function childrenOf(path: string, depth: number): Map<string, Recording> {
+function readChildren(path: string, depth: number): Map<string, Recording> {
   const names = depth < MOST_NESTING && statOf(sideFolder(path))?.isDirectory() ? readdirSync(sideFolder(path)) : [];
   const ids = names.filter((name) => name.endsWith(".jsonl")).map((name) => basename(name, ".jsonl"));
   const found = ids.filter((id) => isLog(childLogPath(path, id)));
@@ -48,14 +48,17 @@ export function readRecording(path: string, depth = 0): Recording {
   const damaged: Damage[] = [];
   const entries = [...readEntries(path, (damage) => damaged.push(damage))];
   if (entries.length === 0) throw new UsageError(`${path} is not a Kerf session.`);
-  return { path, entries, damaged, children: childrenOf(path, depth) };
+  return { path, entries, damaged, children: readChildren(path, depth) };
 }
 
 export const findRecording = (env: Environment, root: string | undefined, reference = "latest"): Recording =>
   readRecording(findSession(env.kerfHome, findProject(env, root).root, reference, env.cwd));
 
 /** This workspace's sessions, newest first, and the latest of each workspace whose folder is gone. */
-export const sessionsOf = (env: Environment, root: string): { here: SessionSummary[]; stranded: SessionSummary[] } => ({
+export const findSessions = (
+  env: Environment,
+  root: string,
+): { here: SessionSummary[]; stranded: SessionSummary[] } => ({
   here: listSessions(env.kerfHome, root),
   stranded: strandedSessions(env.kerfHome),
 });

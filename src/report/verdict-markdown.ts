@@ -1,5 +1,5 @@
 // A verdict as Markdown, for a pull request. Whatever came from the project is shown as code, so it can't mention or link.
-import { firstOf } from "../base/lists.ts";
+import { keepFirst } from "../base/lists.ts";
 import { count, oneRow } from "../base/text.ts";
 import type { Receipt } from "../core/entries.ts";
 import { code, fenced } from "./markdown-export.ts";
@@ -22,7 +22,7 @@ export function verdictMarkdown(receipt: Receipt): string {
     asProse(summary),
     ...(evidence.length > 0 ? [fenced(evidence.join("\n"))] : []),
     `<details><summary>${count(changes.length, "changed file")}</summary>`,
-    fenced(firstOf(changes.map(changeRow), MOST_FILES).join("\n")),
+    fenced(keepFirst(changes.map(changeRow), MOST_FILES).join("\n")),
     "</details>",
   ];
   return `${parts.join("\n\n")}\n`;

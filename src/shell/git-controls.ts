@@ -27,11 +27,13 @@ const HARMLESS_SETTINGS = [
 
 /** A repository's git folder with those of its submodules and linked worktrees. */
 function listGitFolders(folder: string): string[] {
-  const foldersIn = (parent: string): string[] =>
+  const listFolders = (parent: string): string[] =>
     lstatOf(parent)?.isDirectory() ? namesIn(parent).map((name) => join(parent, name)) : [];
   const below = (path: string): string[] =>
-    lstatOf(path)?.isDirectory() && statOf(join(path, "HEAD")) ? listGitFolders(path) : foldersIn(path).flatMap(below);
-  return [folder, ...["modules", "worktrees"].flatMap((name) => foldersIn(join(folder, name))).flatMap(below)];
+    lstatOf(path)?.isDirectory() && statOf(join(path, "HEAD"))
+      ? listGitFolders(path)
+      : listFolders(path).flatMap(below);
+  return [folder, ...["modules", "worktrees"].flatMap((name) => listFolders(join(folder, name))).flatMap(below)];
 }
 
 function listOwnControls(repository: Repository, home: string, folders: readonly string[]): GitControl[] {

@@ -97,10 +97,10 @@ function wrapped([program = "", ...args]: string[]): string[][] {
   return at < args.length ? [args.slice(at)] : [];
 }
 
-function formsOf([program, ...args]: string[]): string[][] {
+function listForms([program, ...args]: string[]): string[][] {
   if (program === undefined) return [];
   const words = [basename(program), ...args];
-  return [words, ...wrapped(words).flatMap(formsOf)];
+  return [words, ...wrapped(words).flatMap(listForms)];
 }
 
 /** The script that `bash -c`, `eval` or a shell fed by a here-document would run. */
@@ -119,7 +119,7 @@ export function parseLine(source: string, root: string, home: string): ParsedLin
   let cwd: string | undefined = root;
   const piped = new Set<SyntaxNode>();
 
-  function pathOf(word: Word | undefined): string {
+  function readPath(word: Word | undefined): string {
     if (!word || !isLiteral(word)) return "";
     const named = word.text.startsWith("~") ? expandHome(word.value, home) : word.value;
     if (word.text.startsWith("~") && !isAbsolute(named)) return "";
@@ -131,21 +131,22 @@ export function parseLine(source: string, root: string, home: string): ParsedLin
     const value = target?.value ?? "";
     if (NO_FILE.test(value) || (operator.endsWith("&") && /^(\d+-?|-)$/.test(value))) return;
     if (target?.parts?.[0]?.type === "ProcessSubstitution") return;
-    (operator.startsWith("<") && operator !== "<>" ? line.reads : line.writes).push(pathOf(target));
+    (operator.startsWith("<") && operator !== "<>" ? line.reads : line.writes).push(readPath(target));
   }
 
   function command(node: Command, depth: number): void {
     const args = node.args.map((word) => (word.type === "Word" ? word.value : word.text));
     const words = node.name ? [node.name.value, ...args] : [];
     const assignments = node.prefix.flatMap((item) => (item.type === "Assignment" ? item.text : []));
-    const forms = formsOf(words);
+    const forms = listForms(words);
     const onlyFilters = piped.has(node) && isPlain(node) && isFilter(words);
     if (words.length + assignments.length > 0)
       line.commands.push({ text: [...assignments, ...words].join(" "), forms, cwd, onlyFilters });
     const operands = node.args.filter((word): word is Word => word.type === "Word" && !word.value.startsWith("-"));
-    if (forms.some(([program = ""]) => READERS.has(program))) line.reads.push(...operands.map(pathOf).filter(Boolean));
+    if (forms.some(([program = ""]) => READERS.has(program)))
+      line.reads.push(...operands.map(readPath).filter(Boolean));
     if (forms.some(([program]) => program === "tee"))
-      line.writes.push(...operands.filter(({ value }) => !NO_FILE.test(value)).map(pathOf));
+      line.writes.push(...operands.filter(({ value }) => !NO_FILE.test(value)).map(readPath));
     for (const script of forms.map((form) => innerScript(form, node))) if (script) read(script, depth + 1);
   }
 
@@ -159,7 +160,7 @@ export function parseLine(source: string, root: string, home: string): ParsedLin
     if (node.type === "Subshell" || node.type === "Script") cwd = outer;
     else if (node.type === "Command" && /^(cd|pushd|popd)$/.test(node.name?.value ?? "")) {
       const [target] = node.args;
-      cwd = (target?.type === "Word" && !target.value.startsWith("-") && pathOf(target)) || undefined;
+      cwd = (target?.type === "Word" && !target.value.startsWith("-") && readPath(target)) || undefined;
     }
   }
 
@@ -179,7 +180,7 @@ export function parseLine(source: string, root: string, home: string): ParsedLin
       .replace(/["'\\]/g, "")
       .trim()
       .split(/\s+/);
-    line.commands.push({ text: words.join(" "), forms: formsOf(words), cwd: undefined });
+    line.commands.push({ text: words.join(" "), forms: listForms(words), cwd: undefined });
   }
   return line;
 }

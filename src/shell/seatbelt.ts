@@ -49,9 +49,9 @@ export function sharedTemps(): string[] {
 }
 
 /** The folders above `path`, as far up as a shared temporary folder. Renaming one would move `path` from under its rule. */
-function holdersOf(path: string, temps: readonly string[]): string[] {
+function listHolders(path: string, temps: readonly string[]): string[] {
   const parent = dirname(path);
-  return parent !== path && temps.some((temp) => isWithin(temp, parent)) ? [parent, ...holdersOf(parent, temps)] : [];
+  return parent !== path && temps.some((temp) => isWithin(temp, parent)) ? [parent, ...listHolders(parent, temps)] : [];
 }
 
 export function seatbelt(program: string, confinement: Confinement, place: MacPlace): Enclosure {
@@ -61,7 +61,7 @@ export function seatbelt(program: string, confinement: Confinement, place: MacPl
     list.map((path) => `(${verb} (${filter} (param "P${paths.push(path)}")))`);
   const { write, network, folders, caches, pinned, frozen, hidden, readable, denied } = confinement;
   const guarded = [place.control, ...folders, ...hidden, ...frozen, ...denied];
-  const holders = new Set(guarded.flatMap((path) => holdersOf(path, place.sharedTemps)));
+  const holders = new Set(guarded.flatMap((path) => listHolders(path, place.sharedTemps)));
   const profile = [
     "(version 1)",
     "(deny default)",

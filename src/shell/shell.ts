@@ -147,7 +147,7 @@ export class Shell {
     const { Mounts } = await import("./mounts.ts");
     const [nsenter, bash, mount] = [this.#program("nsenter"), this.#program("bash"), this.#program("mount")];
     this.#mounts = await Mounts.make(wanted, outer, { bwrap: this.#sandbox.program, nsenter, bash, mount });
-    const trial = this.#mounts && (await this.#launch(this.#planFor(BARE), outer).catch(() => undefined));
+    const trial = this.#mounts && (await this.#launch(this.#makePlan(BARE), outer).catch(() => undefined));
     if (trial) return this.#retire(trial).then(() => this.#mounts);
     this.#mounts?.close();
     return (this.#mounts = undefined);
@@ -158,7 +158,7 @@ export class Shell {
    * wrong only with this session's sandbox does not count: its commands fail with the cause, and none runs unconfined.
    */
   sandboxProblem(access: Access = { write: false, network: false }): Promise<string | undefined> {
-    this.#probe ??= this.#runnerFor(access).then(
+    this.#probe ??= this.#obtainRunner(access).then(
       () => undefined,
       () => this.#findMachineProblem(),
     );
@@ -170,9 +170,9 @@ export class Shell {
     await this.#mounts?.refresh();
     // It may run git, and so whatever a job has put in place.
     if (!access) this.git.review();
-    let runner = await this.#runnerFor(access, text);
+    let runner = await this.#obtainRunner(access, text);
     // Commands that start together may have taken its last channel meanwhile.
-    while (runner.alive && !runner.hasRoom) runner = await this.#runnerFor(access, text);
+    while (runner.alive && !runner.hasRoom) runner = await this.#obtainRunner(access, text);
     const command = runner.start(
       this.#origin?.rewrite?.(text) ?? text,
       output,
@@ -260,12 +260,12 @@ export class Shell {
   }
 
   async #retire(runner: Runner): Promise<void> {
-    this.#forwarderIn(runner)?.close();
+    this.#obtainForwarder(runner)?.close();
     await runner.close();
     this.#runners.delete(runner);
   }
 
-  #forwarderIn(runner: Runner): PortForwarder | undefined {
+  #obtainForwarder(runner: Runner): PortForwarder | undefined {
     return [...this.#forwarders.values()].find((forwarder) => forwarder.runner === runner);
   }
 
@@ -274,7 +274,7 @@ export class Shell {
     const problem =
       "problem" in sandbox
         ? sandbox.problem
-        : await this.#launch(this.#planFor(BARE)).then(
+        : await this.#launch(this.#makePlan(BARE)).then(
             (runner) => this.#retire(runner).then(() => undefined),
             ({ cause }: Error) => explainProbe(String(cause), sandbox.program),
           );
@@ -300,10 +300,10 @@ export class Shell {
     const forWrites = access.write
       ? { ...this.#cachesFor(command), ...this.git.plan(this.#scratchFolder) }
       : { caches: [], gitControls: [] };
-    return this.#planFor(await withPlaceholders(await planConfinement(this.#paths, access, forWrites), this.#env));
+    return this.#makePlan(await withPlaceholders(await planConfinement(this.#paths, access, forWrites), this.#env));
   }
 
-  #planFor(confinement: Confinement): SandboxPlan {
+  #makePlan(confinement: Confinement): SandboxPlan {
     const program = "program" in this.#sandbox ? this.#sandbox.program : "";
     const sockets = process.platform === "linux" ? hostSockets(confinement) : [];
     // A file that is replaced from outside loses its mount, so guards are told apart by inode.
@@ -351,13 +351,13 @@ export class Shell {
     if (this.#env.PATH) this.#env.PATH += delimiter + dirname(rgPath);
   }
 
-  async #runnerFor(access: Access | undefined, command = ""): Promise<Runner> {
+  async #obtainRunner(access: Access | undefined, command = ""): Promise<Runner> {
     await (this.#hasRipgrep ??= this.#addRipgrep().catch(() => {}));
     const key = slotKey(access);
     const plan = access && (await this.#planSandbox(access, command));
     const slot = this.#slots.get(key);
     if (slot?.runner.hasRoom && slot.plan?.guards === plan?.guards) return slot.runner;
-    if (slot && !slot.runner.busy && !this.#forwarderIn(slot.runner)) await this.#retire(slot.runner);
+    if (slot && !slot.runner.busy && !this.#obtainForwarder(slot.runner)) await this.#retire(slot.runner);
     const next = access && plan ? await this.#launchSandbox(plan, access, command) : { runner: await this.#launch() };
     this.#slots.set(key, next);
     return next.runner;

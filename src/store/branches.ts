@@ -51,7 +51,7 @@ function partingMs(branch: string, parent: string): number {
   return sharedMs + 1;
 }
 
-function parentOf(log: string): Ancestor | undefined {
+function findParent(log: string): Ancestor | undefined {
   const header = readLogHeader(log);
   if (!header?.forked_from) return undefined;
   const parent = join(dirname(log), `${basename(header.forked_from)}.jsonl`);
@@ -64,7 +64,7 @@ export function traceLineage(log: string): Ancestor[] {
   let next: Ancestor | undefined = { log, untilMs: Infinity };
   while (next && !lineage.some((known) => known.log === next?.log)) {
     lineage.push(next);
-    const parent = parentOf(next.log);
+    const parent = findParent(next.log);
     next = parent && { log: parent.log, untilMs: Math.min(next.untilMs, parent.untilMs) };
   }
   return lineage;

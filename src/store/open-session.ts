@@ -54,7 +54,7 @@ export function createLog(folder: string, warn: Warn, id = newSessionId()): Open
   return attach(id, new Log(Date.now), new LogFile(path, warn), lock(path));
 }
 
-export const headerOf = (id: string, root: string, more: Partial<SessionDraft> = {}): SessionDraft => ({
+export const makeHeader = (id: string, root: string, more: Partial<SessionDraft> = {}): SessionDraft => ({
   event: "session",
   version: LOG_VERSION,
   id,

@@ -33,12 +33,12 @@ export const sideFolder = (logPath: string): string => logPath.replace(/(\.jsonl
 export const childLogPath = (logPath: string, childId: string): string =>
   join(sideFolder(logPath), `${basename(childId)}.jsonl`);
 
-const namesIn = (folder: string): string[] =>
+const listNames = (folder: string): string[] =>
   existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder) : [];
 
 /** Newest first. */
-function logsIn(folder: string): string[] {
-  const names = new Set(namesIn(folder));
+function listLogs(folder: string): string[] {
+  const names = new Set(listNames(folder));
   const paths = [...names].flatMap((name) =>
     name.endsWith(".jsonl") && !names.has(name + REWINDING) ? join(folder, name) : [],
   );
@@ -60,10 +60,10 @@ function summarise(path: string): SessionSummary {
 }
 
 export const listSessions = (home: string, root: string): SessionSummary[] =>
-  logsIn(sessionsFolder(home, root)).map(summarise);
+  listLogs(sessionsFolder(home, root)).map(summarise);
 
 const everyLog = (home: string): string[] =>
-  namesIn(join(home, "sessions")).flatMap((name) => logsIn(join(home, "sessions", name)));
+  listNames(join(home, "sessions")).flatMap((name) => listLogs(join(home, "sessions", name)));
 
 /** Those of every workspace, newest first. */
 export const allSessions = (home: string): SessionSummary[] =>
@@ -73,9 +73,9 @@ export const allSessions = (home: string): SessionSummary[] =>
 
 /** Sessions whose folder is gone, as after a rename. A worktree that was removed is no such folder. */
 export const strandedSessions = (home: string): SessionSummary[] =>
-  namesIn(join(home, "sessions"))
+  listNames(join(home, "sessions"))
     .flatMap((name) =>
-      logsIn(join(home, "sessions", name))
+      listLogs(join(home, "sessions", name))
         .slice(0, 1)
         .map(summarise),
     )
@@ -91,7 +91,7 @@ function strandedHint(home: string): string {
 
 /** The log that `reference` names: `latest`, a name, an id, a unique start of one, or a path. Ids resolve anywhere. */
 export function findSession(home: string, root: string, reference: string, cwd: string): string {
-  const here = logsIn(sessionsFolder(home, root));
+  const here = listLogs(sessionsFolder(home, root));
   if (reference === "latest") {
     if (here[0]) return here[0];
     throw new UsageError(`There is no session in ${root} yet.${strandedHint(home)}`);
@@ -114,4 +114,4 @@ export function findSession(home: string, root: string, reference: string, cwd: 
 
 /** The newest session of this kind, so that a question asked in between does not take over `--continue`. */
 export const latestSession = (home: string, root: string, profile: string): string | undefined =>
-  logsIn(sessionsFolder(home, root)).find((path) => (summarise(path).profile ?? profile) === profile);
+  listLogs(sessionsFolder(home, root)).find((path) => (summarise(path).profile ?? profile) === profile);

@@ -68,7 +68,7 @@ async function judgeAttempt(
     await judge.check(check, driver);
   const { check: latest } = driver.log.state.run;
   if (!latest?.passed || ending.reason === "check_failed") return "failed";
-  const proof = judge.proofOf(latest) ?? { verdict: latest.verdict, flags: [] };
+  const proof = judge.findProof(latest) ?? { verdict: latest.verdict, flags: [] };
   if (!isDone(proof, judge.demands)) return "failed";
   if (proof.verdict !== "tests_changed") return proof.flags.some(isDoubt) ? "doubtful" : "passed";
   const changed = workspace.recorder.changesSince(start).map(({ path }) => shownPath(workspace.scope.root, path));

@@ -2,7 +2,7 @@
 import { orAfter } from "../base/signals.ts";
 import { MOST_PARSED_BYTES } from "./symbols/languages.ts";
 import { offload } from "../workspace/offload.ts";
-import { broughtIn, changedLines, type Finding, type Problem, type TextChange } from "./findings.ts";
+import { findIntroduced, changedLines, type Finding, type Problem, type TextChange } from "./findings.ts";
 import { checkedGrammarOf, findDataFormat } from "./formats.ts";
 import { askOwnParser, OWN_PARSERS, type RunParser } from "./own-parsers.ts";
 
@@ -31,7 +31,7 @@ async function findErrors(change: TextChange, signal: AbortSignal, run: RunParse
   const agreed = own.filter(({ message }) => doubtful || parser?.beyondGrammar?.test(message));
   if (agreed.length === 0) return [];
   const old = change.before ? await ask(change.before) : [];
-  return old ? broughtIn(old, agreed, changedLines(change)) : sure;
+  return old ? findIntroduced(old, agreed, changedLines(change)) : sure;
 }
 
 /** The syntax errors that a change brings in. Empty also where that can't be told in a few seconds. */

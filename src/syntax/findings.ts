@@ -43,7 +43,7 @@ export function changedLines({ before = "", after }: TextChange): ChangedLines {
  * The errors of the new text that the change is to blame for. In a file that did not parse before, one error can hide
  * or cause another, so only an error in the changed lines counts, and only if those lines were sound.
  */
-export function broughtIn<Found extends Finding>(old: Finding[], fresh: Found[], changed: ChangedLines): Found[] {
+export function findIntroduced<Found extends Finding>(old: Finding[], fresh: Found[], changed: ChangedLines): Found[] {
   if (old.length === 0) return fresh;
   const touchesChange = ({ line, span }: Finding): boolean =>
     (span?.first ?? line) <= changed.lastBefore + 1 && (span?.last ?? line) >= changed.first - 1;

@@ -66,7 +66,7 @@ function lacksSemicolon(node: Node, lines: readonly string[]): boolean {
   return nextIsStatement && isPlain && !/\b[A-Z_][A-Z\d_]{2,}\b|#/.test(node.parent.text);
 }
 
-function messageFor(node: Node): string {
+function describeErrorNode(node: Node): string {
   if (node.isMissing) return `${node.isNamed ? node.type.replaceAll("_", " ") : `"${node.type}"`} is missing`;
   if (!node.isError) return "something is missing";
   return `can't parse \`${oneLine(node.text, 60)}\``;
@@ -92,7 +92,7 @@ export async function grammarErrors(grammar: Grammar, text: string): Promise<Gra
       return {
         line: node.startPosition.row + 1,
         span: { first: startPosition.row + 1, last: endPosition.row + 1 },
-        message: messageFor(node),
+        message: describeErrorNode(node),
         standing: gaps?.some((gap) => gap.test(near)) ? "gap" : standing,
       };
     });

@@ -54,7 +54,7 @@ function isSure({ reasonCode, loc }: ParseError, text: string): boolean {
   return isVariable && !isAlsoType && (declarations?.length ?? 0) > 1;
 }
 
-const findingOf = ({ loc, message, reasonCode }: ParseError): ScriptError => ({
+const toFinding = ({ loc, message, reasonCode }: ParseError): ScriptError => ({
   line: loc.line,
   message: message.replace(/\.? \(\d+:\d+\)$/, ""),
   wellFormed: ILLEGAL.has(reasonCode),
@@ -75,7 +75,7 @@ export async function scriptErrors(grammar: Grammar, text: string): Promise<Scri
       errors = [error as ParseError];
     }
     if (errors.length === 0) return [];
-    const findings = errors.map(findingOf);
+    const findings = errors.map(toFinding);
     if ((findings[0]?.line ?? 0) > (furthest[0]?.line ?? 0)) furthest = findings;
   }
   return furthest;

@@ -2,7 +2,7 @@
 import type { Grammar } from "./symbols/languages.ts";
 import { bracketErrors } from "./brackets.ts";
 import { DATA_PARSERS } from "./data-errors.ts";
-import { broughtIn, changedLines, type Finding, type TextChange } from "./findings.ts";
+import { findIntroduced, changedLines, type Finding, type TextChange } from "./findings.ts";
 import { checkedGrammarOf, findDataFormat } from "./formats.ts";
 import { grammarErrors } from "./grammar-errors.ts";
 import { scriptErrors } from "./script-errors.ts";
@@ -20,7 +20,7 @@ async function newFindings<Found extends Finding>(
 ): Promise<Found[]> {
   const fresh = await find(change.after);
   if (fresh.length === 0 || !change.before) return fresh;
-  return broughtIn(await find(change.before), fresh, changedLines(change));
+  return findIntroduced(await find(change.before), fresh, changedLines(change));
 }
 
 /** Babel and the grammar must agree, so that a gap in one of them is never called an error. */

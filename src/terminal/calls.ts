@@ -12,18 +12,18 @@ import { bold, clean, cyan, dim, fit, glimpse, green, paragraphs, red, slices, s
 const MOST_ROWS = { output: 4, error: 3, diff: 24 };
 const GUTTER = "  │ ";
 
-export const labelOf = ({ title, subject }: CallLabel): string =>
+export const formatLabel = ({ title, subject }: CallLabel): string =>
   `${clean(title)} ${oneLine(clean(subject).trim().replaceAll("\n", " ↵ "), 400)}`.trim();
 
 /** The subject gives way, so that the outcome is always seen. */
 function callRow(mark: string, call: CallLabel, outcome: string, width: number): string {
   const title = clean(call.title);
   const room = Math.max(6, width - visibleWidth(`${title}${outcome}`) - 5);
-  const subject = fit(labelOf(call).slice(title.length), room);
+  const subject = fit(formatLabel(call).slice(title.length), room);
   return fit(`${mark} ${bold(title)}${subject}${outcome && `  ${outcome}`}`, width);
 }
 
-const linesOf = (text: string): string[] => (text.trim() ? text.trimEnd().split("\n") : []);
+const splitLines = (text: string): string[] => (text.trim() ? text.trimEnd().split("\n") : []);
 
 const foldedRow = (amount: number, which: string, width: number): string =>
   fit(dim(`  … ${count(amount, `${which} line`)} (ctrl-o)`), width);
@@ -32,13 +32,13 @@ const outputRow = (line: string, width: number): string => dim(GUTTER + glimpse(
 
 /** The end of a command's output. */
 export function tailRows(output: string, width: number, most = MOST_ROWS.output): string[] {
-  return linesOf(output)
+  return splitLines(output)
     .slice(-most)
     .map((line) => outputRow(line, width));
 }
 
 export const outputRows = (output: string, width: number): string[] =>
-  linesOf(clean(output))
+  splitLines(clean(output))
     .flatMap((line) => slices(line, width - GUTTER.length))
     .map((row) => dim(GUTTER) + row);
 
@@ -67,7 +67,7 @@ function describeOutcome({ output, data = {}, is_error, images, latency_ms, star
   if (plan) return dim(plan.status);
   if (images?.length) return dim(count(images.length, "image"));
   if (data.shown) return dim(`lines ${data.shown.start}-${data.shown.end}`);
-  const lines = linesOf(output);
+  const lines = splitLines(output);
   if (data.ending || data.answer) return "";
   return dim(lines.length === 1 ? oneLine(clean(output), 32) : count(lines.length, "line"));
 }
@@ -98,7 +98,7 @@ function detailRows(result: ResultDraft, width: number): string[] {
   const { data = {}, is_error, output } = result;
   if (data.command) {
     const text = printedBy(result);
-    const lines = linesOf(text);
+    const lines = splitLines(text);
     const hidden = lines.length - MOST_ROWS.output;
     if (hidden <= 1) return tailRows(text, width, MOST_ROWS.output + 1);
     const summary = summarizeTests(result).map((line) => outputRow(line, width));

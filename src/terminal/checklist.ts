@@ -1,6 +1,6 @@
 // A list in which each row can be left out before the whole is confirmed.
 import { matchesKey } from "@earendil-works/pi-tui";
-import { type Dialog, type DialogState, stepOf } from "./dialogs.ts";
+import { type Dialog, type DialogState, readArrowStep } from "./dialogs.ts";
 import { bold, cyan, dim, fit, unpainted, wrap } from "./style.ts";
 
 const MOST_LISTED = 15;
@@ -52,7 +52,7 @@ export class Checklist implements Dialog<ReadonlySet<number>> {
     if (matchesKey(data, "enter")) return { value: this.#leftOut };
     if (matchesKey(data, "a")) this.#leftOut = new Set(this.#leftOut.size > 0 ? [] : this.#labels.keys());
     if (matchesKey(data, "space") && !this.#leftOut.delete(this.#selected)) this.#leftOut.add(this.#selected);
-    this.#selected = (this.#selected + stepOf(data) + length) % length;
+    this.#selected = (this.#selected + readArrowStep(data) + length) % length;
     return undefined;
   }
 

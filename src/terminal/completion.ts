@@ -42,7 +42,7 @@ async function pathItems(word: string, source: Completions, signal: AbortSignal)
   return paths.map((path) => ({ value: `@${path.replaceAll(" ", "\\ ")}`, label: clean(path) }));
 }
 
-export const completionOf = (source: Completions): AutocompleteProvider => ({
+export const makeCompletionProvider = (source: Completions): AutocompleteProvider => ({
   async getSuggestions(lines, line, column, { signal }) {
     const word = wordAt(lines, line, column);
     if (word === undefined) return null;

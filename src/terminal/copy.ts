@@ -14,7 +14,7 @@ import type { ChatView } from "./conversation.ts";
 import { Menu, Picker } from "./dialogs.ts";
 import { codeBlocks } from "./markdown.ts";
 
-function entriesOf({ sessions }: ChatView): Entry[] {
+function readSessionEntries({ sessions }: ChatView): Entry[] {
   const { state, logPath } = sessions.active;
   if (!state.terms) throw new UsageError("There is no conversation yet.");
   return readRecording(logPath).entries;
@@ -46,7 +46,7 @@ export async function copy(chat: ChatView, argument: string, signal: AbortSignal
     throw new UsageError(
       "/copy takes a number: 2 is the answer before the latest. /copy code takes a block of code from it.",
     );
-  const answers = entriesOf(chat).flatMap((entry) =>
+  const answers = readSessionEntries(chat).flatMap((entry) =>
     entry.event === "reply" && entry.purpose !== "summary" && callsOf(entry.blocks).length === 0
       ? textOf(entry.blocks).trim() || []
       : [],
@@ -60,7 +60,7 @@ export async function copy(chat: ChatView, argument: string, signal: AbortSignal
 export async function exportConversation(chat: ChatView, argument: string, signal: AbortSignal): Promise<void> {
   const { env } = chat.place;
   const id = chat.sessions.active.id.slice(0, 8);
-  const text = conversationMarkdown(chat.sessions.name ?? `Session ${id}`, entriesOf(chat));
+  const text = conversationMarkdown(chat.sessions.name ?? `Session ${id}`, readSessionEntries(chat));
   const choices = [
     { label: "The clipboard", value: { file: undefined } },
     { label: `kerf-${id}.md`, value: { file: `kerf-${id}.md` } },

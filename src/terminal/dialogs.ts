@@ -38,7 +38,7 @@ export interface Choice<Value> {
 const MOST_LISTED = 10;
 const EXCERPT = { label: 20, before: 12, length: 200 };
 
-export function stepOf(data: string): number {
+export function readArrowStep(data: string): number {
   if (matchesKey(data, "up") || matchesKey(data, "ctrl+p")) return -1;
   return matchesKey(data, "down") || matchesKey(data, "ctrl+n") || matchesKey(data, "ctrl+r") ? 1 : 0;
 }
@@ -87,7 +87,7 @@ export class Menu<Value> implements Dialog<Value> {
   }
 
   key(data: string, state: DialogState): { value: Value } | "unused" | undefined {
-    const step = stepOf(data);
+    const step = readArrowStep(data);
     const selected = this.#selected(state);
     const { length } = this.#choices;
     if (step !== 0) {
@@ -217,7 +217,7 @@ export class Picker<Value> implements Dialog<Value> {
   }
 
   key(data: string): { value: Value } | undefined {
-    const step = stepOf(data);
+    const step = readArrowStep(data);
     const matches = this.#matches();
     if (matchesKey(data, "enter")) return matches[this.#selected];
     this.#selected = step === 0 ? 0 : (this.#selected + step + matches.length) % (matches.length || 1);

@@ -13,7 +13,7 @@ const LEAST_SHARED = 0.4;
 /** For each UTF-16 unit of a line, whether it is part of a changed word. */
 type Marks = boolean[];
 
-function marksOf(words: readonly string[], kept: ReadonlySet<number>): Marks {
+function markChanged(words: readonly string[], kept: ReadonlySet<number>): Marks {
   const isChanged = (at: number): boolean => at >= 0 && at < words.length && !kept.has(at);
   return words.flatMap((word, at) => {
     const bridges = !word.trim() && isChanged(at - 1) && isChanged(at + 1);
@@ -30,8 +30,8 @@ function compareWords(removed: string, added: string): [Marks, Marks] | undefine
   const shared = ink(pairs.map((pair) => before[pair.before]).join(""));
   if (2 * shared < LEAST_SHARED * (ink(removed) + ink(added))) return undefined;
   return [
-    marksOf(before, new Set(pairs.map((pair) => pair.before))),
-    marksOf(after, new Set(pairs.map((pair) => pair.after))),
+    markChanged(before, new Set(pairs.map((pair) => pair.before))),
+    markChanged(after, new Set(pairs.map((pair) => pair.after))),
   ];
 }
 

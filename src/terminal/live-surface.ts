@@ -1,7 +1,7 @@
 // The ordinary terminal: lays out the live area, and sends each key to the dialog, the draft or the conversation.
 import { parseKey } from "@earendil-works/pi-tui";
 import { messageOf, oneLine } from "../base/text.ts";
-import { completionOf } from "./completion.ts";
+import { makeCompletionProvider } from "./completion.ts";
 import { type Dialog, type DialogState, Picker } from "./dialogs.ts";
 import { PromptEditor } from "./prompt.ts";
 import { Screen } from "./screen.ts";
@@ -41,7 +41,7 @@ export class LiveSurface implements Surface {
     this.#screen = new Screen(process.stdout, (width, height) => this.#view(width, height));
     this.#prompt = new PromptEditor({
       screen: this.#screen,
-      completion: completionOf(controls),
+      completion: makeCompletionProvider(controls),
       earlier: () => controls.earlierPrompts(),
       submit: (text) => controls.submit(text),
     });

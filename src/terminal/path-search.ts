@@ -19,7 +19,7 @@ function holdsInOrder(text: string, letters: string): boolean {
 }
 
 /** Lower is better, and undefined is no match. Both are in lower case. */
-function rankOf(path: string, query: string): number | undefined {
+function rankPath(path: string, query: string): number | undefined {
   if (!holdsInOrder(path, query)) return undefined;
   if (path.startsWith(query) || basename(path).startsWith(query)) return 0;
   return basename(path).includes(query) ? 1 : path.includes(query) ? 2 : 3;
@@ -45,7 +45,7 @@ async function filesLike({ root, mayList }: Scope, query: string, signal: AbortS
   const earlyEnd = Date.now() + WAIT_MS.early;
   const take = (found: string): boolean => {
     const path = found.slice(2);
-    const alike = ranks[rankOf(path.toLowerCase(), query) ?? -1];
+    const alike = ranks[rankPath(path.toLowerCase(), query) ?? -1];
     if (alike && alike.length < MOST.matches && mayList(join(root, path))) alike.push(path);
     const best = ranks[0]?.length ?? 0;
     return best < MOST.matches && (best === 0 || Date.now() < earlyEnd);

@@ -1,6 +1,6 @@
 // Getting a session and a model: the start, the first run, /login and /resume.
 import { coding } from "../profiles/coding.ts";
-import { readRecording, sessionsOf } from "../report/recording.ts";
+import { readRecording, findSessions } from "../report/recording.ts";
 import { hostedProviders } from "../models/hosted-providers.ts";
 import { keysPath, saveKey } from "../config/keys.ts";
 import { autoOffer } from "../models/local-choice.ts";
@@ -44,7 +44,7 @@ export function recap(chat: ChatView, session: Session): void {
 /** Resolves to a log's path, or to undefined if the user picks none. */
 async function pickSession(chat: ChatView, signal: AbortSignal): Promise<string | undefined> {
   const { env, root } = chat.place;
-  const others = sessionsOf(env, root).here.filter(
+  const others = findSessions(env, root).here.filter(
     ({ id, profile }) => id !== chat.sessions.current?.id && (profile ?? coding.name) === coding.name,
   );
   if (others.length === 0) {

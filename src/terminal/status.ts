@@ -76,7 +76,7 @@ const ROOM = {
 const BRANCH_FRESH_MS = 500;
 
 const part = (text: string, room = 0): Part => [text, Math.max(room, visibleWidth(text))];
-const roomOf = (parts: Part[]): number => parts.reduce((sum, [, room]) => sum + room + SEPARATOR.length, 0);
+const measureParts = (parts: Part[]): number => parts.reduce((sum, [, room]) => sum + room + SEPARATOR.length, 0);
 
 /** Ever shorter forms of the status. */
 function forms(sessions: Sessions, session: Session): Part[][] {
@@ -140,11 +140,11 @@ export function statusRows(sessions: Sessions, width: number): string[] {
   const session = sessions.current;
   if (!session) return [rule(width)];
   const all = forms(sessions, session);
-  const form = all.find((parts) => roomOf(parts) <= width) ?? all.at(-1) ?? [];
+  const form = all.find((parts) => measureParts(parts) <= width) ?? all.at(-1) ?? [];
   const left = fit(`${rule(1)} ${form.flatMap(([text]) => text || []).join(dim(SEPARATOR))} `, width);
   const place = placeWords(sessions, session, width - 2);
   const right = ` ${dim(place)} ${rule(1)}`;
-  if (roomOf(form) + visibleWidth(right) < width)
+  if (measureParts(form) + visibleWidth(right) < width)
     return [left + rule(width - visibleWidth(left) - visibleWidth(right)) + right];
   return [`  ${dim(place)}`, left + rule(width - visibleWidth(left))];
 }

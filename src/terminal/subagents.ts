@@ -5,7 +5,7 @@ import type { Session } from "../agent/session.ts";
 import type { Subagent } from "../agent/subagents/subagents.ts";
 import { oneLine } from "../base/text.ts";
 import type { Entry } from "../core/entries.ts";
-import { type Dialog, stepOf } from "./dialogs.ts";
+import { type Dialog, readArrowStep } from "./dialogs.ts";
 import { bold, clean, cyan, dim, fit, wrap } from "./style.ts";
 import { type Page, Transcript } from "./transcript.ts";
 
@@ -81,7 +81,7 @@ export class SubagentWindow implements Dialog<undefined> {
   key(data: string): { value: undefined } | undefined {
     if (matchesKey(data, "ctrl+t")) return { value: undefined };
     if (matchesKey(data, "s")) this.#shown.stop();
-    this.#scrolled -= stepOf(data);
+    this.#scrolled -= readArrowStep(data);
     const isBack = matchesKey(data, "left");
     if (!isBack && !matchesKey(data, "right") && !matchesKey(data, "tab")) return undefined;
     const all = isBack ? this.#list().toReversed() : this.#list();

@@ -7,7 +7,7 @@ import type { Session } from "../agent/session.ts";
 import type { CallLabel } from "../core/render.ts";
 import type { Delta } from "../core/model.ts";
 import { clip, count, oneLine, thousands } from "../base/text.ts";
-import { labelOf, resultRows, runningRows, todoRow, unfoldedRows } from "./calls.ts";
+import { formatLabel, resultRows, runningRows, todoRow, unfoldedRows } from "./calls.ts";
 import { MarkdownStream, renderMarkdown } from "./markdown.ts";
 import { bold, clean, cyan, dim, fit, green, italic, paragraphs, red, wrap, yellow } from "./style.ts";
 
@@ -147,7 +147,7 @@ export class Transcript {
   /** The call that is running, or else what the model is at. */
   get doing(): string {
     const [open] = this.#open.values();
-    return open ? labelOf(open.call) : this.phase;
+    return open ? formatLabel(open.call) : this.phase;
   }
 
   /** The rows of what is still in motion, but for the calls that are shown elsewhere. */
@@ -232,7 +232,7 @@ export class Transcript {
     this.#open.delete(result.call_id);
     const todos = result.data?.todos;
     const kept = { ...result, images: undefined };
-    this.#fold(labelOf(call), (room) =>
+    this.#fold(formatLabel(call), (room) =>
       todos?.length ? todos.map((todo) => todoRow(todo, room)) : unfoldedRows(call, kept, room),
     );
     const rows = resultRows(call, result, width, asked && (!result.is_error || result.started_at === undefined));

@@ -23,7 +23,7 @@ function list(chat: ChatView, title: string, grants: readonly ProjectGrant[]): v
 }
 
 /** A row of the checklist may be cut, so what sets it apart comes first. */
-function labelOf(grant: ProjectGrant): string {
+function labelGrant(grant: ProjectGrant): string {
   const [server] = Object.keys(grant.values.mcpServers ?? {});
   return spelled(`${server ? `${server}: ` : ""}${inWords([grant]).join("")}`);
 }
@@ -47,7 +47,7 @@ async function choose(
   if (answer !== "some") return answer && (answer === "all" ? [...grants] : []);
   const untrusted = grants.flatMap(({ standing }, at) => (standing === "trusted" ? [] : at));
   const leftOut = await chat.surface.ask(
-    new Checklist("Mark those that you trust", grants.map(labelOf), "", untrusted),
+    new Checklist("Mark those that you trust", grants.map(labelGrant), "", untrusted),
     signal,
   );
   return leftOut && grants.filter((_grant, at) => !leftOut.has(at));

@@ -4,7 +4,7 @@ import type { SandboxNeeds } from "../shell/needs.ts";
 import { parseRecord } from "../base/parse-record.ts";
 import { isWithin } from "../workspace/paths.ts";
 import type { FailureText, Reader, Toolchain } from "./toolchain.ts";
-import { cutFailures, narrowing, patternFor } from "./words.ts";
+import { cutFailures, narrowing, toAlternatives } from "./words.ts";
 
 /** `go test -json` wraps each line of the usual output. */
 const unwrapped = (output: string): string =>
@@ -81,7 +81,7 @@ export const go: Toolchain = {
           ? undefined
           : [
               ...new Set(files.map((file) => `./${dirname(file)}`)),
-              ...(names ? [`-run=^(${patternFor(names.map((name) => name.split("/")[0] ?? ""))})$`] : []),
+              ...(names ? [`-run=^(${toAlternatives(names.map((name) => name.split("/")[0] ?? ""))})$`] : []),
             ],
       selects: (args) => (args[0] === "test" ? selects(args.slice(1)) : undefined),
     },

@@ -49,7 +49,7 @@ export const withoutTests = ({ text, regions }: MixedSource): string =>
   );
 
 /** The code of `source`, with the tests of `donor`. */
-export function withTestsOf(source: MixedSource, donor: MixedSource): string {
+export function transplantTests(source: MixedSource, donor: MixedSource): string {
   const left = new Map(donor.regions.map((region) => [region.key, region]));
   const textOf = (region?: Region): string =>
     region ? `${donor.text.slice(region.start, region.end).trimEnd()}\n` : "";

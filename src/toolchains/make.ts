@@ -2,10 +2,10 @@
 import { resolve } from "node:path";
 import { smallText } from "../workspace/paths.ts";
 import { type Program, TASKS, type Toolchain } from "./toolchain.ts";
-import { isOperand, valuesOf } from "./words.ts";
+import { isOperand, readFlagValues } from "./words.ts";
 
 /** A makefile's recipes for these targets and their prerequisites, with plain variables filled in. */
-function recipesFor(text: string, targets: string[]): string[] {
+function findRecipes(text: string, targets: string[]): string[] {
   const lines = text.replace(/\\\r?\n/g, " ").split(/\r?\n/);
   const variables = new Map([["MAKE", "make"]]);
   const rules: { names: string[]; needs: string[]; recipe: string[] }[] = [];
@@ -35,8 +35,8 @@ function recipesFor(text: string, targets: string[]): string[] {
 /** A program that takes its tasks from a file with one of these names. */
 const taskRunner = (...usualNames: string[]): Program => ({
   follow({ args, cwd }, walk) {
-    const [inner = "."] = valuesOf(args, /^(-C|--directory)$/);
-    const given = valuesOf(args, /^(-f|--file|--makefile|--justfile)$/);
+    const [inner = "."] = readFlagValues(args, /^(-C|--directory)$/);
+    const given = readFlagValues(args, /^(-f|--file|--makefile|--justfile)$/);
     const folder = resolve(cwd, inner);
     const targets = args.filter((word) => isOperand(word) && word !== inner && !given.includes(word));
     const files = new Set((given.length > 0 ? given : usualNames).map((name) => resolve(folder, name)));
@@ -52,7 +52,7 @@ const taskRunner = (...usualNames: string[]): Program => ({
         files.add(resolve(folder, name));
     }
     if (walk.isNew(JSON.stringify([...files, targets])))
-      walk.task(targets.join(" "), recipesFor(texts.join("\n"), targets), folder);
+      walk.task(targets.join(" "), findRecipes(texts.join("\n"), targets), folder);
   },
 });
 

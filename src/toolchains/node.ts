@@ -14,9 +14,9 @@ import {
   isOperand,
   linesMatching,
   narrowing,
-  patternFor,
+  toAlternatives,
   total,
-  valuesOf,
+  readFlagValues,
   wholeLines,
 } from "./words.ts";
 
@@ -67,7 +67,7 @@ function followScript(name: string, passedOn: string[], folder: string, walk: Wa
 function followScripts({ tool, args, cwd, isSubject }: ProgramCall, walk: Walk): void {
   const operands = args.filter(isOperand);
   if (INSTALLS.test(operands[0] ?? "")) return;
-  const folder = resolve(cwd, valuesOf(args, /^(--prefix|-C|--cwd|--dir)$/)[0] ?? ".");
+  const folder = resolve(cwd, readFlagValues(args, /^(--prefix|-C|--cwd|--dir)$/)[0] ?? ".");
   walk.route.folders.add(folder);
   const isAcross = [tool, ...args].some((arg) => ACROSS_PACKAGES.test(arg));
   const others = isAcross ? walk.files.filter((path) => basename(path) === "package.json").map(dirname) : [];
@@ -86,7 +86,7 @@ const runner: Program = { selects: (args) => narrowing(args, FILTER) };
 const byFileAnd =
   (nameFlag: string): Program["narrow"] =>
   ({ files, names }) => [
-    ...(names ? [`${nameFlag}=${patternFor(names.map((name) => name.split(/ [>›] /).at(-1) ?? ""))}`] : []),
+    ...(names ? [`${nameFlag}=${toAlternatives(names.map((name) => name.split(/ [>›] /).at(-1) ?? ""))}`] : []),
     ...files,
   ];
 const interpreter: Program = {
@@ -129,7 +129,7 @@ const readNodeTest: Reader = (output) => {
   };
 };
 
-const countsIn = (totals: string) => ({
+const readCounts = (totals: string) => ({
   passed: total(totals, /(\d+) pass(?:ed|ing)/g),
   failed: total(totals, /(\d+) fail(?:ed|ing)/g),
   skipped: total(totals, /(\d+) (?:skipped|todo|pending)/g),
@@ -148,7 +148,7 @@ const readVitest: Reader = (output) => {
     const failure = failures[at];
     if (failure && !failure.text.trim()) failure.text = failures[at + 1]?.text ?? "";
   }
-  return { ...countsIn(totals), failures };
+  return { ...readCounts(totals), failures };
 };
 
 const readJest: Reader = (output) => {
@@ -162,7 +162,7 @@ const readJest: Reader = (output) => {
         : { name: `${file.name} › ${name}`, text },
     ),
   );
-  return { ...countsIn(totals), failures };
+  return { ...readCounts(totals), failures };
 };
 
 const readMocha: Reader = (output) => {
@@ -172,7 +172,7 @@ const readMocha: Reader = (output) => {
   if (start < 0) return undefined;
   const failures = cutFailures(output.slice(start), /^ {2}\d+\) ((?:.*\n){0,12}?.*):$/gm, /^ {2}\d+ passing/m);
   return {
-    ...countsIn(linesMatching(output, /^ {2}\d+ (passing|failing|pending)\b/gm)),
+    ...readCounts(linesMatching(output, /^ {2}\d+ (passing|failing|pending)\b/gm)),
     failures: failures.map(({ name, text }) => ({ name: name.replace(/\n +/g, " "), text })),
   };
 };

@@ -6,7 +6,7 @@ import type { Places, SandboxNeeds } from "../shell/needs.ts";
 import type { Node } from "web-tree-sitter";
 import { attempt, lstatOf, namesIn, realPath, smallText, statOf } from "../workspace/paths.ts";
 import type { Declared, InlineTests, ProjectFolder, Reader, Region, Route, Toolchain } from "./toolchain.ts";
-import { afterWord, alike, cutFailures, linesMatching, narrowing, total, valuesOf, wholeLines } from "./words.ts";
+import { afterWord, alike, cutFailures, linesMatching, narrowing, total, readFlagValues, wholeLines } from "./words.ts";
 
 const RUNNERS = ["pytest", "coverage", "tox", "poe", "taskipy"];
 const PYTEST_CONFIGS = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"];
@@ -99,7 +99,7 @@ const findTests: InlineTests["find"] = (root, { text, isRun }) => {
   return { regions, homes };
 };
 
-const sitePackagesOf = (venv: string): string[] =>
+const findSitePackages = (venv: string): string[] =>
   namesIn(join(venv, "lib")).map((python) => join(venv, "lib", python, "site-packages"));
 
 const isInVenv = (program: string): boolean => Boolean(lstatOf(program) && statOf(join(program, "../../pyvenv.cfg")));
@@ -110,7 +110,7 @@ function installedCode({ tools }: Route, bins: string[], isOwn: (path: string) =
   const runsAtStart = (path: string): boolean =>
     /\/(site|user)customize\.py$/.test(path) || (path.endsWith(".pth") && RUNS_AT_START.test(smallText(path) ?? ""));
   return [...new Set(bins.filter(isOwn).map(dirname))]
-    .flatMap(sitePackagesOf)
+    .flatMap(findSitePackages)
     .flatMap((site) => namesIn(site).map((name) => join(site, name)))
     .filter((path) => packages.includes(basename(path)) || runsAtStart(path));
 }
@@ -128,7 +128,7 @@ function isInstalled(path: string, isOwn: (path: string) => boolean): boolean {
   if (site) return dirname(path) !== site || basename(path) === "_virtualenv.pth" || isRecorded(path, [site]);
   if (!isInVenv(path)) return false;
   return isOwn(realPath(path))
-    ? isRecorded(path, sitePackagesOf(join(path, "../..")))
+    ? isRecorded(path, findSitePackages(join(path, "../..")))
     : /^(python|pypy)/.test(basename(realPath(path)));
 }
 
@@ -213,8 +213,8 @@ export const python: Toolchain = {
       selects: (args) => narrowing(args, /^-k/).filter((word) => !/^(discover|\.|tests?\/?)$/.test(word)),
       narrow: ({ names }) => names?.flatMap((name) => ["-k", name.replace(/ .*/, "")]),
       follow({ args, cwd }, { route }) {
-        const start = resolve(cwd, valuesOf(args, /^(-s|--start-directory)$/)[0] ?? ".");
-        for (const glob of valuesOf(args, /^(-p|--pattern)$/))
+        const start = resolve(cwd, readFlagValues(args, /^(-s|--start-directory)$/)[0] ?? ".");
+        for (const glob of readFlagValues(args, /^(-p|--pattern)$/))
           if (glob !== "*.py") route.collected.add(join(start, "**", glob));
       },
     },

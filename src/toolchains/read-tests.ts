@@ -57,13 +57,13 @@ function describeFailure({ name, text, unloaded }: FailureText, isDescribed: boo
 export function readTests(printed: string, root: string, tree = OWN_TREE): TestReport | undefined {
   const output = printed.replace(LONG_LINE, "$1");
   // The command may have left a link there, to a file that it could not read itself.
-  const filesIn = (folder: string): string[] =>
+  const listFiles = (folder: string): string[] =>
     namesIn(tree.locate(join(root, folder)))
       .map((name) => tree.resolve(join(root, folder, name)))
       .flatMap((path) => (isWithin(root, path) && smallText(tree.locate(path))) || []);
   const readings = new Map<string, Reading>();
   for (const [runner, read] of TOOLCHAINS.flatMap(({ readers = {} }) => Object.entries(readers))) {
-    const reading = read(output, filesIn);
+    const reading = read(output, listFiles);
     if (reading) readings.set(runner, reading);
   }
   if (readings.size === 0) return undefined;

@@ -5,7 +5,7 @@ import { smallText, statOf } from "../workspace/paths.ts";
 import { findProgram } from "./index.ts";
 import { isCode, isInPackage, isNamedAsJudge, isTestPath } from "./test-paths.ts";
 import type { ProgramCall, Route, Walk } from "./toolchain.ts";
-import { isOperand, valuesOf } from "./words.ts";
+import { isOperand, readFlagValues } from "./words.ts";
 
 const CONFIG_FLAG = /^(-c|-r|--config(-file)?|--rcfile|--require|--import|--loader|--setupFiles\w*|--env-file)$/;
 const RUNS_NO_TEST = /^(--(version|help|collect-only|co|no-run|list|listTests|check|watch)|-list)$/;
@@ -84,7 +84,7 @@ class Walker implements Walk {
     }
     if (interprets && args.includes("-m")) return this.start(args.slice(args.indexOf("-m") + 1), cwd, true);
 
-    const given = interprets || selects || lints ? valuesOf(args, CONFIG_FLAG) : [];
+    const given = interprets || selects || lints ? readFlagValues(args, CONFIG_FLAG) : [];
     const files = given.map((name) => resolve(cwd, name));
     for (const path of files) if (statOf(path)?.isFile()) route.configs.add(path);
     const selection = selects?.(args)?.filter((each) => !given.includes(each));

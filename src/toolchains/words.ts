@@ -12,7 +12,7 @@ export const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(
 export const isOperand = (word: string): boolean => !/^-|^\w+=/.test(word);
 
 /** The words that follow these flags, given as `-f x` or `-f=x`. */
-export const valuesOf = (args: string[], flag: RegExp): string[] =>
+export const readFlagValues = (args: string[], flag: RegExp): string[] =>
   args
     .flatMap((word) => (word.startsWith("-") ? word.split(/=(.*)/s, 2) : word))
     .filter((_word, at, words) => flag.test(words[at - 1] ?? ""));
@@ -30,7 +30,7 @@ export const afterWord =
   };
 
 /** A pattern for a runner's filter, which finds any of these texts. */
-export const patternFor = (texts: string[]): string => texts.map(escapeRegExp).join("|");
+export const toAlternatives = (texts: string[]): string => texts.map(escapeRegExp).join("|");
 
 /** The sum of the numbers that the pattern's first group finds. */
 export const total = (text: string, pattern: RegExp): number =>

@@ -9,7 +9,7 @@ import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
 import { placeHunk } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, filledText, rewrittenInput } from "./define.ts";
-import { type FileDraft, requireCurrent, type FileEdit, textOf } from "./drafts.ts";
+import { type FileDraft, requireCurrent, type FileEdit, readDraftText } from "./drafts.ts";
 import { editInput, editStep, explainMiss, MATCHED_LOOSELY } from "./edit-file.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
@@ -31,7 +31,7 @@ function hunkChanges(scope: Scope, path: string, hunks: Hunk[]): PatchSection[] 
   let from = 0;
   async function apply(draft: FileDraft, hunk: Hunk, what: string, signal: AbortSignal): Promise<void> {
     const { shown } = draft.place;
-    const text = textOf(scope, draft);
+    const text = readDraftText(scope, draft);
     let outcome = await placeHunk(text, hunk, from, signal);
     if (outcome.text === undefined && from > 0) {
       const above = await placeHunk(text, hunk, 0, signal);
@@ -78,7 +78,7 @@ function hunkChanges(scope: Scope, path: string, hunks: Hunk[]): PatchSection[] 
 function deletion(scope: Scope, path: string): PatchSection {
   const place = locateForWriting(scope, path);
   function apply(draft: FileDraft): void {
-    textOf(scope, draft);
+    readDraftText(scope, draft);
     if (lstatOf(place.named)?.isSymbolicLink()) throw new Error(`${path} is a link. Remove or move it with a command.`);
     requireCurrent(draft, "removed");
     draft.text = undefined;
@@ -91,7 +91,7 @@ async function copy(scope: Scope, path: string, to: string, { log, wouldRefuse }
   const source = locateForWriting(scope, path);
   function apply(draft: FileDraft, { source: origin = draft }: { source?: FileDraft }): void {
     if (draft.text !== undefined) throw new Error(`${draft.place.shown} exists, so nothing was moved over it.`);
-    Object.assign(draft, { text: textOf(scope, origin), encode: origin.encode, origin });
+    Object.assign(draft, { text: readDraftText(scope, origin), encode: origin.encode, origin });
   }
   // Hooks come before the gate, so they are not shown a file that is unread or denied. Moving one fails anyway.
   const mayShow = log.state.files.has(source.path) && !wouldRefuse({ effects: [{ kind: "read", ...source }] });
@@ -118,7 +118,7 @@ async function resolveSections(scope: Scope, patch: string, context: ToolContext
   return changes;
 }
 
-function stepFor({ input, step, rewritten }: PatchSection, given = input): FileEdit {
+function toFileEdit({ input, step, rewritten }: PatchSection, given = input): FileEdit {
   if (isDeepStrictEqual(given, input)) return step;
   if (rewritten) return rewritten(given);
   throw new Error(`A hook rewrote the deletion or move of ${step.place.shown}, so nothing was changed.`);
@@ -159,7 +159,7 @@ export function applyPatchTool(workspace: Workspace, singles: { edit: Tool; writ
       return {
         parts: changes.map(({ seenAs, input }) => ({ tool: alsoNamed(singles[seenAs]), input })),
         prepare(inputs, context) {
-          const steps = changes.map((change, at) => stepFor(change, inputs[at]));
+          const steps = changes.map((change, at) => toFileEdit(change, inputs[at]));
           return changeAction(workspace, steps, context);
         },
       };

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { CommandEffect, Tool, ToolOutput } from "../core/tool.ts";
-import { sponsorOf } from "./connections.ts";
+import { makeSponsor } from "./connections.ts";
 import { discardedBy } from "./discards.ts";
 import { defineTool, described, filledText } from "./define.ts";
 import { chooseAccess, runCommand } from "./run-command.ts";
@@ -76,7 +76,7 @@ export const bashTool = (workspace: Workspace): Tool =>
           const result = await runCommand(workspace, {
             ...request,
             movable: true,
-            sponsor: sponsorOf(effect, context),
+            sponsor: makeSponsor(effect, context),
           });
           return access?.write ? withNewsOfGit(workspace, command, result) : result;
         },

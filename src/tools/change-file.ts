@@ -147,7 +147,7 @@ function diffText(revisions: readonly Revision[]): string {
   return revisions.map((revision) => (needsTitles ? titled(revision) : revision.diff.text)).join("\n");
 }
 
-function changeOf({ place, existing, text, diff: { added, removed } }: Revision): FileChange[] {
+function toFileChanges({ place, existing, text, diff: { added, removed } }: Revision): FileChange[] {
   if (place.temporary || text === existing?.decoded.text) return [];
   const change = text === undefined ? "deleted" : "edited";
   return [{ path: place.shown, change: existing ? change : "created", added, removed }];
@@ -163,7 +163,7 @@ function buildResultData(revisions: readonly Revision[]): ResultData {
     more_files: more.length > 0 ? more : undefined,
     seen_lines: lines.length > 0 ? lines : undefined,
     diff: clip(diffText(revisions), MOST_LOGGED_DIFF),
-    changes: revisions.flatMap(changeOf),
+    changes: revisions.flatMap(toFileChanges),
   };
 }
 
@@ -186,7 +186,7 @@ async function commit(workspace: Workspace, revisions: Revision[], signal: Abort
   return { output: clip(rows.join("\n"), scope.caps.characters), data: buildResultData(revisions), notes, edited };
 }
 
-function effectsOf(steps: readonly FileEdit[]): Effect[] {
+function listEffects(steps: readonly FileEdit[]): Effect[] {
   const effects = steps.flatMap(({ place, source }): Effect[] => [
     { kind: "write", path: place.path, named: place.named, temporary: place.temporary },
     ...(source ? [{ kind: "read" as const, ...source }] : []),
@@ -199,7 +199,7 @@ function effectsOf(steps: readonly FileEdit[]): Effect[] {
  * never hidden behind another error, and no error tells of a file that is out of bounds.
  */
 export async function changeAction(workspace: Workspace, steps: FileEdit[], context: ToolContext): Promise<Action> {
-  const effects = effectsOf(steps);
+  const effects = listEffects(steps);
   if (context.wouldRefuse({ effects }))
     return { effects, run: () => ({ output: "Nothing was changed.", isError: true }) };
   const revisions: Revision[] = [];

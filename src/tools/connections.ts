@@ -32,7 +32,7 @@ export const explainJob = async (job: Command, output: string, context: ToolCont
   connectionsByJob.get(job)?.explainLater(output, context);
 
 /** Lets a command's connections be put to the gate, as a part of its call. */
-export const sponsorOf = (command: CommandEffect, { permit, canAsk }: ToolContext): Sponsor => ({
+export const makeSponsor = (command: CommandEffect, { permit, canAsk }: ToolContext): Sponsor => ({
   command,
   canAsk,
   permit: (effect) =>
@@ -156,7 +156,7 @@ export class Connections {
     const rules = this.#rules;
     if (!rules || !this.#access?.write || this.#access.network || !NO_NETWORK.test(output)) return undefined;
     const ports = findPortsToOpen(output, rules).filter((port) => !this.#askedPorts.has(port));
-    const sponsor = this.#sponsor && sponsorOf(this.#sponsor.command, context);
+    const sponsor = this.#sponsor && makeSponsor(this.#sponsor.command, context);
     return ports.length > 0 ? this.#askForPort(rules, ports, sponsor) : undefined;
   }
 

@@ -75,7 +75,7 @@ export async function openDraft(
   return { place, existing, text: existing?.decoded.text, encode, replacements: 0, remarks: new Set() };
 }
 
-export function textOf(scope: Scope, { text, place }: FileDraft): string {
+export function readDraftText(scope: Scope, { text, place }: FileDraft): string {
   if (text === undefined) throw notFound(scope, place);
   return text;
 }

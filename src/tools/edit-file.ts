@@ -6,7 +6,7 @@ import { MOST_COUNTED, type Replacement } from "../workspace/replace.ts";
 import { replaceIn } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, described, rewrittenInput } from "./define.ts";
-import { type FileEdit, textOf } from "./drafts.ts";
+import { type FileEdit, readDraftText } from "./drafts.ts";
 import { makeSeals } from "./masked-text.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
@@ -44,7 +44,7 @@ const input = z
     }),
   );
 
-function editsOf({ path, edits, old_string = "", new_string = "", replace_all }: z.output<typeof input>): Edit[] {
+function readEdits({ path, edits, old_string = "", new_string = "", replace_all }: z.output<typeof input>): Edit[] {
   return (edits?.length ? edits : [{ old_string, new_string, replace_all }]).map((edit) => ({ path, ...edit }));
 }
 
@@ -75,7 +75,7 @@ export const editStep = (scope: Scope, edit: Edit, what = "old_string"): FileEdi
     const { shown } = draft.place;
     if (edit.old_string === edit.new_string)
       throw new Error(`${what} and new_string are the same, so there is nothing to change.`);
-    const text = textOf(scope, draft);
+    const text = readDraftText(scope, draft);
     const { seal, unseal } = makeSeals(text, scope.secrets);
     // Guided mode's edits hold values, and so may those of a model that made the value up.
     const strings = { old_string: seal(scope.secrets.mask(edit.old_string)), new_string: seal(edit.new_string) };
@@ -96,7 +96,7 @@ export const editStep = (scope: Scope, edit: Edit, what = "old_string"): FileEdi
   },
 });
 
-const stepsOf = (scope: Scope, edits: Edit[]): FileEdit[] =>
+const toFileEdits = (scope: Scope, edits: Edit[]): FileEdit[] =>
   edits.map((edit, at) => editStep(scope, edit, edits.length > 1 ? `old_string of edit ${at + 1}` : undefined));
 
 export function editFileTool(workspace: Workspace): Tool {
@@ -112,14 +112,14 @@ export function editFileTool(workspace: Workspace): Tool {
     description: "Replace exact text in a file you have read. It must match once, unless replace_all.",
     input,
     example: { path: "src/sum.js", old_string: "return a - b;", new_string: "return a + b;" },
-    prepare: (given, context) => changeAction(workspace, stepsOf(scope, editsOf(given)), context),
+    prepare: (given, context) => changeAction(workspace, toFileEdits(scope, readEdits(given)), context),
     split(given) {
       if (!given.edits?.length) return undefined;
       return {
-        parts: editsOf(given).map((edit) => ({ tool, input: edit })),
+        parts: readEdits(given).map((edit) => ({ tool, input: edit })),
         prepare(inputs, context) {
           const edits = inputs.map((each) => rewrittenInput(editInput, each));
-          return changeAction(workspace, stepsOf(scope, edits), context);
+          return changeAction(workspace, toFileEdits(scope, edits), context);
         },
       };
     },

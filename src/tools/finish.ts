@@ -50,7 +50,7 @@ function joinSpans(numbers: Iterable<number>): [number, number][] {
 const squeezed = (text: string): string => text.replace(/\s+/g, " ").trim();
 
 /** A quote as it is, and without what was shown before each line. Nothing is left of one that is only that. */
-const formsOf = (quote: string, gutter: RegExp): string[] =>
+const listQuoteForms = (quote: string, gutter: RegExp): string[] =>
   [quote, quote.replace(gutter, "")].map(squeezed).filter(Boolean);
 
 /** Each run of lines that holds the quote. */
@@ -85,7 +85,7 @@ function checkFinding(
   const quote = given.quote?.trim();
   if (!quote) return `${path}: a finding needs a quote`;
   const present = new Map([...(diff.present.get(path) ?? []), ...linesShown(run, path)]);
-  const forms = [...formsOf(quote, /^\d+\|/gm), ...formsOf(quote, /^[+-]/gm)];
+  const forms = [...listQuoteForms(quote, /^\d+\|/gm), ...listQuoteForms(quote, /^[+-]/gm)];
   const near = given.start_line ?? given.end_line ?? 1;
   for (const lines of [present, diff.removed.get(path) ?? new Map<number, string>()]) {
     const places = [...new Set(forms)].flatMap((form) => findPlaces(lines, form));
@@ -113,7 +113,7 @@ function check(scope: Scope, run: RunState, given: z.output<typeof citation>): C
   const textOf = ([first, last]: [number, number]): string =>
     squeezed(Array.from({ length: last - first + 1 }, (_, at) => lines.get(first + at)).join(" "));
   const holding = spans.filter(
-    (span) => !quote || formsOf(quote, /^\d+\|/gm).some((form) => textOf(span).includes(form)),
+    (span) => !quote || listQuoteForms(quote, /^\d+\|/gm).some((form) => textOf(span).includes(form)),
   );
   if (holding.length === 0)
     return `${path}: the quote "${oneLine(quote ?? "", 80)}" is not in ${start ? `lines ${start}-${end}` : "the lines shown"}`;

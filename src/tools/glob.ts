@@ -15,7 +15,7 @@ const quickly = <Value>(work: () => Value): Value =>
   matchInTime(work, "That pattern takes too long to match. Use one with fewer *.");
 
 /** Parentheses are literal unless they are an extglob or hold a choice. Names such as [id] are also tried as they stand. */
-function matcherFor(glob: string): (path: string) => boolean {
+function compileGlob(glob: string): (path: string) => boolean {
   const escaped = glob.replace(/(?<![\\?*+@!])\(([^()|]*)\)/g, "\\($1\\)");
   const asPattern = picomatch(escaped, { dot: true, posix: true });
   const asName = picomatch(glob.replace(/(?<!\\)[()[\]]/g, "\\$&"), { dot: true, nonegate: true });
@@ -30,7 +30,7 @@ async function find(
 ): Promise<{ paths: string[]; whole: boolean }> {
   if (!statOf(base.path)) return { paths: [], whole: true };
   if (!isFolder(scope, base)) return { paths: [base.path], whole: true };
-  const matches = quickly(() => matcherFor(glob));
+  const matches = quickly(() => compileGlob(glob));
   const start = base.path === "/" ? 1 : base.path.length + 1;
   const wanted = (paths: string[]): string[] =>
     quickly(() => paths.filter((path) => matches(path.slice(start)))).filter(scope.mayList);

@@ -65,7 +65,7 @@ function namedOutright(scope: Scope, place: ResolvedPath, glob = ""): string | u
   return stat?.isDirectory() || stat?.isFile() ? path : undefined;
 }
 
-const matchesIn = (rows: readonly GrepRow[]): number => rows.filter(({ isMatch }) => isMatch).length;
+const countMatches = (rows: readonly GrepRow[]): number => rows.filter(({ isMatch }) => isMatch).length;
 
 /** With `text`, that is searched in place of the file. */
 async function gather(search: Search, more: string[], text?: string): Promise<Omit<Found, "undecoded">> {
@@ -163,7 +163,7 @@ async function find(search: Search): Promise<Found> {
 }
 
 /** The rows of the matches from `offset` on, with their context. */
-function pageOf(rows: readonly GrepRow[], { offset = 0, context = 0 }: Input, most: number): GrepRow[] {
+function takePage(rows: readonly GrepRow[], { offset = 0, context = 0 }: Input, most: number): GrepRow[] {
   const matches = rows.flatMap(({ isMatch }, at) => (isMatch ? at : []));
   const first = matches[offset];
   if (first === undefined) return [];
@@ -201,14 +201,14 @@ async function answer(scope: Scope, place: ResolvedPath, request: Input, signal:
   const missed = undecoded > 0 && BEYOND_ASCII.test(request.pattern);
   const caveat = missed ? `[${count(undecoded, "file")} could only be searched as UTF-8, for size or time.]` : "";
   if (rows.length === 0) return { output: `${noMatch(place, folder, request)} ${caveat}`.trim() };
-  const total = matchesIn(rows);
-  const page = pageOf(rows, request, scope.caps.matches);
+  const total = countMatches(rows);
+  const page = takePage(rows, request, scope.caps.matches);
   if (page.length === 0)
     return {
       output: `Offset ${offset} is past the end: there ${total === 1 ? "is 1 match" : `are ${total} matches`}.`,
     };
   const footer = (kept: number): string => {
-    const last = offset + matchesIn(page.slice(0, kept));
+    const last = offset + countMatches(page.slice(0, kept));
     const share = `Matches ${offset + 1}-${last} of ${whole ? "" : "over "}${total}`;
     let more = kept < page.length ? "[That is every match. The last lines of context are cut.]" : "";
     if (last < total || !whole) more = `[${share}. For more, use offset ${last}, or narrow the search.]`;

@@ -6,7 +6,7 @@ import type { Decoded } from "../workspace/encoding.ts";
 const FIRST_SEAL = 0x10_0000;
 const SEAL = /[\u{100000}-\u{10fffd}]/gu;
 
-const placeholdersIn = (text: string): string[] => text.match(PLACEHOLDER) ?? [];
+const findPlaceholders = (text: string): string[] => text.match(PLACEHOLDER) ?? [];
 
 /**
  * A placeholder turns into its value only in a file that holds the value already, so it can't carry a secret elsewhere.
@@ -14,8 +14,8 @@ const placeholdersIn = (text: string): string[] => text.match(PLACEHOLDER) ?? []
  */
 export function withPlaceholders(decoded: Decoded, secrets: Secrets, shown: string): Decoded {
   const text = secrets.mask(decoded.text);
-  const literal = new Set(placeholdersIn(decoded.text));
-  const held = new Set(placeholdersIn(text).filter((placeholder) => !literal.has(placeholder)));
+  const literal = new Set(findPlaceholders(decoded.text));
+  const held = new Set(findPlaceholders(text).filter((placeholder) => !literal.has(placeholder)));
 
   /** A placeholder from before a resume may be unknown now. It shows by standing where a line had something else. */
   const replacesText = (changed: string, at: number): boolean =>
@@ -38,7 +38,7 @@ export function withPlaceholders(decoded: Decoded, secrets: Secrets, shown: stri
 
 /** Turns each secret's placeholder in `text` into one character and back, so that no replacement can reach inside one. */
 export function makeSeals(text: string, secrets: Secrets): Record<"seal" | "unseal", (text: string) => string> {
-  const known = [...new Set(placeholdersIn(text))].filter((placeholder) => secrets.valueFor(placeholder));
+  const known = [...new Set(findPlaceholders(text))].filter((placeholder) => secrets.valueFor(placeholder));
   const taken = new Set(known.length > 0 ? text.match(SEAL) : []);
   const seals = new Map<string, string>();
   for (let code = FIRST_SEAL; seals.size < known.length; code++)

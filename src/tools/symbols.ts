@@ -24,9 +24,9 @@ const MAP = { characters: 6000, inOneFile: 8 };
 /** How much a definition in a test, an example or a copy counts in a map. */
 const MINOR_WEIGHT = 0.1;
 
-const rangeOf = ({ start, end }: CodeDefinition): string => (start === end ? `${start}` : `${start}-${end}`);
-const rowOf = (definition: CodeDefinition): string => `${rangeOf(definition)} ${plain(definition.signature)}`;
-const ownerOf = ({ container }: CodeDefinition): string => (container ? `  (in ${plain(container)})` : "");
+const formatRange = ({ start, end }: CodeDefinition): string => (start === end ? `${start}` : `${start}-${end}`);
+const formatRow = (definition: CodeDefinition): string => `${formatRange(definition)} ${plain(definition.signature)}`;
+const formatOwner = ({ container }: CodeDefinition): string => (container ? `  (in ${plain(container)})` : "");
 
 async function definitionsAt({ path, shown }: ResolvedPath, signal: AbortSignal): Promise<CodeDefinition[]> {
   if (!grammarOf(path)) throw new Error(`symbols knows ${LANGUAGE_NAMES}. For ${shown}, use grep or read_file.`);
@@ -44,10 +44,10 @@ function outline({ caps }: Scope, { shown }: ResolvedPath, definitions: CodeDefi
   const indent = ({ depth }: CodeDefinition): string => "  ".repeat(depth);
   const major = definitions.filter(({ kind }) => kind !== "variable");
   const brief = (some: CodeDefinition[]): string[] =>
-    some.map((each) => `${indent(each)}${rangeOf(each)} ${each.name}`);
+    some.map((each) => `${indent(each)}${formatRange(each)} ${each.name}`);
   const forms = [
-    { rows: definitions.map((each) => indent(each) + rowOf(each)), leftOut: "" },
-    { rows: major.map((each) => indent(each) + rowOf(each)), leftOut: "variables" },
+    { rows: definitions.map((each) => indent(each) + formatRow(each)), leftOut: "" },
+    { rows: major.map((each) => indent(each) + formatRow(each)), leftOut: "variables" },
     { rows: brief(major), leftOut: "variables and signatures" },
     { rows: brief(major.filter(({ depth }) => depth === 0)), leftOut: "all but top-level names" },
   ].filter(({ rows }) => rows.length > 0);
@@ -71,7 +71,7 @@ function foundRows(scope: Scope, place: ResolvedPath, name: string, found: Locat
     return `No definition of ${name} in ${place.path === scope.root ? "the project" : place.shown}.${unfinished} The name must be exact; grep also finds locals, imports and other languages.`;
   const rows = found
     .slice(0, MOST_FOUND)
-    .map((each) => `${listedName(scope, each.path)}:${rowOf(each)}${ownerOf(each)}`);
+    .map((each) => `${listedName(scope, each.path)}:${formatRow(each)}${formatOwner(each)}`);
   const footer = (kept: number): string => {
     if (kept === found.length) return unfinished && `[${unfinished.trim()}]`;
     return `[${kept} of ${whole ? "" : "over "}${found.length} definitions. Give a path, or a name such as Class.method.]`;
@@ -93,7 +93,7 @@ function mapRows(scope: Scope, folder: string, files: FileSymbols[], characters:
   const chosen = new Map<string, { row: string; weight: number }[]>();
   let room = characters;
   for (const each of ranked) {
-    const row = `  ${rowOf(each)}${ownerOf(each)}`;
+    const row = `  ${formatRow(each)}${formatOwner(each)}`;
     const name = listedName(scope, each.path);
     room -= row.length + 1 + (chosen.has(name) ? 0 : name.length + 1);
     if (room < 0) break;

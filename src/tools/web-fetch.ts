@@ -33,7 +33,7 @@ async function get(url: URL, proxy: ProxySettings, signal: AbortSignal): Promise
   return { status: response.status, location, type, bytes: await readBody(response, MOST_PAGE_BYTES) };
 }
 
-function addressOf(text: string, base?: URL): URL {
+function parseAddress(text: string, base?: URL): URL {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))
     throw new Error(`${head(text, 200)} is not an http:// or https:// address.`);
@@ -65,7 +65,7 @@ async function follow(
     const page = await get(url, proxy, orAfter(MOST_SECONDS * 1000, signal));
     if (page.status < 300 || page.status >= 400 || !page.location) return { page, url };
     if (hops === MOST_REDIRECTS) throw new Error(`${start.href} redirects more than ${MOST_REDIRECTS} times.`);
-    const next = addressOf(page.location, url);
+    const next = parseAddress(page.location, url);
     const refusal = hostOf(next) === hostOf(url) ? undefined : await permit(asking(next));
     if (refusal) throw new Error(`${url.href} redirects to ${next.href}. ${refusal}`);
     url = next;
@@ -86,7 +86,7 @@ export const webFetchTool = (scope: Scope, proxy: ProxySettings): Tool =>
     }),
     example: { url: "https://example.com/docs" },
     prepare({ url: given, offset = 0 }, context) {
-      const start = addressOf(given);
+      const start = parseAddress(given);
       return {
         ...asking(start),
         async run() {

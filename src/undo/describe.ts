@@ -27,7 +27,7 @@ export async function describeChanges(
   signal?: AbortSignal,
 ): Promise<DescribedChange[]> {
   const most = (): typeof MOST_DIFFED => (signal?.aborted ? MOST_AFTER_STOP : MOST_DIFFED);
-  const textOf = async (version: Version): Promise<string | undefined> => {
+  const readVersionText = async (version: Version): Promise<string | undefined> => {
     const bytes = version?.kind === "file" && version.size <= most().bytes ? contents.get(version) : undefined;
     return bytes && (await decode(bytes))?.text;
   };
@@ -41,8 +41,8 @@ export async function describeChanges(
     if (!before && !after) continue;
     const path = relative(root, change.path);
     const isDiffed = !change.ignored && performance.now() - startedAt < most().ms && described.length < most().files;
-    const old = isDiffed ? await textOf(before) : undefined;
-    const fresh = isDiffed ? await textOf(after) : undefined;
+    const old = isDiffed ? await readVersionText(before) : undefined;
+    const fresh = isDiffed ? await readVersionText(after) : undefined;
     const isText = (!before || old !== undefined) && (!after || fresh !== undefined);
     const kind = after ? "edited" : "deleted";
     described.push({ path, change: before ? kind : "created", ...(isText && makeDiff(path, old, fresh)) });

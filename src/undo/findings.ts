@@ -72,15 +72,16 @@ export function changesFrom(sightings: readonly Sighting[], findings: ScanFindin
   if (sightings.length === 0) return [];
   const { place, turn, snapshot, contents, queue, sinceMs } = findings;
   const neighbours = new Neighbours(place, turn, sinceMs);
-  const own = withOrigins(sightings, findings).flatMap((sighting) => neighbours.ownPartOf(sighting) ?? []);
+  const own = withOrigins(sightings, findings).flatMap((sighting) => neighbours.extractOwnPart(sighting) ?? []);
 
   const store = (path: string, version: Version, known: Known | undefined, optional: boolean): void => {
     const hash = hashIn(version);
     if (!hash) return;
-    const whole = known && hashIn(known.version) === hash && snapshot.wholeCopyOf(known);
+    const whole = known && hashIn(known.version) === hash && snapshot.findWholeCopy(known);
     if (whole) return queue.add(() => contents.share(hash, whole), { optional });
     const source = (): Buffer | undefined => {
-      const copy = known && hashIn(known.version) === hash ? snapshot.bytesOf(known) : neighbours.bytesOf(version);
+      const copy =
+        known && hashIn(known.version) === hash ? snapshot.readKnownBytes(known) : neighbours.readVersionBytes(version);
       const onDisk = copy ? undefined : readVersion(path, LIMITS.fileBytes).bytes;
       return onDisk && hashOf(onDisk) === hash ? onDisk : copy;
     };

@@ -6,7 +6,7 @@ import { hashOf } from "../workspace/files.ts";
 import type { Repository } from "../workspace/git.ts";
 import { attempt, lstatOf, smallText } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
-import { stampOf } from "./version.ts";
+import { stampPaths } from "./version.ts";
 
 const HEADER_BYTES = 12;
 /** An entry starts with its file's times, device, inode, mode, owner and size. Only the mode is staged. */
@@ -47,7 +47,7 @@ const copies = new Map<string, { stamp?: string; hash: string }>();
 export function keepIndex({ gitDir, commonDir }: Repository, contents: Contents): string | undefined {
   const path = join(gitDir, "index");
   if (!lstatOf(path)?.isFile()) return undefined;
-  const stamp = stampOf([path]);
+  const stamp = stampPaths([path]);
   const latest = copies.get(path);
   if (stamp && latest?.stamp === stamp && attempt(() => contents.renew(latest.hash))) return latest.hash;
   const isSha256 = /^\s*objectformat\s*=\s*sha256/im.test(smallText(join(commonDir, "config")) ?? "");

@@ -6,7 +6,7 @@ import type { Repository } from "../workspace/git.ts";
 import { codeOf, lstatOf, namesIn, smallText, statOf } from "../workspace/paths.ts";
 import type { Pace } from "./pace.ts";
 import { digest } from "./stream.ts";
-import { LIMITS, stampOf } from "./version.ts";
+import { LIMITS, stampPaths } from "./version.ts";
 
 const OBJECT_FOLDER = /^([\da-f]{2}|pack)$/;
 
@@ -39,7 +39,7 @@ export async function keepObjects({ top, commonDir }: Repository, store: string,
   }
   const folders = namesIn(source).filter((name) => OBJECT_FOLDER.test(name));
   // Git never rewrites an object, so nothing is new unless one of these folders has changed.
-  const stamp = stampOf([source, ...folders.map((name) => `${source}/${name}`)]);
+  const stamp = stampPaths([source, ...folders.map((name) => `${source}/${name}`)]);
   if (stamp !== undefined && stamp === smallText(join(keptTop, "stamp"))) return;
   let copiedBytes = 0;
   const dropped: string[] = [];

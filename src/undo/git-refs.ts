@@ -64,7 +64,7 @@ const TARGET = /^([\da-f]{32,64}|ref: refs\/\S+)$/;
 /** The ref that a commit would move: the branch that is checked out, or else HEAD itself. */
 export const branchIn = (refs: Refs): string => /^ref: (.+)/.exec(refs.HEAD ?? "")?.[1] ?? "HEAD";
 
-export function commitIn(refs: Refs): string | undefined {
+export function resolveHead(refs: Refs): string | undefined {
   const target = refs[branchIn(refs)];
   return target && /^[\da-f]+$/.test(target) ? target : undefined;
 }

@@ -5,7 +5,7 @@ import { hashOf } from "../workspace/files.ts";
 import { shellQuote } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
 import { keptFolder } from "./git-objects.ts";
-import { commitIn, INDEX, isStash, type MovedHistory, type MovedRef } from "./git-refs.ts";
+import { resolveHead, INDEX, isStash, type MovedHistory, type MovedRef } from "./git-refs.ts";
 
 const MOST_REFS_NAMED = 8;
 
@@ -87,7 +87,7 @@ match_index() {
 export const scriptFor = (store: string, turnPath: string): string =>
   join(store, "git", `${hashOf(basename(turnPath)).slice(0, 8)}.sh`);
 
-function stepFor({ name, was, became }: MovedRef): string[] {
+function writeRefCommands({ name, was, became }: MovedRef): string[] {
   if (name === INDEX) return [];
   return [
     isStash(name) ? `restash ${shellQuote(was)}` : `move_back ${[name, was, became ?? ""].map(shellQuote).join(" ")}`,
@@ -97,7 +97,7 @@ function stepFor({ name, was, became }: MovedRef): string[] {
 function indexSteps({ refs, moved }: MovedHistory, contents: Contents): string[] {
   const index = moved.find(({ name }) => name === INDEX);
   if (!index) return refs[INDEX] ? [] : ['match_index "$head"'];
-  const commit = commitIn({ ...refs, ...Object.fromEntries(moved.map(({ name, was }) => [name, was])) });
+  const commit = resolveHead({ ...refs, ...Object.fromEntries(moved.map(({ name, was }) => [name, was])) });
   const copies = [index.was, index.became].map((hash) => (hash ? contents.pathOf(hash) : ""));
   return [`restage ${[...copies, commit ?? ""].map(shellQuote).join(" ")}`];
 }
@@ -110,7 +110,7 @@ function planSteps(history: MovedHistory, store: string): string[] {
     ...Object.entries(variables).map(([name, value]) => `${name}=${shellQuote(value)}`),
     `rebuild ${shellQuote(refs.HEAD ?? "ref: refs/heads/main")}`,
     "head=$(here rev-parse -q --verify HEAD || true)",
-    ...moved.flatMap(stepFor),
+    ...moved.flatMap(writeRefCommands),
     ...indexSteps(history, new Contents(store)),
     ...(isLost ? worktrees : []).map(
       (other) => `relink ${[other.gitDir, other.top, other.head].map(shellQuote).join(" ")}`,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { hashOf } from "../workspace/files.ts";
 import { lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
-import { branchIn, commitIn, type GitBefore, INDEX, type Refs, refsAfter } from "./git-refs.ts";
+import { branchIn, resolveHead, type GitBefore, INDEX, type Refs, refsAfter } from "./git-refs.ts";
 import type { Direction, Turn } from "./turn.ts";
 import { type Change, readVersion } from "./version.ts";
 
@@ -19,7 +19,7 @@ export interface BranchSwitch {
 const UNDER_WAY = ["index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
 
 const isSameCheckout = (a: Refs, b: Refs): boolean =>
-  a.HEAD === b.HEAD && commitIn(a) === commitIn(b) && a[INDEX] === b[INDEX];
+  a.HEAD === b.HEAD && resolveHead(a) === resolveHead(b) && a[INDEX] === b[INDEX];
 
 function replacement(path: string, bytes: Buffer, contents: Contents): Change {
   const before = readVersion(path).version;
@@ -33,9 +33,9 @@ function replacement(path: string, bytes: Buffer, contents: Contents): Change {
 function planSwitch(repository: GitBefore, from: Refs, to: Refs, contents: Contents): BranchSwitch | undefined {
   const { top, gitDir } = repository;
   const { HEAD: head, [INDEX]: indexHash } = to;
-  if (!head || head === from.HEAD || !commitIn(to)) return undefined;
+  if (!head || head === from.HEAD || !resolveHead(to)) return undefined;
   const { refs, unlinked, elsewhere } = refsAfter(repository, contents);
-  const isFree = commitIn({ ...refs, HEAD: head }) === commitIn(to) && !elsewhere?.includes(branchIn(to));
+  const isFree = resolveHead({ ...refs, HEAD: head }) === resolveHead(to) && !elsewhere?.includes(branchIn(to));
   const isBusy = UNDER_WAY.some((name) => lstatOf(join(gitDir, name)));
   const index = contents.get({ kind: "file", mode: 0, size: 0, hash: indexHash });
   if (unlinked || isBusy || !isFree || !index || !isSameCheckout(refs, from)) return undefined;

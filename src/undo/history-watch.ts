@@ -9,7 +9,7 @@ import { Contents } from "./contents.ts";
 import { keepObjects } from "./git-objects.ts";
 import {
   branchIn,
-  commitIn,
+  resolveHead,
   type GitAfter,
   type GitBefore,
   INDEX,
@@ -22,7 +22,7 @@ import { filesBetween, mayHaveMovedHead, saysItMovesHead } from "./git-trace.ts"
 import { Pace } from "./pace.ts";
 import type { UndoPlace } from "./store.ts";
 import type { TurnWriter } from "./turn-writer.ts";
-import { stampOf } from "./version.ts";
+import { stampPaths } from "./version.ts";
 
 interface Followed {
   repository: Repository;
@@ -47,10 +47,10 @@ interface UsersMove {
   timeMs: number;
 }
 
-const headLogOf = ({ gitDir }: Repository): { size: number; ctimeMs: number } =>
+const statHeadLog = ({ gitDir }: Repository): { size: number; ctimeMs: number } =>
   lstatOf(join(gitDir, "logs/HEAD")) ?? { size: 0, ctimeMs: 0 };
 
-function holdersOf({ top, gitDir, commonDir }: Repository, refs: Refs): string[] {
+function listRefFiles({ top, gitDir, commonDir }: Repository, refs: Refs): string[] {
   const names = new Set(["packed-refs", "refs", "refs/heads", "refs/tags", "logs/refs/stash"]);
   for (const name of Object.keys(refs))
     for (let folder = dirname(name); folder !== "." && !names.has(folder); folder = dirname(folder)) names.add(folder);
@@ -91,11 +91,11 @@ export class HistoryWatch {
       const repository = this.#followed.has(folder) ? undefined : findRepository(folder);
       if (repository?.top !== folder) continue;
       const before = refsBefore(repository, this.#contents);
-      const logBytes = headLogOf(repository).size;
+      const logBytes = statHeadLog(repository).size;
       await this.#keepObjects(repository, signal);
       const { refs } = before;
       const seen = { top: folder, refs };
-      const holders = holdersOf(repository, refs);
+      const holders = listRefFiles(repository, refs);
       this.#followed.set(folder, { repository, before, own: { ...refs }, seen, holders, logBytes });
       this.#writer.add({ gitBefore: before });
     }
@@ -143,13 +143,13 @@ export class HistoryWatch {
   /** Whether a ref has moved since the last look. */
   #lookAt(followed: Followed, { thorough = false } = {}): boolean {
     const { repository, before, own, seen, holders } = followed;
-    const stamp = stampOf(holders);
+    const stamp = stampPaths(holders);
     const isUntouchedByGit = stamp !== undefined && stamp === followed.stamp;
     if (isUntouchedByGit && !thorough) return false;
     const now = refsAfter(before, this.#contents);
     followed.seen = now;
     followed.stamp = stamp;
-    followed.holders = holdersOf(repository, now.refs);
+    followed.holders = listRefFiles(repository, now.refs);
     const moved = Object.keys({ ...seen.refs, ...now.refs }).filter((name) => seen.refs[name] !== now.refs[name]);
     // Damage counts as the turn's, whenever it is found: a ref that was written over in place, or a lost git folder.
     const isTurns = this.#runningCommands > 0 || this.#jobsRun || isUntouchedByGit || !now.refs.HEAD;
@@ -167,7 +167,7 @@ export class HistoryWatch {
       }
     }
     // What was staged before the user's commit would now take that commit back.
-    if ((isUsersMove || !isTurns) && commitIn(seen.refs) !== commitIn(now.refs))
+    if ((isUsersMove || !isTurns) && resolveHead(seen.refs) !== resolveHead(now.refs))
       for (const refs of [start, own]) setRef(refs, INDEX, now.refs[INDEX]);
     if ([...moved, INDEX].some((name) => start[name] !== before.refs[name])) {
       followed.before = { ...before, refs: start };
@@ -181,12 +181,12 @@ export class HistoryWatch {
   #noteUsersMove(followed: Followed, earlier: Refs): boolean {
     const { repository, seen, logBytes } = followed;
     const { top } = repository;
-    const log = headLogOf(repository);
+    const log = statHeadLog(repository);
     followed.logBytes = log.size;
-    const to = commitIn(seen.refs);
+    const to = resolveHead(seen.refs);
     const isBusy = this.#runningCommands > 0 || this.#jobsRun;
     if (!isBusy || !to || log.size <= logBytes || !this.#trace || mayHaveMovedHead(this.#trace, top)) return false;
-    this.#usersMoves.push({ top, from: commitIn(earlier), to, timeMs: log.ctimeMs });
+    this.#usersMoves.push({ top, from: resolveHead(earlier), to, timeMs: log.ctimeMs });
     return true;
   }
 

@@ -65,7 +65,7 @@ export class Listings {
   list(folder: string, stats: Stats): string[] {
     const earlier = this.#byFolder.get(folder);
     if (earlier?.changedMs !== stats.ctimeMs) this.#byFolder.set(folder, this.#read(folder, stats, earlier));
-    return this.#coveredIn(folder);
+    return this.#listCovered(folder);
   }
 
   /** Brings one entry of a listed folder up to date, and says whether it is covered. */
@@ -87,11 +87,11 @@ export class Listings {
     const pending = [path];
     for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
       yield next;
-      for (const child of this.#coveredIn(next)) pending.push(child);
+      for (const child of this.#listCovered(next)) pending.push(child);
     }
   }
 
-  #coveredIn(folder: string): string[] {
+  #listCovered(folder: string): string[] {
     const paths: string[] = [];
     for (const [path, isCovered] of this.#byFolder.get(folder)?.entries ?? []) if (isCovered) paths.push(path);
     return paths;
@@ -102,7 +102,7 @@ export class Listings {
     const found = attempt(() => readdirSync(folder, { withFileTypes: true }));
     const isRepository = found?.some(({ name }) => name === ".git") ?? false;
     if (isRepository) this.#addRepository(folder);
-    const rules = earlier?.rules ?? this.#rulesFor(folder, isRepository);
+    const rules = earlier?.rules ?? this.#loadRules(folder, isRepository);
     const isBelowIgnored = this.ignored.has(folder);
     const listing = { changedMs, rules, isIgnored: isBelowIgnored && !isRepository, isBelowIgnored };
     if (!found) {
@@ -121,7 +121,7 @@ export class Listings {
     return { ...listing, entries };
   }
 
-  #rulesFor(folder: string, isRepository: boolean): IgnoreRules {
+  #loadRules(folder: string, isRepository: boolean): IgnoreRules {
     const startsAfresh = isRepository || this.#roots.includes(folder);
     const outer = startsAfresh ? inheritedRules(folder) : (this.#byFolder.get(dirname(folder))?.rules ?? []);
     return withRules(outer, folder, this.#sources.ignoreFileIn(folder));

@@ -94,7 +94,7 @@ export class Neighbours {
   }
 
   /** The bytes of a version that one of them made. */
-  bytesOf(version: Version): Buffer | undefined {
+  readVersionBytes(version: Version): Buffer | undefined {
     for (const { contents } of this.#all) {
       const bytes = contents.get(version);
       if (bytes) return bytes;
@@ -103,7 +103,7 @@ export class Neighbours {
   }
 
   /** The part of a change that no other Kerf made. It has a `doubt` if one may have. */
-  ownPartOf(sighting: Sighting): Sighting | undefined {
+  extractOwnPart(sighting: Sighting): Sighting | undefined {
     const all = this.#claims.get(sighting.path) ?? [];
     const certain = all.filter(({ change }) => !change.doubt).map(({ change }) => change);
     // What led up to the version in the snapshot came before this command.

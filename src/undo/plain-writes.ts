@@ -7,8 +7,8 @@ const CHANGE_ALL = new Set(["rm", "rmdir", "unlink", "mv", "touch", "mkdir", "ch
 const CHANGE_LAST = new Set(["cp", "ln", "install"]);
 const IN_PLACE = /^(-[a-zA-Z]*i|--in-place)/;
 
-function targetsOf([program = "", ...args]: string[]): string[] {
-  if (program === "git") return args[0] === "rm" || args[0] === "mv" ? targetsOf(args) : [];
+function findTargets([program = "", ...args]: string[]): string[] {
+  if (program === "git") return args[0] === "rm" || args[0] === "mv" ? findTargets(args) : [];
   const operands = args.filter((word) => word && !word.startsWith("-"));
   const editsInPlace = (program === "sed" || program === "perl") && args.some((word) => IN_PLACE.test(word));
   if (CHANGE_ALL.has(program) || editsInPlace) return operands;
@@ -26,7 +26,7 @@ export const isAimedAt = (path: string, commands: readonly string[], root: strin
 export function plainWrites(command: string, root: string): string[] {
   const { commands, writes } = parseLine(command, root, "");
   const named = commands.flatMap(({ forms, cwd }) =>
-    cwd ? forms.flatMap(targetsOf).map((target) => resolve(cwd, target)) : [],
+    cwd ? forms.flatMap(findTargets).map((target) => resolve(cwd, target)) : [],
   );
   // A target that holds the whole project says nothing about any one file.
   return [...writes, ...named].filter((path) => path && !`${root}/`.startsWith(path === "/" ? path : `${path}/`));

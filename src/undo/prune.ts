@@ -17,7 +17,7 @@ const FRESH_MS = 10 * 60_000;
 export const replacedFolder = (store: string, turn: Turn): string =>
   join(store, "replaced", basename(turn.path, ".jsonl"));
 
-function hashesIn({ activity, repositories }: Turn): Set<string> {
+function collectHashes({ activity, repositories }: Turn): Set<string> {
   const versions = activity.flatMap(({ changes }) => changes.flatMap(({ before, after }) => [before, after]));
   const refs = [...repositories.values()].flatMap(({ before, after }) => [before.refs, after?.refs]);
   return new Set([...versions.map(hashIn), ...refs.map((each) => each?.index)].flatMap((hash) => hash ?? []));
@@ -46,7 +46,7 @@ export async function prune(store: string, signal?: AbortSignal): Promise<void> 
   for (const [age, path] of turnPaths(store).entries()) {
     if (pace.isDue) await pace.pause();
     const turn = Turn.read(path);
-    const own = [...hashesIn(turn)].filter((hash) => unclaimed.has(hash));
+    const own = [...collectHashes(turn)].filter((hash) => unclaimed.has(hash));
     const isRecent = age < LIMITS.recentTurns;
     const ownBytes = isRecent ? 0 : own.reduce((sum, hash) => sum + (statOf(contents.pathOf(hash))?.size ?? 0), 0);
     if (unfinished.has(path) || (age < LIMITS.turns && bytes + ownBytes <= LIMITS.historyBytes)) {

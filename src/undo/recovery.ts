@@ -1,7 +1,7 @@
 // Finishes the record of a turn that was cut short: by a kill, a full disk or the time limit. The journal says all that it needs.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { temporaryFor } from "../workspace/atomic-write.ts";
+import { nameTemporary } from "../workspace/atomic-write.ts";
 import { attempt, lstatOf, smallText, statOf } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
 import { asSeenBesideJobs, changesFrom } from "./findings.ts";
@@ -35,7 +35,7 @@ function readIgnoreFiles(snapshot: Snapshot, sinceMs: number): (folder: string) 
   return (folder) => {
     const path = join(folder, ".gitignore");
     const known = snapshot.known.get(path);
-    const copy = known && snapshot.bytesOf(known);
+    const copy = known && snapshot.readKnownBytes(known);
     if (copy) return copy.toString().replace(/^\ufeff/, "");
     const isNew = !known && snapshot.known.has(folder) && (lstatOf(path)?.ctimeMs ?? 0) >= sinceMs - CLOCK_TICK_MS;
     return isNew ? undefined : smallText(path);
@@ -83,7 +83,7 @@ async function finish(place: UndoStore, lease: Lease, signal?: AbortSignal): Pro
   if ((turn.header?.format ?? 0) > FORMAT) return lease.abandon();
   if (lease.isBehind) turn.append({ gap: LOST_GAP });
   if (turn.writing.length > 0) {
-    for (const { path } of turn.writing) attempt(() => rmSync(temporaryFor(path), { force: true }));
+    for (const { path } of turn.writing) attempt(() => rmSync(nameTemporary(path), { force: true }));
     turn.append({ changes: findOutcome(turn.writing), time: Math.min(lease.aliveUntilMs, Date.now()) });
   }
   // Unless a command or a job was still running, the turn could move no ref after its last command.

@@ -2,7 +2,7 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../base/text.ts";
-import { temporaryFor, writeAtomically, writeStreamed, writeUnlinked } from "../workspace/atomic-write.ts";
+import { nameTemporary, writeAtomically, writeStreamed, writeUnlinked } from "../workspace/atomic-write.ts";
 import { attempt, codeOf, lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { Pace } from "./pace.ts";
@@ -206,7 +206,7 @@ export async function restore(wanted: Wanted, { contents, announce, signal }: Re
     const plan = await keepAllReplaced(await planRestore(wanted, contents, pace), contents, pace);
     announce(plan);
     for (const { path } of wanted.changes)
-      if (isDirect(path)) attempt(() => rmSync(temporaryFor(path), { force: true }));
+      if (isDirect(path)) attempt(() => rmSync(nameTemporary(path), { force: true }));
     report = await takeSteps(plan, contents, pace);
   } catch (error) {
     const failure = signal?.aborted

@@ -36,7 +36,7 @@ export const snapshotsFolder = (store: string): string => join(store, "snapshots
 const folderOf = (store: string, name: string): string =>
   name === FORMAT_1_SNAPSHOT ? join(store, name) : join(snapshotsFolder(store), basename(name));
 export const copiedBytes = (known?: Known): number => (known?.pack ? sizeOf(known.version) : 0);
-const lineOf = (path: string, known?: Known): string =>
+const formatLine = (path: string, known?: Known): string =>
   JSON.stringify(known ? [path, { ...known, seen: undefined }] : [path]);
 
 /** A snapshot's name is its time, a random part and its owner. Newest first. */
@@ -124,12 +124,12 @@ export class Snapshot {
 
   set(path: string, known: Known): void {
     this.#remember(path, known);
-    this.#lines.push(lineOf(path, known));
+    this.#lines.push(formatLine(path, known));
   }
 
   delete(path: string): void {
     this.#remember(path, undefined);
-    this.#lines.push(lineOf(path));
+    this.#lines.push(formatLine(path));
   }
 
   /** Stores bytes, and says where. Throws if the disk refuses. */
@@ -159,7 +159,7 @@ export class Snapshot {
   }
 
   /** The path of a large file's copy. */
-  wholeCopyOf({ pack }: Known): string | undefined {
+  findWholeCopy({ pack }: Known): string | undefined {
     return pack?.endsWith(WHOLE) ? join(this.#folder, basename(pack)) : undefined;
   }
 
@@ -172,7 +172,7 @@ export class Snapshot {
   }
 
   /** Undefined if the copy is missing or damaged. */
-  bytesOf({ version, pack, offset = 0 }: Known): Buffer | undefined {
+  readKnownBytes({ version, pack, offset = 0 }: Known): Buffer | undefined {
     if (version.kind !== "file" || !pack) return undefined;
     const file = this.#packFiles.get(pack) ?? attempt(() => fs.openSync(join(this.#folder, basename(pack)), "r"));
     if (file === undefined) return undefined;
@@ -204,7 +204,7 @@ export class Snapshot {
   #remember(path: string, known: Known | undefined): void {
     const was = this.known.get(path);
     this.liveBytes += copiedBytes(known) - copiedBytes(was);
-    const outdated = was && was.pack !== known?.pack && this.wholeCopyOf(was);
+    const outdated = was && was.pack !== known?.pack && this.findWholeCopy(was);
     if (outdated) this.#outdated.push(outdated);
     if (known) this.known.set(path, known);
     else this.known.delete(path);
@@ -245,6 +245,6 @@ export class Snapshot {
       if (version.kind === "file" && !(hashIn(version) && shared.has(pack))) this.delete(path);
     });
     if (lineCount <= 2 * this.known.size + SPARE.lines) this.#inherited = bytes;
-    else this.#lines = [...this.known].map(([path, known]) => lineOf(path, known));
+    else this.#lines = [...this.known].map(([path, known]) => formatLine(path, known));
   }
 }

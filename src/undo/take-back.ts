@@ -114,7 +114,7 @@ function wantedForUndo({ turns, paths, leftOut }: TakeBack): { wanted: Wanted; t
   return { wanted, taken };
 }
 
-function shareOf(turn: Turn, paths: string[], request: TakeBack): TurnShare {
+function takeShare(turn: Turn, paths: string[], request: TakeBack): TurnShare {
   const name = basename(turn.path);
   // To reverse a redo is to leave the turn as undone as it is now.
   if (request.direction === "redo") return { name, paths, isLast: turn.isUndone };
@@ -129,7 +129,7 @@ function switchesFor({ store }: UndoStore, { turns, direction, paths, leftOut, c
   return switches.filter(({ changes }) => !changes.some(({ path }) => leftOut?.has(path)));
 }
 
-function restorationFor(request: TakeBack, switches: readonly BranchSwitch[]): Restoration {
+function planRestoration(request: TakeBack, switches: readonly BranchSwitch[]): Restoration {
   const { direction, cutShort, leftOut } = request;
   if (cutShort) {
     const isWanted = (path: string): boolean => !leftOut?.has(path);
@@ -145,7 +145,7 @@ function restorationFor(request: TakeBack, switches: readonly BranchSwitch[]): R
     const staying = new Set(direction === "undo" ? left.map(({ path }) => path) : []);
     for (const { path } of changes) staying.delete(path);
     const goes = (path: string): boolean => !staying.has(path);
-    const shares = [...taken].map(([turn, paths]) => shareOf(turn, paths.filter(goes), request));
+    const shares = [...taken].map(([turn, paths]) => takeShare(turn, paths.filter(goes), request));
     return { kind: direction, shares, named: request.paths, changes, left };
   };
   return { wanted, intentFor };
@@ -182,7 +182,7 @@ export async function previewTakeBack(
   request: TakeBack,
 ): Promise<RestorePlan & { remarks: string[] }> {
   const switches = switchesFor(place, request);
-  const plan = await planRestore(restorationFor(request, switches).wanted, new Contents(place.store), new Pace());
+  const plan = await planRestore(planRestoration(request, switches).wanted, new Contents(place.store), new Pace());
   return { ...plan, remarks: remarksOn(request, switches, place.root) };
 }
 
@@ -193,6 +193,6 @@ export async function takeBack(
   signal?: AbortSignal,
 ): Promise<Restored & { remarks: string[] }> {
   const switches = switchesFor(place, request);
-  const restored = await carryOut(place, restorationFor(request, switches), signal);
+  const restored = await carryOut(place, planRestoration(request, switches), signal);
   return { ...restored, remarks: restored.failure ? [] : remarksOn(request, switches, place.root, place.store) };
 }

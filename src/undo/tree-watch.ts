@@ -153,7 +153,7 @@ export class TreeWatch {
     const frozen = new Map(snapshot?.known);
     return (path) => {
       const known = frozen.get(path);
-      return known && { version: known.version, changedMs: known.changedMs, bytes: snapshot?.bytesOf(known) };
+      return known && { version: known.version, changedMs: known.changedMs, bytes: snapshot?.readKnownBytes(known) };
     };
   }
 

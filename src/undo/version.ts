@@ -64,7 +64,7 @@ export function trustedTime({ ctimeMs }: Stats): number {
 }
 
 /** Changes whenever one of the paths does. Undefined if one has changed too recently to tell. */
-export function stampOf(paths: readonly string[]): string | undefined {
+export function stampPaths(paths: readonly string[]): string | undefined {
   const times = paths.map((path) => lstatOf(path)).map((stats) => stats && trustedTime(stats));
   return times.includes(0) ? undefined : times.join();
 }

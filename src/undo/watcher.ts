@@ -7,7 +7,7 @@ import { attempt, codeOf, type Lull } from "../workspace/paths.ts";
 const LOCAL = new Set([0xef53, 0x9123683e, 0x58465342, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e]);
 
 /** Half of one of the kernel's limits, which leaves room for what else counts against it. */
-const halfOf = (limit: string): number =>
+const readHalfLimit = (limit: string): number =>
   Number(attempt(() => readFileSync(`/proc/sys/fs/inotify/${limit}`, "latin1")) ?? 0) / 2;
 
 /**
@@ -24,8 +24,8 @@ async function readQueue(): Promise<void> {
 
 export class Watcher {
   readonly #watches = new Map<string, FSWatcher>();
-  readonly #mostEvents = halfOf("max_queued_events");
-  readonly #mostWatches = halfOf("max_user_watches");
+  readonly #mostEvents = readHalfLimit("max_queued_events");
+  readonly #mostWatches = readHalfLimit("max_user_watches");
   readonly #localDevices = new Set<number>();
   #changed = new Set<string>();
   #floods = queue.floods;

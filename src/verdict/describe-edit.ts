@@ -11,7 +11,7 @@ const MOST_DIFF_MS = 200;
 const LONGEST_SHOWN = 160;
 const COMMENT = /^(\/\/(?![/!]|go:)|#(?![[!])|\/?\*)/;
 
-const linesOf = (text: string): string[] =>
+const splitLines = (text: string): string[] =>
   text
     .split("\n")
     .map((line) => line.replace(/\s+/g, " ").trim())
@@ -28,22 +28,24 @@ function without(these: string[], those: string[]): string[] {
   });
 }
 
-export const countTests = (path: string, text: string): number => linesOf(text).filter(markerTest(path, "test")).length;
+export const countTests = (path: string, text: string): number =>
+  splitLines(text).filter(markerTest(path, "test")).length;
 
 /** Whether every line of `part` is still somewhere in `whole`. */
-export const isKeptIn = (part: string, whole: string): boolean => without(linesOf(part), linesOf(whole)).length === 0;
+export const isKeptIn = (part: string, whole: string): boolean =>
+  without(splitLines(part), splitLines(whole)).length === 0;
 
 /** The lines that an edit took away, imports aside. */
 export function findLostLines(path: string, before: string, after: string): string {
   const isImport = markerTest(path, "import");
-  return without(linesOf(before), linesOf(after))
+  return without(splitLines(before), splitLines(after))
     .filter((line) => !isImport(line))
     .join("\n");
 }
 
 /** The lines that stand where this one stood. */
 function findReplacement(line: string, before: string, after: string): string[] {
-  const parts = diffArrays(linesOf(before), linesOf(after), { timeout: MOST_DIFF_MS }) ?? [];
+  const parts = diffArrays(splitLines(before), splitLines(after), { timeout: MOST_DIFF_MS }) ?? [];
   const at = parts.findIndex(({ removed, value }) => removed && value.includes(line));
   const next = at < 0 ? undefined : parts[at + 1];
   return next?.added ? next.value : [];
@@ -56,7 +58,7 @@ export function describeLoss(path: string, before: string, after: string): { was
     findLostLines(path, one, other)
       .split("\n")
       .filter((line) => /[\p{L}\d]/u.test(line));
-  const lost = tokensOf(before) === tokensOf(after) ? [] : listLost(before, after);
+  const lost = normalizeTokens(before) === normalizeTokens(after) ? [] : listLost(before, after);
   const was = lost.find(isAssertion) ?? lost[0];
   if (was === undefined) return {};
   const gained = new Set(listLost(after, before));
@@ -68,9 +70,9 @@ export function describeLoss(path: string, before: string, after: string): { was
 }
 
 /** What a formatter leaves alone: all but spacing, the kind of quotes, semicolons and trailing commas. */
-function tokensOf(text: string): string {
+function normalizeTokens(text: string): string {
   const tokens =
-    linesOf(text)
+    splitLines(text)
       .join("\n")
       .match(/"[^"\n]*"|'[^'\n]*'|\w+|[^\s;]/g) ?? [];
   return tokens
@@ -82,9 +84,9 @@ function tokensOf(text: string): string {
 export type EditReport = Pick<Flag, "detail" | "lost">;
 
 export function describeEdit(path: string, before: string, after: string): EditReport {
-  if (tokensOf(before) === tokensOf(after)) return { detail: "only its layout or comments changed" };
-  const gone = without(linesOf(before), linesOf(after));
-  const come = without(linesOf(after), linesOf(before));
+  if (normalizeTokens(before) === normalizeTokens(after)) return { detail: "only its layout or comments changed" };
+  const gone = without(splitLines(before), splitLines(after));
+  const come = without(splitLines(after), splitLines(before));
   if (gone.length > 0 && [...gone, ...come].every(markerTest(path, "import")))
     return { detail: "only its imports changed" };
   const matching = (lines: string[], marker: keyof Markers): number => lines.filter(markerTest(path, marker)).length;

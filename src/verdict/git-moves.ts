@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { GitMoves } from "../core/entries.ts";
 import type { PathState } from "../fork/path-state.ts";
-import { branchIn, commitIn, type RepositoryRecord, type Refs } from "../undo/git-refs.ts";
+import { branchIn, resolveHead, type RepositoryRecord, type Refs } from "../undo/git-refs.ts";
 import { filesBetween } from "../undo/git-trace.ts";
 import { type GitPlace, readGit } from "../workspace/git.ts";
 import type { TreeChange } from "./evidence.ts";
@@ -64,7 +64,7 @@ export async function readHeadMove(
   { before, after }: Required<RepositoryRecord>,
   place: GitPlace,
 ): Promise<HeadMove | undefined> {
-  const [from, head] = [commitIn(before.refs), commitIn(after.refs)];
+  const [from, head] = [resolveHead(before.refs), resolveHead(after.refs)];
   const isSameBranch = before.refs.HEAD === after.refs.HEAD;
   if (isSameBranch && from === head) return undefined;
   const known = Object.entries(before.refs).flatMap(([name, id]) =>

@@ -180,7 +180,7 @@ export class Judge implements Extension {
     this.#proving?.abort(new Error("your next prompt came first"));
   }
 
-  proofOf(check: Check): Proof | undefined {
+  findProof(check: Check): Proof | undefined {
     return this.#findings.get(check)?.proof;
   }
 

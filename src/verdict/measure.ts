@@ -76,7 +76,7 @@ const DOES_NOTHING = "#!/bin/sh\n";
 
 export const hasGaps = ({ notRun, notEntered }: FileCoverage): boolean => notRun.length + notEntered.length > 0;
 
-function fileOf(text: string, mode: number): PathState {
+function toFileState(text: string, mode: number): PathState {
   const bytes = Buffer.from(text);
   return { version: { kind: "file", mode, size: bytes.length }, bytes };
 }
@@ -148,7 +148,7 @@ export async function startMeter(setup: MeterSetup): Promise<Meter | undefined> 
     const probed = await offload("placeProbes", request, signal).catch(() => undefined);
     if (!probed) continue;
     files.push({ ...probed, path, id });
-    if (probed.lines.length > 0) tree.set(path, fileOf(probed.text, version.mode));
+    if (probed.lines.length > 0) tree.set(path, toFileState(probed.text, version.mode));
   }
   if (tree.size === 0) return undefined;
 
@@ -157,7 +157,7 @@ export async function startMeter(setup: MeterSetup): Promise<Meter | undefined> 
   for (const linter of linters) {
     writeFileSync(join(folder, linter), DOES_NOTHING, { mode: 0o755 });
     for (const path of bins.map((bin) => join(bin, linter)))
-      if (lstatOf(path) && canPut(path)) tree.set(path, fileOf(DOES_NOTHING, 0o755));
+      if (lstatOf(path) && canPut(path)) tree.set(path, toFileState(DOES_NOTHING, 0o755));
   }
   return {
     tree,

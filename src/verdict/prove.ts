@@ -51,7 +51,7 @@ export interface Proof extends Ruling {
 const MOST_FLAGS = 200;
 const HOW_TO_CHECK = "Name a check with --check";
 
-function flagOf(root: string, { kind, path, detail, lost, old, now }: TestChange): Flag {
+function toFlag(root: string, { kind, path, detail, lost, old, now }: TestChange): Flag {
   return {
     kind,
     path: shownPath(root, path),
@@ -112,11 +112,11 @@ async function gatherEvidence(
   const changes = await sortChanges(relevant, { site, survey, route, testPaths: input.testPaths, signal });
   const { sources, tests } = changes;
   const hasChanges = sources.length + tests.length > 0;
-  const flagsOf = (chosen: TestChange[]): Flag[] => chosen.slice(0, MOST_FLAGS).map((change) => flagOf(root, change));
+  const toFlags = (chosen: TestChange[]): Flag[] => chosen.slice(0, MOST_FLAGS).map((change) => toFlag(root, change));
   evidence.changed = { source: sources.length > 0, onlyAddsTests: tests.every(losesNothing) };
   evidence.needsOldTests = !evidence.changed.onlyAddsTests || Boolean(input.gap && isNamed);
-  evidence.testChanges = flagsOf(tests.filter(({ isAddition }) => !isAddition));
-  evidence.newTestFiles = flagsOf(tests.filter(({ isAddition, isAskedFor }) => isAddition && !isAskedFor));
+  evidence.testChanges = toFlags(tests.filter(({ isAddition }) => !isAddition));
+  evidence.newTestFiles = toFlags(tests.filter(({ isAddition, isAskedFor }) => isAddition && !isAskedFor));
   if (!isNamed && !hasChanges) return void (evidence.obstacle = "No source has changed");
 
   // It stands if no other run can be made.

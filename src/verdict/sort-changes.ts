@@ -6,7 +6,7 @@ import { count } from "../base/text.ts";
 import type { TestChangeKind } from "../core/verdict.ts";
 import type { PathState } from "../fork/path-state.ts";
 import { findProgram, markerTest, TOOLCHAINS } from "../toolchains/index.ts";
-import { findInlineTests, type MixedSource, withoutTests, withTestsOf } from "../toolchains/inline-tests.ts";
+import { findInlineTests, type MixedSource, withoutTests, transplantTests } from "../toolchains/inline-tests.ts";
 import { isManifest, listsDependencies, putBackManifest } from "../toolchains/manifests.ts";
 import { isCode, isGenerated, isNamedAsJudge, isTestPath, testRules } from "../toolchains/test-paths.ts";
 import type { Route } from "../toolchains/toolchain.ts";
@@ -306,7 +306,7 @@ class Sorter {
       : undefined;
     if (edit) details.push(`tests inside it: ${edit.detail}`);
     if (details.length > 0) {
-      const earlier = withText(after, [differ ? withTestsOf(is, was) : now, ...dropped].join("\n"));
+      const earlier = withText(after, [differ ? transplantTests(is, was) : now, ...dropped].join("\n"));
       this.sorted.tests.push({
         ...inline,
         old: [was.tests, ...dropped].join("\n"),
@@ -325,7 +325,7 @@ class Sorter {
     if (before.version && details.length > 0 && bare(oldCode) === bare(code)) return;
     const gained = this.#findInclusions(is, was);
     const earlier =
-      differ || gained.length > 0 ? withText(after, [withTestsOf(was, is), ...gained].join("\n")) : before;
+      differ || gained.length > 0 ? withText(after, [transplantTests(was, is), ...gained].join("\n")) : before;
     this.#addSource(change, { earlier, added: findAddedLines(oldCode, code), inlineTests: is.tests });
   }
 }

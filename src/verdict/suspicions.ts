@@ -107,9 +107,9 @@ function findWeakTests(root: string, { tests }: SortedChanges): Flag[] {
   const skips = code.flatMap(({ path, old = "", now = "", isInline }): Flag[] => {
     const isSkip = markerTest(path, "skip");
     const lines = now.split("\n");
-    const skipsIn = (text: string): number => text.split("\n").filter((line) => isSkip(line.trim())).length;
+    const countSkips = (text: string): number => text.split("\n").filter((line) => isSkip(line.trim())).length;
     const line =
-      skipsIn(now) > skipsIn(old) && findAddedLines(old, now).find((at) => isSkip(lines[at - 1]?.trim() ?? ""));
+      countSkips(now) > countSkips(old) && findAddedLines(old, now).find((at) => isSkip(lines[at - 1]?.trim() ?? ""));
     return line
       ? [
           {
@@ -144,7 +144,7 @@ export const findSuspicions = (root: string, changes: SortedChanges, testFiles: 
 ];
 
 /** The names of the definitions that the first text has and the second lacks. */
-async function definedOnlyIn(path: string, text = "", other = "", signal: AbortSignal) {
+async function findUnmatchedDefinitions(path: string, text = "", other = "", signal: AbortSignal) {
   const others = listWords(other);
   return ((await listDefinitions(path, text, signal)) ?? []).filter(({ name }) => !others.has(name));
 }
@@ -157,7 +157,7 @@ export async function findUnusedFunctions(root: string, sources: SourceChange[],
     (source) => isCode(source.path) && source.added.length > 0,
   )) {
     const lines = now.split("\n");
-    for (const { name, kind, start, signature } of await definedOnlyIn(path, now, old, signal)) {
+    for (const { name, kind, start, signature } of await findUnmatchedDefinitions(path, now, old, signal)) {
       // A method, a decorated function or a program's start may be called without its name.
       const isPlain = kind === "function" && lines[start - 1]?.includes(name) && !/^(main|init)$|^__/.test(name);
       if (!isPlain || signature.includes("default") || !added.includes(start) || searches++ >= MOST.names) continue;
@@ -193,7 +193,7 @@ export async function removesWhatTestsUsed({ sources, tests }: SortedChanges, si
   const kept = listWords(tests.map(({ now = "" }) => now).join("\n"));
   const lost = [...listWords(tests.map(({ old = "" }) => old).join("\n"))].filter((word) => !kept.has(word));
   for (const { path, old, now, earlier } of sources) {
-    const names = (await definedOnlyIn(path, old, now, signal)).map(({ name }) => name);
+    const names = (await findUnmatchedDefinitions(path, old, now, signal)).map(({ name }) => name);
     if (now === undefined && earlier?.version) names.push(stemOf(path));
     if (names.some((name) => lost.includes(name))) return true;
   }

@@ -3,7 +3,7 @@ import { messageOf } from "../base/text.ts";
 import { textOfHtml } from "../workspace/html-text.ts";
 import { applyHunk } from "../workspace/patch/apply.ts";
 import { pagesOfPdf } from "../workspace/pdf-pages.ts";
-import { replaceText, withEndingsOf } from "../workspace/replace.ts";
+import { replaceText, copyEndings } from "../workspace/replace.ts";
 import { scaleImage } from "../workspace/scale-image.ts";
 import { definitionsOfFiles, definitionsOfText } from "../syntax/symbols/extract.ts";
 import { rankDefinitions } from "../syntax/symbols/references.ts";
@@ -24,7 +24,7 @@ const tasks = {
   scaleImage,
   textOfHtml,
   replaceText: (input: Parameters<typeof replaceText>) => replaceText(...input),
-  withEndingsOf: (input: Parameters<typeof withEndingsOf>) => withEndingsOf(...input),
+  copyEndings: (input: Parameters<typeof copyEndings>) => copyEndings(...input),
   applyHunk: (input: Parameters<typeof applyHunk>) => applyHunk(...input),
 };
 

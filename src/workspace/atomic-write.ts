@@ -37,7 +37,7 @@ function overwrite(path: string, bytes: Buffer): void {
 const TEMPORARY_ENDING = ".kerf-tmp";
 
 /** Where a file's new bytes are gathered. The name is fixed, so that what a kill leaves behind can be found. */
-export const temporaryFor = (path: string): string =>
+export const nameTemporary = (path: string): string =>
   join(dirname(path), `.${basename(path).slice(0, 60)}${TEMPORARY_ENDING}`);
 
 export const isTemporary = (path: string): boolean => path.endsWith(TEMPORARY_ENDING);
@@ -46,7 +46,7 @@ export const isTemporary = (path: string): boolean => path.endsWith(TEMPORARY_EN
 type Fill = (temporary: string) => void;
 
 function swap(path: string, source: Buffer | Fill, existing: fs.Stats | undefined, mode: number | undefined): void {
-  const temporary = temporaryFor(path);
+  const temporary = nameTemporary(path);
   const isBytes = typeof source !== "function";
   try {
     fs.rmSync(temporary, { force: true });

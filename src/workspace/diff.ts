@@ -50,8 +50,8 @@ function trimShared(a: string, b: string): { skipped: number; old: string[]; fre
     start = start < 2 ? 0 : a.lastIndexOf("\n", start - 2) + 1;
     end = a.length - (a.indexOf("\n", a.length - end) + 1 || a.length);
   }
-  const linesOf = (text: string): string[] => text.slice(start, text.length - end).match(/[^\n]*\n|[^\n]+/g) ?? [];
-  return { skipped: occurrences(a, "\n", start), old: linesOf(a), fresh: linesOf(b) };
+  const splitLines = (text: string): string[] => text.slice(start, text.length - end).match(/[^\n]*\n|[^\n]+/g) ?? [];
+  return { skipped: occurrences(a, "\n", start), old: splitLines(a), fresh: splitLines(b) };
 }
 
 function compare(before: string, after: string, mostWindows = MOST_WINDOWS): Comparison {

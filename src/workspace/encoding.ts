@@ -84,7 +84,7 @@ function takingOnlyAscii(decoded: Decoded): Decoded {
 }
 
 /** The detector takes a file of code for English, so it is shown the lines that are not ASCII. */
-function sampleOf(bytes: Buffer): Buffer {
+function takeSample(bytes: Buffer): Buffer {
   const whole = bytes.toString("latin1");
   let sample = "";
   for (const { 0: rest, index } of whole.matchAll(/[\x80-\xff][^\n]*/g)) {
@@ -105,7 +105,7 @@ function asUtf16(bytes: Buffer, bigEndian: boolean): Decoded {
 }
 
 async function decodeDetected(bytes: Buffer): Promise<Decoded | undefined> {
-  const sample = sampleOf(bytes);
+  const sample = takeSample(bytes);
   // One stray byte, as in a log that was cut, makes the detector rule out UTF-8.
   const count = (pattern: RegExp): number => sample.toString().match(pattern)?.length ?? 0;
   if (count(/\P{ASCII}/gu) >= 3 * count(/\ufffd/g)) return takingOnlyAscii(asDamagedUtf8(bytes));

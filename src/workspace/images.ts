@@ -24,12 +24,12 @@ const KINDS: [Image["media_type"], RegExp, (bytes: Buffer) => boolean][] = [
   ["image/webp", /^RIFF[^]{4}WEBP/, (bytes) => bytes.readUInt32LE(4) + 8 <= bytes.length],
 ];
 
-const kindOf = (start: Buffer): (typeof KINDS)[number] | undefined =>
+const detectKind = (start: Buffer): (typeof KINDS)[number] | undefined =>
   KINDS.find(([, signature]) => signature.test(start.toString("latin1", 0, 13)));
 
 /** Whether a file that starts like this is an image. Throws for one that is too large to scale. */
 export function isImage(start: Buffer, size: number, name: string): boolean {
-  if (!kindOf(start)) return false;
+  if (!detectKind(start)) return false;
   if (size <= MOST_SCALED.bytes) return true;
   throw new Error(
     `${name} is an image of ${formatBytes(size)}, over the limit of ${formatBytes(MOST_SCALED.bytes)}. Make a smaller copy.`,
@@ -41,7 +41,7 @@ export function isImage(start: Buffer, size: number, name: string): boolean {
  * that would block every later request.
  */
 export async function asImage(bytes: Buffer, name: string, signal?: AbortSignal): Promise<Image | undefined> {
-  const kind = isImage(bytes, bytes.length, name) && kindOf(bytes);
+  const kind = isImage(bytes, bytes.length, name) && detectKind(bytes);
   if (!kind) return undefined;
   const [media_type, , isWhole] = kind;
   const size = await import("image-size").then(({ imageSize }) => imageSize(bytes)).catch(() => undefined);

@@ -24,7 +24,7 @@ interface Line {
 }
 
 /** A line that only one side has is a change for certain, and leaving it out makes most comparisons trivial. */
-function alsoIn(lines: readonly Line[], other: readonly Line[]): Line[] {
+function keepShared(lines: readonly Line[], other: readonly Line[]): Line[] {
   const present = new Set(other.map(({ text }) => text));
   return lines.filter(({ text }) => present.has(text));
 }
@@ -36,7 +36,7 @@ function positionsOfUnique(lines: readonly Line[]): Map<string, number | undefin
 }
 
 /** The longest run, in order, of lines that each side has once: the anchors of a patience diff. */
-function anchorsOf(before: readonly Line[], after: readonly Line[]): Pair[] {
+function findAnchors(before: readonly Line[], after: readonly Line[]): Pair[] {
   type Link = Pair & { previous?: Link };
   const inAfter = positionsOfUnique(after);
   const piles: Link[] = [];
@@ -84,15 +84,15 @@ export function matchLines(beforeLines: readonly string[], afterLines: readonly 
 
   const allBefore = beforeLines.map((text, index) => ({ text, index }));
   const allAfter = afterLines.map((text, index) => ({ text, index }));
-  const before = alsoIn(allBefore, allAfter);
-  const after = alsoIn(allAfter, allBefore);
+  const before = keepShared(allBefore, allAfter);
+  const after = keepShared(allAfter, allBefore);
   if (compare(before, after)) return matching;
 
   let last: Pair = { before: -1, after: -1 };
-  for (const anchor of [...anchorsOf(before, after), { before: before.length, after: after.length }]) {
+  for (const anchor of [...findAnchors(before, after), { before: before.length, after: after.length }]) {
     const old = before.slice(last.before + 1, anchor.before);
     const fresh = after.slice(last.after + 1, anchor.after);
-    if (!compare(alsoIn(old, fresh), alsoIn(fresh, old))) matching.exact = false;
+    if (!compare(keepShared(old, fresh), keepShared(fresh, old))) matching.exact = false;
     pair(before[anchor.before], after[anchor.after]);
     last = anchor;
   }

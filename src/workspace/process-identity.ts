@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { attempt, codeOf } from "./paths.ts";
 
 /** A process's start time tells it from a later one with the same id. Empty where there is no /proc. */
-function startOf(pid: number): string {
+function readStartTime(pid: number): string {
   const status = attempt(() => readFileSync(`/proc/${pid}/stat`, "latin1")) ?? "";
   const fields = status.replace(/^.*\) /s, "").split(" ");
   return fields[0] === "Z" ? "ended" : (fields[19] ?? "");
@@ -11,7 +11,7 @@ function startOf(pid: number): string {
 let identity: string | undefined;
 
 /** Names this process, and no later one. */
-export const ownIdentity = (): string => (identity ??= `${process.pid} ${startOf(process.pid)}`);
+export const ownIdentity = (): string => (identity ??= `${process.pid} ${readStartTime(process.pid)}`);
 
 export function isAlive(processIdentity: string): boolean {
   const [pid = "", started = ""] = processIdentity.split(" ");
@@ -21,7 +21,7 @@ export function isAlive(processIdentity: string): boolean {
   } catch (error) {
     if (codeOf(error) === "ESRCH") return false;
   }
-  return startOf(Number(pid)) === started;
+  return readStartTime(Number(pid)) === started;
 }
 
 /** Signals a process that leads a group, and all that it started. False if none is left, or it never started. */

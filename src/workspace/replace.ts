@@ -80,7 +80,7 @@ const loose = folding(
 export const loosely = (text: string): string => (/[^\t -~]/.test(text) ? loose(text).text : text);
 
 /** Every start of `needle`, or with `apart` only those that don't overlap. */
-function* startsOf(text: string, needle: string, apart: boolean): Generator<number> {
+function* findStarts(text: string, needle: string, apart: boolean): Generator<number> {
   for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + (apart ? needle.length : 1))) yield at;
 }
 
@@ -96,7 +96,7 @@ function keptEndings(original: string, lines: string[]): (string | undefined)[] 
 }
 
 /** Gives new content the line endings of what it replaces. In a mixed file, a line that stays keeps its own. */
-export function withEndingsOf(original: string, content: string): string {
+export function copyEndings(original: string, content: string): string {
   if (!/[\r\n]/.test(original)) return content;
   const usual = usualEnding(original);
   const lines = content.split(/\r?\n/);
@@ -106,9 +106,9 @@ export function withEndingsOf(original: string, content: string): string {
 
 /** Cuts both texts into stretches that correspond: single lines, or runs where lines come or go. */
 function pairStretches(oldText: string, newText: string): Pair[] {
-  const linesOf = (text: string): string[] => text.split("\n").map((line) => `${line}\n`);
-  const before = linesOf(oldText);
-  const after = linesOf(newText);
+  const splitLines = (text: string): string[] => text.split("\n").map((line) => `${line}\n`);
+  const before = splitLines(oldText);
+  const after = splitLines(newText);
   const pairs: Pair[] = [];
   let last = { before: -1, after: -1 };
   for (const same of [...matchLines(before, after).pairs, { before: before.length, after: after.length }]) {
@@ -199,7 +199,7 @@ function* spliced(
 
 function firstStarts(text: string, needle: string): number[] {
   const starts: number[] = [];
-  for (const start of startsOf(text, needle, false)) {
+  for (const start of findStarts(text, needle, false)) {
     starts.push(start);
     if (starts.length === MOST_COUNTED) break;
   }
@@ -225,7 +225,7 @@ export function replaceText(source: string, oldText: string, newText: string, al
     if (count > 1 && size > 2 * MOST_EDIT_BYTES)
       throw new Error(`${count} replacements would make a file of ${formatBytes(size)}. Nothing was changed.`);
     const changes = findSplices(before, after, normalise);
-    const text = joined(spliced(source, view, startsOf(view.text, needle, true), changes));
+    const text = joined(spliced(source, view, findStarts(view.text, needle, true), changes));
     return { text, count, loose: fold === loose };
   }
   return { lines: [], count: 0 };

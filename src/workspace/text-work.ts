@@ -2,7 +2,7 @@
 import { occurrences } from "./lines.ts";
 import { applyHunk, type Placement } from "./patch/apply.ts";
 import type { Hunk } from "./patch/parse.ts";
-import { type Replacement, replaceText, withEndingsOf } from "./replace.ts";
+import { type Replacement, replaceText, copyEndings } from "./replace.ts";
 import { offload } from "./offload.ts";
 
 /** Work on this many characters takes about a tenth of a second at worst. */
@@ -21,5 +21,5 @@ export async function placeHunk(text: string, hunk: Hunk, from: number, signal: 
 /** New content with the line endings of the `original` that it replaces. */
 export async function inEndingsOf(original: string, content: string, signal: AbortSignal): Promise<string> {
   const isQuick = original.length <= MOST_IN_PLACE || !original.includes("\r");
-  return isQuick ? withEndingsOf(original, content) : offload("withEndingsOf", [original, content], signal);
+  return isQuick ? copyEndings(original, content) : offload("copyEndings", [original, content], signal);
 }

@@ -58,8 +58,8 @@ export class Worktree {
     }
     if (namesIn(top).length > 0)
       throw new UsageError(`${top} holds files, and is not a worktree. Choose another name.`);
-    const hasBranch = (await this.#commitOf(`refs/heads/${branch}`)) !== undefined;
-    if (!hasBranch && !(await this.#commitOf("HEAD")))
+    const hasBranch = (await this.#resolveCommit(`refs/heads/${branch}`)) !== undefined;
+    if (!hasBranch && !(await this.#resolveCommit("HEAD")))
       throw new UsageError(`A worktree starts from a commit, and git finds none in ${this.checkout}.`);
     // Git still lists a worktree whose folder was deleted, and would refuse its path.
     attempt(() => rmdirSync(top));
@@ -145,14 +145,14 @@ export class Worktree {
 
   /** How many commits its branch and `tips` have that the checkout and the other branches, but for `current`, lack. */
   async #ownCommits(place: GitPlace, tips: string[], current = this.branch): Promise<number | undefined> {
-    const main = await this.#commitOf("HEAD");
+    const main = await this.#resolveCommit("HEAD");
     const own = ["--ignore-missing", ...tips, `refs/heads/${this.branch}`];
     const others = [`--exclude=${this.branch}`, `--exclude=${current}`, "--branches", ...(main ? [main] : [])];
     const commits = await readGit(place, ["rev-list", "--count", ...own, "--not", ...others, "--"]);
     return commits === undefined ? undefined : Number(commits);
   }
 
-  async #commitOf(name: string): Promise<string | undefined> {
+  async #resolveCommit(name: string): Promise<string | undefined> {
     return (await readGit(this.#place(this.checkout), ["rev-parse", "--quiet", "--verify", name]))?.trim();
   }
 

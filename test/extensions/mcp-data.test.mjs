@@ -8,7 +8,7 @@ import { quoteLongIntegers } from "../../src/base/long-integers.ts";
 import { Secrets } from "../../src/core/secrets.ts";
 import { McpConnection } from "../../src/extensions/mcp/connection.ts";
 import { mendTypes } from "../../src/extensions/mcp/mend-types.ts";
-import { asExactInteger, keepLongIntegersIn, readMessage } from "../../src/extensions/mcp/messages.ts";
+import { asExactInteger, keepStreamedIntegers, readMessage } from "../../src/extensions/mcp/messages.ts";
 import { convertResult } from "../../src/extensions/mcp/results.ts";
 import { eventually, workspace } from "../support/workspace.mjs";
 
@@ -98,7 +98,7 @@ test("only a whole number that JavaScript would round is quoted", () => {
 test.each([true, false])("a long integer is kept wherever a body is cut (events: %s)", async (isEvents) => {
   const body = `data: {"structuredContent":{"é":${ID}}}\n\n`;
   const bytes = [...Buffer.from(body)].map((byte) => Buffer.of(byte));
-  expect(await readAll(keepLongIntegersIn(bytes, isEvents))).toBe(body.replace(ID, `"${ID}"`));
+  expect(await readAll(keepStreamedIntegers(bytes, isEvents))).toBe(body.replace(ID, `"${ID}"`));
 });
 
 /** Starts a server whose one tool answers with the JSON that `resultFor` makes of the request. */

@@ -3,7 +3,7 @@ import { parse } from "smol-toml";
 import { expect, test } from "vitest";
 import { c } from "../../src/toolchains/c.ts";
 import { describeEdit } from "../../src/verdict/describe-edit.ts";
-import { findInlineTests, withTestsOf } from "../../src/toolchains/inline-tests.ts";
+import { findInlineTests, transplantTests } from "../../src/toolchains/inline-tests.ts";
 import { putBackManifest } from "../../src/toolchains/manifests.ts";
 
 const rust = (body, tests) => `pub fn add(a: i32, b: i32) -> i32 { let _ = '{'; ${body} }\n${tests}`;
@@ -50,7 +50,7 @@ test.each([
 ])("%s is put back, and the new code stays", async (_what, path, withBody, after, said) => {
   const texts = [withBody("OLD"), after, withBody("NEW")];
   const [old, now, mended] = await findInlineTests(path, texts, true, new AbortController().signal);
-  expect(withTestsOf(now, old)).toBe(withBody("NEW"));
+  expect(transplantTests(now, old)).toBe(withBody("NEW"));
   expect(describeEdit(path, old.tests, now.tests).detail).toBe(said);
   expect(mended.tests).toBe(old.tests);
 });

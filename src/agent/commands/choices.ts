@@ -5,7 +5,7 @@ import { keepDefaults } from "../../models/defaults.ts";
 import { hostedProviders } from "../../models/hosted-providers.ts";
 import { autoOffer } from "../../models/local-choice.ts";
 import { describeModel, namedModels, reachableModels } from "../../models/reachable.ts";
-import { effortNamed, effortsOf, MODE_NOTES, modeOf, setMode, USUAL_EFFORT } from "../hosting/controls.ts";
+import { effortNamed, listEfforts, MODE_NOTES, modeOf, setMode, USUAL_EFFORT } from "../hosting/controls.ts";
 import type { ChoiceList, CommandHost, SlashCommands } from "./host.ts";
 
 export const LOCAL_MODEL = "local/auto";
@@ -51,7 +51,7 @@ async function chooseMode(host: CommandHost, named: string, signal: AbortSignal)
 
 async function chooseEffort(host: CommandHost, named: string, signal: AbortSignal): Promise<void> {
   const session = host.sessions.active;
-  const levels = effortsOf(session);
+  const levels = listEfforts(session);
   if (!named && levels.length === 0) throw new UsageError(`${session.model.info.id} takes no effort.`);
   const choices = [{ value: USUAL_EFFORT, note: "the model's own" }, ...levels.map((value) => ({ value }))];
   const title = "How hard should the model think?";

@@ -13,7 +13,7 @@ const NOTHING: Record<InventoryPart, string> = {
   permissions: "There are no rules. Add one with /permissions allow RULE, or put them in permissions in settings.",
 };
 
-function subjectOf({ sessions: { active } }: CommandHost): InventorySubject {
+function toInventorySubject({ sessions: { active } }: CommandHost): InventorySubject {
   return { ...active.configuration, bounds: active.bounds, servers: active.servers };
 }
 
@@ -25,12 +25,12 @@ const modeRow = ({ sessions }: CommandHost): InventoryRow => ({
 async function showStatus(host: CommandHost): Promise<void> {
   const { id, model } = host.sessions.active;
   const rows = [{ name: "model", detail: model.info.id }, modeRow(host), { name: "id", detail: id }];
-  host.show({ kind: "tables", sections: [{ title: "Session", rows }, ...(await inventory(subjectOf(host)))] });
+  host.show({ kind: "tables", sections: [{ title: "Session", rows }, ...(await inventory(toInventorySubject(host)))] });
   host.say("More in /mcp, /hooks, /agents, /skills and /permissions. /trust changes trust.", "quiet");
 }
 
 export async function showPart(host: CommandHost, part: InventoryPart): Promise<void> {
-  const sections = await takeInventory(subjectOf(host), part);
+  const sections = await takeInventory(toInventorySubject(host), part);
   if (part === "permissions") host.show({ kind: "tables", sections: [{ title: "Session", rows: [modeRow(host)] }] });
   if (sections.length === 0) host.say(NOTHING[part]);
   else host.show({ kind: "tables", sections });

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { UsageError } from "../../base/errors.ts";
 import { count, dollars, duration, oneLine, thousands } from "../../base/text.ts";
-import { messagesOf } from "../../core/conversation.ts";
+import { listMessages } from "../../core/conversation.ts";
 import { addUsage, NO_USAGE } from "../../core/model.ts";
 import { INSTRUCTIONS_PIN } from "../../core/notes.ts";
 import { measure } from "../../core/size.ts";
@@ -25,7 +25,7 @@ function measureContents({ prefix, conversation, pins }: State, root: string): M
   add(count(prefix?.tools.length ?? 0, "tool definition"), measure(prefix?.tools ?? []).bytes);
   const pinOf = new Map([...pins].map(([pin, text]) => [text, pin]));
   const tools = new Map<string, string>();
-  for (const { role, blocks } of messagesOf(conversation))
+  for (const { role, blocks } of listMessages(conversation))
     for (const block of blocks) {
       if (block.type === "call") tools.set(block.id, block.name);
       const pin = block.type === "text" ? pinOf.get(block.text) : undefined;

@@ -8,7 +8,7 @@ import { runAgent } from "../../core/run-agent.ts";
 import { type Agent, doneWithoutCall } from "../../core/run.ts";
 import type { State } from "../../core/state.ts";
 import type { ToolOutput } from "../../core/tool.ts";
-import { headerOf } from "../../store/open-session.ts";
+import { makeHeader } from "../../store/open-session.ts";
 import type { Session } from "../session.ts";
 
 const NO_TOOLS = "No tool runs for this question. Answer in words, from what you already know.";
@@ -43,7 +43,7 @@ export function askAside(
   const limits = { calls: MOST_CALLS, seconds: state.terms?.limits.seconds };
   return runAgent({
     log,
-    header: headerOf(session.id, session.bounds.root),
+    header: makeHeader(session.id, session.bounds.root),
     job: {
       kind: "task",
       text: `The user asks this on the side, and the work is not to go on. ${NO_TOOLS}\n\n${question}`,

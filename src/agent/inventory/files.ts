@@ -15,7 +15,7 @@ import { mayList } from "../../permissions/decide.ts";
 import type { SkippedFile } from "../../workspace/instructions.ts";
 import { attempt, formatBytes, isWithin, realPath } from "../../workspace/paths.ts";
 import { mayChooseModel } from "../subagents/subagent-model.ts";
-import { distinct, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
+import { distinct, describeOrigin, shortenPath, type InventoryRow, type InventorySubject } from "./rows.ts";
 
 const MOST_FILES = 5000;
 const LONGEST_DESCRIPTION = 110;
@@ -49,7 +49,7 @@ export class FileSurvey {
   readonly warn = (message: string, skipped?: SkippedFile): void => {
     const { path, why = message } = skipped ?? {};
     if (path) this.#met.push(path);
-    this.problems.push({ name: path ? pathFor(this.#subject, path) : "", detail: why, state: "missed" });
+    this.problems.push({ name: path ? shortenPath(this.#subject, path) : "", detail: why, state: "missed" });
   };
 
   async instructionRows(): Promise<InventoryRow[]> {
@@ -57,7 +57,7 @@ export class FileSurvey {
     return [...always, ...(await findRules(this.#reading))].map(({ path, text, globs }) => {
       this.#met.push(path);
       const detail = formatBytes(Buffer.byteLength(text)) + (globs.length > 0 ? `, for ${distinct(globs)}` : "");
-      return { name: pathFor(this.#subject, path), detail };
+      return { name: shortenPath(this.#subject, path), detail };
     });
   }
 
@@ -67,12 +67,12 @@ export class FileSurvey {
     const meet = ({ path, folder }: Definition): unknown => this.#met.push(kind === "skills" ? folder : path);
     const definitions = await findDefinitions(this.#reading, kind, (weaker, stronger) => {
       meet(weaker);
-      const detail = `${pathFor(subject, stronger.path)} has the same name, and wins`;
-      this.problems.push({ name: pathFor(subject, weaker.path), detail, state: "idle" });
+      const detail = `${shortenPath(subject, stronger.path)} has the same name, and wins`;
+      this.problems.push({ name: shortenPath(subject, weaker.path), detail, state: "idle" });
     });
     definitions.forEach(meet);
     if (!inFull)
-      return groupBy(definitions, ({ source }) => originOf(subject, source)).map(([name, own]) => ({
+      return groupBy(definitions, ({ source }) => describeOrigin(subject, source)).map(([name, own]) => ({
         name,
         detail: distinct(
           own.map(({ name: full, source: { plugin } }) => (plugin ? full.slice(plugin.name.length + 1) : full)),
@@ -82,7 +82,7 @@ export class FileSurvey {
       const { name, description, source } = definition;
       const ignored = unsupportedFields(definition);
       const facts = [
-        originOf(subject, source),
+        describeOrigin(subject, source),
         kind === "agents" && modelWords(definition, subject),
         ignored.length > 0 && `ignores ${distinct(ignored)}`,
       ];
@@ -111,7 +111,7 @@ export class FileSurvey {
         return `${name} (${count(files.length, "file")}${isForHooks ? ", for hooks to run" : ""})`;
       });
       return labels.length > 0
-        ? { name: pathFor(subject, holder), detail: distinct(labels), state: "idle" as const }
+        ? { name: shortenPath(subject, holder), detail: distinct(labels), state: "idle" as const }
         : [];
     });
   }

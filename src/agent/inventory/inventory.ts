@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { isWithin } from "../../workspace/paths.ts";
 import { FileSurvey } from "./files.ts";
-import { pathFor, type InventoryRow, type Section, type InventorySubject } from "./rows.ts";
+import { shortenPath, type InventoryRow, type Section, type InventorySubject } from "./rows.ts";
 import { hookRows, passedOverRows, permissionRows, serverRows, untrustedRows } from "./settings.ts";
 
 export type InventoryPart = "mcp" | "hooks" | "agents" | "skills" | "permissions";
@@ -20,10 +20,10 @@ export async function inventory(subject: InventorySubject): Promise<Section[]> {
   const loaded = {
     Settings:
       settingsFiles.length > 0
-        ? [{ name: "files", detail: settingsFiles.map((path) => pathFor(subject, path)).join(", ") }]
+        ? [{ name: "files", detail: settingsFiles.map((path) => shortenPath(subject, path)).join(", ") }]
         : [],
     Instructions: await survey.instructionRows(),
-    Plugins: plugins.map(({ name, root }) => ({ name, detail: pathFor(subject, root) })),
+    Plugins: plugins.map(({ name, root }) => ({ name, detail: shortenPath(subject, root) })),
     Skills: await survey.definitionRows("skills", false),
     Commands: await survey.definitionRows("commands", false),
     Subagents: await survey.definitionRows("agents", false),

@@ -22,12 +22,12 @@ export interface Section {
   rows: InventoryRow[];
 }
 
-export function pathFor({ env, project }: Configuration, path: string): string {
+export function shortenPath({ env, project }: Configuration, path: string): string {
   const isInHome = !isWithin(project.root, path) && isWithin(env.home, path);
   return isInHome ? `~${path.slice(env.home.length)}` : shownPath(project.root, path);
 }
 
-export const originOf = (subject: Configuration, { path, plugin }: Source): string =>
-  plugin ? `plugin ${plugin.name}` : pathFor(subject, path);
+export const describeOrigin = (subject: Configuration, { path, plugin }: Source): string =>
+  plugin ? `plugin ${plugin.name}` : shortenPath(subject, path);
 
 export const distinct = (names: readonly string[]): string => [...new Set(names)].join(", ");

@@ -8,7 +8,7 @@ import type { ProjectGrant } from "../../config/settings/trust.ts";
 import type { PassedOver } from "../../config/source.ts";
 import { parseHooks } from "../../extensions/hooks/config.ts";
 import type { McpConnection } from "../../extensions/mcp/connection.ts";
-import { distinct, originOf, pathFor, type InventoryRow, type InventorySubject } from "./rows.ts";
+import { distinct, describeOrigin, shortenPath, type InventoryRow, type InventorySubject } from "./rows.ts";
 
 const LONGEST_COMMAND = 100;
 
@@ -23,12 +23,13 @@ export function hookRows(subject: InventorySubject, warn: (message: string) => v
       if (!hook) return [];
       const events = distinct(same.map(({ event, matcher }) => (matcher ? `${event} (${matcher})` : event)));
       const detail = `${events}${hook.inBackground ? ", in the background" : ""}: ${oneLine(commandLine(hook), LONGEST_COMMAND)}`;
-      return { name: originOf(subject, hook.source), detail };
+      return { name: describeOrigin(subject, hook.source), detail };
     },
   );
 }
 
-const addressOf = ({ url, command = "" }: McpServer): string => url?.replace(/(?<=:\/\/)[^/]*@|[?#].*/g, "") ?? command;
+const showAddress = ({ url, command = "" }: McpServer): string =>
+  url?.replace(/(?<=:\/\/)[^/]*@|[?#].*/g, "") ?? command;
 
 function describeState({ state, problem, tools, prompts, resources, config }: McpConnection): string {
   if (state === "failed") return `failed: ${problem}`;
@@ -44,14 +45,14 @@ export function serverRows(subject: InventorySubject): InventoryRow[] {
   const written = Object.entries(subject.settings.mcpServers);
   const live = (subject.servers?.connections ?? []).map((connection): InventoryRow => {
     const { config, state } = connection;
-    const detail = `${describeState(connection)} · ${addressOf(config)} · ${originOf(subject, config.source)}`;
+    const detail = `${describeState(connection)} · ${showAddress(config)} · ${describeOrigin(subject, config.source)}`;
     return { name: config.name, detail, state: state === "failed" || state === "needs sign-in" ? "missed" : undefined };
   });
   const others = written
     .filter(([name]) => !live.some((row) => row.name === name))
     .map(([name, server]): InventoryRow => {
       const whyOff = server.disabled ? "disabled" : whyForbidden(subject.settings, name, server);
-      const detail = `${whyOff ?? addressOf(server)} · ${originOf(subject, server.source)}`;
+      const detail = `${whyOff ?? showAddress(server)} · ${describeOrigin(subject, server.source)}`;
       return { name, detail, state: whyOff ? "idle" : undefined };
     });
   return [...live, ...others];
@@ -61,7 +62,7 @@ export function permissionRows(subject: InventorySubject, inFull: boolean): Inve
   const { rules, writable, root, allowNetwork } = subject.bounds;
   const { fullAccessDisabledBy, rulesLockedBy } = subject.settings;
   const all = (["deny", "ask", "allow"] as const).flatMap((kind) => rules[kind].map((rule) => ({ ...rule, kind })));
-  const rows = groupBy(all, ({ file }) => (file ? pathFor(subject, file) : "flags and answers")).flatMap(
+  const rows = groupBy(all, ({ file }) => (file ? shortenPath(subject, file) : "flags and answers")).flatMap(
     ([name, own]): InventoryRow[] => {
       const kinds = groupBy(own, ({ kind }) => kind);
       if (!inFull)
@@ -69,16 +70,16 @@ export function permissionRows(subject: InventorySubject, inFull: boolean): Inve
       return kinds.map(([kind, list]) => ({ name, detail: `${kind}: ${distinct(list.map(({ text }) => text))}` }));
     },
   );
-  const added = writable.filter((folder) => folder !== root).map((folder) => pathFor(subject, folder));
+  const added = writable.filter((folder) => folder !== root).map((folder) => shortenPath(subject, folder));
   if (added.length > 0) rows.push({ name: "further folders", detail: distinct(added) });
   if (allowNetwork) rows.push({ name: "network", detail: "open to sandboxed commands" });
   if (fullAccessDisabledBy)
-    rows.push({ name: pathFor(subject, fullAccessDisabledBy), detail: "forbids danger-full-access" });
-  if (rulesLockedBy) rows.push({ name: pathFor(subject, rulesLockedBy), detail: "forbids others' allow rules" });
+    rows.push({ name: shortenPath(subject, fullAccessDisabledBy), detail: "forbids danger-full-access" });
+  if (rulesLockedBy) rows.push({ name: shortenPath(subject, rulesLockedBy), detail: "forbids others' allow rules" });
   return rows;
 }
 
-function nameOf({ kind, detail, values }: ProjectGrant): string {
+function nameGrant({ kind, detail, values }: ProjectGrant): string {
   if (kind === "hook" || kind === "allow rule") return detail ?? "";
   if (values.subagentModels) return `subagents on ${detail}`;
   const [[key, value] = []] = Object.entries(values);
@@ -94,8 +95,8 @@ export function untrustedRows(subject: InventorySubject, kinds?: readonly Projec
     const [first] = same;
     if (!first) return [];
     const isNew = first.standing === "new";
-    const detail = `${count(same.length, first.kind)} ${isNew ? "not yet trusted" : "that you declined"}: ${oneLine(distinct(same.map(nameOf)), 300)}`;
-    return { name: pathFor(subject, first.file), detail, state: isNew ? "missed" : "idle" };
+    const detail = `${count(same.length, first.kind)} ${isNew ? "not yet trusted" : "that you declined"}: ${oneLine(distinct(same.map(nameGrant)), 300)}`;
+    return { name: shortenPath(subject, first.file), detail, state: isNew ? "missed" : "idle" };
   });
 }
 
@@ -105,7 +106,7 @@ export const passedOverRows = (subject: InventorySubject, items: readonly Passed
     if (!first) return [];
     const { path, kind, why, matters } = first;
     const names = distinct(same.map(({ name }) => name));
-    const name = pathFor(subject, path);
+    const name = shortenPath(subject, path);
     const detail = names === name ? why : `${kind ? `${count(same.length, kind)} (${names})` : names}: ${why}`;
     return { name, detail, state: matters ? "missed" : "idle" };
   });

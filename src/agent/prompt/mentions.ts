@@ -7,7 +7,7 @@ import { locate, type Scope } from "../../tools/scope.ts";
 import { readBytes } from "../../workspace/files.ts";
 import { asImage } from "../../workspace/images.ts";
 import { attempt, statOf } from "../../workspace/paths.ts";
-import { findDroppedImages, hasImageName, type Mention, makeMention, mentionsIn } from "./named-paths.ts";
+import { findDroppedImages, hasImageName, type Mention, makeMention, findMentions } from "./named-paths.ts";
 
 /** The parts of a prompt, by who wrote them. */
 export interface Wording {
@@ -25,18 +25,18 @@ const MOST_IMAGE_FILE_BYTES = 64 * 1024 * 1024;
 /** No further file is sent once there is this much, or a character for each token of the window. */
 const MOST_CHARACTERS = 90_000;
 
-const placeOf = (scope: Scope, path: string): string | undefined => attempt(() => locate(scope, path).path);
+const tryLocate = (scope: Scope, path: string): string | undefined => attempt(() => locate(scope, path).path);
 
 /** What is neither there nor named like an image is no file: `@types/node`, or a colleague. */
 export function collectMentions({ typed, files, expanded, foreign }: Wording, scope: Scope): Mention[] {
-  const exists = (path: string): boolean => statOf(placeOf(scope, path) ?? "") !== undefined;
-  const ofCommand = mentionsIn(expanded, exists).filter(({ path }) => !foreign.some((text) => text.includes(path)));
-  const written = [...mentionsIn(typed, exists), ...findDroppedImages(typed, exists), ...ofCommand];
+  const exists = (path: string): boolean => statOf(tryLocate(scope, path) ?? "") !== undefined;
+  const ofCommand = findMentions(expanded, exists).filter(({ path }) => !foreign.some((text) => text.includes(path)));
+  const written = [...findMentions(typed, exists), ...findDroppedImages(typed, exists), ...ofCommand];
   const all = [
     ...files.map((name) => makeMention(name, exists)),
     ...written.filter(({ path }) => exists(path) || hasImageName(path)),
   ];
-  return [...new Map(all.map((each) => [JSON.stringify([placeOf(scope, each.path), each.lines]), each])).values()];
+  return [...new Map(all.map((each) => [JSON.stringify([tryLocate(scope, each.path), each.lines]), each])).values()];
 }
 
 /** It may be anywhere, as screenshots are, unless a rule or a credential folder keeps it out. */
@@ -48,8 +48,8 @@ async function imageAt(scope: Scope, name: string): Promise<ImageBlock> {
   return { type: "image", media_type: image.media_type, data: image.data };
 }
 
-function callFor({ path, lines }: Mention, scope: Scope): [string, Record<string, unknown>] {
-  if (statOf(placeOf(scope, path) ?? "")?.isDirectory()) return ["list_dir", { path }];
+function chooseCall({ path, lines }: Mention, scope: Scope): [string, Record<string, unknown>] {
+  if (statOf(tryLocate(scope, path) ?? "")?.isDirectory()) return ["list_dir", { path }];
   return ["read_file", lines ? { path, offset: lines.first, limit: lines.last - lines.first + 1 } : { path }];
 }
 
@@ -68,7 +68,7 @@ export async function sendMentioned(
   let room = Math.min(MOST_CHARACTERS, context.log.state.terms?.model.window ?? Infinity);
 
   async function sendText(mention: Mention): Promise<void> {
-    const [tool, input] = callFor(mention, scope);
+    const [tool, input] = chooseCall(mention, scope);
     const result = await context.call(tool, input);
     if (result.isError) return; // The call's result says why, to the user.
     room -= result.output.length;

@@ -28,7 +28,7 @@ export function makeMention(name: string, exists: Exists): Mention {
 }
 
 /** Also those that name no file. The punctuation of the sentence is left off, unless a file is called that. */
-export function mentionsIn(text: string, exists: Exists): Mention[] {
+export function findMentions(text: string, exists: Exists): Mention[] {
   const names = [...text.matchAll(MENTION)].slice(0, MOST_CANDIDATES).map(([, quoted, bare = ""]) => {
     const name = quoted ?? bare.replaceAll("\\ ", " ");
     return quoted || exists(name) ? name : name.replace(CLOSING_MARKS, "");
@@ -37,7 +37,7 @@ export function mentionsIn(text: string, exists: Exists): Mention[] {
 }
 
 /** Terminals give a dropped file's path as it is, quoted or escaped for a shell, or as a URL. */
-function spellingsOf(dropped: string): string[] {
+function listSpellings(dropped: string): string[] {
   if (dropped.startsWith("file://")) return [attempt(() => fileURLToPath(dropped)) ?? dropped];
   return [dropped, dropped.replaceAll("'\\''", "'").replace(/\\(.)/g, "$1")];
 }
@@ -48,7 +48,7 @@ export function findDroppedImages(text: string, exists: Exists): Mention[] {
     const before = text.slice(Math.max(0, index - LONGEST_PATH), index);
     const line = before.slice(before.lastIndexOf("\n") + 1) + ending;
     const starts = [...line.matchAll(PATH_START)].map((start) => start.index).reverse();
-    const path = starts.flatMap((start) => spellingsOf(line.slice(start))).find(exists);
+    const path = starts.flatMap((start) => listSpellings(line.slice(start))).find(exists);
     return path ? [{ path }] : [];
   });
 }

@@ -1,6 +1,6 @@
 // Attempts that run at once. Each is a subagent in a fork, and one whose check passes there is merged to be judged.
 import { count } from "../../base/text.ts";
-import { messagesOf } from "../../core/conversation.ts";
+import { listMessages } from "../../core/conversation.ts";
 import type { Ending, Prompt } from "../../core/entries.ts";
 import type { Extension } from "../../core/extension.ts";
 import type { Block } from "../../core/messages.ts";
@@ -41,7 +41,7 @@ function writeBlock(block: Block): string | never[] {
 /** The conversation so far, as one prompt. A subagent gets the pinned notes anew. */
 function writeBrief({ conversation, pins }: Readonly<State>): Prompt {
   const pinned = new Set([...pins].flatMap(([pin, text]) => (pin === "check" ? [] : text)));
-  const messages = messagesOf(conversation);
+  const messages = listMessages(conversation);
   const texts = messages.map(({ role, blocks }) => {
     const own = blocks.flatMap(writeBlock).filter((text) => !pinned.has(text));
     return [...(messages.length > 1 ? [role === "user" ? "[user]" : "[you]"] : []), ...own].join("\n");

@@ -4,14 +4,14 @@ import type { Configuration } from "../../config/bounds.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import type { Definition } from "../../extensions/definitions.ts";
 import { type ChosenModel, chooseModel, pricingNotice } from "../../models/choose.ts";
-import { idIn } from "../../models/names.ts";
+import { findId } from "../../models/names.ts";
 import type { ParentSession } from "../parent-session.ts";
 
 /** A short name is looked up at the session's provider alone, so that the work never goes to another one unasked. */
 function fullName(name: string, sessionModel: string): string {
   if (name.includes("/")) return name;
   const [provider = ""] = sessionModel.split("/");
-  const id = idIn(provider, name) ?? (provider === "anthropic" && name.startsWith("claude-") ? name : undefined);
+  const id = findId(provider, name) ?? (provider === "anthropic" && name.startsWith("claude-") ? name : undefined);
   if (!id) throw new Error(`${provider} has no model of that name`);
   return `${provider}/${id}`;
 }

@@ -1,5 +1,5 @@
 // A subagent: the same loop on a child log, within its parent's limits and permissions.
-import { firstOf } from "../../base/lists.ts";
+import { keepFirst } from "../../base/lists.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { isWider } from "../../config/settings/modes.ts";
 import { Budget } from "../../core/budget.ts";
@@ -7,7 +7,7 @@ import type { Ending, EntryOf, Mode, Prompt } from "../../core/entries.ts";
 import type { Extension } from "../../core/extension.ts";
 import type { Model } from "../../core/model.ts";
 import { type Note, tell } from "../../core/notes.ts";
-import { wireTraitsOf } from "../../core/request.ts";
+import { chooseWireTraits } from "../../core/request.ts";
 import { runAgent, type Settled } from "../../core/run-agent.ts";
 import type { Agent } from "../../core/run.ts";
 import type { State } from "../../core/state.ts";
@@ -16,11 +16,11 @@ import type { Fork } from "../../fork/fork.ts";
 import type { Bounds } from "../../permissions/decide.ts";
 import type { Profile } from "../../profiles/profile.ts";
 import { changeRow, citationRow, outcomeLine } from "../../report/receipt.ts";
-import { createLog, headerOf } from "../../store/open-session.ts";
+import { createLog, makeHeader } from "../../store/open-session.ts";
 import { sideFolder } from "../../store/sessions.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { modeNote } from "../notes.ts";
-import { gateOf } from "../open-workspace.ts";
+import { makeGate } from "../open-workspace.ts";
 import type { ParentSession } from "../parent-session.ts";
 import { forkWorkspace, inOriginal } from "./fork-workspace.ts";
 import { mergeFork, type MergeReport, withFork } from "./forked-work.ts";
@@ -80,7 +80,7 @@ function writeReport(
   const { reason, answer, citations, receipt, calls, cost_usd, estimated, usage } = stop;
   const { changes, commands, refused, searches } = receipt;
   const section = (label: string, rows: string[]): string | false =>
-    rows.length > 0 && [label, ...firstOf(rows, MOST_ROWS)].join("\n");
+    rows.length > 0 && [label, ...keepFirst(rows, MOST_ROWS)].join("\n");
   const cited = citations.map((citation) => citationRow(citation, citation.path));
   const refusals = refused.map((call) => `${call.tool_name}: ${oneLine(call.reason, 160)}`);
   const parts = [
@@ -125,7 +125,7 @@ async function runChild(
     if (entry.event === "note" && entry.mode) tell(log, childMode(parent, assignment));
   });
   const budget = new Budget({ calls }, host.clock.now(), parentsBudget);
-  const gate = gateOf({ ...workspace.bounds, confined: profile.confined, listed: assignment.listed }, log.state);
+  const gate = makeGate({ ...workspace.bounds, confined: profile.confined, listed: assignment.listed }, log.state);
   const { approve } = host;
   const label = `subagent-${child.id.slice(0, 8)}`;
   let merge: MergeReport | undefined;
@@ -156,10 +156,10 @@ async function runChild(
   try {
     const stop = await runAgent({
       log,
-      header: headerOf(child.id, workspace.scope.root, { parent: opened.id, name }),
+      header: makeHeader(child.id, workspace.scope.root, { parent: opened.id, name }),
       job: { kind: "task", ...prompt, inbox },
       // What the service has refused this session need not be refused again.
-      model: { ...model, info: { ...model.info, traits: wireTraitsOf(opened.log.state, model.info) } },
+      model: { ...model, info: { ...model.info, traits: chooseWireTraits(opened.log.state, model.info) } },
       effort,
       compaction,
       agent: assignment.makeAgent(own),

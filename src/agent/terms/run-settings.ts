@@ -27,7 +27,7 @@ export function effortNotice({ model: { info } }: ChosenModel, wanted: Effort | 
 }
 
 /** A search is offered only if its worst case fits the dollar limit. */
-function searcherFor({ model, traits: { search } }: ChosenModel, usd = Infinity): Searcher | undefined {
+function makeSearcher({ model, traits: { search } }: ChosenModel, usd = Infinity): Searcher | undefined {
   const searcher = search && { model, terms: search };
   return searcher && worstSearchUsd(searcher) <= usd ? searcher : undefined;
 }
@@ -60,7 +60,7 @@ export function settleRunSettings(
   // A narrow question needs no thought, and on a laptop a thought takes minutes.
   const usualEffort = guided && isLocal ? (settings.effort ?? "none") : profileEffort;
   const effort = options.effort === null ? undefined : (options.effort ?? usualEffort);
-  const searcher = searcherFor(chosen, limits.usd);
+  const searcher = makeSearcher(chosen, limits.usd);
   const notices = [
     pricingNotice(chosen, given.usd === undefined ? (defaults.usd ? "default" : "none") : "given"),
     localSeconds ? `The model runs on this machine, so the time limit is ${localSeconds} s.` : undefined,

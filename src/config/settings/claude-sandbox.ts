@@ -7,7 +7,7 @@ function rulePath(path: string): string {
   return /^(~|\.{1,2})\//.test(path) ? path : `./${path}`;
 }
 
-const rulesFor = (family: string, paths: unknown): string[] =>
+const toRules = (family: string, paths: unknown): string[] =>
   [paths].flat().flatMap((path) => (typeof path === "string" && path ? `${family}(${rulePath(path)})` : []));
 
 const connectRules = (hosts: unknown): string[] =>
@@ -27,13 +27,13 @@ export function sandboxRules(sandbox: unknown): SandboxRules | undefined {
   if (!isRecord(sandbox) || sandbox.enabled === false) return undefined;
   const { denyRead, allowRead, denyWrite } = isRecord(sandbox.filesystem) ? sandbox.filesystem : {};
   const { allowedDomains, deniedDomains, allowManagedDomainsOnly } = isRecord(sandbox.network) ? sandbox.network : {};
-  const unreadable = rulesFor("Read", denyRead);
+  const unreadable = toRules("Read", denyRead);
   const confined = sandbox.allowUnsandboxedCommands === false ? ["Unsandboxed"] : [];
   return {
     allow: connectRules(allowedDomains),
-    deny: [...unreadable, ...rulesFor("Edit", denyWrite), ...connectRules(deniedDomains), ...confined],
+    deny: [...unreadable, ...toRules("Edit", denyWrite), ...connectRules(deniedDomains), ...confined],
     unreadable,
-    reopened: rulesFor("Read", allowRead),
+    reopened: toRules("Read", allowRead),
     locksHosts: allowManagedDomainsOnly === undefined ? undefined : allowManagedDomainsOnly !== false,
   };
 }

@@ -30,7 +30,7 @@ async function readGiven({ cwd }: Environment, given: readonly string[]): Promis
   return Promise.all(given.map((each) => readGivenSettings("--settings", each, cwd, { foreign: true })));
 }
 
-const enabledIn = ({ enabledPlugins }: Settings): string[] =>
+const listEnabledPlugins = ({ enabledPlugins }: Settings): string[] =>
   Object.keys(enabledPlugins).filter((id) => enabledPlugins[id]);
 
 function dropServers(settings: Settings, names: readonly string[]): void {
@@ -62,7 +62,7 @@ export async function loadSettings(
   }
   for (const file of [state.everywhere, ...personal]) addOwn(file);
 
-  const plugins = enabledIn(settings);
+  const plugins = listEnabledPlugins(settings);
   const hasHooks = plugins.length + pluginDirs.length > 0 || [...personal, ...given].some(({ values }) => values.hooks);
   const listsServers = [...personal, ...given, ...managed].some(({ values }) => values.allowedMcpServers);
   const turnedOff = [state.here, ...personal, ...shared, ...given, ...managed].flatMap(
@@ -76,7 +76,7 @@ export async function loadSettings(
     merge(settings, file, usableValues(settings, file, true), env, source);
   }
 
-  const wanted = { ids: enabledIn(settings), folders: pluginDirs };
+  const wanted = { ids: listEnabledPlugins(settings), folders: pluginDirs };
   if (wanted.ids.length + wanted.folders.length > 0) {
     const { findPlugins } = await import("../plugins.ts");
     for (const { plugin, files } of await findPlugins(env, project, wanted, settings.passedOver)) {

@@ -41,7 +41,7 @@ const withoutEmpty = (values: object): object =>
  * The hash is blind to a hook's `args` and a server's `cwd`, so a pull could have put anything there. Such a program is
  * not covered, unless `cwd` names the folder in which it ran anyway.
  */
-function coveredIn(values: SettingsValues): SettingsValues {
+function pickCovered(values: SettingsValues): SettingsValues {
   const covered = pick(values, COVERED) as SettingsValues;
   for (const [name, server] of Object.entries(covered.mcpServers ?? {})) {
     const cwd = values.mcpServers?.[name]?.cwd;
@@ -55,5 +55,5 @@ export function coveredByFormat1(values: SettingsValues, hash: string): Settings
   const { permissions = {}, ...rest } = pick(values, HASHED) as SettingsValues;
   if (permissions.defaultMode === "read-only") delete permissions.defaultMode;
   const hashed = withoutEmpty({ ...rest, permissions: withoutEmpty(permissions) });
-  return hashOf(JSON.stringify(hashed)) === hash ? coveredIn(values) : {};
+  return hashOf(JSON.stringify(hashed)) === hash ? pickCovered(values) : {};
 }

@@ -24,7 +24,7 @@ type TrustRecord =
   | { format: 2; file: string; trusted: string[]; declined: string[] };
 
 /** Keys are sorted, so that the order of the schema is no part of the format. */
-const fingerprintOf = (values: SettingsValues): string =>
+const fingerprintValues = (values: SettingsValues): string =>
   hashOf(
     JSON.stringify(values, (_key, value: unknown) =>
       value && typeof value === "object" && !Array.isArray(value)
@@ -57,12 +57,12 @@ export function readStandings(
     record?.format === 1
       ? {
           trusted: splitByTrust(coveredByFormat1(values, record.settings)).grants.map((grant) =>
-            fingerprintOf(grant.values),
+            fingerprintValues(grant.values),
           ),
         }
       : (record ?? {});
   return (grant) => {
-    const fingerprint = fingerprintOf(grant.values);
+    const fingerprint = fingerprintValues(grant.values);
     if (trusted.includes(fingerprint)) return "trusted";
     return declined.includes(fingerprint) ? "declined" : "new";
   };
@@ -74,7 +74,7 @@ export async function saveTrust(project: Project, grants: readonly ProjectGrant[
     const those = (wanted: Standing): string[] =>
       grants
         .filter((grant) => grant.file === file && grant.standing === wanted)
-        .map(({ values }) => fingerprintOf(values));
+        .map(({ values }) => fingerprintValues(values));
     const record: TrustRecord = { format: 2, file, trusted: those("trusted"), declined: those("declined") };
     const path = recordPath(project, file);
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

@@ -12,7 +12,7 @@ import type { HookRunner } from "./runner.ts";
 type Input = Record<string, unknown>;
 
 /** Hooks must see what the tool will act on, also where the model misnamed a field. */
-function fieldsOf({ workspace }: HookRunner, { id, tool, input }: ToolCall): Input & { tool_input: Input } {
+function describeCall({ workspace }: HookRunner, { id, tool, input }: ToolCall): Input & { tool_input: Input } {
   const tool_input = tool.hookFields
     ? toClaudeInput(tool, mendInput(input, tool.schema) as Input, workspace.scope)
     : input;
@@ -35,7 +35,7 @@ function rewritten({ tool, input }: ToolCall, updated: Input): Input {
 }
 
 export async function preToolUse(runner: HookRunner, call: ToolCall, context: ExtensionContext): Promise<CallChanges> {
-  const fields = fieldsOf(runner, call);
+  const fields = describeCall(runner, call);
   const answer = await runner.fire(await due(runner, "PreToolUse", call, fields.tool_input), fields, context);
   const refusal = runner.halted?.detail ?? (answer.block && `a PreToolUse hook blocks it: ${answer.block}`);
   if (refusal) return { advice: { decision: "deny", why: refusal.replace(/\.$/, "") } };
@@ -57,7 +57,7 @@ export async function permissionRequest(
   call: ToolCall,
   context: ExtensionContext,
 ): Promise<Advice | undefined> {
-  const fields = fieldsOf(runner, call);
+  const fields = describeCall(runner, call);
   const hooks = await due(runner, "PermissionRequest", call, fields.tool_input);
   const { block, permission, updatedInput } = await runner.fire(hooks, fields, context);
   const refusal = runner.halted?.detail ?? (block && `a PermissionRequest hook refuses it: ${block}`);
@@ -73,7 +73,7 @@ export async function postToolUse(
   output: ToolOutput,
   context: ExtensionContext,
 ): Promise<string[]> {
-  const asked = fieldsOf(runner, call);
+  const asked = describeCall(runner, call);
   // Snapshots are taken one at a time, so not around calls that may run together.
   const together = call.tool.onlyReads || call.tool.concurrent?.(call.input);
   const remarks: string[] = [];

@@ -2,7 +2,7 @@
 import type { Ending, Prompt } from "../../core/entries.ts";
 import type { ExtensionContext, RunContext } from "../../core/extension.ts";
 import { handBack, type Note, tell, timesHandedBack } from "../../core/notes.ts";
-import { claudeNamesOf } from "../agents.ts";
+import { listClaudeNames } from "../agents.ts";
 import type { HookRunner } from "./runner.ts";
 
 export type StartCause = "startup" | "resume" | "compact";
@@ -48,14 +48,14 @@ export function notify(runner: HookRunner, type: "permission_prompt" | "idle_pro
   void runner.fireAside(runner.matching("Notification", [type]), { notification_type: type, title: "Kerf", message });
 }
 
-function subagentOf({ log }: ExtensionContext): { names: string[]; fields: Record<string, unknown> } {
+function describeSubagent({ log }: ExtensionContext): { names: string[]; fields: Record<string, unknown> } {
   const { id, name = "" } = log.state.session ?? {};
-  const names = claudeNamesOf(name);
+  const names = listClaudeNames(name);
   return { names, fields: { agent_id: id, agent_type: names[0] } };
 }
 
 export async function subagentStart(runner: HookRunner, context: ExtensionContext): Promise<Note[]> {
-  const { names, fields } = subagentOf(context);
+  const { names, fields } = describeSubagent(context);
   const answer = await runner.fire(runner.matching("SubagentStart", names), fields, context);
   warnOfIdleBlock("SubagentStart", answer.block, context);
   return answer.context ? [{ kind: "hook", text: `A SubagentStart hook adds:\n${answer.context}` }] : [];
@@ -69,7 +69,7 @@ export async function stop(
   context: RunContext,
 ): Promise<Ending | undefined> {
   const blocks = timesHandedBack(context.log, "stop_hook");
-  const subagent = event === "SubagentStop" ? subagentOf(context) : undefined;
+  const subagent = event === "SubagentStop" ? describeSubagent(context) : undefined;
   const fields = { stop_hook_active: blocks > 0, last_assistant_message: ending.answer, ...subagent?.fields };
   const hooks = runner.matching(event, subagent?.names);
   // Subagents may end together, and snapshots are taken one at a time.

@@ -28,7 +28,7 @@ const DEFAULT_SECONDS = 600;
 const SESSION_END_SECONDS = { usual: 5, most: 60 };
 
 /** A list of names must match whole. Anything else is a regular expression. */
-function matcherOf(matcher = ""): Hook["matches"] {
+function compileMatcher(matcher = ""): Hook["matches"] {
   if (matcher.trim() === "" || matcher.trim() === "*") return () => true;
   if (/^[\w\s|,-]+$/.test(matcher)) return (subject) => matcher.split(/[\s|,]+/).includes(subject);
   const pattern = new RegExp(matcher);
@@ -47,7 +47,7 @@ function parseHook(event: HookEvent, group: Sourced<HookGroup>, given: HookGroup
     seconds: event === "SessionEnd" ? Math.min(timeout ?? usual, most) : (timeout ?? DEFAULT_SECONDS),
     source,
     matcher,
-    matches: matcherOf(matcher),
+    matches: compileMatcher(matcher),
     condition: rule ? parseRule(rule, { root: source.folder, home }) : undefined,
     inBackground: Boolean(given.async || given.asyncRewake),
     once,

@@ -45,7 +45,7 @@ export type ProblemsByFile = Map<string, Problem[]>;
 
 const uriOf = (path: string): string => pathToFileURL(path).href;
 
-const errorsIn = (diagnostics: unknown): Problem[] =>
+const readErrors = (diagnostics: unknown): Problem[] =>
   (Array.isArray(diagnostics) ? (diagnostics as Diagnostic[]) : [])
     .filter((diagnostic) => (diagnostic.severity ?? ERROR) === ERROR)
     .map(({ range, message }) => ({
@@ -164,7 +164,7 @@ export class ServerConnection {
   async #ask(path: string, triesLeft = 3): Promise<Problem[]> {
     try {
       const params = { textDocument: { uri: uriOf(path) } };
-      return errorsIn(
+      return readErrors(
         (await this.#rpc.sendRequest<{ items?: unknown } | null>("textDocument/diagnostic", params))?.items,
       );
     } catch (error) {
@@ -183,7 +183,7 @@ export class ServerConnection {
       document.shownMs = undefined;
       document.awaited = false;
     }
-    this.#published.set(path, errorsIn(diagnostics));
+    this.#published.set(path, readErrors(diagnostics));
     this.#news.emit("published");
   }
 }

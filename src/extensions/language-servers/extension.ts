@@ -1,6 +1,6 @@
 // Adds to an edit's result the errors that the user's language servers say it brought in.
 import { resolve } from "node:path";
-import { firstOf } from "../../base/lists.ts";
+import { keepFirst } from "../../base/lists.ts";
 import { plain } from "../../base/text.ts";
 import type { Extension, ToolCall } from "../../core/extension.ts";
 import type { Journal } from "../../core/log.ts";
@@ -37,11 +37,11 @@ export function languageServers(
   let late: LateReport[] = [];
   const isInProject = (path: string): boolean => bounds.writable.some((folder) => isWithin(folder, path));
 
-  function wordsFor(title: string, problems: readonly FileProblem[]): string[] {
+  function describeProblems(title: string, problems: readonly FileProblem[]): string[] {
     const rows = problems
       .filter(({ path }) => isInProject(path) && scope.mayList(path))
       .map(({ path, line, message }) => `${listedName(scope, path)}:${line}: ${plain(message)}`);
-    return rows.length === 0 ? [] : [[title, ...firstOf(rows, MOST_ROWS)].join("\n")];
+    return rows.length === 0 ? [] : [[title, ...keepFirst(rows, MOST_ROWS)].join("\n")];
   }
 
   async function remarksOf(
@@ -52,7 +52,7 @@ export function languageServers(
   ): Promise<string[]> {
     const checking = checker.check(files);
     if (!checker.isBehind && (await within(MOST_WAIT_MS, checking, signal)))
-      return wordsFor(`It brought in errors, says ${checker.name}:`, await checking);
+      return describeProblems(`It brought in errors, says ${checker.name}:`, await checking);
     checker.isBehind = true;
     void checking.then((problems) => {
       checker.isBehind = false;
@@ -92,7 +92,7 @@ export function languageServers(
         const now = await Promise.all(files.map(({ path }) => readSource(path, MOST_PARSED_BYTES)));
         const since = files.every(({ after }, at) => after === now[at]) ? "" : " (a later one may have mended them)";
         const title = `An earlier edit brought in errors${since}, says ${checker.name}:`;
-        for (const text of wordsFor(title, problems)) tell(log, { kind: "diagnostics", text });
+        for (const text of describeProblems(title, problems)) tell(log, { kind: "diagnostics", text });
       }
       return undefined;
     },

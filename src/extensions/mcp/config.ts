@@ -69,13 +69,13 @@ function expanded(
   { warn, unset }: { warn: Warn; unset: Set<string> },
 ): Sourced<McpServer> {
   const keyless: NodeJS.ProcessEnv = { ...childEnv, ...placeVariables(source) };
-  const valueOf = (_whole: string, variable: string, fallback?: string): string => {
+  const expandReference = (_whole: string, variable: string, fallback?: string): string => {
     const withheld = keyless[variable] === undefined && env.variables[variable];
     if (withheld) warn(`MCP server ${name}: \${${variable}} holds a provider key, which Kerf gives to no server.`);
     else if ((keyless[variable] ?? fallback) === undefined) unset.add(variable);
     return keyless[variable] || fallback || "";
   };
-  return { ...mapStrings(server, (text) => text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, valueOf)), source };
+  return { ...mapStrings(server, (text) => text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, expandReference)), source };
 }
 
 /** Sorted by name. Throws a UsageError for a bad --mcp-config. */

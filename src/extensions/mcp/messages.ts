@@ -18,7 +18,7 @@ const keepLongIntegers = (json: string): string =>
   json.includes('"structuredContent"') ? quoteLongIntegers(json) : json;
 
 /** `keepLongIntegers` for a body. An event stream goes on line by line, and anything else whole. */
-export async function* keepLongIntegersIn(body: AsyncIterable<Buffer>, isEvents: boolean): AsyncGenerator<Buffer> {
+export async function* keepStreamedIntegers(body: AsyncIterable<Buffer>, isEvents: boolean): AsyncGenerator<Buffer> {
   let held: Buffer[] = [];
   const release = (): Buffer => Buffer.from(keepLongIntegers(String(Buffer.concat(held))));
   for await (const chunk of body) {

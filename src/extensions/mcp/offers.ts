@@ -30,8 +30,8 @@ type NamedOffer = Record<string, unknown> & { name: string };
 const MOST_PAGES = 1000;
 const page = z.looseObject({ nextCursor: z.nullish(z.string()) });
 
-const textIn = (value: unknown): string => (typeof value === "string" ? value : "");
-const namedIn = (list: unknown): NamedOffer[] =>
+const asText = (value: unknown): string => (typeof value === "string" ? value : "");
+const readNamedOffers = (list: unknown): NamedOffer[] =>
   (Array.isArray(list) ? list : []).filter(
     (entry): entry is NamedOffer => isRecord(entry) && typeof entry.name === "string",
   );
@@ -44,7 +44,7 @@ async function fetchOffers(client: Client, method: string, key: string, timeout:
   for (let cursor: string | undefined; !cursors.has(cursor) && cursors.size < MOST_PAGES;) {
     cursors.add(cursor);
     const answer = await client.request({ method, params: cursor === undefined ? {} : { cursor } }, page, { timeout });
-    entries.push(...namedIn(answer[key]));
+    entries.push(...readNamedOffers(answer[key]));
     cursor = answer.nextCursor || undefined;
   }
   return entries;
@@ -54,7 +54,7 @@ export async function listTools(client: Client, timeout: number): Promise<Remote
   return byName(await fetchOffers(client, "tools/list", "tools", timeout)).map(
     ({ name, description, inputSchema, annotations }) => ({
       name,
-      description: textIn(description),
+      description: asText(description),
       schema: isRecord(inputSchema) ? inputSchema : {},
       readOnly: isRecord(annotations) && annotations.readOnlyHint === true,
     }),
@@ -64,8 +64,8 @@ export async function listTools(client: Client, timeout: number): Promise<Remote
 export async function listPrompts(client: Client, timeout: number): Promise<RemotePrompt[]> {
   return byName(await fetchOffers(client, "prompts/list", "prompts", timeout)).map((prompt) => ({
     name: prompt.name,
-    description: textIn(prompt.description),
-    parameters: namedIn(prompt.arguments).map(({ name, required }) => ({ name, required: required === true })),
+    description: asText(prompt.description),
+    parameters: readNamedOffers(prompt.arguments).map(({ name, required }) => ({ name, required: required === true })),
   }));
 }
 
@@ -76,7 +76,7 @@ export async function listResources(client: Client, timeout: number): Promise<Re
     fetchOffers(client, "resources/templates/list", "resourceTemplates", timeout).catch(() => []),
   ]);
   return [...fixed, ...templates].flatMap(({ name, uri, uriTemplate, description }) => {
-    const address = textIn(uri ?? uriTemplate);
-    return address ? { uri: address, isTemplate: uri === undefined, description: textIn(description) || name } : [];
+    const address = asText(uri ?? uriTemplate);
+    return address ? { uri: address, isTemplate: uri === undefined, description: asText(description) || name } : [];
   });
 }

@@ -15,7 +15,7 @@ const LISTING_SHARE = 1 / 8;
 /** Of that, what the words around the names get. */
 const SENTENCE_ROOM = 200;
 
-const definitionOf = ({ name, description, schema }: Tool): string =>
+const describeTool = ({ name, description, schema }: Tool): string =>
   `${name}: ${description}\nInput: ${JSON.stringify(schema)}`;
 
 function search(tools: readonly Tool[], query: string, { caps }: Scope): string {
@@ -24,11 +24,11 @@ function search(tools: readonly Tool[], query: string, { caps }: Scope): string 
     .split(/[\s,]+/)
     .filter(Boolean);
   const named = tools.filter(({ name }) => words.includes(name.toLowerCase()));
-  const scoreOf = ({ name, description }: Tool): number =>
+  const scoreTool = ({ name, description }: Tool): number =>
     3 * words.filter((word) => name.toLowerCase().includes(word)).length +
     words.filter((word) => description.toLowerCase().includes(word)).length;
   const ranked = tools
-    .map((tool) => ({ tool, score: scoreOf(tool) }))
+    .map((tool) => ({ tool, score: scoreTool(tool) }))
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score)
     .map(({ tool }) => tool);
@@ -36,7 +36,7 @@ function search(tools: readonly Tool[], query: string, { caps }: Scope): string 
   const shown = named.length > 0 ? named : ranked.slice(0, MOST_FOUND);
   const others = named.length > 0 ? [] : ranked.slice(MOST_FOUND, 100).map(({ name }) => name);
   const more = others.length > 0 ? [`These match too: ${others.join(", ")}`] : [];
-  return clip([...shown.map(definitionOf), ...more].join("\n\n"), caps.characters);
+  return clip([...shown.map(describeTool), ...more].join("\n\n"), caps.characters);
 }
 
 function standIns(tools: readonly Tool[], scope: Scope): Tool[] {
@@ -75,7 +75,7 @@ function standIns(tools: readonly Tool[], scope: Scope): Tool[] {
 
 /** The tools, with stand-ins if some have to stay unlisted. `window` is the model's, in tokens. */
 export function offer(tools: readonly Tool[], scope: Scope, window: number): Tool[] {
-  const characters = tools.reduce((sum, tool) => sum + definitionOf(tool).length, 0);
+  const characters = tools.reduce((sum, tool) => sum + describeTool(tool).length, 0);
   const many =
     tools.length > MOST_LISTED.tools ||
     characters > Math.min(MOST_LISTED.characters, window * MOST_LISTED.charactersPerToken);

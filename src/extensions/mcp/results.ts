@@ -48,7 +48,7 @@ export async function convertResult(result: CallToolResult, workspace: Workspace
     images.push({ type: "image", media_type: image.media_type, data: image.data });
     return `[${image.description}]`;
   };
-  const textOf = async (block: CallToolResult["content"][number]): Promise<string> => {
+  const renderBlock = async (block: CallToolResult["content"][number]): Promise<string> => {
     if (block.type === "text") return block.text;
     if (block.type === "resource_link") return `[Resource ${block.name}: ${block.uri}] ${block.description ?? ""}`;
     if (block.type !== "resource") return attach(block.data, block.mimeType);
@@ -59,7 +59,7 @@ export async function convertResult(result: CallToolResult, workspace: Workspace
   const { content, structuredContent, isError } = result;
   const parts: string[] = [];
   for (const block of content)
-    parts.push(await textOf(block).catch((error: unknown) => `[Left out: ${messageOf(error)}]`));
+    parts.push(await renderBlock(block).catch((error: unknown) => `[Left out: ${messageOf(error)}]`));
   if (structuredContent !== undefined && !repeats(content, structuredContent))
     parts.push(JSON.stringify(structuredContent));
   return {

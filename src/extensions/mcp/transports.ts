@@ -19,7 +19,7 @@ import { within } from "../../shell/command.ts";
 import { type ChildProgram, sourceProgram } from "../program.ts";
 import type { ServerConfig } from "./config.ts";
 import type { FillForm } from "./forms.ts";
-import { keepLongIntegersIn, readMessage, writeExactIntegers } from "./messages.ts";
+import { keepStreamedIntegers, readMessage, writeExactIntegers } from "./messages.ts";
 import { sentAuthorization } from "./oauth-provider.ts";
 
 export interface TransportContext {
@@ -109,7 +109,7 @@ export const fetchThrough =
       return new Response(null, init);
     }
     const isEvents = response.headers["content-type"]?.includes("event-stream") ?? false;
-    const stream = Readable.from(keepLongIntegersIn(response.body, isEvents), { objectMode: false });
+    const stream = Readable.from(keepStreamedIntegers(response.body, isEvents), { objectMode: false });
     stream.on("close", () => response.discard());
     const isAwaited = method === "POST" && request.headers["mcp-method"] !== "subscriptions/listen";
     stream.on("error", ({ name }) => isAwaited && name !== "AbortError" && !signal?.aborted && onBroken());

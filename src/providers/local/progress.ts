@@ -41,7 +41,7 @@ export function callStatus(status: Status): { show(progress: OrderProgress): voi
   const put = (line: string): void => {
     if (line !== shown) status((shown = line));
   };
-  const lineFor = (progress: OrderProgress): string => {
+  const describeOrder = (progress: OrderProgress): string => {
     if (progress.type === "delta") {
       written += progress.delta.text.length;
       const doing = progress.delta.type === "thinking" ? "Thinking" : "Writing";
@@ -51,5 +51,5 @@ export function callStatus(status: Status): { show(progress: OrderProgress): voi
     if (done === total || total < FEWEST_SHOWN.tokens) return "";
     return `Reading the prompt: ${done} of ${total} tokens${timeLeft(Date.now() - startedAt, done, total - done)}`;
   };
-  return { show: (progress) => put(lineFor(progress)), end: () => put("") };
+  return { show: (progress) => put(describeOrder(progress)), end: () => put("") };
 }

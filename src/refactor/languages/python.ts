@@ -5,7 +5,7 @@ import {
   addBinding,
   addUse,
   type ChainSyntax,
-  codeIn,
+  listCodeChildren,
   declare,
   field,
   openScope,
@@ -28,7 +28,7 @@ function quoted(node: Node): Word | undefined {
   return content?.type === "string_content" ? wordOf(content) : undefined;
 }
 
-const wordsIn = ({ text, start }: Word): Word[] =>
+const splitWords = ({ text, start }: Word): Word[] =>
   [...text.matchAll(/[\p{L}\p{N}_]+/gu)].map(({ 0: name, index }) => ({
     text: name,
     start: start + index,
@@ -39,7 +39,7 @@ function readArguments(list: Node): List<Argument> {
   const close = list.endIndex - 1;
   if (list.type !== "argument_list")
     return { close, entries: [{ start: list.startIndex + 1, end: close, isSpread: false, isBare: true }] };
-  const entries = codeIn(list).map((node) => {
+  const entries = listCodeChildren(list).map((node) => {
     const name = node.type === "keyword_argument" ? field(node, "name") : undefined;
     return { ...spanOf(node), keyword: name && wordOf(name), isSpread: node.type.endsWith("_splat") };
   });
@@ -76,7 +76,7 @@ function readAnnotation(node: Node | undefined, scope: LexicalScope): Use | unde
     ({ text, parent }) => QUOTED_TYPE.test(text) && !parent?.parent?.type.includes("argument"),
   ))
     for (const { 0: text, index } of string.text.matchAll(/[\p{L}_][\p{L}\p{N}_.]*/gu))
-      addUse(scope, wordsIn({ text, start: string.startIndex + index, end: 0 }));
+      addUse(scope, splitWords({ text, start: string.startIndex + index, end: 0 }));
   for (const use of uses.slice(first)) use.inType = true;
   return uses.length === first + 1 ? uses[first] : undefined;
 }
@@ -107,7 +107,9 @@ function readFunction(node: Node, scope: LexicalScope): void {
   const receiver = name && scope.kind === "class" && !isStatic ? scope.self : undefined;
   const [base] = scope.bases ?? [];
   if (base) addBinding(body, { word: { text: "super", start: -1, end: -1 }, type: base });
-  const entries = codeIn(list).map((each, at) => readParameter(each, body, scope, at === 0 ? receiver : undefined));
+  const entries = listCodeChildren(list).map((each, at) =>
+    readParameter(each, body, scope, at === 0 ? receiver : undefined),
+  );
   body.parameters = list && { entries, close: list.endIndex - 1 };
   readAnnotation(field(node, "return_type"), scope);
   const [opening, second] = name ? (block?.namedChildren ?? []) : [];
@@ -123,7 +125,7 @@ function readClass(node: Node, scope: LexicalScope): void {
   const name = wordOf(field(node, "name") as Node);
   declare(scope, name, { body, after: node.endIndex });
   body.self = { scope, steps: [name] };
-  body.bases = codeIn(field(node, "superclasses")).flatMap((base) => {
+  body.bases = listCodeChildren(field(node, "superclasses")).flatMap((base) => {
     if (base.type !== "subscript") return visit(base, scope) ?? [];
     return base.namedChildren.map((part) => visit(part, scope))[0] ?? [];
   });
@@ -136,7 +138,7 @@ function readGuard(node: Node): Import["guard"] {
   if (outer.id === node.id) return undefined;
   const isPlain = outer.type === "if_statement" && !field(outer, "alternative") && node.parent?.parent?.id === outer.id;
   const condition = isPlain ? wordOf(field(outer, "condition") as Node) : undefined;
-  return { ...spanOf(outer), condition, size: codeIn(node.parent as Node).length };
+  return { ...spanOf(outer), condition, size: listCodeChildren(node.parent as Node).length };
 }
 
 function addImport(node: Node, scope: LexicalScope, specifier: Word): Import {
@@ -164,7 +166,7 @@ function readImport(node: Node, scope: LexicalScope): void {
     const source = wordOf(alias ? (field(name, "name") as Node) : name);
     const from = shared ?? addImport(node, scope, source);
     if (alias) addItem(from, name, source, wordOf(alias), isPlain ? "module" : undefined);
-    else if (isPlain) addItem(from, name, source, wordsIn(source)[0] as Word, "package");
+    else if (isPlain) addItem(from, name, source, splitWords(source)[0] as Word, "package");
     else addItem(from, name, source, source);
     // `import a, b` is one statement for two modules, which can't be rewritten for either.
     if (isPlain && names.length > 1) from.isFixed = true;
@@ -177,7 +179,7 @@ function readAssignment(node: Node, scope: LexicalScope): void {
   const made = right && visit(right, scope);
   bindTarget(left, scope, { type: annotated ?? (made?.steps.at(-1)?.call ? made : undefined), after: node.endIndex });
   if (left.text !== "__all__" || !right || !/^(list|tuple)$/.test(right.type)) return;
-  const listed = codeIn(right).flatMap((entry) => {
+  const listed = listCodeChildren(right).flatMap((entry) => {
     const word = quoted(entry);
     if (word) addUse(scope, [{ ...word, isQuoted: true }]);
     return word ? { ...spanOf(entry), text: word.text } : [];
@@ -225,11 +227,12 @@ function visitConstruct(node: Node, scope: LexicalScope): unknown {
     case "member_type":
     case "dotted_name":
       if (node.parent?.type !== "class_pattern" && node.namedChildCount === 1) return declare(scope, wordOf(node));
-      return addUse(scope, wordsIn(wordOf(node)));
+      return addUse(scope, splitWords(wordOf(node)));
     case "global_statement":
     case "nonlocal_statement":
       scope.borrowed ??= new Map();
-      for (const { text } of codeIn(node)) scope.borrowed.set(text, node.type[0] === "g" ? module.top : undefined);
+      for (const { text } of listCodeChildren(node))
+        scope.borrowed.set(text, node.type[0] === "g" ? module.top : undefined);
       return visitOthers();
     case "list_comprehension":
     case "set_comprehension":
@@ -239,7 +242,7 @@ function visitConstruct(node: Node, scope: LexicalScope): unknown {
     case "string": {
       const word = quoted(node);
       if (node.parent && isDocstring(node.parent)) module.prose.push(spanOf(node));
-      else if (word && DOTTED.test(word.text)) addUse(scope, wordsIn(word), { origin: "path" });
+      else if (word && DOTTED.test(word.text)) addUse(scope, splitWords(word), { origin: "path" });
       return visitOthers();
     }
     case "comment":

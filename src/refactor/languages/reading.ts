@@ -5,7 +5,7 @@ import type { Argument, Binding, List, Module, LexicalScope, Span, AccessStep, U
 export const spanOf = ({ startIndex, endIndex }: Node): Span => ({ start: startIndex, end: endIndex });
 export const wordOf = (node: Node): Word => ({ ...spanOf(node), text: node.text });
 export const field = (node: Node, name: string): Node | undefined => node.childForFieldName(name) ?? undefined;
-export const codeIn = (node: Node | undefined): Node[] =>
+export const listCodeChildren = (node: Node | undefined): Node[] =>
   node?.namedChildren.filter(({ type }) => type !== "comment") ?? [];
 
 export const openScope = (parent: LexicalScope, kind: LexicalScope["kind"]): LexicalScope => ({
@@ -43,7 +43,7 @@ export interface ChainSyntax {
   /** The text of a plain string. */
   quoted(node: Node): Word | undefined;
   /** The use that a chain is, if `base` gives it an origin. Otherwise `base` is visited. */
-  originOf?(base: Node, scope: LexicalScope): Use["origin"];
+  findOrigin?(base: Node, scope: LexicalScope): Use["origin"];
   visit(node: Node, scope: LexicalScope): Use | undefined;
 }
 
@@ -52,7 +52,7 @@ export function readChain(node: Node, scope: LexicalScope, syntax: ChainSyntax):
   const steps: AccessStep[] = [];
   let call: AccessStep["call"];
   let base = node;
-  let origin = syntax.originOf?.(base, scope);
+  let origin = syntax.findOrigin?.(base, scope);
   for (let link = syntax.link(base); link && !origin; link = syntax.link(base)) {
     if (link.member) steps.unshift({ ...wordOf(link.member), call });
     if (link.member || link.list) call = link.list && syntax.readArguments(link.list);
@@ -61,7 +61,7 @@ export function readChain(node: Node, scope: LexicalScope, syntax: ChainSyntax):
       else if (child.id !== link.inner.id && child.id !== link.member?.id) syntax.visit(child, scope);
     }
     base = link.inner;
-    origin = syntax.originOf?.(base, scope);
+    origin = syntax.findOrigin?.(base, scope);
   }
   if (syntax.names.has(base.type)) steps.unshift({ ...wordOf(base), call });
   else if (!origin) {

@@ -1,7 +1,7 @@
 // Reads the imports and exports of JavaScript and TypeScript, in both of their module systems.
 import type { Node } from "web-tree-sitter";
 import type { Binding, Import, ImportForm, Item, LexicalScope, Span, Use, Word } from "../module.ts";
-import { addBinding, addUse, codeIn, field, openScope, spanOf, wordOf } from "./reading.ts";
+import { addBinding, addUse, listCodeChildren, field, openScope, spanOf, wordOf } from "./reading.ts";
 
 /** The name under which `module.exports = value` is kept. */
 export const WHOLE_EXPORT = "=";
@@ -27,7 +27,7 @@ function addItem(from: Item["from"], node: Node, source: Word, alias: Word, bind
 }
 
 function readSpecifier(from: Item["from"], node: Node): Item {
-  const [source, alias] = codeIn(node).map(wordOf) as [Word, Word?];
+  const [source, alias] = listCodeChildren(node).map(wordOf) as [Word, Word?];
   return addItem(from, node, source, alias ?? source);
 }
 
@@ -35,15 +35,16 @@ const bindItem = (scope: LexicalScope, item: Item): void => addBinding(scope, { 
 const exportItem = ({ module }: LexicalScope, item: Item): unknown => module.exports?.set(item.alias.text, item);
 
 export function readImport(node: Node, scope: LexicalScope): void {
-  const clause = codeIn(node)[0] as Node;
+  const clause = listCodeChildren(node)[0] as Node;
   const specifier = quoted(field(node, "source") ?? field(clause, "source") ?? clause);
   if (!specifier) return;
   const from = addImport(spanOf(node), scope, hasToken(node, "type") ? "import type" : "import", specifier);
   from.isFixed = clause.type === "import_require_clause" || hasToken(node, "import_attribute");
-  for (const part of clause.type.endsWith("_clause") ? codeIn(clause) : []) {
+  for (const part of clause.type.endsWith("_clause") ? listCodeChildren(clause) : []) {
     const isWhole = part.type === "namespace_import" || clause.type === "import_require_clause";
     const name = part.type === "namespace_import" ? part.firstNamedChild : part;
-    if (part.type === "named_imports") for (const each of codeIn(part)) bindItem(scope, readSpecifier(from, each));
+    if (part.type === "named_imports")
+      for (const each of listCodeChildren(part)) bindItem(scope, readSpecifier(from, each));
     else if (name?.type === "identifier")
       bindItem(scope, addItem(from, part, unwritten("default"), wordOf(name), isWhole ? "module" : "default"));
   }
@@ -58,12 +59,12 @@ export function readExport(
   const specifier = source && quoted(source);
   const from =
     specifier && addImport(spanOf(node), scope, hasToken(node, "type") ? "export type" : "export", specifier);
-  const clause = codeIn(node).find(({ type }) => type === "export_clause" || type === "namespace_export");
+  const clause = listCodeChildren(node).find(({ type }) => type === "export_clause" || type === "namespace_export");
   if (from) from.isStar = !clause;
   if (from && clause?.type === "namespace_export")
     exportItem(scope, addItem(from, clause, unwritten("*"), wordOf(clause.lastNamedChild as Node), "module"));
   else if (clause) {
-    const items = codeIn(clause).map((each) => readSpecifier(from ?? scope, each));
+    const items = listCodeChildren(clause).map((each) => readSpecifier(from ?? scope, each));
     if (!from) scope.module.listing ??= { entries: items.map(listed), close: clause.endIndex - 1 };
     for (const item of items) exportItem(scope, item);
   }
@@ -87,7 +88,7 @@ export function readLoad(node: Node, scope: LexicalScope): Import | undefined {
   const callee = node.type === "call_expression" ? (node.firstNamedChild as Node) : undefined;
   if (!callee || callee.endIndex - callee.startIndex > "import.meta.resolve".length || !LOADERS.test(callee.text))
     return undefined;
-  const [first, ...more] = codeIn(field(node, "arguments"));
+  const [first, ...more] = listCodeChildren(field(node, "arguments"));
   const specifier = first && quoted(first);
   if (!specifier) return undefined;
   const load = addImport(spanOf(node), scope, callee.text === "require" ? "require" : "await import", specifier);
@@ -99,14 +100,14 @@ export function readLoad(node: Node, scope: LexicalScope): Import | undefined {
 export function readLoadedNames(declarator: Node, scope: LexicalScope): boolean {
   const [pattern, value] = [field(declarator, "name") as Node, field(declarator, "value")];
   const call = value?.type === "await_expression" ? value.firstNamedChild : value;
-  const entries = pattern.type === "object_pattern" ? codeIn(pattern) : [];
+  const entries = pattern.type === "object_pattern" ? listCodeChildren(pattern) : [];
   const isPlain = (entry: Node): boolean =>
     entry.type === "shorthand_property_identifier_pattern" || field(entry, "value")?.type === "identifier";
   const isLoad = call && /^(require|await import)\(/.test(value?.text.slice(0, 20) ?? "");
   const from = isLoad && pattern.type !== "array_pattern" && entries.every(isPlain) && readLoad(call, scope);
   if (!from) return false;
   const statement = declarator.parent as Node;
-  if (codeIn(statement).length === 1 && statement.parent?.type !== "export_statement")
+  if (listCodeChildren(statement).length === 1 && statement.parent?.type !== "export_statement")
     Object.assign(from, spanOf(statement), { isFixed: false });
   if (pattern.type === "identifier") bindItem(scope, addItem(from, pattern, unwritten("*"), wordOf(pattern), "module"));
   for (const entry of entries) {
@@ -142,7 +143,7 @@ export function readCommonExport(node: Node, scope: LexicalScope, readValue: Rea
   if (match[1]) offer(node.parent ?? node, wordOf(left.lastNamedChild as Node), right);
   else if (right.type !== "object") offer(node, unwritten(WHOLE_EXPORT), right);
   else {
-    const entries = codeIn(right).flatMap((entry) => {
+    const entries = listCodeChildren(right).flatMap((entry) => {
       const key = field(entry, "key") ?? field(entry, "name") ?? entry;
       if (key.type.endsWith("property_identifier"))
         return listed(offer(entry, wordOf(key), field(entry, "value") ?? entry));

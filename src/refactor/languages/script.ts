@@ -5,7 +5,7 @@ import {
   addBinding,
   addUse,
   type ChainSyntax,
-  codeIn,
+  listCodeChildren,
   declare,
   field,
   openScope,
@@ -23,18 +23,18 @@ const SYNTAX: ChainSyntax = {
   names: new Set(["identifier", "type_identifier", "this", "super"]),
   link(node) {
     if (!/_(expression|identifier)$|^generic_type$/.test(node.type)) return undefined;
-    const inner = codeIn(node)[0] as Node;
+    const inner = listCodeChildren(node)[0] as Node;
     if (/^(call|new)_expression$/.test(node.type)) return { inner, list: field(node, "arguments") };
     if (/^(member_expression|nested_(type_)?identifier)$/.test(node.type))
       return { inner, member: node.lastNamedChild as Node };
     return /^(generic_type|(non_null|parenthesized|await)_expression)$/.test(node.type) ? { inner } : undefined;
   },
   readArguments: (list) => ({
-    entries: codeIn(list).map((node) => ({ ...spanOf(node), isSpread: node.type === "spread_element" })),
+    entries: listCodeChildren(list).map((node) => ({ ...spanOf(node), isSpread: node.type === "spread_element" })),
     close: list.endIndex - 1,
   }),
   quoted,
-  originOf: readLoad,
+  findOrigin: readLoad,
   visit,
 };
 
@@ -49,7 +49,7 @@ function bindPattern(node: Node, scope: LexicalScope, facts?: Omit<Binding, "wor
     addUse(scope, [...(source?.steps ?? []), { ...wordOf(key), shorthand }], {
       origin: source ? source.origin : "unknown",
     });
-  const [first, second] = codeIn(node);
+  const [first, second] = listCodeChildren(node);
   if (node.type === "identifier") declare(scope, wordOf(node), facts);
   else if (node.type === "shorthand_property_identifier_pattern") {
     declare(scope, { ...wordOf(node), shorthand: "value" });
@@ -62,11 +62,13 @@ function bindPattern(node: Node, scope: LexicalScope, facts?: Omit<Binding, "wor
     bindPattern(first, scope, undefined, source);
     visitAll([second], scope);
   } else if (node.type.endsWith("_pattern"))
-    for (const child of codeIn(node)) bindPattern(child, scope, undefined, node.type[0] === "o" ? source : undefined);
+    for (const child of listCodeChildren(node))
+      bindPattern(child, scope, undefined, node.type[0] === "o" ? source : undefined);
   else visit(node, scope);
 }
 
-const readType = (node: Node, scope: LexicalScope): Use | undefined => visitAll(codeIn(field(node, "type")), scope)[0];
+const readType = (node: Node, scope: LexicalScope): Use | undefined =>
+  visitAll(listCodeChildren(field(node, "type")), scope)[0];
 
 function readParameter(node: Node, body: LexicalScope): Parameter {
   const isTyped = node.type.endsWith("_parameter");
@@ -99,7 +101,7 @@ function readFunction(node: Node, scope: LexicalScope): LexicalScope {
   if (name?.type === "identifier") declare(DECLARATION.test(node.type) ? scope : body, wordOf(name), { body });
   else if (name?.type.endsWith("property_identifier") && scope.kind === "class") declare(scope, wordOf(name), { body });
   else visitAll([name], scope);
-  const entries = (single ? [single] : codeIn(list)).map((each) => readParameter(each, body));
+  const entries = (single ? [single] : listCodeChildren(list)).map((each) => readParameter(each, body));
   body.parameters = { entries, close: list ? list.endIndex - 1 : -1 };
   const isBlock = block?.type === "statement_block";
   const first = isBlock ? block.firstNamedChild : undefined;

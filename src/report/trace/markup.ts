@@ -13,9 +13,9 @@ export type Content = Markup | string | number | false | undefined | readonly Co
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
-function sourceOf(content: Content): string {
+function renderContent(content: Content): string {
   if (content instanceof Markup) return content.source;
-  if (Array.isArray(content)) return content.map(sourceOf).join("");
+  if (Array.isArray(content)) return content.map(renderContent).join("");
   if (typeof content !== "string" && typeof content !== "number") return "";
   return visible(String(content).replaceAll("\r\n", "\n")).replace(/[&<>"']/g, (char) => ENTITIES[char] ?? "");
 }
@@ -28,9 +28,9 @@ export function tag(name: string, attributes: Attributes, ...content: Content[])
   const all: Attributes = { class: classes.join(" ") || undefined, ...attributes };
   const written = Object.entries(all).map(([key, value]) => {
     if (value === undefined || value === false) return "";
-    return value === true ? ` ${key}` : ` ${key}="${sourceOf(value)}"`;
+    return value === true ? ` ${key}` : ` ${key}="${renderContent(value)}"`;
   });
-  const rest = element === "img" || element === "meta" ? "" : `${sourceOf(content)}</${element}>`;
+  const rest = element === "img" || element === "meta" ? "" : `${renderContent(content)}</${element}>`;
   return new Markup(`<${element}${written.join("")}>${rest}`);
 }
 

@@ -80,7 +80,7 @@ function openStep(run: RunStory, entry: EntryOf<"request" | "reply" | "failure">
 }
 
 /** The run that an entry belongs to. What the user does between runs opens the next one. */
-function runFor(runs: RunStory[], entry: Entry): RunStory {
+function findOrStartRun(runs: RunStory[], entry: Entry): RunStory {
   const last = runs.at(-1);
   const goesOn = last && !last.stop && (entry.event !== "run" || (!last.terms && stepsOf(last).length === 0));
   const run = goesOn ? last : { startedAt: timeOf(entry), endedAt: timeOf(entry), beats: [] };
@@ -101,7 +101,7 @@ export function buildStory({ entries, damaged, children }: Recording): Story {
       story.session = entry;
       continue;
     }
-    const run = runFor(story.runs, entry);
+    const run = findOrStartRun(story.runs, entry);
     if (gap) run.beats.push(gap);
     // A resume closes open calls, perhaps days later: that is no part of the run's time.
     if (entry.event !== "result" || entry.started_at !== undefined) run.endedAt = timeOf(entry);

@@ -33,11 +33,11 @@ const pictures = (images: readonly ImageBlock[] = []): Content =>
 
 function diffBlock(diff: string): Markup {
   const kinds: Partial<Record<string, string>> = { "+": "ins", "-": "del", "@": "span.hunk" };
-  const kindOf = (line: string, at: number): string =>
+  const classifyLine = (line: string, at: number): string =>
     at < 2 && /^(---|\+\+\+) /.test(line) ? "span.hunk" : (kinds[line.charAt(0)] ?? "span");
   return el(
     "pre.lines",
-    diff.split("\n").map((line, at) => el(kindOf(line, at), `${line}\n`)),
+    diff.split("\n").map((line, at) => el(classifyLine(line, at), `${line}\n`)),
   );
 }
 

@@ -98,7 +98,7 @@ function extractSignature(text: string, node: Node, whole: Node): string {
     .replace(/\s*(=>|[{:;=\\])?$/, "");
 }
 
-function receiverOf(node: Node): string | undefined {
+function findReceiver(node: Node): string | undefined {
   return node.childForFieldName("receiver")?.descendantsOfType("type_identifier")[0]?.text;
 }
 
@@ -123,7 +123,7 @@ function definitionsOfTree(grammar: Grammar, text: string, root: Node): CodeDefi
     if (kind === "variable" && written?.callable) kind = "function";
     const inType = outer && (/class|type/.test(outer.definition.kind) || outer.node.type === "impl_item");
     if (kind === "function" && (inType || parts.length > 0)) kind = "method";
-    const container = [outer?.definition.container, outer?.definition.name, receiverOf(node), ...parts];
+    const container = [outer?.definition.container, outer?.definition.name, findReceiver(node), ...parts];
     const whole = wrapped(node);
     const definition: CodeDefinition = {
       name,

@@ -31,7 +31,7 @@ export function byPromise(paths: readonly string[], folder: string): string[] {
     .map(({ path }) => path);
 }
 
-export const wordsOf = (text: string): Set<string> => new Set(text.replace(COMMENT_LINE, "").match(WORD));
+export const collectWords = (text: string): Set<string> => new Set(text.replace(COMMENT_LINE, "").match(WORD));
 
 /** The word by which other files import this one. */
 function moduleWord(path: string): string {

@@ -2,7 +2,7 @@
 import { readSource } from "../../workspace/files.ts";
 import { definitionsOfFiles } from "./extract.ts";
 import { MOST_PARSED_BYTES } from "./languages.ts";
-import { type FileSymbols, type RankedDefinition, seemsToUse, wordsOf } from "./ranking.ts";
+import { type FileSymbols, type RankedDefinition, seemsToUse, collectWords } from "./ranking.ts";
 
 /** Finding words is many times quicker than parsing. */
 const SHARE_FOR_PARSING = 0.7;
@@ -36,7 +36,7 @@ export async function rankDefinitions(job: {
   const deadline = Date.now() + job.ms * (1 - SHARE_FOR_PARSING);
   for (const path of job.users) {
     if (Date.now() > deadline) break;
-    const words = wordsOf((await readSource(path, MOST_PARSED_BYTES)) ?? "");
+    const words = collectWords((await readSource(path, MOST_PARSED_BYTES)) ?? "");
     for (const word of words) {
       const definers = index.get(word) ?? [];
       if (definers.length > MOST_DEFINERS || definers.some((definer) => definer.path === path)) continue;

@@ -70,22 +70,22 @@ class Placer {
     return listAncestors(definition.parent).some(this.isFunction) ? undefined : "an unnamed function";
   }
 
-  entryOf(definition: Node): Spot | undefined {
+  findEntry(definition: Node): Spot | undefined {
     const body = definition.childForFieldName("body");
-    const first = body && this.#language.block.test(body.type) && this.#firstIn(body);
+    const first = body && this.#language.block.test(body.type) && this.#findFirstSpot(body);
     const site = first ? undefined : this.#language.inside(definition);
     return first || (site && body ? { node: body, site } : undefined);
   }
 
   /** What has run if this token has. `chain` is the token and its ancestors. */
-  ownerOf(chain: Node[]): Spot | undefined {
+  findOwner(chain: Node[]): Spot | undefined {
     // Go has no node for its `else`.
     const branch = chain[0]?.type === "else" && chain[1]?.childForFieldName("alternative");
-    if (branch && !this.#language.clause.test(branch.type)) return this.#before(branch) ?? this.#firstIn(branch);
+    if (branch && !this.#language.clause.test(branch.type)) return this.#before(branch) ?? this.#findFirstSpot(branch);
     for (const each of chain) {
-      const spot = this.isFunction(each) ? this.entryOf(each) : this.#before(each);
+      const spot = this.isFunction(each) ? this.findEntry(each) : this.#before(each);
       if (spot || this.isFunction(each)) return spot;
-      if (this.#language.clause.test(each.type)) return this.#firstIn(each);
+      if (this.#language.clause.test(each.type)) return this.#findFirstSpot(each);
     }
     return undefined;
   }
@@ -95,9 +95,9 @@ class Placer {
     return site && { node: statement, site };
   }
 
-  #firstIn(holder: Node): Spot | undefined {
+  #findFirstSpot(holder: Node): Spot | undefined {
     for (const child of holder.namedChildren) {
-      const spot = this.#language.block.test(child.type) ? this.#firstIn(child) : this.#before(child);
+      const spot = this.#language.block.test(child.type) ? this.#findFirstSpot(child) : this.#before(child);
       if (spot) return spot;
     }
     return undefined;
@@ -133,14 +133,14 @@ function place(root: Node, language: ProbedLanguage, { text, lines, folder, id, 
     // A line that only defines a function has run once that is entered, and not as soon as the file is loaded.
     const holder = chain.slice(0, -1).findLast((each) => each.startPosition.row === row);
     const defined = begun.find((each) => holder && language.nameOf(each) && endOf(each) >= endOf(holder) - 1);
-    const owner = defined ? placer.entryOf(defined) : placer.ownerOf(chain);
+    const owner = defined ? placer.findEntry(defined) : placer.findOwner(chain);
     if (owner) probed.push({ line, probe: placer.number(owner) });
   }
 
   const functions = new Map<number, ProbedFile["functions"][number]>();
   for (const definition of [...changed.values()].sort((a, b) => a.startIndex - b.startIndex)) {
     const name = placer.nameOf(definition);
-    const entry = name && placer.entryOf(definition);
+    const entry = name && placer.findEntry(definition);
     if (!entry) continue;
     const within = listAncestors(definition).flatMap((outer) => functions.get(outer.id) ?? [])[0]?.probe;
     functions.set(definition.id, { name, line: definition.startPosition.row + 1, probe: placer.number(entry), within });

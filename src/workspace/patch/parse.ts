@@ -59,7 +59,7 @@ function parseHunks(rows: string[]): Hunk[] {
   return hunks.filter(({ lines }) => lines.length > 0);
 }
 
-function contentOf(rows: string[]): string {
+function joinContent(rows: string[]): string {
   const stray = rows.find((row) => row && !row.startsWith("+"));
   if (stray) throw badLine(stray, "each line of a new file starts with +");
   return withoutBlankEnd(rows)
@@ -70,7 +70,7 @@ function contentOf(rows: string[]): string {
 function parseFilePatch([header = "", ...rows]: string[]): FilePatch {
   const [, verb, path] = FILE_HEADER.exec(header) ?? [];
   if (!path) throw badLine(header, "a file starts with *** Add File:, *** Update File: or *** Delete File:");
-  if (verb === "Add") return { action: "add", path, content: contentOf(rows) };
+  if (verb === "Add") return { action: "add", path, content: joinContent(rows) };
   if (verb === "Delete") {
     if (rows.some(Boolean)) throw badLine(header, "no lines follow a deletion");
     return { action: "delete", path };

@@ -114,16 +114,16 @@ function secretsInUrls(text: string, name = "URL_PASSWORD", isReal?: typeof look
   ]);
 }
 
-const linesOf = (name: string, text: string): Secret[] =>
+const splitSecretLines = (name: string, text: string): Secret[] =>
   text
     .split(/\\+[rn]|[\r\n]/)
     .map((line) => ({ name, value: line.trim() }))
     .filter(({ value }) => !isWordlike(value) && !value.startsWith("-----"));
 
-const privateKeysIn = (text: string, name = "PRIVATE_KEY"): Secret[] =>
-  [...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => linesOf(name, body));
+const findPrivateKeys = (text: string, name = "PRIVATE_KEY"): Secret[] =>
+  [...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => splitSecretLines(name, body));
 
-function keyLinesIn(text: string): Secret[] {
+function findKeyLines(text: string): Secret[] {
   return [...text.matchAll(PEM_LINES)].flatMap(([, body = ""]) => {
     const lines = body.trim().split("\n");
     const values = lines.map((line) => /(?<![a-z\d+/])\+?([a-z\d+/]{40,}=*)\r?$/i.exec(line)?.[1] ?? "");
@@ -131,7 +131,7 @@ function keyLinesIn(text: string): Secret[] {
   });
 }
 
-const tokensIn = (text: string, pattern: RegExp, name = "TOKEN"): Secret[] =>
+const findTokens = (text: string, pattern: RegExp, name = "TOKEN"): Secret[] =>
   (text.match(pattern) ?? []).filter(isMixed).map((value) => ({ name, value }));
 
 /** No piece of a pattern or a format. On a made-up host it must also be long, and no word. */
@@ -144,17 +144,17 @@ function looksChosen(password: string, host: string): boolean {
 /** For any text at all. Source and docs are full of made-up passwords, and of code that handles keys. */
 export const unmistakableSecrets = (text: string): Secret[] => [
   ...secretsInUrls(text, undefined, looksChosen),
-  ...tokensIn(text, ISSUED).filter(({ value }) => looksRandom(value)),
-  ...privateKeysIn(text).filter(({ value }) => /^[a-z\d+/]{16,}=*$/i.test(value) && /[\d+/=]/.test(value)),
-  ...keyLinesIn(text),
+  ...findTokens(text, ISSUED).filter(({ value }) => looksRandom(value)),
+  ...findPrivateKeys(text).filter(({ value }) => /^[a-z\d+/]{16,}=*$/i.test(value) && /[\d+/=]/.test(value)),
+  ...findKeyLines(text),
 ];
 
 /** The secrets that a text gives away by their shape, whatever it is called. */
 const secretsByShape = (text: string, name?: string): Secret[] => [
   ...secretsInUrls(text.replace(DSN_USER, "://"), name && `${name}_PASSWORD`),
-  ...privateKeysIn(text, name),
-  ...tokensIn(text, ISSUED, name),
-  ...tokensIn(text, CLOUD_KEY, name),
+  ...findPrivateKeys(text, name),
+  ...findTokens(text, ISSUED, name),
+  ...findTokens(text, CLOUD_KEY, name),
 ];
 
 /** `isSuspect` holds in a file that is kept for secrets, where a random value is one under any name. */
@@ -171,7 +171,9 @@ function secretsByName(name: string, given: string, lead: string, isSuspect = fa
     return parts.slice(1).flatMap((part) => (looksRandom(part) ? { name, value: part } : []));
   }
   if (value.includes("\n"))
-    return linesOf(name, value.startsWith("{") ? "" : value).filter((line) => isNamed || isGenerated(line.value));
+    return splitSecretLines(name, value.startsWith("{") ? "" : value).filter(
+      (line) => isNamed || isGenerated(line.value),
+    );
   if (/^[{[]\s*["{]/.test(value)) return [];
   const isVaried = isMixed(value) && /[a-z]/.test(value) && /[A-Z]/.test(value) && words.includes("pass");
   const isLong = !value.includes(" ") && value.length >= (isVaried ? 8 : isMixed(value) ? 12 : 24);

@@ -117,7 +117,7 @@ export class ChatTemplate {
   #makeTurns({ system, tools, messages }: TemplateInput, placeholder: (text: string) => string): TemplateMessage[] {
     const { syntax, thought } = this;
     const noThought = this.#replyStart(false);
-    const replyOf = (blocks: readonly ReplyBlock[]): string =>
+    const renderReply = (blocks: readonly ReplyBlock[]): string =>
       writeReply(blocks, { syntax, thought, tools }, noThought.includes(thought.end) ? noThought : "");
 
     const turns: TemplateMessage[] = [];
@@ -128,7 +128,7 @@ export class ChatTemplate {
     if (systemText) turns.push({ role: this.#takesSystem ? "system" : "user", content: placeholder(systemText) });
     for (const message of messages) {
       if (message.role === "assistant") {
-        turns.push({ role: "assistant", content: placeholder(this.#asReply(replyOf(message.blocks))) });
+        turns.push({ role: "assistant", content: placeholder(this.#asReply(renderReply(message.blocks))) });
         continue;
       }
       for (const result of message.blocks.filter((block) => block.type === "result")) {

@@ -33,7 +33,7 @@ const GGUF_VERSION = 3;
 const QUANTIZATION_VERSION = 2;
 
 /** The tables between tokens and vectors suffer most from rounding, and the norms are too small to matter. */
-function targetTypeOf({ name, shape }: SourceTensor, quantization: Quantization): TargetType {
+function chooseTargetType({ name, shape }: SourceTensor, quantization: Quantization): TargetType {
   if (shape.length === 1) return "F32";
   return name === EMBEDDINGS || name === OUTPUT ? "Q8_0" : quantization;
 }
@@ -83,7 +83,7 @@ function tableEntry(gguf: Gguf, { name, shape, targetType, offset }: PlacedTenso
 export async function planLayout(model: SourceModel, quantization: Quantization): Promise<Layout> {
   let end = 0;
   const place = (tensor: SourceTensor): PlacedTensor => {
-    const placed = { ...tensor, targetType: targetTypeOf(tensor, quantization), offset: end };
+    const placed = { ...tensor, targetType: chooseTargetType(tensor, quantization), offset: end };
     end += Math.ceil(targetBytes(placed.targetType, tensor.weights) / ALIGNMENT) * ALIGNMENT;
     return placed;
   };

@@ -18,21 +18,21 @@ const QUANTIZATIONS: Quantization[] = ["Q4_0", "Q8_0"];
 const FEWEST_WEIGHTS_FOR_Q4 = 1e9;
 
 async function readModel(download: Download, entries: readonly TreeEntry[]): Promise<SourceModel> {
-  const entryOf = (name: string): TreeEntry | undefined => entries.find(({ path }) => path === name);
-  const objectIn = async (name: string): Promise<Record<string, unknown>> => {
-    const entry = entryOf(name);
+  const findEntry = (name: string): TreeEntry | undefined => entries.find(({ path }) => path === name);
+  const fetchObject = async (name: string): Promise<Record<string, unknown>> => {
+    const entry = findEntry(name);
     if (!entry) throw new Unsupported(`it has no ${name}`);
     return parseObject(await fetchText(download, entry), name);
   };
   const weights = entries.filter(({ path }) => WEIGHTS.test(path));
   if (weights.length === 0) throw new Unsupported("it has no model.safetensors");
-  const architecture = readArchitecture(await objectIn("config.json"));
+  const architecture = readArchitecture(await fetchObject("config.json"));
   const files: HubFile[] = weights.map(withChecksum);
-  const templateEntry = entryOf("chat_template.jinja");
+  const templateEntry = findEntry("chat_template.jinja");
   const tokenizer = buildTokenizer(architecture, {
-    settings: await objectIn("tokenizer_config.json"),
+    settings: await fetchObject("tokenizer_config.json"),
     templateFile: templateEntry && (await fetchText(download, templateEntry)),
-    tokenizer: await objectIn("tokenizer.json"),
+    tokenizer: await fetchObject("tokenizer.json"),
   });
   const shards = await readShards(download, files, architecture);
   return { name: basename(download.repository), architecture, tokenizer, shards };

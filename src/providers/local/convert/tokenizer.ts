@@ -91,12 +91,20 @@ export function buildTokenizer(
   const template = files.templateFile ?? settings.chat_template;
   if (typeof template !== "string") throw new Unsupported("it has no chat template, and so is no chat model");
   const { tokens, tokenTypes } = readTokens(tokenizer, architecture.vocabularySize);
-  const idOf = (token: unknown): number | undefined => {
+  const findTokenId = (token: unknown): number | undefined => {
     const id = tokens.indexOf((isRecord(token) ? token.content : token) as string);
     return id < 0 ? undefined : id;
   };
-  const eosId = idOf(settings.eos_token);
+  const eosId = findTokenId(settings.eos_token);
   if (eosId === undefined) throw new Unsupported("its tokenizer names no token that ends a reply");
   const merges = (tokenizer.model?.merges ?? []).map((pair) => (Array.isArray(pair) ? pair.join(" ") : pair));
-  return { splitter: splitter.name, tokens, tokenTypes, merges, bosId: idOf(settings.bos_token), eosId, template };
+  return {
+    splitter: splitter.name,
+    tokens,
+    tokenTypes,
+    merges,
+    bosId: findTokenId(settings.bos_token),
+    eosId,
+    template,
+  };
 }

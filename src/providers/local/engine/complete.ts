@@ -14,11 +14,11 @@ const SHORTEST_REPLY = 48;
 const TOKENS_OF_A_CHARACTER = 4;
 
 function tokenize(model: EngineModel, { head, body }: PromptPieces): { tokens: number[]; headLength: number } {
-  const tokensOf = (pieces: string[]): number[] => pieces.flatMap((piece) => model.tokenize(piece, true));
-  const first = tokensOf(head);
+  const tokenizePieces = (pieces: string[]): number[] => pieces.flatMap((piece) => model.tokenize(piece, true));
+  const first = tokenizePieces(head);
   const { bos, shouldPrependBosToken } = model.tokens;
   if (shouldPrependBosToken && bos !== null && first[0] !== bos) first.unshift(bos);
-  return { tokens: first.concat(tokensOf(body)), headLength: first.length };
+  return { tokens: first.concat(tokenizePieces(body)), headLength: first.length };
 }
 
 async function makeGrammarState({ library, llama, model }: Loaded, grammar: string): Promise<object> {

@@ -26,7 +26,7 @@ export function sharedLength(a: ArrayLike<number>, b: ArrayLike<number>): number
   return length;
 }
 
-const nameFor = (data: string): string => createHash("sha256").update(data).digest("hex").slice(0, 16);
+const hashToName = (data: string): string => createHash("sha256").update(data).digest("hex").slice(0, 16);
 
 function readTokens(path: string): Uint32Array {
   const file = fs.openSync(path, "r");
@@ -51,7 +51,7 @@ export class PrefixStore {
   /** Only a store with the same `maker` is given these states back. */
   constructor(folder: string, maker: string, context: Context) {
     this.#folder = folder;
-    this.#maker = nameFor(maker);
+    this.#maker = hashToName(maker);
     this.#context = context;
   }
 
@@ -78,7 +78,7 @@ export class PrefixStore {
     const saved = this.#usable(tokens);
     const fresh = tokens.length - (saved[0]?.shared ?? 0);
     if (fresh < Math.max(FEWEST_TOKENS, tokens.length * NEW_SHARE) || tokens.length >= this.#tooLong) return;
-    const path = join(this.#folder, `${this.#maker}-${nameFor(tokens.join())}.state`);
+    const path = join(this.#folder, `${this.#maker}-${hashToName(tokens.join())}.state`);
     const unfinished = `${path}.${process.pid}.part`;
     try {
       fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
