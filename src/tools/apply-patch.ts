@@ -136,7 +136,7 @@ export function applyPatchTool(workspace: Workspace, singles: { edit: Tool; writ
     madeOf: [singles.edit, singles.write],
     unlisted: !listed,
     replaces: listed ? singles.edit.name : undefined,
-    description: `PatchSection files that you have read, all or none:
+    description: `Patch files that you have read, all or none:
 *** Begin Patch
 *** Update File: PATH
 *** Move to: PATH (optional)
