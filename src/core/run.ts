@@ -43,6 +43,8 @@ export interface Host {
   /** Without it, every question is answered no. */
   approve?(question: Question, signal: AbortSignal): Promise<Answer>;
   onDelta?(delta: Delta): void;
+  /** It has no command line, so the words about a limit name no flag. */
+  hasNoFlags?: boolean;
   onProgress?(callId: string, text: string): void;
 }
 

@@ -27,13 +27,14 @@ export function limitEnding(run: Run, reason: Reason): Ending {
   const { cutOffs, failures, replies } = state.run;
   const lastFailure = failures.findLast(({ kind }) => kind !== "aborted");
   if (lastFailure && replies === 0 && reason === "max_turns") return { reason: "error", detail: lastFailure.message };
+  const flag = (words: string): string => (run.host.hasNoFlags ? "" : ` (${words})`);
   const details: Partial<Record<Reason, string>> = {
     max_turns:
       limits.calls === undefined || run.budget.spend.calls < limits.calls
-        ? "No calls are left (--max-turns)."
-        : `It reached the limit of ${count(limits.calls, "model call")} (--max-turns).`,
-    max_budget: `Another call could pass the limit${limits.usd === undefined ? "" : ` of ${dollars(limits.usd)}`} (--max-budget-usd).`,
-    max_seconds: `It reached the time limit${limits.seconds === undefined ? "" : ` of ${limits.seconds} s`} (--max-seconds raises it).`,
+        ? `No calls are left${flag("--max-turns")}.`
+        : `It reached the limit of ${count(limits.calls, "model call")}${flag("--max-turns")}.`,
+    max_budget: `Another call could pass the limit${limits.usd === undefined ? "" : ` of ${dollars(limits.usd)}`}${flag("--max-budget-usd")}.`,
+    max_seconds: `It reached the time limit${limits.seconds === undefined ? "" : ` of ${limits.seconds} s`}${flag("--max-seconds raises it")}.`,
     no_progress:
       cutOffs >= MOST_CUT_OFFS
         ? "Replies kept being cut off at the output limit."

@@ -87,7 +87,7 @@ export async function runLoop(prompt: string, options: LoopOptions): Promise<Loo
     model: adaptModel(model),
     agent: makeAgent(options),
     extensions: [],
-    host: { ...callbacks.host, clock: systemClock },
+    host: { ...callbacks.host, clock: systemClock, hasNoFlags: true },
     budget: new Budget({ ...limits, calls: limits.calls ?? DEFAULT_CALLS }, systemClock.now()),
     gate: ({ effects }) =>
       approve && effects.some((effect) => effect.kind === "use" && effect.declared === "writes")
@@ -95,8 +95,6 @@ export async function runLoop(prompt: string, options: LoopOptions): Promise<Loo
         : { decision: "allow", why: "it needs no approval" },
     signal: callbacks.signal,
     compaction: DEFAULT_COMPACTION,
-    // Here no flag sets a limit.
-    settle: (ending) => ({ ...ending, detail: ending.detail?.replace(/ \(--[^)]+\)/, "") }),
   });
   callbacks.rethrow();
   const { result, complete, reason, detail, num_turns, total_cost_usd, estimated } = buildResult(stop);

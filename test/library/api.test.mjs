@@ -219,6 +219,12 @@ describe("run alone", () => {
 });
 
 describe("runLoop alone", () => {
+  test("names no flag for a limit", async () => {
+    const options = { model: modelOf([use("look"), use("look")]), tools: [toolOf("look", () => "seen")] };
+    const { detail } = await runLoop("Go.", { ...options, limits: { calls: 2 } });
+    expect(detail).toBe("It reached the limit of 2 model calls.");
+  });
+
   test("goes on from stored entries, even if they were cut in a call", async () => {
     const tools = [toolOf("send", () => "sent")];
     const { entries } = await runLoop("First.", { model: modelOf([use("send")]), tools });
