@@ -148,6 +148,8 @@ export interface ResultData {
   subagent?: Spend & { id: string; reason: Reason; commands: CommandRecord[]; refused: Denial[]; searches?: string[] };
   /** A request of its own to the model's service. */
   search?: Spend & { query: string };
+  /** Rows of `path:line: code` that a refactoring was refused over, until `unsure` is set, and what one left as it was. */
+  refactor?: { unsure?: string[]; unchanged?: string[] };
   /** This result ends the run. */
   ending?: Ending;
 }

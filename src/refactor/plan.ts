@@ -34,8 +34,8 @@ export interface PlannedFile {
   edits?: number;
 }
 
-/** `notes` are what it left alone, or for a refusal the places to decide about. */
-export type RefactorPlan = { files: PlannedFile[]; notes: string[] } | { refusal: string; notes: string[] };
+/** `notes` are what it left alone, and `unsure` the places to decide about. */
+export type RefactorPlan = { files: PlannedFile[]; notes: string[] } | { refusal: string; unsure: string[] };
 
 async function move(project: CodeProject, edits: Edits, { path, names, to, unsure }: Refactoring): Promise<void> {
   const source = await project.open(path);
@@ -106,6 +106,6 @@ export async function planRefactoring(job: {
   } catch (error) {
     // Any other kind is a fault of the parser's or of Kerf's, after which the worker is not to be trusted.
     if (!(error instanceof UnsureError) && (error as Error).constructor !== Error) throw error;
-    return { refusal: (error as Error).message, notes: error instanceof UnsureError ? error.places : [] };
+    return { refusal: (error as Error).message, unsure: error instanceof UnsureError ? error.places : [] };
   }
 }

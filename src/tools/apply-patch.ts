@@ -9,7 +9,7 @@ import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
 import { placeHunk } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, filledText, rewrittenInput } from "./define.ts";
-import { type FileDraft, requireCurrent, type FileEdit, readDraftText } from "./drafts.ts";
+import { arrivalStep, type FileDraft, requireCurrent, type FileEdit, readDraftText } from "./drafts.ts";
 import { editInput, editStep, explainMiss, MATCHED_LOOSELY } from "./edit-file.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
@@ -86,17 +86,16 @@ function deletion(scope: Scope, path: string): PatchSection {
   return { seenAs: "write", input: { path, content: "" }, step: { place, apply } };
 }
 
-/** The file keeps its encoding and its mode at its new path. */
 async function copy(scope: Scope, path: string, to: string, { log, wouldRefuse }: ToolContext): Promise<PatchSection> {
   const source = locateForWriting(scope, path);
-  function apply(draft: FileDraft, { source: origin = draft }: { source?: FileDraft }): void {
-    if (draft.text !== undefined) throw new Error(`${draft.place.shown} exists, so nothing was moved over it.`);
-    Object.assign(draft, { text: readDraftText(scope, origin), encode: origin.encode, origin });
-  }
   // Hooks come before the gate, so they are not shown a file that is unread or denied. Moving one fails anyway.
   const mayShow = log.state.files.has(source.path) && !wouldRefuse({ effects: [{ kind: "read", ...source }] });
   const content = (mayShow && (await readSource(source.path, MOST_EDIT_BYTES))) || "";
-  return { seenAs: "write", input: { path: to, content }, step: { place: locateForWriting(scope, to), source, apply } };
+  return {
+    seenAs: "write",
+    input: { path: to, content },
+    step: arrivalStep(scope, source, locateForWriting(scope, to)),
+  };
 }
 
 async function changesOfFile(scope: Scope, file: FilePatch, context: ToolContext): Promise<PatchSection[]> {

@@ -80,6 +80,15 @@ export function readDraftText(scope: Scope, { text, place }: FileDraft): string 
   return text;
 }
 
+/** Puts the text of `source` at `place`, in its encoding and with its mode. Another step removes the source. */
+export function arrivalStep(scope: Scope, source: ResolvedPath, place: ResolvedPath): FileEdit {
+  function apply(draft: FileDraft, { source: origin = draft }: { source?: FileDraft }): void {
+    if (draft.text !== undefined) throw new Error(`${place.shown} exists, so nothing was moved over it.`);
+    Object.assign(draft, { text: readDraftText(scope, origin), encode: origin.encode, origin });
+  }
+  return { place, source, apply };
+}
+
 /** For a change that would lose all of a file's text. */
 export function requireCurrent({ existing, place }: FileDraft, undone: string): void {
   if (existing?.seen === "lines") throw unread(place);

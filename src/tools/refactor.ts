@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
+import { keepFirst } from "../base/lists.ts";
 import { oneLine } from "../base/text.ts";
 import type { Action, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
-import type { PlannedFile, Refactoring } from "../refactor/plan.ts";
+import type { PlannedFile, Refactoring, RefactorPlan } from "../refactor/plan.ts";
 import { offload } from "../workspace/offload.ts";
 import { isWithin, shownPath } from "../workspace/paths.ts";
 import { listFiles } from "../workspace/search.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, filledText } from "./define.ts";
-import type { FileDraft, FileEdit } from "./drafts.ts";
+import { arrivalStep, type FileDraft, type FileEdit } from "./drafts.ts";
 import { locateForWriting, type Scope } from "./scope.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -27,10 +28,8 @@ const input = z.object({
   unsure: z.optional(z.enum(["change", "leave"])),
 });
 
-function listNotes(notes: readonly string[]): string[] {
-  const more = notes.length > MOST_NOTES ? [`(and ${notes.length - MOST_NOTES} more)`] : [];
-  return [...notes.slice(0, MOST_NOTES).map((note) => oneLine(note, 200)), ...more];
-}
+const listNotes = (notes: readonly string[]): string[] =>
+  keepFirst(notes, MOST_NOTES).map((note) => oneLine(note, 200));
 
 function relate(scope: Scope, given: string): string {
   const { path, shown } = locateForWriting(scope, given);
@@ -38,12 +37,8 @@ function relate(scope: Scope, given: string): string {
   return shown;
 }
 
-/** Throws if the refactoring can't be done exactly. */
-async function plan(
-  scope: Scope,
-  given: Refactoring,
-  signal: AbortSignal,
-): Promise<{ files: PlannedFile[]; notes: string[] }> {
+/** Throws if the refactoring can't be done exactly, unless the caller only has to decide about some places. */
+async function plan(scope: Scope, given: Refactoring, signal: AbortSignal): Promise<RefactorPlan> {
   const { root } = scope;
   const { paths, whole } = await listFiles(root, (all) => all.filter((path) => scope.mayList(path)), MOST_FILES, {
     signal,
@@ -58,9 +53,8 @@ async function plan(
   };
   const job = { root, paths: paths.map((path) => shownPath(root, path)), refactoring };
   const planned = await offload("planRefactoring", job, signal);
-  if ("refusal" in planned)
-    throw new Error([`Nothing was changed. ${planned.refusal}`, ...listNotes(planned.notes)].join("\n"));
-  if (planned.files.length === 0) throw new Error("Nothing was changed: the code is already so.");
+  if ("refusal" in planned && planned.unsure.length === 0) throw new Error(`Nothing was changed. ${planned.refusal}`);
+  if ("files" in planned && planned.files.length === 0) throw new Error("Nothing was changed: the code is already so.");
   return planned;
 }
 
@@ -70,28 +64,31 @@ function listSteps(scope: Scope, { path, before, after, movesTo, edits = 0 }: Pl
   function change(draft: FileDraft): void {
     if (draft.text !== mask(before))
       throw new Error(`${place.shown} has just changed, or git ignores it. Try again, or edit it.`);
-    Object.assign(draft, { text: movesTo ? undefined : mask(after), replacements: edits });
+    Object.assign(draft, { text: mask(after), replacements: edits });
   }
-  function arrive(draft: FileDraft, { source: origin }: { source?: FileDraft }): void {
-    if (draft.text !== undefined) throw new Error(`${draft.place.shown} exists, so nothing was moved over it.`);
-    Object.assign(draft, { text: mask(after), encode: origin?.encode, origin });
-  }
-  const arrival = movesTo
-    ? [{ place: locateForWriting(scope, movesTo), source: place, apply: arrive, isExact: true }]
-    : [];
-  return [...arrival, { place, apply: change, isExact: true }];
+  const steps: FileEdit[] = [{ place, apply: change }];
+  if (movesTo)
+    steps.push(arrivalStep(scope, place, locateForWriting(scope, movesTo)), {
+      place,
+      apply: (draft) => void (draft.text = undefined),
+    });
+  return steps.map((step) => ({ ...step, isExact: true }));
 }
 
-async function act(workspace: Workspace, files: PlannedFile[], notes: string[], context: ToolContext): Promise<Action> {
-  const action = await changeAction(
-    workspace,
-    files.flatMap((file) => listSteps(workspace.scope, file)),
-    context,
-  );
+async function act(workspace: Workspace, planned: RefactorPlan, context: ToolContext): Promise<Action> {
+  if ("refusal" in planned) {
+    const unsure = listNotes(planned.unsure);
+    const output = [`Nothing was changed. ${planned.refusal}`, ...unsure].join("\n");
+    return { effects: [], run: () => ({ output, isError: true, data: { refactor: { unsure } } }) };
+  }
+  const steps = planned.files.flatMap((file) => listSteps(workspace.scope, file));
+  const action = await changeAction(workspace, steps, context);
+  const unchanged = listNotes(planned.notes);
   async function run(): Promise<ToolOutput> {
     const result = await action.run();
-    if (notes.length === 0) return result;
-    return { ...result, output: [result.output, "Not changed, so check these:", ...listNotes(notes)].join("\n") };
+    if (unchanged.length === 0) return result;
+    const output = [result.output, "Not changed, so check these:", ...unchanged].join("\n");
+    return { ...result, output, data: { ...result.data, refactor: { unchanged } } };
   }
   return { ...action, run };
 }
@@ -113,13 +110,12 @@ parameter: add (or replaces: old) to, e.g. "log: bool = False"; calls pass value
     input,
     example: { op: "rename", path: "cart.py", names: ["total"], to: "subtotal" },
     async prepare(given, context) {
-      const { files, notes } = await plan(workspace.scope, given, context.signal);
-      return act(workspace, files, notes, context);
+      return act(workspace, await plan(workspace.scope, given, context.signal), context);
     },
     async split(given, { signal }) {
       const { scope } = workspace;
-      const { files, notes } = await plan(scope, given, signal);
-      const writes = files
+      const planned = await plan(scope, given, signal);
+      const writes = ("files" in planned ? planned.files : [])
         .flatMap(({ path, after = "", movesTo }) =>
           movesTo
             ? [
@@ -135,7 +131,7 @@ parameter: add (or replaces: old) to, e.g. "log: bool = False"; calls pass value
         prepare(inputs, context) {
           if (!isDeepStrictEqual(inputs, writes))
             throw new Error("A hook rewrote a part of it, so nothing was changed.");
-          return act(workspace, files, notes, context);
+          return act(workspace, planned, context);
         },
       };
     },

@@ -113,7 +113,12 @@ def untyped(thing): return thing.${unknown}()
 `;
   test("a method goes with its overrides, and an unknown receiver is the caller's to decide", async () => {
     const input = { op: "rename", path: "s.py", names: ["Square.area"], to: "size" };
-    const { changed, results } = await refactored({ "s.py": shapes("area") }, input, { ...input, unsure: "leave" });
+    const { changed, results, facts } = await refactored({ "s.py": shapes("area") }, input, {
+      ...input,
+      unsure: "leave",
+    });
+    const place = "s.py:9: def untyped(thing): return thing.area()";
+    expect(facts).toEqual([{ unsure: [place] }, { unchanged: expect.arrayContaining([place]) }]);
     expect(results[0]).toMatch(/may or may not mean area.*\ns\.py:9: def untyped[^\n]*$/);
     expect(changed["s.py"]).toBe(shapes("size", "area"));
   });

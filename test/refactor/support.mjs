@@ -11,5 +11,6 @@ export async function refactored(files, ...inputs) {
   );
   const paths = w.sh("git add -A && git diff --cached --name-only --no-renames").split("\n").filter(Boolean);
   const changed = Object.fromEntries(paths.map((path) => [path, w.exists(path) ? w.text(path) : null]));
-  return { w, changed, results: run.results };
+  const facts = run.log.filter(({ event }) => event === "result").map(({ data }) => data?.refactor);
+  return { w, changed, results: run.results, facts };
 }
