@@ -1,7 +1,7 @@
 // Files as a call would leave them. Nothing is written here.
 import type { State } from "../core/state.ts";
 import { isReadOnly } from "../workspace/atomic-write.ts";
-import { asUtf8, type Decoded, decode } from "../workspace/encoding.ts";
+import { asUtf8, type Decoded, decodeForEditing } from "../workspace/encoding.ts";
 import { hashOf, readBytes } from "../workspace/files.ts";
 import { MOST_EDIT_BYTES } from "../workspace/replace.ts";
 import { withPlaceholders } from "./masked-text.ts";
@@ -52,7 +52,7 @@ async function openExisting(
   const known = files.get(path);
   if (!known && !isExact && !seenLines.has(path)) throw unread(place);
   if (isReadOnly(path)) throw new Error(`${shown} is marked read-only, so it was not changed.`);
-  const decoded = await decode(bytes, path);
+  const decoded = await decodeForEditing(bytes, path);
   if (!decoded) throw new Error(`${shown} is a binary file, so it was not changed. A command can move or remove it.`);
   const hash = hashOf(bytes);
   if (!known) return { decoded, hash, seen: isExact ? "nothing" : "lines" };
@@ -69,7 +69,8 @@ export async function openDraft(
   const found = await openExisting(place, state, isExact);
   await finder.follow([place.path, place.named]);
   secrets.notice(found?.decoded.text ?? "");
-  const decoded = withPlaceholders(found?.decoded ?? asUtf8(), secrets, place.shown);
+  const plain = found?.decoded ?? (await decodeForEditing(Buffer.of(), place.path)) ?? asUtf8();
+  const decoded = withPlaceholders(plain, secrets, place.shown);
   const existing = found && { ...found, decoded };
   const { encode } = decoded;
   return { place, existing, text: existing?.decoded.text, encode, replacements: 0, remarks: new Set() };

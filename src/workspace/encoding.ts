@@ -1,5 +1,5 @@
 // From a file's bytes to its text, and back.
-import { isUtf8 } from "node:buffer";
+import { isAscii, isUtf8 } from "node:buffer";
 
 /** A file's text, and the way back. `encode(text)` gives the original bytes exactly, byte-order mark included. */
 export interface Decoded {
@@ -15,28 +15,23 @@ export interface Decoded {
 
 const MARK = "\ufeff";
 const SAMPLE_BYTES = 8192;
-/** The code pages that people save text in. The detector's others are rare, and too like these to be told from them. */
-const CODE_PAGES = [
-  ..."1252 1250 1251 1253 1254 1255 1256 1257".split(" ").map((number) => `windows-${number}`),
-  ..."iso-8859-2 koi8-r cp866 cp874 cp932 euc-jp gb18030 big5 cp949".split(" "),
-];
 /** A mark, or plain text with a zero in every other byte: the detector takes some binary files for UTF-16. */
 // oxlint-disable-next-line no-control-regex
 const UTF_16 = /^(?:(\xff\xfe(?!\0\0)|(?:[\t\n\r -~]\0){4,}$)|\xfe\xff|(?:\0[\t\n\r -~]){4,}$)/;
-/** A character of UTF-8 beyond ASCII, in the first group, or a byte that is part of none. */
-const HIGH_BYTES =
-  /([\xc2-\xdf][\x80-\xbf]|(?:\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf])[\x80-\xbf]|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2})|[\x80-\xff]/g;
 
 export const asUtf8 = (text = ""): Decoded => ({ text, encoding: "UTF-8", encode: (changed) => Buffer.from(changed) });
 
 /** Each stray byte stands as a lone surrogate, and so goes back as it came. */
 function asDamagedUtf8(bytes: Buffer): Decoded {
+  const decodePiece = (piece: string): string | undefined => {
+    const own = Buffer.from(piece, "latin1");
+    return isUtf8(own) ? own.toString() : undefined;
+  };
+  const escape = (piece: string): string =>
+    piece.replace(/./g, (byte) => String.fromCharCode(0xdc00 + byte.charCodeAt(0)));
   const decodeLine = (line: string): string =>
-    isUtf8(Buffer.from(line, "latin1"))
-      ? Buffer.from(line, "latin1").toString()
-      : line.replace(HIGH_BYTES, (byte, valid?: string) =>
-          valid ? Buffer.from(valid, "latin1").toString() : String.fromCharCode(0xdc00 + byte.charCodeAt(0)),
-        );
+    decodePiece(line) ??
+    line.replace(/[\x80-\xff][\x80-\xbf]*/g, (character) => decodePiece(character) ?? escape(character));
   const text = bytes.toString("latin1").replace(/[\x80-\xff].*/g, decodeLine);
   const encode = (changed: string): Buffer => {
     if (changed.split("\ufffd").length > text.split("\ufffd").length)
@@ -110,12 +105,17 @@ async function decodeDetected(bytes: Buffer): Promise<Decoded | undefined> {
   const count = (pattern: RegExp): number => sample.toString().match(pattern)?.length ?? 0;
   if (count(/\P{ASCII}/gu) >= 3 * count(/\ufffd/g)) return takingOnlyAscii(asDamagedUtf8(bytes));
   const { detect, chardet } = await import("jschardet");
-  const { encoding, confidence } = detect(sample, { detectEncodings: CODE_PAGES });
+  const { encoding, confidence } = detect(sample);
   if (!encoding) return undefined;
   const decoded = await decodeAs(encoding, bytes);
   if (decoded && confidence >= chardet.MINIMUM_THRESHOLD) return { ...decoded, guessed: true };
   // Latin-1 has a character for every byte.
   return takingOnlyAscii({ ...(decoded ?? ((await decodeAs("latin1", bytes)) as Decoded)), guessed: true });
+}
+
+async function decodeAsStated(bytes: Buffer, path: string): Promise<Decoded | undefined> {
+  const encoding = (await import("./stated-encoding.ts")).findStatedEncoding(path);
+  return encoding ? decodeAs(encoding, bytes) : undefined;
 }
 
 function withoutMark(decoded: Decoded | undefined): Decoded | undefined {
@@ -129,6 +129,12 @@ export async function decode(bytes: Buffer, path?: string): Promise<Decoded | un
   if (utf16) return withoutMark(asUtf16(bytes, utf16[1] === undefined));
   if (bytes.subarray(0, SAMPLE_BYTES).includes(0)) return undefined;
   if (isUtf8(bytes)) return withoutMark(asUtf8(bytes.toString()));
-  const stated = path && (await import("./stated-encoding.ts")).findStatedEncoding(path);
-  return withoutMark((stated && (await decodeAs(stated, bytes))) || (await decodeDetected(bytes)));
+  return withoutMark((path && (await decodeAsStated(bytes, path))) || (await decodeDetected(bytes)));
+}
+
+/** A file that is new or plain ASCII shows no encoding, so what is added to it gets the stated one. */
+export async function decodeForEditing(bytes: Buffer, path: string): Promise<Decoded | undefined> {
+  const decoded = await decode(bytes, path);
+  const stated = isAscii(bytes) ? await decodeAsStated(bytes, path) : undefined;
+  return stated && stated.text === decoded?.text && !stated.encoding.startsWith("UTF-8") ? stated : decoded;
 }

@@ -1,7 +1,7 @@
 import iconv from "iconv-lite";
 import { expect, test } from "vitest";
 import { decode } from "../../src/workspace/encoding.ts";
-import { edit, read, together } from "../support/server.mjs";
+import { edit, read, together, write } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
 
 const source = (comment, word, encoding) => iconv.encode(`# ${comment}\nsay("${word}")\n`, encoding);
@@ -36,6 +36,19 @@ test("the tools go by a stated encoding", async () => {
   const { results } = await w.run([together(read("old/a.rb"), edit("old/a.rb", "TODO", "好"))]);
   expect(results[0]).toBe('1|# 错\n2|say("TODO")');
   expect(w.bytes("old/a.rb")).toEqual(source("错", "好", "gbk"));
+});
+
+test("a file that is new or plain ASCII gets the stated encoding", async () => {
+  const w = workspace({
+    ".gitattributes": "*.rb working-tree-encoding=GBK\n",
+    "a.rb": source("plain", "TODO", "ascii"),
+  });
+  await w.run([together(read("a.rb"), edit("a.rb", "TODO", "好"), write("b.rb", "# 好\n"), write("c.py", "# 好\n"))]);
+  expect({ edited: w.bytes("a.rb"), created: w.bytes("b.rb"), unstated: w.text("c.py") }).toEqual({
+    edited: source("plain", "好", "gbk"),
+    created: iconv.encode("# 好\n", "gbk"),
+    unstated: "# 好\n",
+  });
 });
 
 test("a stray byte does not spoil the UTF-8 around it", async () => {
