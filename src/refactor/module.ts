@@ -146,7 +146,6 @@ export interface ItemText extends Pick<Item, "binds" | "isType"> {
 export const UNTRACED = "\0";
 
 export interface Language {
-  name: string;
   constructorName: string;
   /** What a call writes for an argument that it skips. Undefined where arguments are passed by name. */
   skippedArgument?: string;

@@ -153,6 +153,8 @@ export async function changeParameter(
   const before = existing ? written.slice(0, written.indexOf(existing)) : written;
   const isByName = before.some(({ gathers }) => gathers) || (!existing && !first.module.language.skippedArgument);
   const isRequired = text !== name || !existing ? !declared.hasDefault && (existing?.hasDefault ?? true) : false;
+  // Whoever is handed the function may pass more than it took, as `map` does, and that would now fill the parameter.
+  const mayGetExtra = !existing && !isByName;
   for (const { use, step } of uses.filter(
     ({ use: { writes, inType }, step: { isQuoted } }) => !writes && !inType && !isQuoted,
   )) {
@@ -161,6 +163,6 @@ export async function changeParameter(
     if (isRequired && (!step.call || value === undefined))
       throw new Error(`${name} needs a default, since ${describePlace(module, step)} would not pass it.`);
     if (step.call) passArgument(edits, module, step.call, isByName ? undefined : before.length, [oldName, name], value);
-    else if (use.origin !== "path" && value !== undefined) edits.notes.push(quoteLine(module, step));
+    else if (use.origin !== "path" && (value !== undefined || mayGetExtra)) edits.notes.push(quoteLine(module, step));
   }
 }

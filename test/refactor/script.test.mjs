@@ -102,6 +102,12 @@ test("a call under another name gets the argument, after any that it skips", asy
   expect(changed["b.js"]).toContain("h(1, undefined, 3);");
 });
 
+test("a function that is handed on is pointed out, since its caller may fill a new parameter", async () => {
+  const files = { "a.js": "function round(n) {}\nround(1);\n[1, 2].map(round);\n" };
+  const { facts } = await refactored(files, { op: "parameter", path: "a.js", names: ["round"], to: "digits = 0" });
+  expect(facts).toEqual([{ unchanged: ["a.js:3: [1, 2].map(round);"] }]);
+});
+
 test("an import from a package of the project's own is the caller's to decide", async () => {
   const files = {
     "core/package.json": '{ "name": "@shop/core" }',

@@ -73,7 +73,6 @@ function specify(path: string, from: string, like: string | undefined, files: Pr
 }
 
 export const python: Language = {
-  name: "Python",
   constructorName: "__init__",
   gap: "\n\n\n",
   isIndex: (path) => posix.basename(path) === INDEX,

@@ -12,7 +12,6 @@ const ENDING = /(\.d)?\.[cm]?[jt]sx?$/;
 interface Manifest {
   name?: string;
   main?: string;
-  extends?: string;
   compilerOptions?: { baseUrl?: string; paths?: Record<string, string[]> };
 }
 
@@ -79,7 +78,6 @@ function writeItem({ source, alias, isType }: ItemText, form: ImportForm): strin
 }
 
 export const script: Language = {
-  name: "JavaScript and TypeScript",
   constructorName: "constructor",
   skippedArgument: "undefined",
   gap: "\n\n",
