@@ -1,10 +1,11 @@
 // How a tool call looks: while it runs, once it is done, and unfolded.
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { OUTCOME_UNKNOWN } from "../core/conversation.ts";
-import type { ResultDraft, Todo } from "../core/entries.ts";
+import type { FileChange, ResultDraft, Todo } from "../core/entries.ts";
 import type { CallLabel } from "../core/render.ts";
 import { describeTotals, hasFailures } from "../core/test-report.ts";
 import { printedBy } from "../core/tool.ts";
+import { sum } from "../base/sum.ts";
 import { count, dollars, duration, oneLine } from "../base/text.ts";
 import { diffRows } from "./diff.ts";
 import { bold, clean, cyan, dim, fit, glimpse, green, paragraphs, red, slices, struck } from "./style.ts";
@@ -53,6 +54,12 @@ export function todoRow({ status, content }: Todo, width: number): string {
   return status === "in_progress" ? `  ${cyan("▸")} ${bold(text)}` : `  ${dim("·")} ${text}`;
 }
 
+function describeChanges(changes: readonly FileChange[]): string {
+  const total = (side: "added" | "removed"): number => sum(changes.map((change) => change[side] ?? 0));
+  const files = changes.length > 1 ? dim(` in ${changes.length} files`) : "";
+  return `${green(`+${total("added")}`)} ${red(`-${total("removed")}`)}${files}`;
+}
+
 function describeOutcome({ output, data = {}, is_error, images, latency_ms, started_at }: ResultDraft): string {
   const { command, changes = [], todos, plan, subagent } = data;
   const took = latency_ms >= 1000 ? ` · ${duration(latency_ms)}` : "";
@@ -61,7 +68,7 @@ function describeOutcome({ output, data = {}, is_error, images, latency_ms, star
   if (command) return (command.exit_code === 0 ? dim : red)(`exit ${command.exit_code}`) + dim(took);
   if (subagent) return dim(`${count(subagent.calls, "call")} · ${dollars(subagent.cost_usd)}${took}`);
   if (is_error) return started_at === undefined && output !== OUTCOME_UNKNOWN ? dim("not run") : "";
-  if (changes[0]?.added !== undefined) return `${green(`+${changes[0].added}`)} ${red(`-${changes[0].removed}`)}`;
+  if (changes.some(({ added }) => added !== undefined)) return describeChanges(changes);
   if (todos?.length === 0) return dim("all done");
   if (todos) return dim(`${todos.filter(({ status }) => status === "completed").length} of ${todos.length} done`);
   if (plan) return dim(plan.status);

@@ -62,3 +62,12 @@ test("tests that passed do not stand for a command that then failed", () => {
     "[6]",
   ]);
 });
+
+test("a change of several files shows the lines of all of them", () => {
+  const changes = [
+    { path: "a.js", change: "edited", added: 1, removed: 1 },
+    { path: "b.js", change: "edited", added: 4, removed: 2 },
+  ];
+  const [row] = resultRows({ title: "Patch", subject: "" }, { output: "", latency_ms: 1, data: { changes } }, 80, true);
+  expect(plain(row)).toBe("● Patch  +5 -3 in 2 files");
+});
