@@ -1,7 +1,7 @@
 // /copy and /export.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { unquoted } from "../agent/commands/bounds.ts";
+import { readPath } from "../agent/commands/arguments.ts";
 import { UsageError } from "../base/errors.ts";
 import { count, messageOf, oneLine, plain } from "../base/text.ts";
 import type { Entry } from "../core/entries.ts";
@@ -58,7 +58,6 @@ export async function copy(chat: ChatView, argument: string, signal: AbortSignal
 }
 
 export async function exportConversation(chat: ChatView, argument: string, signal: AbortSignal): Promise<void> {
-  const { env } = chat.place;
   const id = chat.sessions.active.id.slice(0, 8);
   const text = conversationMarkdown(chat.sessions.name ?? `Session ${id}`, readSessionEntries(chat));
   const choices = [
@@ -66,14 +65,11 @@ export async function exportConversation(chat: ChatView, argument: string, signa
     { label: `kerf-${id}.md`, value: { file: `kerf-${id}.md` } },
   ];
   const target = argument
-    ? { file: unquoted(argument) }
+    ? { file: readPath(chat, argument) }
     : await chat.surface.ask(new Menu<{ file?: string }>("Where to?", choices), signal);
   if (!target) return;
   if (!target.file) return copyText(chat, text);
-  const path = resolve(
-    env.cwd,
-    target.file.replace(/^~(?=\/)/, () => env.home),
-  );
+  const path = resolve(chat.place.env.cwd, target.file);
   try {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text, { flag: "wx" });

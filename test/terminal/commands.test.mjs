@@ -46,6 +46,8 @@ test("the status line, /cost, /context, /jobs and /trace say where things stand"
   await shows(t, "/trace", /\/trace\n[^]*Serve\./);
   await shows(t, "/trace page.html", "Wrote");
   expect(w.text("page.html")).toContain("Serve.");
+  await shows(t, '/trace "~/my page.html"', "my page.html");
+  expect(readFileSync(join(w.env.HOME, "my page.html"), "utf8")).toContain("Serve.");
   await shows(t, "/clear", "This is a new session.");
   expect(t.screen()).toContain(`0% context · ${cost} of $5.00`);
   await t.turn("Afresh.");

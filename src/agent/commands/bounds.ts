@@ -2,18 +2,17 @@
 import { UsageError } from "../../base/errors.ts";
 import { realFolder } from "../../config/project.ts";
 import { isWithin } from "../../workspace/paths.ts";
+import { readPath, unquoted } from "./arguments.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
 import { showPart } from "./inventory.ts";
 
 const HOW = "/permissions takes allow, ask, deny or remove, and a rule: /permissions allow Bash(npm test *)";
 
-export const unquoted = (text: string): string => text.replace(/^(["'])(.*)\1$/s, "$2");
-
 function addFolder(host: CommandHost, argument: string): void {
   if (!argument) throw new UsageError("Give a folder: /add-dir ../api");
   const { env, active } = host.sessions;
   const { root, writable } = active.bounds;
-  const folder = realFolder(env, unquoted(argument).replaceAll("\\ ", " "), "The folder", root);
+  const folder = realFolder(env, readPath(host, argument), "The folder", root);
   if (writable.some((known) => isWithin(known, folder))) return host.say(`Kerf can already work in ${folder}.`);
   host.sessions.addFolder(folder);
   host.say(`Kerf can now work in ${folder}. permissions.additionalDirectories keeps it for later sessions.`, "quiet");

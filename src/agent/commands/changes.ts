@@ -6,6 +6,7 @@ import { isMarked, leftRows, SCAN_LEGEND, stepRow } from "../../undo/wording.ts"
 import { describeDiff, sessionDiff } from "../session-diff.ts";
 import { changedPath, undoStoreOf } from "../turns.ts";
 import { Undo } from "../undo.ts";
+import { readPath } from "./arguments.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
 
 export function findHistory({ sessions }: CommandHost): { place: UndoStore; log: string } {
@@ -17,7 +18,7 @@ export function findHistory({ sessions }: CommandHost): { place: UndoStore; log:
 async function showDiff(host: CommandHost, argument: string): Promise<void> {
   const { place, log } = findHistory(host);
   const [, number, name] = /^(?:([1-9]\d*)(?:\s+|$))?@?(.*)$/s.exec(argument) ?? [];
-  const paths = name ? [changedPath(place.root, name)] : undefined;
+  const paths = name ? [changedPath(place.root, readPath(host, name))] : undefined;
   await recoverTurns(place);
   const diff = sessionDiff(place, { log, back: number ? Number(number) : undefined, paths });
   const files = await describeDiff(place, diff);
@@ -29,8 +30,8 @@ async function showDiff(host: CommandHost, argument: string): Promise<void> {
 /** Throws if it did not finish. */
 export async function runAndReport(host: CommandHost, undo: Undo, leftOut?: ReadonlySet<string>): Promise<void> {
   const { text, failed } = await undo.run(leftOut);
-  // A command that is broken over rows can't be copied.
-  const report = text.replace(`\n  sh ${host.sessions.env.home}/`, "\n  sh ~/");
+  // Paths are kept short, since a command that is broken over rows can't be copied.
+  const report = text.replaceAll(` ${host.sessions.env.home}/`, " ~/");
   if (failed) throw new Error(report);
   host.say(report);
 }

@@ -12,6 +12,7 @@ import { readable } from "../../tools/command-output.ts";
 import { isWithin, shownPath } from "../../workspace/paths.ts";
 import { contextTokens, describeJobState, isCostKnown, windowTokens } from "../hosting/controls.ts";
 import type { InventoryRow } from "../inventory/rows.ts";
+import { readPath } from "./arguments.ts";
 import type { CommandHost, SlashCommands } from "./host.ts";
 
 const JOB_OUTPUT_CHARACTERS = 4000;
@@ -111,7 +112,7 @@ async function showTrace(host: CommandHost, file: string): Promise<void> {
   if (!file) return host.say((await import("../../report/trace/text.ts")).traceText(recording));
   // An editor starts Kerf in any folder.
   const { env, project } = configuration;
-  const path = resolve(isWithin(project.root, env.cwd) ? env.cwd : project.root, file);
+  const path = resolve(isWithin(project.root, env.cwd) ? env.cwd : project.root, readPath(host, file));
   (await import("../../report/trace/save-page.ts")).savePage(recording, path);
   host.say(`Wrote ${path}. It holds all that the model read and wrote.`);
 }
