@@ -6,6 +6,7 @@ import { oneLine, visible } from "../base/text.ts";
 import type { ResultDraft } from "../core/entries.ts";
 import type { CallBlock } from "../core/messages.ts";
 import { renderPlan } from "../core/render.ts";
+import { expandHome } from "../workspace/paths.ts";
 import { showDiff } from "./diffs.ts";
 import { codeBlock } from "./markdown.ts";
 
@@ -27,17 +28,7 @@ export function madeCall(session: Session, call: ShownCall, toolCallId: string):
     name: call.name,
     kind: kind === "note" ? "think" : kind,
     status: "pending",
-    locations: actsOnPath
-      ? [
-          {
-            path: resolve(
-              root,
-              path.replace(/^~(?=\/|$)/, () => home),
-            ),
-            line,
-          },
-        ]
-      : [],
+    locations: actsOnPath ? [{ path: resolve(root, expandHome(path, home)), line }] : [],
     rawInput: call.input,
   };
 }

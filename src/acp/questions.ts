@@ -56,13 +56,13 @@ export async function reviewPlan(conversation: ThreadView, plan: Plan, signal: A
     id: mode,
     name: `Yes, in ${mode} mode`,
     kind: "allow_once",
-    value: { verdict: "approve", mode },
+    value: { choice: "approve", mode },
   });
   const no: Option<PlanAnswer> = {
     id: "no",
     name: "No, keep planning",
     kind: "reject_once",
-    value: { verdict: "cancel" },
+    value: { choice: "cancel" },
   };
   transcript.say(renderPlan(plan));
   const toolCall: ToolCallUpdate = {
@@ -71,6 +71,6 @@ export async function reviewPlan(conversation: ThreadView, plan: Plan, signal: A
     kind: "switch_mode",
   };
   const answer = (await editor.choose(toolCall, [...modesAfterPlan(session).map(yes), no], signal)) ?? no.value;
-  if (answer.verdict !== "approve" || !plan.questions?.length || !conversation.showsForms) return answer;
+  if (answer.choice !== "approve" || !plan.questions?.length || !conversation.showsForms) return answer;
   return { ...answer, answers: await answersTo(editor, plan.questions, signal) };
 }

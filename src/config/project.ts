@@ -2,7 +2,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { fingerprint } from "../store/sessions.ts";
 import { findRepository, WORKTREES } from "../workspace/git.ts";
-import { isWithin, realPath, statOf } from "../workspace/paths.ts";
+import { expandHome, isWithin, realPath, statOf } from "../workspace/paths.ts";
 import type { Environment } from "./environment.ts";
 
 export interface Project {
@@ -16,10 +16,7 @@ export interface Project {
 }
 
 export function realFolder(env: Environment, given: string, what: string, base = env.cwd): string {
-  const path = resolve(
-    base,
-    given.replace(/^~(?=\/|$)/, () => env.home),
-  );
+  const path = resolve(base, expandHome(given, env.home));
   const stats = statOf(path);
   if (!stats?.isDirectory()) throw new UsageError(`${what} ${path} ${stats ? "is not a folder" : "does not exist"}.`);
   return realPath(path);

@@ -9,7 +9,7 @@ import type { Effect, PermissionRequest, Preview, Tool } from "./tool.ts";
 import { LONGEST_TIMER_MS } from "../base/signals.ts";
 
 /** The gate's answer. */
-export interface Permission {
+export interface Decision {
   decision: "allow" | "ask" | "deny";
   why: string;
   /** The mode or rule that would allow it. */
@@ -98,7 +98,7 @@ export interface Run {
   extensions: readonly Extension[];
   host: Host;
   budget: Budget;
-  gate(request: PermissionRequest): Permission;
+  gate(request: PermissionRequest): Decision;
   /** The user's interrupt. */
   signal: AbortSignal;
   effort?: Effort;

@@ -14,7 +14,7 @@ export interface TrialInput {
   signal: AbortSignal;
 }
 
-export interface Attempt extends TrialSpend {
+export interface TrialOutcome extends TrialSpend {
   /** As Kerf's own runs name it. `error` is a failure that says nothing of the agent's skill. */
   reason: string;
   /** The cause of an error. */
@@ -26,7 +26,7 @@ export interface Attempt extends TrialSpend {
 }
 
 /** Throws a UsageError if it can't start at all, since no other run would either. */
-export type TrialRunner = (assignment: TrialInput) => Promise<Attempt>;
+export type TrialRunner = (input: TrialInput) => Promise<TrialOutcome>;
 
 /** What an agent must not read: folders that hold checks, solutions or earlier runs, and the eval's working files. */
 export interface Withheld {

@@ -6,7 +6,7 @@ import type { Environment } from "../config/environment.ts";
 import { readConfigText } from "../workspace/files.ts";
 import { outermost, shellQuote, smallText } from "../workspace/paths.ts";
 import { privatePaths } from "../config/private-files.ts";
-import type { TrialInput, Attempt } from "./agent.ts";
+import type { TrialInput, TrialOutcome } from "./agent.ts";
 import { runToEnd } from "./processes.ts";
 import type { ExpectedAnswer } from "./suite.ts";
 
@@ -20,7 +20,7 @@ function names(text: string, path: string): boolean {
 
 export function checkAnswer(
   { matches, cites }: ExpectedAnswer,
-  { answer, cited }: Pick<Attempt, "answer" | "cited">,
+  { answer, cited }: Pick<TrialOutcome, "answer" | "cited">,
 ): string | undefined {
   if (answer.length > LONGEST_ANSWER) return `the answer is over ${LONGEST_ANSWER} characters`;
   if (!matches.every((pattern) => pattern.test(answer))) return "wrong answer";
@@ -45,10 +45,10 @@ export async function checkFiles(
   { env, variables, hidden, folder, onUnsandboxed }: CheckSetting,
 ): Promise<string | undefined> {
   const tests = join(folder, "tests");
-  const verdicts = join(folder, "verdict");
+  const rewardFolder = join(folder, "reward");
   const script = join(tests, "test.sh");
-  const reward = join(verdicts, "reward.txt");
-  mkdirSync(verdicts, { recursive: true });
+  const reward = join(rewardFolder, "reward.txt");
+  mkdirSync(rewardFolder, { recursive: true });
   cpSync(join(task.folder, "tests"), tests, { recursive: true, dereference: true });
   // bash can't run a script that was saved with a byte order mark or CRLF.
   const text = (await readConfigText(script)) ?? "";
@@ -60,7 +60,7 @@ export async function checkFiles(
     place: {
       root: workspace,
       home: env.home,
-      folders: [workspace, verdicts],
+      folders: [workspace, rewardFolder],
       readable: [tests],
       hidden: outermost([env.kerfHome, ...privatePaths(env), ...hidden]),
     },

@@ -55,7 +55,7 @@ interface EvalContext {
 
 interface Contestant {
   setup: EvalSetup;
-  start(secrets: Withheld): TrialRunner;
+  start(withheld: Withheld): TrialRunner;
 }
 
 const defaultResults = (env: Environment): string => join(env.kerfHome, "evals");
@@ -114,7 +114,7 @@ async function kerfContestant(surroundings: EvalContext): Promise<Contestant> {
   const setup = describeSetup("kerf", chosen.model.info.id, options);
   const priced = chosen.traits.pricing !== "unknown";
   const hider = session.mode === "danger-full-access" ? hiderOrWarning(surroundings) : undefined;
-  return { setup, start: (secrets) => kerfAgent({ env, program, setup, priced, secrets, hider }) };
+  return { setup, start: (withheld) => kerfAgent({ env, program, setup, priced, withheld, hider }) };
 }
 
 function otherContestant(command: string, surroundings: EvalContext): Contestant {
@@ -128,7 +128,7 @@ function otherContestant(command: string, surroundings: EvalContext): Contestant
   const hider = hiderOrWarning(surroundings);
   return {
     setup: describeSetup(conceal(command), undefined, options),
-    start: (secrets) => otherAgent({ env, command, mostCalls, secrets, hider, conceal }),
+    start: (withheld) => otherAgent({ env, command, mostCalls, withheld, hider, conceal }),
   };
 }
 

@@ -1,10 +1,12 @@
 // Kerf as the agent: a process of its own for each run, so that a limit can be kept whatever happens inside it.
-import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Environment } from "../config/environment.ts";
 import { findProject, type Project } from "../config/project.ts";
 import type { Result } from "../report/result.ts";
 import type { Entry } from "../core/entries.ts";
+import { readLines } from "../store/read-log.ts";
+import { parseRecord } from "../base/parse-record.ts";
 import { UsageError } from "../base/errors.ts";
 import { addUsage, inputTokens, NO_USAGE } from "../core/model.ts";
 import { escapeGlob } from "../permissions/rules.ts";
@@ -23,7 +25,7 @@ export interface KerfLaunch {
   program: string[];
   setup: EvalSetup;
   priced: boolean;
-  secrets: Withheld;
+  withheld: Withheld;
   /** For a mode in which commands run outside the sandbox. */
   hider?: Hider;
 }
@@ -35,7 +37,7 @@ type RunSummary = Pick<
   usage: typeof NO_USAGE;
 };
 
-function buildArguments({ setup, secrets }: KerfLaunch, { task, workspace, seconds }: TrialInput): string[] {
+function buildArguments({ setup, withheld }: KerfLaunch, { task, workspace, seconds }: TrialInput): string[] {
   const values = {
     root: workspace,
     model: setup.model,
@@ -52,19 +54,14 @@ function buildArguments({ setup, secrets }: KerfLaunch, { task, workspace, secon
     "-",
     ...(task.answer && setup.plan ? ["--plan"] : []),
     ...Object.entries(values).flatMap(([flag, value]) => (value === null ? [] : `--${flag}=${value}`)),
-    ...secrets.folders.map((folder) => `--deny=Read(/${escapeGlob(folder)}/**)`),
+    ...withheld.folders.map((folder) => `--deny=Read(/${escapeGlob(folder)}/**)`),
   ];
 }
 
 /** The objects of a file of JSON lines, less any that a kill cut short. */
 function jsonLines<Line>(path: string): Line[] {
-  return (attempt(() => readFileSync(path, "utf8")) ?? "").split("\n").flatMap((line) => {
-    try {
-      return [JSON.parse(line) as Line];
-    } catch {
-      return [];
-    }
-  });
+  const lines = attempt(() => [...readLines(path)]) ?? [];
+  return lines.flatMap((line) => parseRecord(line) ?? []) as Line[];
 }
 
 /** What the log still tells of a run that printed no result. */
@@ -93,14 +90,14 @@ function collectSession(env: Environment, { store }: Project, logs: string): str
 }
 
 export function kerfAgent(launch: KerfLaunch): TrialRunner {
-  const { env, program, priced, secrets, hider } = launch;
-  return async (assignment) => {
-    const { workspace, promptPath, scratch, logs, seconds, signal } = assignment;
+  const { env, program, priced, withheld, hider } = launch;
+  return async (input) => {
+    const { workspace, promptPath, scratch, logs, seconds, signal } = input;
     const project = findProject(env, workspace);
     const resultPath = join(scratch, "result.json");
     const outputPath = join(logs, "agent.txt");
-    const hiding = hider?.([...secrets.folders, secrets.scratch], workspace) ?? [];
-    const words = [...hiding, ...program, ...buildArguments(launch, assignment)].map(shellQuote);
+    const hiding = hider?.([...withheld.folders, withheld.scratch], workspace) ?? [];
+    const words = [...hiding, ...program, ...buildArguments(launch, input)].map(shellQuote);
     const { code } = await runToEnd({
       command: `exec ${words.join(" ")} <${shellQuote(promptPath)} >${shellQuote(resultPath)}`,
       // A model's path is relative to where the user is.

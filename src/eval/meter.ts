@@ -5,6 +5,7 @@ import { request as httpsRequest } from "node:https";
 import type { AddressInfo } from "node:net";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream";
+import { parseRecord } from "../base/parse-record.ts";
 import { sum } from "../base/sum.ts";
 import { isRecord } from "../base/text.ts";
 import type { TrialSpend } from "./result.ts";
@@ -23,13 +24,8 @@ export const meteredVariables = (variables: NodeJS.ProcessEnv): string[] =>
 
 /** Takes in the usage of one event or body, on any of the three wires. Counts are running totals. */
 function noteUsage(json: string, tokens: Tokens): void {
-  let event: unknown;
-  try {
-    event = json.includes('"usage"') ? JSON.parse(json) : undefined;
-  } catch {
-    return;
-  }
-  if (!isRecord(event)) return;
+  const event = json.includes('"usage"') ? parseRecord(json) : undefined;
+  if (!event) return;
   for (const holder of [event, event.message, event.response]) {
     const usage = isRecord(holder) && holder.usage;
     if (!isRecord(usage)) continue;

@@ -1,10 +1,11 @@
 // Any other agent, as a command line. It gets the prompt on standard input, and answers on standard output.
-import { closeSync, openSync, readSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../config/environment.ts";
 import { UsageError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { shellQuote, statOf } from "../workspace/paths.ts";
+import { readPart } from "../workspace/files.ts";
+import { attempt, shellQuote } from "../workspace/paths.ts";
 import { MOST_SAVED_BYTES } from "../shell/capture.ts";
 import type { TrialRunner, Withheld } from "./agent.ts";
 import { UsageMeter } from "./meter.ts";
@@ -15,29 +16,20 @@ export interface OtherLaunch {
   env: Environment;
   command: string;
   mostCalls?: number;
-  secrets: Withheld;
+  withheld: Withheld;
   hider?: Hider;
   /** Takes the keys out of a text. */
   conceal(text: string): string;
 }
 
-function readStart(path: string): string {
-  const bytes = Buffer.alloc(Math.min(statOf(path)?.size ?? 0, MOST_SAVED_BYTES));
-  if (bytes.length === 0) return "";
-  const file = openSync(path, "r");
-  try {
-    return bytes.toString("utf8", 0, readSync(file, bytes));
-  } finally {
-    closeSync(file);
-  }
-}
+const readStart = (path: string): string => String(attempt(() => readPart(path, MOST_SAVED_BYTES)) ?? "");
 
-export function otherAgent({ env, command, mostCalls = Infinity, secrets, hider, conceal }: OtherLaunch): TrialRunner {
+export function otherAgent({ env, command, mostCalls = Infinity, withheld, hider, conceal }: OtherLaunch): TrialRunner {
   return async ({ workspace, promptPath, scratch, logs, seconds, signal }) => {
     const outputPath = join(scratch, "stdout");
     const errorsPath = join(scratch, "stderr");
     const log = join(logs, "agent.txt");
-    const words = [...(hider?.([...secrets.folders, secrets.scratch], workspace) ?? []), "bash", "-c", command];
+    const words = [...(hider?.([...withheld.folders, withheld.scratch], workspace) ?? []), "bash", "-c", command];
     const meter = new UsageMeter(mostCalls);
     const { code } = await runToEnd({
       command: `exec ${words.map(shellQuote).join(" ")} <${shellQuote(promptPath)} 2>${shellQuote(errorsPath)}`,

@@ -86,7 +86,7 @@ export function comparisonLines(comparison: Comparison): string[] {
     fraction(row.after),
     gain(row) === 0 ? "" : gain(row) > 0 ? "better" : "worse",
   ]);
-  const verdict = p_value < 0.05 ? "unlikely to be chance" : "chance could explain that";
+  const meaning = p_value < 0.05 ? "unlikely to be chance" : "chance could explain that";
   return [
     `A is ${before.name}, and B is ${after.name}.`,
     ...differences.map((difference) => `  ${oneLine(difference, 200)}`),
@@ -99,7 +99,7 @@ export function comparisonLines(comparison: Comparison): string[] {
     ]),
     better + worse === 0
       ? "No task differs."
-      : `B is better on ${count(better, "task")} and worse on ${worse}: ${verdict} (sign test, p = ${p_value.toPrecision(2)}).`,
+      : `B is better on ${count(better, "task")} and worse on ${worse}: ${meaning} (sign test, p = ${p_value.toPrecision(2)}).`,
     ...(left_out.length > 0 ? [`Left out, as only one ran them or they changed: ${left_out.join(", ")}.`] : []),
   ];
 }

@@ -27,7 +27,7 @@ export interface Task {
   requires: string[];
   /** A research task has this in place of tests/test.sh. */
   answer?: ExpectedAnswer;
-  /** The check gives its verdict in a file, as Harbor's do, and not by its exit code. */
+  /** The check gives its score in a file, as Harbor's do, and not by its exit code. */
   writesReward: boolean;
 }
 

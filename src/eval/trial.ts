@@ -55,7 +55,7 @@ export async function runTrial(
   const scratch = mkdtempSync(join(copies, "run-"));
   const checkFolder = join(checks, basename(scratch));
   try {
-    const assignment = {
+    const input = {
       task,
       workspace: join(scratch, "project"),
       promptPath: join(scratch, "prompt"),
@@ -64,17 +64,17 @@ export async function runTrial(
       seconds: results.result.setup.max_seconds ?? task.agentSeconds,
       signal,
     };
-    copyStartingFiles(task, assignment.workspace);
-    writeFileSync(assignment.promptPath, task.prompt);
+    copyStartingFiles(task, input.workspace);
+    writeFileSync(input.promptPath, task.prompt);
     const startedAt = performance.now();
-    const { reason, detail, answer, cited, log, ...spend } = await agent(assignment);
+    const { reason, detail, answer, cited, log, ...spend } = await agent(input);
     const duration_ms = Math.round(performance.now() - startedAt);
     if (signal.aborted) return undefined;
 
     assertUnchanged(task);
     const fault = task.answer
       ? checkAnswer(task.answer, { answer, cited })
-      : await checkFiles(assignment, { ...checking, folder: checkFolder });
+      : await checkFiles(input, { ...checking, folder: checkFolder });
     if (signal.aborted) return undefined;
     return {
       task: task.name,

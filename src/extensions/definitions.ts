@@ -1,6 +1,6 @@
 // Finds the Markdown files that define skills, commands and subagents.
 import { basename, dirname, join, relative } from "node:path";
-import { messageOf, oneLine, plain } from "../base/text.ts";
+import { asClause, messageOf, oneLine, plain } from "../base/text.ts";
 import { readConfigText } from "../workspace/files.ts";
 import { warnOfSkipped } from "../workspace/instructions.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
@@ -102,7 +102,7 @@ export async function findDefinitions(
         if (!stronger) found.set(definition.name, definition);
         else if (stronger.path !== path) onShadowed?.(definition, stronger);
       } catch (error) {
-        warnOfSkipped(reading, { path: file, why: `not loaded: ${messageOf(error).replace(/\.$/, "")}.` });
+        warnOfSkipped(reading, { path: file, why: `not loaded: ${asClause(messageOf(error))}.` });
       }
     }
   return [...found.values()].sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -1,6 +1,6 @@
 // `.claude/rules`: instructions in many files, each for all of the work or for the paths in its header.
 import { join } from "node:path";
-import { messageOf } from "../base/text.ts";
+import { asClause, messageOf } from "../base/text.ts";
 import { claudeHome } from "../config/environment.ts";
 import { projectScope, type ReadingScope, topOf } from "../config/instructions.ts";
 import { markdownFiles } from "../config/markdown-files.ts";
@@ -52,7 +52,7 @@ export async function findRules(reading: ReadingScope): Promise<RuleFile[]> {
             covers: (file) => matchers.some((matches) => matches?.(file) ?? true),
           });
       } catch (error) {
-        warnOfSkipped(reading, { path, why: `not loaded: ${messageOf(error).replace(/\.$/, "")}.` });
+        warnOfSkipped(reading, { path, why: `not loaded: ${asClause(messageOf(error))}.` });
       }
     }
   return rules;

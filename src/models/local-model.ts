@@ -1,5 +1,5 @@
 // From `local/ID` to a loaded model: finds or fetches the weights, and installs the engine if it is not there yet.
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
@@ -9,22 +9,22 @@ import { installEngine } from "../providers/local/install.ts";
 import { type EmbeddedModel, loadModel } from "../providers/local/model.ts";
 import type { Environment } from "../config/environment.ts";
 import { childEnvironment, keyFrom } from "../config/keys.ts";
+import { readPart } from "../workspace/files.ts";
+import { expandHome } from "../workspace/paths.ts";
 import { modelsFolderOf } from "./local-choice.ts";
 import { autoWeights, namedWeights, type WeightsSetup } from "./local-weights.ts";
 import type { ModelChoice } from "./choose.ts";
 
-type LocalChoice = Required<Omit<ModelChoice, "window" | "onKey">>;
+type LocalSetup = Required<Omit<ModelChoice, "window" | "onKey">>;
 
 /** Beyond this, a window costs more memory and time than it gives a model of this size. */
 const LARGEST_DEFAULT_WINDOW = 32_768;
 const HUB_SILENCE_SECONDS = 60;
 
 function checkedFile(path: string): string {
-  const magic = Buffer.alloc(4);
+  let magic: Buffer;
   try {
-    const descriptor = openSync(path, "r");
-    readSync(descriptor, magic);
-    closeSync(descriptor);
+    magic = readPart(path, 4);
   } catch (error) {
     throw new UsageError(`${path} can't be read: ${messageOf(error)}.`);
   }
@@ -35,7 +35,7 @@ function checkedFile(path: string): string {
 /** The path of the model's file, which is fetched if need be. */
 async function obtainWeights(id: string, env: Environment, setup: WeightsSetup): Promise<string> {
   if (id === "auto") return autoWeights(setup);
-  const path = resolve(env.cwd, id.replace(/^~(?=\/)/, env.home));
+  const path = resolve(env.cwd, expandHome(id, env.home));
   const hubName = parseHubName(id);
   const isPath = /\.gguf$/i.test(id) || !hubName;
   // In local/home/me/model.gguf, one slash does for two.
@@ -47,7 +47,7 @@ async function obtainWeights(id: string, env: Environment, setup: WeightsSetup):
   );
 }
 
-function makeHub({ env, settings, signal }: LocalChoice): Hub {
+function makeHub({ env, settings, signal }: LocalSetup): Hub {
   const url = env.variables.HF_ENDPOINT?.trim() || "https://huggingface.co";
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new UsageError("HF_ENDPOINT must be an http:// or https:// address.");
@@ -55,7 +55,7 @@ function makeHub({ env, settings, signal }: LocalChoice): Hub {
   return { url, token: keyFrom(env, "HF_TOKEN"), transport: { proxy: env.proxy, timeoutMs }, signal };
 }
 
-async function open(id: string, window: number | undefined, setup: LocalChoice): Promise<EmbeddedModel> {
+async function open(id: string, window: number | undefined, setup: LocalSetup): Promise<EmbeddedModel> {
   const { env, signal, status } = setup;
   const warn = (message: string): void => {
     status("");

@@ -94,8 +94,8 @@ export async function reachableModels(
   };
 }
 
-const dollars = (usd: number): string => `$${Number(usd.toPrecision(3))}`;
-const tokens = (count: number): string =>
+const formatRate = (usd: number): string => `$${Number(usd.toPrecision(3))}`;
+const formatWindow = (count: number): string =>
   count >= 1e6 ? `${Number((count / 1e6).toFixed(1))}M` : `${Math.round(count / 1000)}k`;
 
 /** A model's price and window in words, for a list. */
@@ -106,8 +106,8 @@ export function describeModel({
   missing,
 }: ReachableModel): Record<"price" | "window" | "remark", string> {
   return {
-    price: price ? `${dollars(price.input)} / ${dollars(price.output)}` : isLocal ? "free" : "no price",
-    window: window ? tokens(window) : "",
+    price: price ? `${formatRate(price.input)} / ${formatRate(price.output)}` : isLocal ? "free" : "no price",
+    window: window ? formatWindow(window) : "",
     remark: missing ? "not in the endpoint's list" : "",
   };
 }

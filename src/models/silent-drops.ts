@@ -18,7 +18,7 @@ interface Counted {
 const PIECE = / ?[A-Za-z][a-z]{0,5}|\s+|[^]/g;
 const estimateHigh = (text: string): number => text.match(PIECE)?.length ?? 0;
 
-function countLeastTokens({ blocks }: Message): number {
+function estimateMessage({ blocks }: Message): number {
   const texts = blocks.map((block) =>
     block.type === "call" ? JSON.stringify(block) : "text" in block ? block.text : "",
   );
@@ -43,7 +43,7 @@ export function refusingDrops(model: Model, window: number): Model {
         last && bytesUpTo(last.messages) === last.bytes
           ? last
           : { messages: 0, tokens: Math.ceil(prefix.length / BYTES_PER_TOKEN), largest: 0 };
-      const added = messages.slice(known.messages).map(countLeastTokens);
+      const added = messages.slice(known.messages).map(estimateMessage);
       const sent = known.tokens + sum(added);
       const tokens = inputTokens(reply.usage);
       // A server drops no more than it must, and never the last message.

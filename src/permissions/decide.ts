@@ -1,8 +1,8 @@
-// Permission is one pure function of effects, mode and rules.
+// A decision is one pure function of effects, mode and rules.
 import { dirname } from "node:path";
 import type { Mode } from "../core/entries.ts";
 import { coversName, findRule, findToolRule, type Rule, ruleForCommand, ruleForPath, type Rules } from "./rules.ts";
-import type { Permission } from "../core/run.ts";
+import type { Decision } from "../core/run.ts";
 import { findTargets, nameTarget, withPort } from "../net/hosts.ts";
 import { WORKTREES } from "../workspace/git.ts";
 import { isWithin, shellQuote } from "../workspace/paths.ts";
@@ -41,22 +41,22 @@ const isGuarded = (path: string): boolean => GIT_CONTROLS.test(path) || SETTINGS
 
 const within = (folders: readonly string[], path: string): boolean => folders.some((folder) => isWithin(folder, path));
 
-const allow = (why: string): Permission => ({ decision: "allow", why });
-const deny = (why: string, remedy?: string): Permission => ({ decision: "deny", why, remedy });
-const denied = (rule: Rule): Permission =>
+const allow = (why: string): Decision => ({ decision: "allow", why });
+const deny = (why: string, remedy?: string): Decision => ({ decision: "deny", why, remedy });
+const denied = (rule: Rule): Decision =>
   deny(`the deny rule ${rule.text} matches`, "Only removing that rule would allow it.");
-const asked = (rule: Rule): Permission => ({
+const asked = (rule: Rule): Decision => ({
   decision: "ask",
   why: `the ask rule ${rule.text} matches`,
   remedy: "Only the user's yes, or removing that rule, would allow it.",
 });
 
-function ask(why: string, rules: string[], mode: Mode = "danger-full-access"): Permission {
+function ask(why: string, rules: string[], mode: Mode = "danger-full-access"): Decision {
   const flags = rules.map((rule) => `--allow ${shellQuote(rule)}`).join(" ");
   return { decision: "ask", why, rules, remedy: `${flags && `${flags} or `}--permission-mode ${mode} would allow it.` };
 }
 
-function readOnly({ planning }: Policy, what: string, mode: Mode = "workspace-write"): Permission {
+function readOnly({ planning }: Policy, what: string, mode: Mode = "workspace-write"): Decision {
   if (planning) return deny(`plan mode allows no ${what}`, "Call submit_plan; an approved plan ends plan mode.");
   return deny(`read-only mode allows no ${what}`, `--permission-mode ${mode} would allow it.`);
 }
@@ -64,7 +64,7 @@ function readOnly({ planning }: Policy, what: string, mode: Mode = "workspace-wr
 const modeOf = (policy: Pick<Policy, "mode" | "planning">): Mode => (policy.planning ? "read-only" : policy.mode);
 
 /** What deny and ask rules say. They hold in every mode. */
-function restriction({ rules }: Pick<Policy, "rules">, family: string, subjects: string[]): Permission | undefined {
+function restriction({ rules }: Pick<Policy, "rules">, family: string, subjects: string[]): Decision | undefined {
   const denying = findRule(rules.deny, family, subjects);
   if (denying) return denied(denying);
   const asking = findRule(rules.ask, family, subjects);
@@ -72,12 +72,12 @@ function restriction({ rules }: Pick<Policy, "rules">, family: string, subjects:
 }
 
 /** A question that an allow rule or full access answers. */
-function unlessAllowed(policy: Policy, rule: Rule | undefined, question: Permission): Permission {
+function unlessAllowed(policy: Policy, rule: Rule | undefined, question: Decision): Decision {
   if (rule) return allow(`the rule ${rule.text} allows it`);
   return modeOf(policy) === "danger-full-access" ? allow("danger-full-access allows it") : question;
 }
 
-function judgeRead(policy: Policy, path: string, temporary = false): Permission {
+function decideRead(policy: Policy, path: string, temporary = false): Decision {
   if (temporary && !policy.confined) return allow("it reads in the sandbox's /tmp");
   if (within(policy.readable, path)) return allow("it reads a folder that is open to the session");
   const inside = within(policy.writable, path);
@@ -106,7 +106,7 @@ function isJustOutside({ root, writable, hidden, readable }: Policy, path: strin
 }
 
 /** Neither a mode nor a hook answers this question: only the user, or a rule that names the place. */
-function judgeWriteOutside(policy: Policy, path: string, named: string): Permission {
+function decideWriteOutside(policy: Policy, path: string, named: string): Decision {
   const why = `${path} is outside the root`;
   const remedy = "The user can add its folder, with /add-dir or --add-dir.";
   if (!isJustOutside(policy, path, named)) return deny(why, remedy);
@@ -114,9 +114,9 @@ function judgeWriteOutside(policy: Policy, path: string, named: string): Permiss
   return rule ? allow(`the rule ${rule.text} allows it`) : { decision: "ask", why, remedy };
 }
 
-function judgeWrite(policy: Policy, path: string, named: string, temporary = false): Permission {
+function decideWrite(policy: Policy, path: string, named: string, temporary = false): Decision {
   if (modeOf(policy) === "read-only") return readOnly(policy, "edits");
-  if (!temporary && !within(policy.writable, path)) return judgeWriteOutside(policy, path, named);
+  if (!temporary && !within(policy.writable, path)) return decideWriteOutside(policy, path, named);
   const rule = findRule(policy.rules.allow, "Edit", [path]);
   const own = [ruleForPath("Edit", path, policy.root)];
   const hidden = within(policy.hidden, path);
@@ -139,14 +139,14 @@ function partsNeedingRules(parts: CommandPart[]): CommandPart[] {
 }
 
 /** Allows the command if a rule of `family` covers each of `parts`, and asks about the others. */
-function judgeParts(
+function decideParts(
   policy: Policy,
   effect: CommandEffect,
   family: string,
   parts: CommandPart[],
   why: string,
   mode?: Mode,
-): Permission {
+): Decision {
   const { allow: allowing } = policy.rules;
   if (!effect.parsed)
     return unlessAllowed(policy, undefined, ask(`${why}; no rule applies to a command that can't be parsed`, [], mode));
@@ -164,8 +164,8 @@ function judgeParts(
   return unlessAllowed(policy, undefined, ask(why + which, [...rules], mode));
 }
 
-function judgeRedirect(policy: Policy, path: string): Permission {
-  if (path && within(policy.writable, path)) return judgeWrite(policy, path, path);
+function decideRedirect(policy: Policy, path: string): Decision {
+  if (path && within(policy.writable, path)) return decideWrite(policy, path, path);
   const rule = path ? findRule(policy.rules.allow, "Edit", [path]) : undefined;
   const why = `it redirects to ${path || "a path that is known only when it runs"}`;
   return unlessAllowed(policy, rule, ask(why, path ? [ruleForPath("Edit", path, policy.root)] : []));
@@ -176,14 +176,14 @@ const listCommandForms = ({ command, parts }: CommandEffect): string[] => [
   ...parts.flatMap(({ text, aliases }) => [text, ...aliases]),
 ];
 
-const onlyManagedHosts = ({ path }: { path: string }): Permission =>
+const onlyManagedHosts = ({ path }: { path: string }): Decision =>
   deny(`${path} allows only its own hosts`, "Only a change to that file would allow it.");
 
 export const listConnectRules = ({ managedHosts, rules }: Bounds): Rule[] =>
   (managedHosts?.rules ?? rules.allow).filter(({ family }) => family === "Connect");
 
 /** What is said of a command's network holds for each of its connections. Only its own rule opens a private address. */
-function judgeConnect(policy: Policy, effect: ConnectEffect): (Permission | undefined)[] {
+function decideConnect(policy: Policy, effect: ConnectEffect): (Decision | undefined)[] {
   const { command, isPrivate, resolvedFrom } = effect;
   const subjects = [withPort(effect)];
   const restrictions = [
@@ -194,14 +194,14 @@ function judgeConnect(policy: Policy, effect: ConnectEffect): (Permission | unde
   const fitting = listConnectRules(policy).filter(({ exact }) => exact || !isPrivate);
   const rule = findRule(fitting, "Connect", subjects);
   if (!rule && policy.managedHosts) return [...restrictions, onlyManagedHosts(policy.managedHosts)];
-  const whole = command && !isPrivate ? judgeParts(policy, command, "Network", command.parts, "") : undefined;
+  const whole = command && !isPrivate ? decideParts(policy, command, "Network", command.parts, "") : undefined;
   const name = nameTarget(effect);
   const cause = resolvedFrom ? `${resolvedFrom} resolves to a private address, and ` : "";
   const question = ask(`${cause}no rule opens ${name} to commands`, [`Connect(${name})`]);
   return [...restrictions, whole?.decision === "allow" ? whole : unlessAllowed(policy, rule, question)];
 }
 
-function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | undefined)[] {
+function decideCommand(policy: Policy, effect: CommandEffect): (Decision | undefined)[] {
   const { parts, sandboxed, access } = effect;
   const mode = modeOf(policy);
   const forms = listCommandForms(effect);
@@ -227,20 +227,20 @@ function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | unde
   }
   if (mode === "ask" || !sandboxed) {
     const why = sandboxed ? "ask mode asks before each command" : "there is no sandbox to hold the command";
-    decisions.push(judgeParts(policy, effect, "Bash", parts, why, sandboxed ? "workspace-write" : undefined));
-    decisions.push(...effect.writes.map((path) => judgeRedirect(policy, path)));
+    decisions.push(decideParts(policy, effect, "Bash", parts, why, sandboxed ? "workspace-write" : undefined));
+    decisions.push(...effect.writes.map((path) => decideRedirect(policy, path)));
   }
   if (family && sandboxed && !(access === "network" && policy.allowNetwork)) {
     const why = access === "network" ? "it asks for the network" : "it asks to run outside the sandbox";
-    decisions.push(judgeParts(policy, effect, family, parts, why));
-    if (access === "unsandboxed") decisions.push(...effect.writes.map((path) => judgeRedirect(policy, path)));
+    decisions.push(decideParts(policy, effect, family, parts, why));
+    if (access === "unsandboxed") decisions.push(...effect.writes.map((path) => decideRedirect(policy, path)));
   }
   // The sandbox can only close a settings file that exists.
-  decisions.push(...effect.writes.filter((path) => SETTINGS.test(path)).map((path) => judgeRedirect(policy, path)));
+  decisions.push(...effect.writes.filter((path) => SETTINGS.test(path)).map((path) => decideRedirect(policy, path)));
   const discarding = parts.filter(({ discards }) => discards);
   const lost = discarding.map(({ discards }) => discards).join("; ");
   if (lost)
-    decisions.push(judgeParts(policy, effect, "Bash", discarding, `it would discard uncommitted work: ${lost}`));
+    decisions.push(decideParts(policy, effect, "Bash", discarding, `it would discard uncommitted work: ${lost}`));
   return [
     ...decisions,
     allow(mode === "danger-full-access" ? "danger-full-access allows it" : "it runs in the sandbox"),
@@ -248,7 +248,7 @@ function judgeCommand(policy: Policy, effect: CommandEffect): (Permission | unde
 }
 
 /** A tool whose effects Kerf can't see needs a yes, and in a read-only session no rule gives one unless it only reads. */
-function judgeUse(policy: Policy, { names, subjects, declared }: UseEffect): (Permission | undefined)[] {
+function decideUse(policy: Policy, { names, subjects, declared }: UseEffect): (Decision | undefined)[] {
   const denying = findToolRule(policy.rules.deny, names, subjects);
   const asking = findToolRule(policy.rules.ask, names, subjects);
   const decisions = [denying && denied(denying), asking && asked(asking)];
@@ -263,23 +263,23 @@ function judgeUse(policy: Policy, { names, subjects, declared }: UseEffect): (Pe
   return [...decisions, unlessAllowed(policy, findToolRule(policy.rules.allow, names), question)];
 }
 
-function judge(policy: Policy, effect: Effect): (Permission | undefined)[] {
+function decideEffect(policy: Policy, effect: Effect): (Decision | undefined)[] {
   const { allow: allowing } = policy.rules;
   switch (effect.kind) {
     case "read":
       return [
         restriction(policy, "Read", [effect.path, effect.named]),
-        judgeRead(policy, effect.path, effect.temporary),
+        decideRead(policy, effect.path, effect.temporary),
       ];
     case "write":
       return [
         restriction(policy, "Edit", [effect.path, effect.named]),
-        judgeWrite(policy, effect.path, effect.named, effect.temporary),
+        decideWrite(policy, effect.path, effect.named, effect.temporary),
       ];
     case "command":
-      return judgeCommand(policy, effect);
+      return decideCommand(policy, effect);
     case "connect":
-      return judgeConnect(policy, effect);
+      return decideConnect(policy, effect);
     case "fetch": {
       const question = ask(`${effect.host} is a new host`, [`WebFetch(domain:${effect.host})`]);
       return [
@@ -292,7 +292,7 @@ function judge(policy: Policy, effect: Effect): (Permission | undefined)[] {
       return [unlessAllowed(policy, findToolRule(allowing, ["WebSearch", "web_search"]), ask(why, ["WebSearch"]))];
     }
     case "use":
-      return judgeUse(policy, effect);
+      return decideUse(policy, effect);
   }
 }
 
@@ -322,19 +322,19 @@ function isListed(listed: readonly Rule[], effect: Effect): boolean {
   }
 }
 
-function judgeListing({ listed }: Policy, effects: readonly Effect[]): Permission | undefined {
+function decideListing({ listed }: Policy, effects: readonly Effect[]): Decision | undefined {
   if (!listed || effects.every((effect) => isListed(listed, effect))) return undefined;
   const patterns = new Set(listed.filter(({ matches }) => matches).map(({ text }) => text));
   return deny(`this subagent keeps to ${[...patterns].join(", ")}`, "Only a change to its tools would allow it.");
 }
 
 /** Deny beats ask beats allow, over all of an action's effects. */
-export function decide(policy: Policy, { effects, advice }: PermissionRequest): Permission {
+export function decide(policy: Policy, { effects, advice }: PermissionRequest): Decision {
   const decisions = [
     advice?.decision === "allow" ? undefined : advice,
-    judgeListing(policy, effects),
-    ...effects.flatMap((effect) => judge(policy, effect)),
-  ].filter((decision): decision is Permission => decision !== undefined);
+    decideListing(policy, effects),
+    ...effects.flatMap((effect) => decideEffect(policy, effect)),
+  ].filter((decision): decision is Decision => decision !== undefined);
 
   const refusal = decisions.find(({ decision }) => decision === "deny");
   if (refusal) return refusal;

@@ -1,7 +1,7 @@
 // What a sandbox opens and closes, whatever the system that enforces it.
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Permission } from "../core/run.ts";
+import type { Decision } from "../core/run.ts";
 import type { ConnectEffect } from "../core/tool.ts";
 import type { Target } from "../net/hosts.ts";
 import type { ProxySettings } from "../net/proxy.ts";
@@ -22,7 +22,7 @@ export interface Access {
 
 /** Where commands with no network may connect all the same. */
 export interface ConnectionRules {
-  judge(effect: ConnectEffect): Permission;
+  judge(effect: ConnectEffect): Decision;
   /** The deny rule that names this place, if one does. */
   findDenial(target: Target): string | undefined;
   /** The user's own ports that rules open, and those that they deny. */

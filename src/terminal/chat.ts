@@ -239,12 +239,12 @@ export class Chat implements Controls, ChatView {
   /** Runs a queued command now, if it need not wait for the work in progress. */
   async #jumpQueue(text: string): Promise<void> {
     this.#jumping++;
-    const { runCommand, runsAnyTime } = await slashCommands();
+    const { runSlashCommand, runsAnyTime } = await slashCommands();
     const mayJump = await runsAnyTime(this, text).finally(() => this.#jumping--);
     if (!mayJump || !this.#task || !this.#queue.includes(text)) return;
     this.#queue.splice(this.#queue.lastIndexOf(text), 1);
     this.#forward();
-    await runCommand(this, text, this.#task.controller.signal);
+    await runSlashCommand(this, text, this.#task.controller.signal);
   }
 
   #leave(outcome: () => number | Promise<number>): void {
@@ -264,7 +264,7 @@ export class Chat implements Controls, ChatView {
     this.start(async (signal) => {
       if (isMessage(text)) return this.send(text, signal);
       if (text.startsWith("!")) return this.#shell(text.slice(1).trim(), signal);
-      return (await slashCommands()).runCommand(this, text, signal);
+      return (await slashCommands()).runSlashCommand(this, text, signal);
     });
   }
 

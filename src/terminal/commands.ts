@@ -80,7 +80,7 @@ export async function runsAnyTime(chat: ChatView, text: string): Promise<boolean
   return typeof command === "object" && command.anyTime === true;
 }
 
-export async function runCommand(chat: ChatView, text: string, signal: AbortSignal): Promise<unknown> {
+export async function runSlashCommand(chat: ChatView, text: string, signal: AbortSignal): Promise<unknown> {
   const { name = "", argument = "" } = parseSlashCommand(text) ?? {};
   const refuse = (error: unknown): never => {
     if (argument && !Object.hasOwn(COMMANDS, name)) chat.surface.restoreDraft(text);

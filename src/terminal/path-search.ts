@@ -3,6 +3,7 @@ import { opendir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { orAfter } from "../base/signals.ts";
 import type { Scope } from "../tools/scope.ts";
+import { expandHome } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
 
 const MOST = { offered: 50, matches: 2000 };
@@ -29,7 +30,7 @@ function rankPath(path: string, query: string): number | undefined {
 async function listNames({ root, home, mayList }: Scope, query: string): Promise<string[]> {
   const folder = query.slice(0, query.lastIndexOf("/") + 1);
   const start = query.slice(folder.length).toLowerCase();
-  const place = resolve(root, folder.startsWith("~/") ? join(home, folder.slice(2)) : folder);
+  const place = resolve(root, expandHome(folder, home));
   const names: string[] = [];
   const deadline = Date.now() + WAIT_MS.early;
   for await (const entry of await opendir(place, { bufferSize: 512 })) {

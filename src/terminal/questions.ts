@@ -135,17 +135,17 @@ export async function reviewPlan(chat: ChatView, plan: Plan, signal: AbortSignal
     const selected = offersAnswers ? choices.length - 1 : 0;
     const menu = new Menu("Carry out this plan?", choices, { interrupts: true, selected });
     const chosen = (await interruptWith(chat, menu, signal)) ?? "cancel";
-    if (chosen === "cancel") return { verdict: "cancel" };
+    if (chosen === "cancel") return { choice: "cancel" };
     if (chosen === "answer") {
       await answerQuestions(chat, questions, answers, signal);
       continue;
     }
-    if (chosen !== "revise") return { verdict: "approve", mode: chosen, answers };
+    if (chosen !== "revise") return { choice: "approve", mode: chosen, answers };
     const typed = await chat.surface.ask(new TextQuestion("What should change?"), signal);
     const feedback = typed === "" && answers.some(Boolean) ? "Work in the answers." : typed;
     if (!feedback) continue;
     chat.say(`  You said: ${feedback}`, "quiet");
-    return { verdict: "revise", feedback, answers };
+    return { choice: "revise", feedback, answers };
   }
 }
 

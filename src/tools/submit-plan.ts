@@ -7,9 +7,9 @@ import { defineTool, filledText } from "./define.ts";
 
 /** `answers` are to the plan's questions, in their order. An empty one was passed over. */
 export type PlanAnswer =
-  | { verdict: "approve"; mode?: Mode; answers?: string[] }
-  | { verdict: "revise"; feedback: string; answers?: string[] }
-  | { verdict: "cancel" };
+  | { choice: "approve"; mode?: Mode; answers?: string[] }
+  | { choice: "revise"; feedback: string; answers?: string[] }
+  | { choice: "cancel" };
 
 export interface PlanReview {
   /** Absent where nobody can approve: the plan is then the run's answer. */
@@ -27,12 +27,12 @@ async function submit(plan: Plan, review: PlanReview | undefined, { log, signal 
   if (!review || !log.state.planning)
     return { output: "The plan is recorded. Go ahead.", data: { plan: { ...plan, status: "recorded" } } };
   const answer = review.ask && (await Promise.race([review.ask(plan, signal), aborted(signal)]));
-  if (answer?.verdict === "approve") {
+  if (answer?.choice === "approve") {
     review.approve(answer.mode);
     const output = ["The user approved the plan. Carry it out.", ...answerRows(plan, answer.answers)].join("\n");
     return { output, data: { plan: { ...plan, status: "approved" } } };
   }
-  if (answer?.verdict === "revise")
+  if (answer?.choice === "revise")
     return {
       output: [
         `The user wants changes: ${answer.feedback}`,

@@ -1,5 +1,5 @@
 import { createHash, type Hash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { decode } from "./encoding.ts";
 import { lineAt } from "./lines.ts";
 import { attempt, formatBytes, statOf } from "./paths.ts";
@@ -24,6 +24,17 @@ export function measureSize(path: string, name: string, limit: number, advice = 
 /** As `measureSize`, but gives the bytes. */
 export const readBytes = (path: string, name: string, limit: number, advice = ""): Buffer | undefined =>
   measureSize(path, name, limit, advice) === undefined ? undefined : readFileSync(path);
+
+/** Up to `length` bytes of a file, from `position` on. */
+export function readPart(path: string, length: number, position = 0): Buffer {
+  const bytes = Buffer.alloc(length);
+  const file = openSync(path, "r");
+  try {
+    return bytes.subarray(0, readSync(file, bytes, 0, length, position));
+  } finally {
+    closeSync(file);
+  }
+}
 
 export const MOST_CONFIG_BYTES = 2 * 1024 * 1024;
 

@@ -52,7 +52,7 @@ test("--check hands a failure back three times at most, and is not one of the mo
 
 test("a plan is revised, then approved, and only then does anything change, on one unbroken prefix", async () => {
   const w = workspace();
-  const answers = [{ verdict: "revise", feedback: "Smaller." }, { verdict: "approve" }];
+  const answers = [{ choice: "revise", feedback: "Smaller." }, { choice: "approve" }];
   const { results, requests } = await attended(
     w,
     [plan("Big"), write("a", "early"), plan("Small"), write("a", "late")],
@@ -67,7 +67,7 @@ test("a plan is revised, then approved, and only then does anything change, on o
     w,
     [together(plan("No"), write("b", "x"))],
     { plan: true },
-    { reviewPlan: async () => ({ verdict: "cancel" }) },
+    { reviewPlan: async () => ({ choice: "cancel" }) },
   );
   expect({ reason: cancelled.stop.reason, a: w.text("a"), "b exists": w.exists("b") }).toEqual({
     reason: "planned",

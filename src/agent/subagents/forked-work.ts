@@ -125,11 +125,8 @@ export async function mergeFork(
   whyNot?: string,
 ): Promise<MergeReport> {
   const { scope, outputFolder, recorder } = parent.workspace;
-  const names = (paths: string[]): string =>
-    firstNames(
-      paths.map((path) => shownPath(scope.root, path)),
-      MOST_NAMED,
-    );
+  const show = (path: string): string => shownPath(scope.root, path);
+  const names = (paths: string[]): string => firstNames(paths.map(show), MOST_NAMED);
   await fork.shell.stopJobs();
   const changes = await listChanges(fork, rebuiltTest(scope.root, parent.configuration.settings.rebuilt));
   let why = whyNot;

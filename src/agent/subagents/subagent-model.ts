@@ -1,5 +1,5 @@
 // The model that a subagent's definition names.
-import { messageOf } from "../../base/text.ts";
+import { asClause, messageOf } from "../../base/text.ts";
 import type { Configuration } from "../../config/bounds.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import type { Definition } from "../../extensions/definitions.ts";
@@ -20,7 +20,7 @@ export const mayChooseModel = ({ source }: Definition, name: string, { settings 
   source.owner === "user" || settings.subagentModels.includes(name);
 
 /** Undefined for the session's own model, with a notice if the definition asked for another. The caller closes it. */
-export async function ownModel(
+export async function openOwnModel(
   definition: Definition | undefined,
   parent: ParentSession,
   { signal, budget }: Pick<ToolContext, "signal" | "budget">,
@@ -43,7 +43,7 @@ export async function ownModel(
   } catch (error) {
     await chosen?.model.close?.();
     warnings.once(
-      `The subagent ${definition.name} runs on ${sessionModel}, not ${name}: ${messageOf(error).replace(/\.$/, "")}.`,
+      `The subagent ${definition.name} runs on ${sessionModel}, not ${name}: ${asClause(messageOf(error))}.`,
     );
     return undefined;
   }

@@ -63,8 +63,8 @@ function makeAssignment(prompt: string, kind: AgentKind, parent: ParentSession, 
 
 async function runTask(kind: AgentKind, parent: ParentSession, member: Member, budget: Budget): Promise<ToolOutput> {
   const { runSubagent } = await import("./subagent.ts");
-  const { ownModel } = await import("./subagent-model.ts");
-  const chosen = await ownModel(kind.definition, parent, { signal: member.signal, budget });
+  const { openOwnModel } = await import("./subagent-model.ts");
+  const chosen = await openOwnModel(kind.definition, parent, { signal: member.signal, budget });
   try {
     return await runSubagent(parent, makeAssignment(member.prompt, kind, parent, chosen), member, budget);
   } finally {
@@ -81,13 +81,8 @@ function tellOfEnd(
   const { subagent, changes = [] } = report.data ?? {};
   const outcome =
     subagent?.reason === "completed" ? "is done" : `has ended (${subagent?.reason ?? oneLine(report.output, 200)})`;
-  const merged =
-    changes.length > 0
-      ? ` It changed ${firstNames(
-          changes.map(({ path }) => path),
-          MOST_NAMED,
-        )}.`
-      : "";
+  const paths = changes.map(({ path }) => path);
+  const merged = paths.length > 0 ? ` It changed ${firstNames(paths, MOST_NAMED)}.` : "";
   log.append({
     event: "notice",
     kind: "subagent",

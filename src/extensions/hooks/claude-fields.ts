@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { isRecord } from "../../base/text.ts";
 import type { Tool, ToolOutput } from "../../core/tool.ts";
 import type { Scope } from "../../tools/scope.ts";
+import { expandHome } from "../../workspace/paths.ts";
 
 type Input = Record<string, unknown>;
 
@@ -17,11 +18,7 @@ const scaled = (tool: Tool, input: Input, factor: number): Input =>
 
 export function toClaudeInput(tool: Tool, input: Input, { root, home }: Scope): Input {
   const full = { ...input };
-  if (typeof input.path === "string")
-    full.path = resolve(
-      root,
-      input.path.replace(/^~(?=\/|$)/, () => home),
-    );
+  if (typeof input.path === "string") full.path = resolve(root, expandHome(input.path, home));
   if (Array.isArray(input.todos))
     full.todos = input.todos.map((todo: unknown) =>
       isRecord(todo) ? renamed(todo, { active_form: "activeForm" }) : todo,

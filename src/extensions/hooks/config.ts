@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/text.ts";
+import { asClause, messageOf } from "../../base/text.ts";
 import { HOOK_EVENTS, type HookEvent } from "../../config/settings/programs.ts";
 import type { HookGroup } from "../../config/settings/schema.ts";
 import type { Source, Sourced } from "../../config/source.ts";
@@ -69,7 +69,7 @@ export function parseHooks(
         try {
           usable.push(parseHook(event, group, hook, home));
         } catch (error) {
-          problems.add(`A ${event} hook is not in force: ${messageOf(error).replace(/\.$/, "")}.`);
+          problems.add(`A ${event} hook is not in force: ${asClause(messageOf(error))}.`);
         }
       }
   for (const problem of problems) warn(problem);

@@ -1,5 +1,6 @@
 // Asks one language server what is wrong before a change and after it. The difference is what the change brought in.
 import { dirname, join } from "node:path";
+import { groupBy } from "../../base/lists.ts";
 import { messageOf } from "../../base/text.ts";
 import type { FileChange } from "../../core/entries.ts";
 import type { EditedFile } from "../../core/tool.ts";
@@ -33,13 +34,7 @@ function newProblems(old: Problem[], fresh: Problem[], file?: EditedFile): Probl
     `${wording(problem)}\n${lines[side]?.[problem.line - 1]?.trim() ?? problem.line}`;
   /** Takes from each side the problems that have a partner of the same key on the other. */
   function unpaired(sides: Sides, keyOf: typeof placed): Sides {
-    const waiting = new Map<string, Problem[]>();
-    for (const problem of sides.old) {
-      const key = keyOf(problem, "before");
-      const alike = waiting.get(key) ?? [];
-      alike.push(problem);
-      waiting.set(key, alike);
-    }
+    const waiting = new Map(groupBy(sides.old, (problem) => keyOf(problem, "before")));
     const alone = sides.fresh.filter((problem) => !waiting.get(keyOf(problem, "after"))?.pop());
     return { old: [...waiting.values()].flat(), fresh: alone };
   }

@@ -6,6 +6,7 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
+import { parseRecord } from "../../base/parse-record.ts";
 import { withLock } from "../../workspace/lock.ts";
 import { writeAtomically } from "../../workspace/atomic-write.ts";
 import { hashOf } from "../../workspace/files.ts";
@@ -41,12 +42,8 @@ export const forgetCredentials = (kerfHome: string, url: string): void =>
 export function savedCredentials(kerfHome: string, url: string): SharedCredentialStore {
   const path = pathOf(kerfHome, url);
   function read(): Credentials {
-    try {
-      const { format, ...credentials } = JSON.parse(smallText(path) ?? "") as Credentials & { format: number };
-      return format === FORMAT ? credentials : {};
-    } catch {
-      return {};
-    }
+    const { format, ...credentials } = parseRecord(smallText(path)) ?? {};
+    return format === FORMAT ? credentials : {};
   }
   return {
     read,

@@ -2,7 +2,7 @@
 // not take the others with it.
 import type { Client } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
-import { isRecord } from "../../base/text.ts";
+import { asList, asRecord, isRecord } from "../../base/text.ts";
 
 export interface RemoteTool {
   name: string;
@@ -32,9 +32,7 @@ const page = z.looseObject({ nextCursor: z.nullish(z.string()) });
 
 const asText = (value: unknown): string => (typeof value === "string" ? value : "");
 const readNamedOffers = (list: unknown): NamedOffer[] =>
-  (Array.isArray(list) ? list : []).filter(
-    (entry): entry is NamedOffer => isRecord(entry) && typeof entry.name === "string",
-  );
+  asList(list).filter((entry): entry is NamedOffer => isRecord(entry) && typeof entry.name === "string");
 const byName = (entries: NamedOffer[]): NamedOffer[] =>
   [...new Map(entries.map((entry) => [entry.name, entry])).values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 
@@ -55,8 +53,8 @@ export async function listTools(client: Client, timeout: number): Promise<Remote
     ({ name, description, inputSchema, annotations }) => ({
       name,
       description: asText(description),
-      schema: isRecord(inputSchema) ? inputSchema : {},
-      readOnly: isRecord(annotations) && annotations.readOnlyHint === true,
+      schema: asRecord(inputSchema),
+      readOnly: asRecord(annotations).readOnlyHint === true,
     }),
   );
 }

@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { auth, Client, type OAuthClientProvider } from "@modelcontextprotocol/client";
 import { UsageError } from "../../base/errors.ts";
 import { aborted, orAfter } from "../../base/signals.ts";
-import { messageOf, oneLine, plain } from "../../base/text.ts";
+import { asClause, messageOf, oneLine, plain } from "../../base/text.ts";
 import type { ServerConfig } from "./config.ts";
 import { forgetCredentials, savedCredentials, unsavedCredentials } from "./credentials.ts";
 import { oauthProvider, takesSignIn } from "./oauth-provider.ts";
@@ -116,9 +116,7 @@ export async function signIn(config: ServerConfig, surroundings: TransportContex
     await Promise.race([runFlow(config, surroundings, callback, { ...host, signal }), aborted(signal)]);
     if (signal.aborted) throw new Error(host.signal.aborted ? "it was stopped" : "no answer came in 5 minutes");
   } catch (error) {
-    throw new Error(
-      `The sign-in to ${config.name} failed: ${oneLine(plain(messageOf(error)), 400).replace(/\.$/, "")}.`,
-    );
+    throw new Error(`The sign-in to ${config.name} failed: ${asClause(oneLine(plain(messageOf(error)), 400))}.`);
   } finally {
     callback?.close();
   }

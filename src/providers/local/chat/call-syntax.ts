@@ -1,5 +1,5 @@
 // The two ways in which templates write a call between <tool_call> tags.
-import { isRecord } from "../../../base/text.ts";
+import { asRecord, jsonOrText } from "../../../base/text.ts";
 import type { CallBlock } from "../../../core/messages.ts";
 import { parseCall, type ToolDefinition } from "../../../core/model.ts";
 import { GrammarBuilder, listedValues, literal, oneOf, propertiesOf } from "./grammar.ts";
@@ -38,10 +38,10 @@ export const JSON_CALLS: CallSyntax = {
 const PARAMETER_END = "\n</parameter>";
 const PARAMETER = /<parameter=([^>\n]*)>\n([^]*?)\n<\/parameter>\n/g;
 /** The templates print a boolean as Python does. */
-const PYTHON_BOOLEANS: Record<string, string> = { True: "true", False: "false" };
+const PYTHON_BOOLEANS = new Map(Object.entries({ True: "true", False: "false" }));
 const NOT_TEXT: unknown[] = ["integer", "number", "boolean", "array", "object"];
 
-const typeOf = (schema: unknown): unknown => (isRecord(schema) ? schema.type : undefined);
+const typeOf = (schema: unknown): unknown => asRecord(schema).type;
 
 function elementText(value: unknown): string {
   if (typeof value === "boolean") return value ? "True" : "False";
@@ -50,18 +50,14 @@ function elementText(value: unknown): string {
 
 function elementValue(text: string, schema: unknown): unknown {
   if (typeOf(schema) === "string" || listedValues(schema)?.includes(text)) return text;
-  try {
-    return JSON.parse(PYTHON_BOOLEANS[text] ?? text);
-  } catch {
-    return text;
-  }
+  return jsonOrText(PYTHON_BOOLEANS.get(text) ?? text);
 }
 
 function elementExpression(schema: unknown, grammar: GrammarBuilder): string {
   const end = literal(PARAMETER_END);
   const values = listedValues(schema);
   if (values) return `${oneOf(values.map((value) => literal(elementText(value))))} ${end}`;
-  if (typeOf(schema) === "boolean") return `${oneOf(["boolean", ...Object.keys(PYTHON_BOOLEANS).map(literal)])} ${end}`;
+  if (typeOf(schema) === "boolean") return `${oneOf(["boolean", ...[...PYTHON_BOOLEANS.keys()].map(literal)])} ${end}`;
   return NOT_TEXT.includes(typeOf(schema)) ? `${grammar.json(schema)} ${end}` : grammar.until(PARAMETER_END);
 }
 

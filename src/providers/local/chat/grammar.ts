@@ -1,5 +1,5 @@
 // The parts of a GBNF grammar for tool calls. What a grammar can't say of a schema is left to the tool's own check.
-import { isRecord } from "../../../base/text.ts";
+import { asRecord, isRecord } from "../../../base/text.ts";
 
 const JSON_RULES = String.raw`
 comma ::= "," " "?
@@ -18,8 +18,7 @@ export const literal = (text: string): string => JSON.stringify(text);
 
 export const oneOf = (expressions: readonly string[]): string => `(${expressions.join(" | ")})`;
 
-export const propertiesOf = (schema: unknown): Record<string, unknown> =>
-  isRecord(schema) && isRecord(schema.properties) ? schema.properties : {};
+export const propertiesOf = (schema: unknown): Record<string, unknown> => asRecord(asRecord(schema).properties);
 
 /** The only values that a schema allows, if it lists them. */
 export function listedValues(schema: unknown): unknown[] | undefined {

@@ -4,9 +4,10 @@
 // Until then the file ends in a bookmark: how far the sources are converted, and the state of the checksum there.
 // Each byte goes to its own place, so two Kerfs can work on one file, and the bookmark of either is true.
 import { createHash } from "node:crypto";
-import { closeSync, constants, existsSync, openSync, readSync } from "node:fs";
+import { constants, existsSync } from "node:fs";
 import { type FileHandle, open, rename, rm } from "node:fs/promises";
 import type { IHasher } from "hash-wasm";
+import { readPart } from "../../../workspace/files.ts";
 import { type Download, persistently } from "../download.ts";
 import { HubRefusal } from "../hub.ts";
 import { downloadStatus } from "../progress.ts";
@@ -58,11 +59,7 @@ function pairRows(weights: Float32Array, length: number, headWidth: number): voi
 
 function readBookmark(path: string, position: number): Bookmark {
   try {
-    const bytes = Buffer.alloc(BOOKMARK_BYTES);
-    const file = openSync(path, "r");
-    readSync(file, bytes, 0, bytes.length, position);
-    closeSync(file);
-    return JSON.parse(String(bytes)) as Bookmark;
+    return JSON.parse(String(readPart(path, BOOKMARK_BYTES, position))) as Bookmark;
   } catch {
     return { bytesDone: 0 };
   }
