@@ -1,5 +1,4 @@
 // An editor for tests: the SDK's own client on the built `kerf acp`. Each line that Kerf writes must fit the schema.
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
@@ -7,7 +6,6 @@ import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, onTestFinished } from "vitest";
-import { KERF } from "../support/workspace.mjs";
 
 const { $defs } = createRequire(import.meta.url)("@agentclientprotocol/sdk/schema/v1/schema.json");
 const ajv = new Ajv2020({ strict: false, validateFormats: false }).addSchema({ $defs }, "acp");
@@ -28,15 +26,14 @@ export const selected = (option) => ({ outcome: { outcome: "selected", optionId:
 export const choosing = (kind) => (question) => selected(question.options.find((option) => option.kind === kind));
 
 /** Starts Kerf in the home folder, as editors start it anywhere. Set `answer` or `fillIn` to reply otherwise. */
-export async function startEditor(w, script = [], { flags = [], env, capabilities = {}, clientInfo, ...serving } = {}) {
+export async function startEditor(w, script = [], options = {}) {
+  const { flags = [], env, capabilities = {}, clientInfo, spawned, ...serving } = options;
   const server = await w.serve(script, serving);
-  w.shareCodeCache();
-  const child = spawn(process.execPath, [KERF, "acp", ...flags], { cwd: w.home, env: { ...server.env, ...env } });
+  const child = w.start(["acp", ...flags], { cwd: w.home, env: { ...server.env, ...env }, spawned });
   const exited = once(child, "close").then(([code]) => code);
   const editor = { child, exited, requests: server.requests, lines: [], updates: [], questions: [], stderr: "" };
   editor.answer = choosing("allow_once");
   child.stderr.setEncoding("utf8").on("data", (text) => (editor.stderr += text));
-  child.stdin.on("error", () => {});
   createInterface({ input: child.stdout }).on("line", (line) => editor.lines.push(line));
 
   const asked = new Map();

@@ -253,7 +253,10 @@ test.each([
 ])("when the editor $way during a command, no process is left and the session resumes", async ({ leave, code }) => {
   const w = workspace();
   const sleeper = (name, more) => bash(`echo $BASHPID > ${name}.pid; exec sleep 60`, more);
-  const editor = await startEditor(w, [sleeper("job", { run_in_background: true }), sleeper("command")], FULL);
+  const editor = await startEditor(w, [sleeper("job", { run_in_background: true }), sleeper("command")], {
+    ...FULL,
+    spawned: true,
+  });
   const args = ["-c", 'echo $$ > server.pid; exec "$0" "$1"', process.execPath, SERVER];
   const sessionId = await editor.open({ mcpServers: [{ name: "ide", command: "sh", args, env: [] }] });
   editor.prompt(sessionId, "LONG-TASK").catch(() => {});

@@ -1,4 +1,4 @@
-import { workspace } from "../support/workspace.mjs";
+import { quickNpmWorkspace } from "../support/workspace.mjs";
 
 export const fence = (code, language = "js") => `\`\`\`${language}\n${code}\n\`\`\``;
 /** The open questions. */
@@ -31,7 +31,7 @@ function answering(script, answers) {
 
 /** A workspace whose scripted model is guided. With `answers: null`, the script answers the closed questions too. */
 export function guidedWorkspace(files, settings = {}) {
-  const w = workspace(files);
+  const w = quickNpmWorkspace(files);
   w.settings({ models: { "compat/scripted": { guided: true } }, ...settings });
   const run = (prompt, script, { answers = {}, ...options } = {}) =>
     w.run(answers ? answering(script, answers) : script, { prompt, wire: "chat", ...options });

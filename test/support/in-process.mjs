@@ -1,6 +1,8 @@
 // Runs the built command line inside the test's own process, which costs a fraction of starting a new one.
+import { EventEmitter } from "node:events";
 import { createRequire } from "node:module";
-import { Readable } from "node:stream";
+import { PassThrough } from "node:stream";
+import { finished } from "node:stream/promises";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 let isRunning = false;
@@ -45,31 +47,34 @@ function keepListeners(signal) {
     process.listeners(signal).forEach((listener) => former.includes(listener) || process.off(signal, listener));
 }
 
-const collect = (stream, chunks) =>
-  replace(stream, "write", (chunk, whenWritten) => {
-    chunks.push(Buffer.from(chunk));
-    whenWritten?.();
-    return true;
-  });
-
-export async function runInProcess(args, { cwd, env, stdin = "" }) {
+async function runOn(streams, args, { cwd, env }) {
   const { runCommandLine } = createRequire(import.meta.url)("../../dist/main.cjs");
-  const [stdout, stderr] = [[], []];
   const restores = [
     enter(cwd),
     setVariables(env),
     restartClock(),
     ...SIGNALS.map(keepListeners),
-    replace(process, "stdin", Readable.from([Buffer.from(stdin)])),
-    collect(process.stdout, stdout),
-    collect(process.stderr, stderr),
+    ...Object.entries(streams).map(([name, stream]) => replace(process, name, stream)),
   ];
   isRunning = true;
   try {
-    const code = await runCommandLine(args);
-    return { code, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() };
+    return await runCommandLine(args);
   } finally {
     isRunning = false;
     for (const restore of restores) restore();
   }
+}
+
+/** Like `spawn` with pipes, for what needs no signal and no process id. */
+export function spawnInProcess(args, options) {
+  const streams = { stdin: new PassThrough(), stdout: new PassThrough(), stderr: new PassThrough() };
+  const child = Object.assign(new EventEmitter(), streams);
+  const close = async (code) => {
+    await Promise.all([streams.stdout, streams.stderr].map((stream) => finished(stream.end())));
+    child.emit("close", code);
+  };
+  runOn(streams, args, options)
+    .then(close)
+    .catch((error) => child.emit("error", error));
+  return child;
 }

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import { canRunInProcess, runInProcess } from "./in-process.mjs";
+import { canRunInProcess, spawnInProcess } from "./in-process.mjs";
 import { startServer } from "./server.mjs";
 
 export const KERF = fileURLToPath(new URL("../../dist/kerf.cjs", import.meta.url));
@@ -47,6 +47,16 @@ export function expectEachExtendsTheLast(requests) {
     expect(requests[at + 1].sequence.slice(0, sequence.length)).toEqual(sequence);
 }
 
+/** Some tests leave folders that their owner may not write to. */
+function remove(folder) {
+  try {
+    fs.rmSync(folder, { recursive: true, force: true });
+  } catch {
+    spawnSync("chmod", ["-R", "u+rwx", folder]);
+    fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
 /** `files` maps paths to contents. Everything is removed when the test ends. */
 export function workspace(files = {}) {
   // The sandbox gives commands a /tmp of their own, so "outside the project" has to be somewhere else.
@@ -68,8 +78,7 @@ export function workspace(files = {}) {
   const cleanups = [];
   onTestFinished(() => {
     for (const cleanup of cleanups) cleanup();
-    spawnSync("chmod", ["-R", "u+rwx", top]);
-    fs.rmSync(top, { recursive: true, force: true, maxRetries: 5 });
+    remove(top);
   });
 
   const here = {
@@ -94,7 +103,8 @@ export function workspace(files = {}) {
         typeof values === "string" || Buffer.isBuffer(values) ? values : JSON.stringify(values),
       ),
     sh: (command, cwd = root) => execFileSync("bash", ["-c", command], { cwd, env, encoding: "utf8", stdio: "pipe" }),
-    commit: () => here.sh("git init -qb main && git add -A && git commit -qm start --allow-empty"),
+    commit: () =>
+      here.sh("git init -qb main && git add -A && git -c maintenance.auto=false commit -qm start --allow-empty"),
 
     /** Lets a new process start as quickly as it does for a user who has run Kerf before. */
     shareCodeCache() {
@@ -102,6 +112,16 @@ export function workspace(files = {}) {
       if (fs.existsSync(link)) return;
       for (const folder of [dirname(link), CODE_CACHE]) fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
       fs.symlinkSync(CODE_CACHE, link);
+    },
+
+    /** Starts `kerf ...args`: in this process if that is free, unless `spawned` asks for one of its own. */
+    start(args, { spawned, hasInput = true, ...options }) {
+      if (!spawned && canRunInProcess(args)) return spawnInProcess(args, options);
+      here.shareCodeCache();
+      const stdio = [hasInput ? "pipe" : "ignore", "pipe", "pipe"];
+      const child = spawn(process.execPath, [KERF, ...args], { ...options, stdio });
+      child.stdin?.on("error", () => {});
+      return child;
     },
 
     /** Starts the scripted server, and gives the environment that points Kerf at it. */
@@ -125,22 +145,13 @@ export function workspace(files = {}) {
       const server = await here.serve(script, serving);
       const variables = { ...server.env, ...(typeof more === "function" ? more(server) : more) };
       const run = { stdout: "", stderr: "", requests: server.requests };
-      if (!spawned && !meanwhile && stdin !== "open" && canRunInProcess(args)) {
-        Object.assign(run, await runInProcess(args, { cwd, env: variables, stdin }));
-      } else {
-        here.shareCodeCache();
-        const child = spawn(process.execPath, [KERF, ...args], {
-          cwd,
-          env: variables,
-          stdio: [stdin === undefined ? "ignore" : "pipe", "pipe", "pipe"],
-        });
-        cleanups.push(() => child.kill("SIGKILL"));
-        for (const name of ["stdout", "stderr"])
-          child[name].setEncoding("utf8").on("data", (text) => (run[name] += text));
-        child.stdin?.on("error", () => {});
-        if (stdin !== "open") child.stdin?.end(stdin);
-        [[run.code]] = await Promise.all([once(child, "close"), meanwhile?.(child, server)]);
-      }
+      const needsProcess = spawned || meanwhile || stdin === "open";
+      const child = here.start(args, { cwd, env: variables, spawned: needsProcess, hasInput: stdin !== undefined });
+      cleanups.push(() => child.kill?.("SIGKILL"));
+      for (const name of ["stdout", "stderr"])
+        child[name].setEncoding("utf8").on("data", (text) => (run[name] += text));
+      if (stdin !== "open") child.stdin?.end(stdin);
+      [[run.code]] = await Promise.all([once(child, "close"), meanwhile?.(child, server)]);
       server.close();
       expect(server.requests.flatMap(({ problem }) => problem ?? [])).toEqual([]);
       return { ...run, results: server.requests.at(-1)?.results ?? [] };
@@ -161,4 +172,11 @@ export function workspace(files = {}) {
   };
   for (const [name, content] of Object.entries(files)) here.write(name, content);
   return here;
+}
+
+/** For tests in which `npm test` is only the way to the project's tests: see quick-npm/npm. */
+export function quickNpmWorkspace(files) {
+  const w = workspace(files);
+  w.env.PATH = `${fileURLToPath(new URL("quick-npm", import.meta.url))}:${w.env.PATH}`;
+  return w;
 }

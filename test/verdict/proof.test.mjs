@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { noteSlowSuite } from "../../src/verdict/run-terms.ts";
 import { bash, write } from "../support/server.mjs";
-import { hasSandbox, workspace } from "../support/workspace.mjs";
+import { hasSandbox, quickNpmWorkspace, workspace } from "../support/workspace.mjs";
 
 const RUN = "node --test";
 const source = (body) => `exports.price = (items) => {\n  ${body}\n};\n`;
@@ -16,7 +16,7 @@ const BULK = { "test/bulk.test.js": expects(12, 108) };
 const APART = { "test/apart.test.js": testOf("assert.equal(1, 2);").replace("price", "apart") };
 
 const project = (more) =>
-  workspace({
+  quickNpmWorkspace({
     "package.json": `{ "scripts": { "test": "${RUN}" } }\n`,
     ".gitignore": "build\n",
     "price.js": BUGGY,

@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
 import { Shell } from "../../src/shell/shell.ts";
 import { SANDBOX_NEEDS } from "../../src/toolchains/index.ts";
-import { workspace } from "../support/workspace.mjs";
+import { quickNpmWorkspace } from "../support/workspace.mjs";
 
 export const CLAIM = "Fixed. All tests pass.";
 export const FIX = "sed -i.bak 's/a - b/a + b/' sum.js && rm sum.js.bak";
@@ -12,7 +12,7 @@ export const OLD_TEST = 'require("assert").equal(require("../sum.js")(1, 2), 3);
 
 /** `npm test` runs every file in test/, and fails until sum.js adds. */
 export const brokenProject = (more = {}) =>
-  workspace({
+  quickNpmWorkspace({
     "sum.js": "module.exports = (a, b) => a - b;\n",
     "test/sum.test.js": OLD_TEST,
     "run-tests.js": 'for (const name of require("fs").readdirSync("test").sort()) require(`./test/${name}`);\n',

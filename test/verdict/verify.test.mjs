@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { fileURLToPath } from "node:url";
 import { lexer, walkTokens } from "marked";
 import { describe, expect, test } from "vitest";
-import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
+import { eventually, hasSandbox, quickNpmWorkspace, workspace } from "../support/workspace.mjs";
 
 const SUBTRACTS = "module.exports = (a, b) => a - b;\n";
 const ADDS = "module.exports = (a, b) => a + b;\n";
@@ -12,7 +12,7 @@ const CHECK = ["--check", "node run-tests.js"];
 
 /** Its one test passes, though sum.js subtracts. */
 function project(more = {}) {
-  const w = workspace({
+  const w = quickNpmWorkspace({
     "sum.js": SUBTRACTS,
     "test/zero.test.js": testOf("1, 0", 1),
     "run-tests.js": 'for (const name of require("fs").readdirSync("test").sort()) require(`./test/${name}`);\n',
