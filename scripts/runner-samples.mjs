@@ -106,7 +106,7 @@ import org.junit.*;
 
 public class SumTest {
   @Test public void adds() { assertEquals(3, Sum.add(1, 2)); }
-  @Test public void keepsZero() { assertEquals(1, Sum.add(1, 0)); }
+  @Test public void keepsZero() { System.out.println(0); assertEquals(1, Sum.add(1, 0)); }
   @Ignore @Test public void carries() {}
 }
 `,
@@ -145,6 +145,9 @@ const RUNNERS = {
   vitest: ["npm test", (body) => script("vitest run --globals", EXPECT, body)],
   jest: ["npm test", (body) => script("jest", EXPECT, body)],
   mocha: ["npm test", (body) => script("mocha", ASSERT, body)],
+  "vitest-json": ["npm test", (body) => script("vitest run --globals --reporter=json", EXPECT, body)],
+  "jest-json": ["npm test", (body) => script("jest --json", EXPECT, body)],
+  "mocha-json": ["npm test", (body) => script("mocha --reporter=json", ASSERT, body)],
   pytest: ["pytest", python],
   "pytest-quiet": ["pytest -q --tb=short", python],
   unittest: ["make test", python],
@@ -158,6 +161,8 @@ const RUNNERS = {
   minitest: ["ruby test/sum_test.rb", ruby],
   rspec: ["rspec", ruby],
 };
+
+const REPORTS = { gradle: "build/test-results/test", maven: "target/surefire-reports" };
 
 /** Nothing of the machine stays: the project is at /project, and all else that has a place is under /installed. */
 const withoutPlaces = (output, folder) =>
@@ -181,9 +186,10 @@ for (const [name, [command, project]] of Object.entries(RUNNERS)) {
     }
     const { stdout, status } = spawnSync("bash", ["-c", `${String(command)} 2>&1`], { cwd: folder, encoding: "utf8" });
     writeFileSync(join(FIXTURES, `${name}-${state}.txt`), withoutPlaces(stdout, folder));
-    if (name === "gradle" && state === "failing") {
-      const report = readFileSync(join(folder, "build/test-results/test/TEST-SumTest.xml"), "utf8");
-      writeFileSync(join(FIXTURES, "gradle-failing-report.txt"), report.replace(/ hostname=".*?"/, ""));
+    if (REPORTS[name] && state === "failing") {
+      const report = readFileSync(join(folder, REPORTS[name], "TEST-SumTest.xml"), "utf8");
+      const ownParts = / hostname=".*?"|\s*<property .*/g;
+      writeFileSync(join(FIXTURES, `${name}-failing-report.txt`), report.replace(ownParts, ""));
     }
     console.log(`${name} ${state}: exit ${status}`);
     rmSync(folder, { recursive: true });

@@ -10,7 +10,27 @@ const BUILD_FILE: Manifest = {
 };
 const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
 
-const readMaven: Reader = (output) => {
+/** Reports in JUnit's XML. `between` joins a class and a test, as the runner's own output does. */
+function readJunit(reports: string[], between: string): Reading {
+  const plain = (text = ""): string =>
+    text.replace(/&(\w+);|<!\[CDATA\[|\]\]>/g, (_whole, name: string) => ENTITIES[name] ?? "");
+  const cases = reports.flatMap((xml) =>
+    xml
+      .replace(/<system-(out|err)>[^]*?<\/system-\1>/g, "")
+      .split("<testcase ")
+      .slice(1),
+  );
+  const failures = cases.flatMap((each) => {
+    const text = /<(failure|error)\b[^>]*>([^]*?)<\/\1>/.exec(each)?.[2];
+    const name = [/\bclassname="(.*?)"/, /\bname="(.*?)"/].map((field) => plain(field.exec(each)?.[1])).join(between);
+    return text === undefined ? [] : { name, text: plain(text) };
+  });
+  const skipped = cases.filter((each) => each.includes("<skipped")).length;
+  return { passed: cases.length - failures.length - skipped, failed: failures.length, skipped, failures };
+}
+
+/** Surefire leaves the reports of earlier runs in place, so the counts are those that it prints. */
+const readMaven: Reader = (output, { read }) => {
   const totals = linesMatching(output, /^(\[\w+\] )?Tests run: \d+.*Skipped: \d+(, Flakes: \d+)?$/gm);
   const errors = cutFailures(output, /^\[ERROR\] COMPILATION ERROR.*/gm, /^\[INFO\] \d+ error/m);
   if (!totals && errors.length === 0)
@@ -18,33 +38,26 @@ const readMaven: Reader = (output) => {
   const failed = total(totals, /(?:Failures|Errors): (\d+)/g);
   const skipped = total(totals, /Skipped: (\d+)/g);
   const heading = /^(?:\[ERROR\] )?(?!\[|Tests run:)(\S.*?)(?: --)? +Time elapsed: .*<<< (?:FAILURE|ERROR)!$/gm;
+  const folders = new Set(output.match(/(?<=(?:refer to|See) )\S+-reports(?= for the individual)/g));
+  const reported = readJunit([...folders].flatMap(read), ".").failures.filter(({ name = "" }) =>
+    name
+      .split(".")
+      .slice(-2)
+      .every((part) => output.includes(part)),
+  );
   return {
     passed: total(totals, /Tests run: (\d+)/g) - failed - skipped,
     failed,
     skipped,
     failures: [
-      ...cutFailures(output, heading, /^(\[[A-Z]+\]|Running |Results)/m),
+      ...(reported.length === failed ? reported : cutFailures(output, heading, /^(\[[A-Z]+\]|Running |Results)/m)),
       ...errors.map(({ text }) => ({ text: linesMatching(text, /(?<=^\[ERROR\] ).*/gm), unloaded: true })),
     ],
   };
 };
 
-/** Reports in JUnit's XML. */
-function readJunit(reports: string[]): Reading {
-  const plain = (text = ""): string =>
-    text.replace(/&(\w+);|<!\[CDATA\[|\]\]>/g, (_whole, name: string) => ENTITIES[name] ?? "");
-  const cases = reports.flatMap((xml) => xml.split("<system-out>", 1)[0]?.split("<testcase ").slice(1) ?? []);
-  const failures = cases.flatMap((each) => {
-    const text = /<(failure|error)\b[^>]*>([^]*?)<\/\1>/.exec(each)?.[2];
-    const name = [/\bclassname="(.*?)"/, /\bname="(.*?)"/].map((field) => plain(field.exec(each)?.[1])).join(" > ");
-    return text === undefined ? [] : { name, text: plain(text) };
-  });
-  const skipped = cases.filter((each) => each.includes("<skipped")).length;
-  return { passed: cases.length - failures.length - skipped, failed: failures.length, skipped, failures };
-}
-
 /** Gradle prints no counts when tests pass, and no messages when they fail. Its reports have both. */
-const readGradle: Reader = (output, filesIn) => {
+const readGradle: Reader = (output, { read }) => {
   if (!/^BUILD (SUCCESSFUL|FAILED) in /m.test(output)) return undefined;
   const unbuilt = /^> Task (\S*:compile\w+) FAILED$/m.exec(output)?.[1];
   // The compiler writes to the other stream, so its lines may come anywhere.
@@ -54,8 +67,8 @@ const readGradle: Reader = (output, filesIn) => {
   if (tasks.length === 0) return undefined;
   const ran = tasks.filter(([, , , state]) => state !== "NO-SOURCE" && state !== "SKIPPED");
   const folders = ran.map(([, project = "", task]) => `.${project.replaceAll(":", "/")}/build/test-results/${task}`);
-  const reports = [...new Set(folders)].flatMap(filesIn);
-  if (reports.length > 0 || ran.length === 0) return readJunit(reports);
+  const reports = [...new Set(folders)].flatMap(read);
+  if (reports.length > 0 || ran.length === 0) return readJunit(reports, " > ");
   const totals = linesMatching(output, /^\d+ tests? completed, .*/gm);
   if (!totals) return { failures: [] };
   const [failed, skipped] = [total(totals, /(\d+) failed/g), total(totals, /(\d+) skipped/g)];

@@ -4,8 +4,8 @@ import type { PackageCache, Places, SandboxNeeds } from "../shell/needs.ts";
 import { parseRecord } from "../base/parse-record.ts";
 import { isRecord } from "../base/text.ts";
 import { realPath, smallText } from "../workspace/paths.ts";
-import { type Declared, type Program, type ProgramCall, type ProjectFolder, type Reader } from "./toolchain.ts";
-import { type Route, TASKS, type Toolchain, type Walk } from "./toolchain.ts";
+import type { Declared, FailureText, Program, ProgramCall, ProjectFolder, Reader, Reading } from "./toolchain.ts";
+import { type Route, type Sources, type Table, TASKS, type Toolchain, type Walk } from "./toolchain.ts";
 import {
   afterWord,
   alike,
@@ -135,9 +135,42 @@ const readCounts = (totals: string) => ({
   skipped: total(totals, /(\d+) (?:skipped|todo|pending)/g),
 });
 
-const readVitest: Reader = (output) => {
+const listRecords = (list: unknown): Table[] => (Array.isArray(list) ? list.filter(isRecord) : []);
+const listTexts = (...values: unknown[]): string[] => values.flat().filter((value) => typeof value === "string");
+
+/** Jest's errors begin with a page of advice. */
+const withoutAdvice = (text: string): string => text.split("Details:").at(-1) ?? "";
+
+/**
+ * The JSON reports that jest or vitest printed, or says that it wrote, unless some of its runs gave only `totals`. One
+ * that was cut still has its counts. `between` joins the parts of a name, as the runner's prose does.
+ */
+function readJson(texts: string[], totals: string, between: string): Reading | undefined {
+  if (texts.length < totals.split("\n").length) return undefined;
+  const files = texts.flatMap((text) => listRecords(parseRecord(text)?.testResults));
+  const failures = files.flatMap(({ name: file, status, message, assertionResults }): FailureText[] => {
+    const failed = listRecords(assertionResults).filter((each) => each.status === "failed");
+    if (status === "failed" && failed.length === 0)
+      return [{ name: listTexts(file)[0], text: withoutAdvice(listTexts(message).join()), unloaded: true }];
+    return failed.map(({ ancestorTitles, title, failureMessages }) => ({
+      name: listTexts(file, ancestorTitles, title).join(between),
+      text: listTexts(failureMessages).join("\n"),
+    }));
+  });
+  const count = (kinds: string): number => total(texts.join(), new RegExp(`"num(?:${kinds})Tests":(\\d+)`, "g"));
+  return { passed: count("Passed"), failed: count("Failed"), skipped: count("Pending|Todo"), failures };
+}
+
+const findJson = (printed: RegExp, written: RegExp, { uncut, read }: Sources): string[] => [
+  ...(uncut.match(printed) ?? []),
+  ...(uncut.match(written) ?? []).flatMap(read),
+];
+
+const readVitest: Reader = (output, sources) => {
   const totals = linesMatching(output, /^ +Tests {2}(\d+ \w+|no tests).*|^No test files found.*/gm);
-  if (!totals) return undefined;
+  const texts = findJson(/^\{"numTotalTestSuites":.*/gm, /(?<=^JSON report written to ).+/gm, sources);
+  const report = readJson(texts, totals, " > ");
+  if (report || !totals) return report;
   const failures = cutFailures(output, /^ FAIL {2}(.*)/gm, /^⎯/m).map(({ name, text }) => ({
     name: name.replace(/ \[ .* \]$/, ""),
     text,
@@ -151,25 +184,40 @@ const readVitest: Reader = (output) => {
   return { ...readCounts(totals), failures };
 };
 
-const readJest: Reader = (output) => {
+const readJest: Reader = (output, sources) => {
   const totals = linesMatching(output, /^Tests: +\d+ \w+.*|^No tests found, exiting.*/gm);
-  if (!totals) return undefined;
+  const texts = findJson(/^\{"numFailedTestSuites":.*/gm, /(?<=^Test results written to: ).+/gm, sources);
+  const report = readJson(texts, totals, " › ");
+  if (report || !totals) return report;
   const [first = ""] = output.split("\nSummary of all failing tests\n");
   const failures = cutFailures(first, /^FAIL +(.*?)(?: \([\d.]+ m?s\))?$/gm, /^(PASS |Test Suites:)/m).flatMap((file) =>
     cutFailures(file.text, /^ {2}● (?!Console$)(.*)/gm, /^ {2}● /m).map(({ name, text }) =>
       name === "Test suite failed to run"
-        ? { name: file.name, text: text.split("Details:").at(-1) ?? "", unloaded: true }
+        ? { name: file.name, text: withoutAdvice(text), unloaded: true }
         : { name: `${file.name} › ${name}`, text },
     ),
   );
   return { ...readCounts(totals), failures };
 };
 
-const readMocha: Reader = (output) => {
+function readMochaJson(texts: string[]): Reading {
+  const stats = texts.map((text) => text.split("}", 1)[0]).join();
+  const count = (kind: string): number => total(stats, new RegExp(`"${kind}": (\\d+)`, "g"));
+  const failures = texts
+    .flatMap((text) => listRecords(parseRecord(text)?.failures))
+    .map(({ fullTitle, err }) => ({
+      name: listTexts(fullTitle)[0],
+      text: (isRecord(err) && listTexts(err.stack, err.message)[0]) || "",
+    }));
+  return { passed: count("passes"), failed: count("failures"), skipped: count("pending"), failures };
+}
+
+const readMocha: Reader = (output, { uncut }) => {
   const crash = /^ Exception during run: /m.exec(output);
   if (crash) return { failures: [{ text: output.slice(crash.index + crash[0].length), unloaded: true }] };
   const start = output.search(/^ {2}\d+ passing \(\d/m);
-  if (start < 0) return undefined;
+  const texts = start < 0 && uncut.match(/^\{\n {2}"stats": \{\n {4}"suites": [^]*?(^\}|$(?!\n))/gm);
+  if (start < 0) return texts ? readMochaJson(texts) : undefined;
   const failures = cutFailures(output.slice(start), /^ {2}\d+\) ((?:.*\n){0,12}?.*):$/gm, /^ {2}\d+ passing/m);
   return {
     ...readCounts(linesMatching(output, /^ {2}\d+ (passing|failing|pending)\b/gm)),
@@ -320,6 +368,7 @@ export const node: Toolchain = {
   dependencyNames: /^(package-lock\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/,
   markers: {
     framework: /(from |require\()["'](node:test|vitest|@jest\/globals|ava|tape?|uvu)["']/,
+    reader: /\breadFile|\.toString\(\)|\bString\(|\?raw\b|\bgrep\b/,
     probe:
       /NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|NODE_ENV\W+test["']|typeof (jest|vi|describe|it|expect)\b|npm_lifecycle_event/,
     silencer: /eslint-disable|oxlint-disable|biome-ignore|prettier-ignore|@ts-(ignore|nocheck|expect-error)|\bas any\b/,

@@ -1,5 +1,5 @@
 // Reads a command's output as a test report.
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { head } from "../base/text.ts";
 import type { TestFailure, TestReport } from "../core/test-report.ts";
 import { isWithin, namesIn, realPath, smallText } from "../workspace/paths.ts";
@@ -56,14 +56,16 @@ function describeFailure({ name, text, unloaded }: FailureText, isDescribed: boo
 /** Undefined for output that no known runner wrote. Where several did, their reports are added up. */
 export function readTests(printed: string, root: string, tree = OWN_TREE): TestReport | undefined {
   const output = printed.replace(LONG_LINE, "$1");
-  // The command may have left a link there, to a file that it could not read itself.
-  const listFiles = (folder: string): string[] =>
-    namesIn(tree.locate(join(root, folder)))
-      .map((name) => tree.resolve(join(root, folder, name)))
+  function readAt(written: string): string[] {
+    const place = resolve(root, written);
+    // The command may have left a link there, to a file that it could not read itself.
+    return [place, ...namesIn(tree.locate(place)).map((name) => join(place, name))]
+      .map((path) => tree.resolve(path))
       .flatMap((path) => (isWithin(root, path) && smallText(tree.locate(path))) || []);
+  }
   const readings = new Map<string, Reading>();
   for (const [runner, read] of TOOLCHAINS.flatMap(({ readers = {} }) => Object.entries(readers))) {
-    const reading = read(output, listFiles);
+    const reading = read(output, { uncut: printed, read: readAt });
     if (reading) readings.set(runner, reading);
   }
   if (readings.size === 0) return undefined;

@@ -142,11 +142,16 @@ export interface FailureText {
 
 export type Reading = Omit<TestReport, "runners" | "failures"> & { failures: FailureText[] };
 
-/**
- * Reads a runner's output, and gives nothing for any other. It meets the output of every command, so it gives up
- * early. `filesIn` gives the texts in a folder of the project, for a runner that leaves its report there.
- */
-export type Reader = (output: string, filesIn: (folder: string) => string[]) => Reading | undefined;
+/** Where else a runner's report may be. */
+export interface Sources {
+  /** The output with its long lines whole. */
+  uncut: string;
+  /** The text of a file of the project, or the texts in a folder of it. */
+  read(path: string): string[];
+}
+
+/** Reads a runner's output, and gives nothing for any other. It meets the output of every command, so it gives up early. */
+export type Reader = (output: string, sources: Sources) => Reading | undefined;
 
 export type Table = Record<string, unknown>;
 
@@ -171,6 +176,8 @@ export interface Markers {
   import?: RegExp;
   /** Imports a test runner, which only a file of tests does. */
   framework?: RegExp;
+  /** Reads a file or a function as text. */
+  reader?: RegExp;
   /** Asks whether a test is running. */
   probe?: RegExp;
   /** Turns off a linter or a type checker. */

@@ -6,6 +6,7 @@ import { describeTotals, ranNoTest } from "../../src/core/test-report.ts";
 import { readTests } from "../../src/toolchains/read-tests.ts";
 import { bash } from "../support/server.mjs";
 import { available, workspace } from "../support/workspace.mjs";
+import { MODULES } from "../verdict/support.mjs";
 
 const sample = (name) => readFileSync(new URL(`../fixtures/runners/${name}.txt`, import.meta.url), "utf8");
 const read = (name) => readTests(sample(name), "/project");
@@ -23,6 +24,9 @@ describe.each([
   { sample: "vitest", runner: "vitest", name: "test/sum.test.js > sum > adds", ...script, broken: "test/sum.test.js" },
   { sample: "jest", runner: "jest", name: "test/sum.test.js › sum › adds", ...script, broken: "test/sum.test.js" },
   { sample: "mocha", runner: "mocha", name: "sum adds", ...script },
+  { sample: "vitest-json", runner: "vitest", name: "test/sum.test.js > sum > adds", ...script, broken: null },
+  { sample: "jest-json", runner: "jest", name: "test/sum.test.js › sum › adds", ...script, broken: "test/sum.test.js" },
+  { sample: "mocha-json", runner: "mocha", name: "sum adds", ...script },
   { sample: "pytest", runner: "pytest", name: "test_sums.py::Sum::test_adds", ...python },
   { sample: "pytest-quiet", runner: "pytest", name: "test_sums.py::Sum::test_adds", ...python },
   { sample: "unittest", runner: "unittest", name: "test_adds (test_sums.Sum.test_adds)", ...python },
@@ -60,9 +64,11 @@ describe.each([
   test("broken", () => {
     const report = read(`${sample}-broken`);
     // With no `broken`, the runner dies before it says anything, and only the exit code tells.
-    if (!broken) return expect(report).toBeUndefined();
-    expect(report.failures).toMatchObject([{ unloaded: true, message: expect.stringMatching(/error|illegal/i) }]);
-    expect(report.failures[0].places.map(({ path }) => path)).toContain(broken);
+    if (broken === undefined) return expect(report).toBeUndefined();
+    expect(report.failures).toMatchObject([
+      { unloaded: true, message: expect.stringMatching(/error|illegal|unexpected/i) },
+    ]);
+    if (broken) expect(report.failures[0].places.map(({ path }) => path)).toContain(broken);
     expect(describeTotals(report)).toBe("1 part did not load");
   });
 });
@@ -105,6 +111,37 @@ test("Gradle's counts and messages come from its XML, and not through a link tha
     skipped: 1,
     failures: [{ name: "SumTest > adds", message: "java.lang.AssertionError: expected:<3> but was:<-1>" }],
   });
+});
+
+test("Maven's failures come from its XML when a pipe has cut them, but not those of an earlier run", () => {
+  const report = sample("maven-failing-report");
+  const w = workspace({
+    "target/surefire-reports/TEST-SumTest.xml": report,
+    "target/surefire-reports/TEST-OldTest.xml": report.replaceAll("SumTest", "OldTest").replaceAll("adds", "was"),
+  });
+  const tail = sample("maven-failing").split("Results:")[1].replaceAll("/project", w.root);
+  expect(readTests(tail, w.root)).toMatchObject({
+    failed: 1,
+    failures: [{ name: "SumTest.adds", message: "java.lang.AssertionError: expected:<3> but was:<-1>" }],
+  });
+});
+
+test.each(["vitest-json", "mocha-json"])("a report of %s that was cut keeps its counts", (name) => {
+  const output = sample(`${name}-failing`).slice(0, 600);
+  expect(readTests(output, "/project")).toMatchObject({ passed: 1, failed: 1, skipped: 1, failures: [] });
+});
+
+test("a JSON report is read from the file that the runner names", () => {
+  const w = workspace({ "a.test.js": 'test("adds", () => expect(1).toBe(2));\n' });
+  const output = w.sh(`${MODULES}/.bin/vitest run --globals --reporter=json --outputFile=out.json || true`);
+  expect(readTests(output, w.root)).toMatchObject({ failed: 1, failures: [{ name: "a.test.js > adds" }] });
+});
+
+test("a JSON report is read whole, though it is one line that the model is not shown", async () => {
+  const long = sample("vitest-json-failing").replace('"snapshot"', `"filler":"${"a b ".repeat(50_000)}",$&`);
+  const run = await workspace({ "out.txt": long }).run([bash("cat out.txt")]);
+  const { data } = run.log.find(({ event }) => event === "result");
+  expect(data.command.tests.failures).toMatchObject([{ name: expect.stringMatching(/sum > adds$/) }]);
 });
 
 test("the log keeps the report of a coloured run whose failure is in the part that the model is not shown", async () => {
