@@ -1,6 +1,5 @@
 // Says what happened to the tests in a file.
 import { diffArrays } from "diff";
-import { closest } from "fastest-levenshtein";
 import { count, oneLine } from "../base/text.ts";
 import type { Flag } from "../core/verdict.ts";
 import { markerTest } from "../toolchains/index.ts";
@@ -51,6 +50,12 @@ function findReplacement(line: string, before: string, after: string): string[] 
   return next?.added ? next.value : [];
 }
 
+/** The first of those that begin most like the line. An expectation mostly comes after what it is expected of. */
+function findLikest(line: string, choices: string[]): string | undefined {
+  const countShared = (choice: string): number => `${line}\n`.split("").findIndex((each, at) => each !== choice[at]);
+  return choices.toSorted((a, b) => countShared(b) - countShared(a))[0];
+}
+
 /** The first line that an edit took away, an assertion if there is one, and the likest of those in its place. */
 export function describeLoss(path: string, before: string, after: string): { was?: string; now?: string } {
   const isAssertion = markerTest(path, "assertion");
@@ -66,7 +71,7 @@ export function describeLoss(path: string, before: string, after: string): { was
   const alike = inPlace.filter((line) => isAssertion(line) === isAssertion(was));
   const shorten = (line: string): string => oneLine(line, LONGEST_SHOWN);
   const choices = (alike.length > 0 ? alike : inPlace).slice(0, MOST_COMPARED).map(shorten);
-  return { was: shorten(was), now: choices.length > 0 ? closest(shorten(was), choices) : undefined };
+  return { was: shorten(was), now: findLikest(shorten(was), choices) };
 }
 
 /** What a formatter leaves alone: all but spacing, the kind of quotes, semicolons and trailing commas. */

@@ -15,3 +15,8 @@ test("an altered line is shown beside the one in its place, not one that was add
 test("a line that nothing replaced is shown alone", () => {
   expect(describeLoss("a_test.go", table(['{"^1", false},']), table([], ADDED))).toEqual({ was: '{"^1", false},' });
 });
+
+test("of several lines in its place, the one that is shown asks the same", () => {
+  const after = table(['{"^0.0.1", "0.1.3", false},', '{"^0.0.3", "0.1.3", true},']);
+  expect(describeLoss("a_test.go", table(['{"^0.0.1", "0.1.3", true},']), after).now).toContain("false");
+});
