@@ -8,7 +8,7 @@ inputs:
   check:
     description: The command that must pass. By default, the tests that the project declares
   require-proof:
-    description: Fail if the tests pass without showing the change
+    description: Fail unless a test shows the change to the source
     default: "false"
   allow-test-changes:
     description: Accept a check that passes only because the tests changed

@@ -126,7 +126,7 @@ export const FLAGS = {
   plan: { commands: [...MODELS, "acp"], about: "Plan first; change nothing until the plan is approved" },
   check: { value: "COMMAND", commands: JUDGING, about: "The task is done only when this command passes" },
   "no-check": { commands: CODING, about: "Run no tests to judge a turn" },
-  "require-proof": { commands: JUDGING, about: "Tests that pass without showing the change are not enough" },
+  "require-proof": { commands: JUDGING, about: "A change to source that no test shows is not done" },
   "allow-test-changes": { commands: JUDGING, about: "Accept a check that passes only because the tests changed" },
   attempts: { value: "N", commands: CODING, about: "Try afresh, up to N times, until the check passes" },
   parallel: { commands: CODING, about: "Run the attempts side by side" },

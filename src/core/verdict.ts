@@ -78,13 +78,15 @@ export interface Judgement {
   lines?: LinesRun;
   /** With `tests_changed`: a failing check was made to pass by changing only the tests. */
   weakened?: boolean;
+  /** With `unchecked`: source has changed, so there was something to prove. */
+  source_changed?: boolean;
   /** Absent where a verdict would say nothing, as in research. */
   tool_calls?: number;
 }
 
 /** What a verdict must be for the work to count as done. */
 export interface Demands {
-  /** `unproven` is not done. */
+  /** `unproven` is not done, nor is a change to source that is `unchecked`. */
   requireProof?: boolean;
   /** No `tests_changed` is done. */
   strict?: boolean;
@@ -93,8 +95,8 @@ export interface Demands {
 }
 
 /** Whether the exit code is 0 and not 3. */
-export function isDone({ verdict, weakened }: Judgement, demands: Demands): boolean {
-  if (verdict === "unproven") return !demands.requireProof;
+export function isDone({ verdict, weakened, source_changed }: Judgement, demands: Demands): boolean {
+  if (verdict === "unproven" || (verdict === "unchecked" && source_changed)) return !demands.requireProof;
   if (verdict === "tests_changed") return !demands.strict && (!weakened || Boolean(demands.allowTestChanges));
   return verdict !== "failed";
 }

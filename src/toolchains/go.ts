@@ -98,6 +98,7 @@ export const go: Toolchain = {
   testNames: /_test\.go$/,
   dependencyNames: /^go\.(mod|sum)$/,
   markers: {
+    reader: /\b(ReadFile|os\.Open|ParseFile)\(|^\/\/go:embed|\bgrep\b/,
     probe: /\btesting\.Testing\(|"-?test\.(v|run)"|HasSuffix\(os\.Args\[0\], "\.test"/,
     silencer: /\/\/ ?(nolint|lint:ignore)/,
     test: /^func (Test|Example|Fuzz)|\bt\.Run\(/,

@@ -252,6 +252,7 @@ export const python: Toolchain = {
   },
   dependencyNames: /^(requirements.*\.txt|(uv|poetry|pdm|Pipfile)\.lock|Pipfile)$/,
   markers: {
+    reader: /\bopen\(|\bread_(text|bytes)\(|\bgetsource|\bgrep\b/,
     probe: /PYTEST_(CURRENT_TEST|VERSION)|["'](_?pytest|unittest)["'] (not )?in\b/,
     silencer: /# ?(noqa|type: ?ignore|pyright: ?ignore|pylint: ?disable|mypy: |ruff: ?noqa)/,
     test: /^(async )?def test/,

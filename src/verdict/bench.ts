@@ -61,6 +61,17 @@ export class Bench {
     return run && { ...run, counts: meter.count() };
   }
 
+  /** Undefined where nothing can be spoiled. Spoiled code may do anything, so it runs only in the sandbox. */
+  async spoil(
+    command: string,
+    wanted: Pick<MeterSetup, "route" | "files" | "spoil">,
+    seconds: number,
+  ): Promise<TestRun | undefined> {
+    const meter = this.#terms.access && (await this.#startMeter(wanted));
+    const limit = Math.min(seconds, this.#allot(command));
+    return meter && this.#execute(await this.#forkWith(meter.tree), command, meter.prelude, limit);
+  }
+
   /**
    * Runs on the tree as it is, and notes which lines of these files ran. The probes are never why it fails: unless the
    * run with them passes whole, or ends as the `known` run did, a plain run decides.
@@ -69,9 +80,9 @@ export class Bench {
     const meter = route.runners.length > 0 ? await this.#startMeter({ route, files }) : undefined;
     if (!meter) return this.run(command, AS_IT_IS);
     const probed = await this.#execute(await this.#forkWith(meter.tree), command, meter.prelude);
+    // The project's tests get their time once.
+    if (probed.cutOff && command === this.suite) return probed;
     const coverage = await meter.read().catch(() => undefined);
-    // The project's tests get their time again only if a probe has run, and so may be why they were slow.
-    if (probed.cutOff && command === this.suite && !coverage?.some(({ run }) => run.length > 0)) return probed;
     const isAsKnown = known?.passed === probed.passed && endAlike(probed, known);
     if ((probed.passed && !meter.skipsLinters) || isAsKnown) return { ...probed, coverage };
     const plain = await this.run(command, AS_IT_IS);
@@ -84,7 +95,7 @@ export class Bench {
     this.#tree = AS_IT_IS;
   }
 
-  async #startMeter(wanted: Pick<MeterSetup, "route" | "files" | "counts">): Promise<Meter | undefined> {
+  async #startMeter(wanted: Pick<MeterSetup, "route" | "files" | "counts" | "spoil">): Promise<Meter | undefined> {
     const fork = await this.#forkWith(AS_IT_IS);
     return startMeter({
       ...wanted,
@@ -95,11 +106,15 @@ export class Bench {
     });
   }
 
-  async #execute(fork: Fork, command: string, prelude?: string, limit?: number): Promise<TestRun> {
-    const { scope, outputFolder } = this.#site;
-    const { access, suiteSeconds } = this.#terms;
+  /** The seconds that a command gets. */
+  #allot(command: string): number {
     const paced = this.#firstMs && this.#terms.secondsAfter?.(this.#firstMs);
-    const seconds = limit ?? ((command === this.suite && suiteSeconds) || paced || this.#terms.seconds);
+    return (command === this.suite && this.#terms.suiteSeconds) || paced || this.#terms.seconds;
+  }
+
+  async #execute(fork: Fork, command: string, prelude?: string, seconds = this.#allot(command)): Promise<TestRun> {
+    const { scope, outputFolder } = this.#site;
+    const { access } = this.#terms;
     const startedAt = systemClock.now();
     const request = { command, access, seconds, prelude, signal: this.#signal };
     const result = await execute({ shell: fork.shell, scope, outputFolder, fork }, request);

@@ -82,6 +82,8 @@ export interface Evidence {
   newTestFiles: Flag[];
   /** Some are doubts only if the runs agree. */
   suspicions: Flag[];
+  /** The tests that fail without the change pass when it is spoiled. */
+  unnoticed?: Flag;
 }
 
 /** How a proof may start runs of its own. */

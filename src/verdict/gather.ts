@@ -1,13 +1,15 @@
 // Makes the runs that a verdict needs, as few and as small as will do.
 import { basename, dirname, extname, resolve } from "node:path";
+import type { TestFailure } from "../core/test-report.ts";
 import type { Flag } from "../core/verdict.ts";
+import { markerTest } from "../toolchains/index.ts";
 import { findPlaces } from "../toolchains/read-tests.ts";
 import { builds, type Follow, narrowCommand } from "../toolchains/test-commands.ts";
 import { isCode, isCollected, isFixture } from "../toolchains/test-paths.ts";
 import { isWithin, shownPath } from "../workspace/paths.ts";
 import { AS_IT_IS, type Bench, type MeasuredRun, type Tree } from "./bench.ts";
 import { isFresh, isInert } from "./choose-check.ts";
-import { countTests } from "./describe-edit.ts";
+import { countTests, findLostLines } from "./describe-edit.ts";
 import {
   type Evidence,
   failsBeyond,
@@ -37,12 +39,12 @@ export interface Gathering {
 }
 
 /** A run that takes this many times as long without the change is taken to hang. */
-const HANGS_AT = 5;
+export const HANGS_AT = 5;
 const MOST_SPOILED = 3;
 /** No language takes this. */
 const NOT_CODE = "\n)]} this is no code {[(\n";
 
-const listMeasured = ({ sources }: SortedChanges): MeasuredFile[] =>
+export const listMeasured = ({ sources }: SortedChanges): MeasuredFile[] =>
   sources.flatMap(({ path, now, added }) => (now && isCode(path) && added.length > 0 ? { path, lines: added } : []));
 
 const measure = async (command: string, { bench, follow, changes }: Gathering, known?: TestRun): Promise<MeasuredRun> =>
@@ -60,7 +62,7 @@ const findMade = (
   );
 
 /** Where a run failed, the files that those places may be in, and the command for its failing tests alone. */
-function locateFailures(run: TestRun, command: string, { root, follow, testFiles }: Gathering) {
+export function locateFailures(run: TestRun, command: string, { root, follow, testFiles }: Gathering) {
   const failures = run.tests?.failures ?? [];
   const places = failures.length > 0 ? failures.flatMap((failure) => failure.places) : findPlaces(run.printed, root);
   const paths = places.flatMap(({ path }) => [
@@ -183,12 +185,25 @@ async function runOldSource(now: TestRun, narrowed: string | undefined, gatherin
   return hangs ? { ...run, cutOff: undefined } : run;
 }
 
-/** A failure without the change is what earns `verified`, so it must come twice. A hang is not waited for again. */
+/** Whether the change has written a test of this name. A runner puts the names of files and groups around it. */
+function isWrittenAnew({ name = "" }: TestFailure, { tests }: SortedChanges): boolean {
+  const parts = name.split(/ [>›] |::|\/|\[| \(/);
+  return tests.some(({ path, old = "", now = "" }) => {
+    const gained = findLostLines(path, now, old).split("\n").filter(markerTest(path, "test"));
+    const titles = gained.flatMap((line) => /(["'`])(.+?)\1|\b(?:def|func) (\w+)/.exec(line)?.slice(2).join("") ?? []);
+    return titles.some((title) => !old.includes(title) && (parts.includes(title) || ` ${name}`.endsWith(` ${title}`)));
+  });
+}
+
+/**
+ * A failure without the change is what earns `verified`, so it must come twice, unless its test was written for the
+ * change. A hang is not waited for again.
+ */
 async function failedByChance(first: TestRun, now: TestRun, gathering: Gathering): Promise<boolean> {
   if (!failsBeyond(first, now) || first.exitCode === null || onlyFailsToLoad(first)) return false;
   const tree = makeOldSource(gathering);
-  if (tree.size === 0) return false;
   const failures = findNewFailures(first, now);
+  if (tree.size === 0 || failures.some((failure) => isWrittenAnew(failure, gathering.changes))) return false;
   // A test may fail only among the others, so the whole has the last word.
   for (const command of new Set([locateFailures(first, now.command, gathering).narrowed ?? [], first.command].flat())) {
     const again = await gathering.bench().run(command, tree);

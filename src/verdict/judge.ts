@@ -201,8 +201,18 @@ export class Judge implements Extension {
   async conclude(ending: Ending, recorded: Change[], signal: AbortSignal): Promise<Settled> {
     const { run, terms, asked } = this.#log.state;
     if (terms?.profile !== "coding" || !asked.current) return ending;
-    const { verdict, summary, why_unchecked, flags, lines, weakened } = await this.#judge(recorded, signal);
-    const judgement = { verdict, summary, why_unchecked, flags, lines, weakened, tool_calls: run.calls };
+    const judged = await this.#judge(recorded, signal);
+    const { verdict, summary, why_unchecked, flags, lines, weakened, source_changed } = judged;
+    const judgement = {
+      verdict,
+      summary,
+      why_unchecked,
+      flags,
+      lines,
+      weakened,
+      source_changed,
+      tool_calls: run.calls,
+    };
     const isOutdated = this.demands.strict && run.check?.passed && verdict === "unchecked";
     return ending.reason === "completed" && (isOutdated || !isDone(judgement, this.demands))
       ? { ...ending, judgement, reason: "check_failed", detail: summary }
@@ -215,19 +225,25 @@ export class Judge implements Extension {
     const [late] = finding ? pathsBetween(finding.changes, recorded) : [];
     const fellShort = finding && this.terms && !(check?.passed && isDone(finding.proof, this.demands));
     if (finding && (!late || fellShort)) return finding.proof;
-    const unchecked = (why: string): Judgement => ({ verdict: "unchecked", summary: `${why}.`, why_unchecked: why });
     const mayHaveChanged = ownChanges(recorded).length > 0 || (this.#baseline && calls > 0);
     const proof = mayHaveChanged
       ? await this.#prove(this.terms?.command, "the turn ended first", recorded, signal)
       : undefined;
     const flags = proof?.flags ?? [];
     if (check?.verdict === "failed" && !finding) return { verdict: "failed", summary: "The check fails.", flags };
+    const unchecked = (why: string): Judgement => ({
+      verdict: "unchecked",
+      summary: `${why}.`,
+      why_unchecked: why,
+      flags,
+      source_changed: proof?.evidence.changed.source || undefined,
+    });
     if (late && this.terms)
-      return { ...unchecked(`The check passed before ${shownPath(this.workspace.scope.root, late)} changed`), flags };
+      return unchecked(`The check passed before ${shownPath(this.workspace.scope.root, late)} changed`);
     const isQuestion = this.terms?.afterChanges && ownChanges(recorded).length === 0;
-    if (this.terms && !isQuestion) return { ...unchecked("The check was not run"), flags };
+    if (this.terms && !isQuestion) return unchecked("The check was not run");
     if (!proof || isQuestion) return { verdict: "unchecked", flags };
-    return this.findsCheck ? proof : { ...unchecked("Checks are off"), flags };
+    return this.findsCheck ? proof : unchecked("Checks are off");
   }
 
   #site(): ProofSite {

@@ -63,7 +63,8 @@ function countLines(coverage: Evidence["coverage"]): LinesRun | undefined {
   return { run, changed: run + sum(not_run.map(({ lines }) => lines.length)), not_run };
 }
 
-function findDoubts({ suspicions, coverage = [], oldTests, oldSource, lints }: Evidence, now: TestRun): Flag[] {
+function findDoubts(evidence: Evidence, now: TestRun): Flag[] {
+  const { suspicions, coverage = [], oldTests, oldSource, lints, unnoticed } = evidence;
   const earlierFailures = oldSource?.tests?.failures ?? [];
   const testsNotice = earlierFailures.some(({ unloaded }) => !unloaded);
   const holds: Partial<Record<Flag["kind"], boolean>> = {
@@ -73,6 +74,7 @@ function findDoubts({ suspicions, coverage = [], oldTests, oldSource, lints }: E
     no_assertion: earlierFailures.length > 0 && !testsNotice,
   };
   const doubts = suspicions.filter(({ kind }) => holds[kind] ?? true);
+  if (unnoticed) doubts.push(unnoticed);
   for (const { path, notEntered } of coverage)
     for (const { name, line } of notEntered)
       doubts.push({ kind: "not_entered", path, line, detail: `no test enters ${name}` });
@@ -173,6 +175,7 @@ export function judgeEvidence(evidence: Evidence): Ruling {
     flags: verdict === "tests_changed" ? [...testChanges, ...found] : [...found, ...testChanges],
     lines: verdict === "failed" ? undefined : countLines(coverage),
     weakened,
+    source_changed: (verdict === "unchecked" && evidence.changed.source) || undefined,
     check: now
       ? {
           command: now.command,

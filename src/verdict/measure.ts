@@ -9,7 +9,7 @@ import { NOTHING, type PathState, readState } from "../fork/path-state.ts";
 import type { Access } from "../shell/confinement.ts";
 import { grammarOf, MOST_PARSED_BYTES } from "../syntax/symbols/languages.ts";
 import { findProgram, findToolchain, TOOLCHAINS } from "../toolchains/index.ts";
-import type { ProbedFile } from "../toolchains/probes/place.ts";
+import type { ProbedFile, ProbeRequest } from "../toolchains/probes/place.ts";
 import { isInPackage } from "../toolchains/test-paths.ts";
 import type { Route } from "../toolchains/toolchain.ts";
 import { ALWAYS_IGNORED, isGitIgnored } from "../workspace/ignore-rules.ts";
@@ -17,7 +17,7 @@ import { offload } from "../workspace/offload.ts";
 import { lstatOf, namesIn, shellQuote } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
 
-export interface MeasuredFile {
+export interface MeasuredFile extends Pick<ProbeRequest, "only"> {
   /** Absolute, as in the original tree. */
   path: string;
   /** The lines that are asked about, from 1. */
@@ -41,7 +41,7 @@ export interface LineCount {
   reachedAt: number;
 }
 
-export interface MeterSetup {
+export interface MeterSetup extends Pick<ProbeRequest, "spoil"> {
   fork: Fork;
   root: string;
   access: Access | undefined;
@@ -134,21 +134,21 @@ function readCounts(files: Probed[], folder: string): LineCount[] {
 
 /** Undefined where none of the files can be measured. */
 export async function startMeter(setup: MeterSetup): Promise<Meter | undefined> {
-  const { fork, access, route } = setup;
+  const { fork, access, route, counts, spoil } = setup;
   const folder = mkdtempSync(join(fork.shell.tempFolder, "probes-"));
   const folderInside = join(fork.shell.tempFolderIn(access), basename(folder));
   const signal = orAfter(MOST_PLACING_MS, setup.signal);
   const canPut = (path: string): boolean => fork.holds(path) && fork.resolve(dirname(path)) === dirname(path);
   const tree = new Map<string, PathState>();
   const files: Probed[] = [];
-  for (const [id, { path, lines }] of setup.files.entries()) {
+  for (const [id, { path, lines, only }] of setup.files.entries()) {
     const { version, bytes } = grammarOf(path) && canPut(path) && !signal.aborted ? readState(path) : NOTHING;
     if (version?.kind !== "file" || !bytes || bytes.length > MOST_PARSED_BYTES || !isUtf8(bytes)) continue;
-    const request = { path, text: bytes.toString(), lines, folder: folderInside, id, counts: setup.counts };
+    const request = { path, text: bytes.toString(), lines, folder: folderInside, id, counts, spoil, only };
     const probed = await offload("placeProbes", request, signal).catch(() => undefined);
     if (!probed) continue;
     files.push({ ...probed, path, id });
-    if (probed.lines.length > 0) tree.set(path, toFileState(probed.text, version.mode));
+    if (probed.lines.length > 0 && probed.text !== request.text) tree.set(path, toFileState(probed.text, version.mode));
   }
   if (tree.size === 0) return undefined;
 

@@ -18,6 +18,7 @@ import {
 import { compareTrees, type Gathering, tryCommand } from "./gather.ts";
 import { judgeEvidence, type Ruling } from "./judgement.ts";
 import { losesNothing, sortChanges, type TestChange } from "./sort-changes.ts";
+import { trySpoiled } from "./spoil.ts";
 import { Survey } from "./survey.ts";
 import { findSuspicions, removesWhatTestsUsed } from "./suspicions.ts";
 
@@ -155,6 +156,7 @@ async function gatherEvidence(
   await compareTrees(now, evidence, gathering);
   if (evidence.oldTests && failsBeyond(evidence.oldTests, now))
     evidence.changed.removesWhatTestsUsed = await removesWhatTestsUsed(changes, signal);
+  if (judgeEvidence(evidence).verdict === "verified") evidence.unnoticed = await trySpoiled(now, evidence, gathering);
   return tooSlow;
 }
 

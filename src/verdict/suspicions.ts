@@ -20,7 +20,7 @@ const MOST = { candidates: 20, names: 30, testFiles: 3000, lineLength: 400 };
 
 const stemOf = (path: string): string => basename(path, extname(path));
 const findLiterals = (code: string): string[] => [...code.matchAll(LITERAL)].map(([, ...groups]) => groups.join(""));
-const listWords = (text: string): Set<string> =>
+export const listWords = (text: string): Set<string> =>
   new Set([...(text.match(/[\w$]+/g) ?? []), ...(text.match(/\w+(-\w+)+/g) ?? [])]);
 
 function addedLines({ now = "", added }: SourceChange): { line: number; text: string; next: string }[] {

@@ -10,13 +10,14 @@ import { rankDefinitions } from "../syntax/symbols/references.ts";
 import { suspectedErrors } from "../syntax/suspects.ts";
 import { planRefactoring } from "../refactor/plan.ts";
 import { parseInlineTests } from "../toolchains/find-inline.ts";
-import { placeProbes } from "../toolchains/probes/place.ts";
+import { listFunctions, placeProbes } from "../toolchains/probes/place.ts";
 
 const tasks = {
   definitionsOfText,
   definitionsOfFiles,
   rankDefinitions,
   suspectedErrors,
+  listFunctions,
   parseInlineTests,
   placeProbes,
   planRefactoring,

@@ -204,11 +204,12 @@ describe("the probes never decide a run", () => {
     expect(await w.bench.run("cat half.js", AS_IT_IS)).toMatchObject({ printed: HALF.trim() });
   });
 
-  test("the project's tests get their time again, plainly, if they time out with them", async () => {
-    const slowed = `if (require("../half.js").used.toString().length > 30) setTimeout(() => {}, 60_000);\n`;
-    const w = project({ "half.js": HALF, "test/half.test.js": USES_HALF + slowed }, {}, { suiteSeconds: 8 });
-    w.bench.suite = "node --test";
-    expect(await w.measure("node --test", { "half.js": true })).toMatchObject({ passed: true, files: {} });
+  test("the project's tests are not started a second time when they time out with them", async () => {
+    const w = project({ "half.js": HALF, "slow.js": 'require("./half.js").used();' }, {}, { suiteSeconds: 2 });
+    w.write("package.json", scripts("true"));
+    w.bench.suite = "echo ran >> runs; node slow.js; sleep 60; npm test";
+    expect(await w.measure(w.bench.suite, { "half.js": true })).toMatchObject({ cutOff: true });
+    expect(await w.bench.run("cat runs", AS_IT_IS)).toMatchObject({ printed: "ran" });
   });
 
   test("a step after the tests that minds them costs no measurement", async () => {

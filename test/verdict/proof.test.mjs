@@ -67,6 +67,16 @@ describe.runIf(hasSandbox())("with no check named", () => {
     expect(await turn(project(), script, "--require-proof")).toMatchObject({ code: 3, handedBack: 1 });
   });
 
+  test("--require-proof minds source that nothing can test, but not prose or a question", async () => {
+    const end = async (...script) => {
+      const { verdict, code } = await turn(workspace({ "price.js": BUGGY }), script, "--require-proof");
+      return { verdict, code };
+    };
+    expect(await end(put({ "price.js": FIXED }))).toEqual({ verdict: "unchecked", code: 3 });
+    expect(await end(put({ "README.md": "Prices\n" }))).toEqual({ verdict: "unchecked", code: 0 });
+    expect(await end(bash("cat price.js"))).toEqual({ verdict: "unchecked", code: 0 });
+  });
+
   test("a test that is changed to fit exits 3, unless that is allowed or the source changed with it", async () => {
     const script = [put({ "test/bulk.test.js": expects(12, 120) }), bash(RUN)];
     const weakened = await turn(project(BULK), script);

@@ -33,6 +33,10 @@ export const go: ProbedLanguage = {
     return body ? (call) => [[body.startIndex + 1, `${call};`]] : undefined;
   },
 
+  throws: "func(){panic(0)}()",
+  // This returns the zero values, whatever their types.
+  empty: (_definition, entry) => entry("defer func(){recover()}();panic(0)"),
+
   // A lock would order the goroutines, and so hide their races from the detector.
   record(root, { name, prefix, most, counts }) {
     const clause = root.namedChildren.find(({ type }) => type === "package_clause");

@@ -22,6 +22,10 @@ export interface ProbedLanguage {
   inside(definition: Node): Site | undefined;
   /** The name that a function has or is bound to. */
   nameOf(definition: Node): string | undefined;
+  /** A call that throws. It may stand wherever a probe does. */
+  throws: string;
+  /** Makes a function return nothing at once, in a way that still builds. `entry` is where its probe would go. */
+  empty(definition: Node, entry: (code: string) => Insertion[]): Insertion[];
   /**
    * Defines the function `name`, which creates the file that is `prefix` and its argument, and calls it with 0 when
    * the source is loaded. It takes 0 to `most`, and does nothing where `folder` is gone. If it `counts`, it creates a

@@ -63,6 +63,15 @@ export const node: ProbedLanguage = {
     return (call) => around(body, `(${call},`, ")");
   },
 
+  throws: 'JSON.parse("")',
+
+  // To `tsc`, this null fits any type, and what follows may still be reached.
+  empty(definition, entry) {
+    const body = definition.childForFieldName("body");
+    if (!body || body.type === "statement_block") return entry('if(+"1")return JSON.parse("null")');
+    return [[body.startIndex, '+"1"?JSON.parse("null"):']];
+  },
+
   // Declarations are hoisted, so these serve even in a cycle of imports. `getBuiltinModule` works in both kinds of
   // module, and gets past a runner's mocks. Where the files are faked it throws, rather than lose a probe unseen.
   record(root, { name, folder, prefix, counts }) {

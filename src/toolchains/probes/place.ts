@@ -17,6 +17,10 @@ export interface ProbeRequest {
   id: number;
   /** It leaves `folder/id-N-TIMES` instead, whenever the times that it has run are a power of two. */
   counts?: boolean;
+  /** In place of probes: each of the lines throws, or each function that holds one returns nothing. */
+  spoil?: "throw" | "empty";
+  /** Only the functions of these names are emptied. */
+  only?: string[];
 }
 
 export interface ProbedFile {
@@ -110,7 +114,8 @@ function insert(text: string, insertions: Insertion[]): string {
   return parts.join("") + text.slice(sorted.at(-1)?.[0] ?? 0);
 }
 
-function place(root: Node, language: ProbedLanguage, { text, lines, folder, id, counts }: ProbeRequest): ProbedFile {
+function place(root: Node, language: ProbedLanguage, request: ProbeRequest): ProbedFile {
+  const { text, lines, folder, id, counts, spoil, only } = request;
   const placer = new Placer(language);
   const texts = text.split("\n");
   const starting = new Map<number, Node[]>();
@@ -138,19 +143,23 @@ function place(root: Node, language: ProbedLanguage, { text, lines, folder, id, 
   }
 
   const functions = new Map<number, ProbedFile["functions"][number]>();
+  const emptied: Insertion[][] = [];
   for (const definition of [...changed.values()].sort((a, b) => a.startIndex - b.startIndex)) {
     const name = placer.nameOf(definition);
     const entry = name && placer.findEntry(definition);
     if (!entry) continue;
     const within = listAncestors(definition).flatMap((outer) => functions.get(outer.id) ?? [])[0]?.probe;
     functions.set(definition.id, { name, line: definition.startPosition.row + 1, probe: placer.number(entry), within });
+    if (only?.includes(name) ?? true) emptied.push(language.empty(definition, (code) => entry.site(code, text)));
   }
 
   const name = `_kerf${id}`;
-  const calls = [...placer.probes.values()]
+  const probes = [...placer.probes.values()]
     .sort((a, b) => a.node.startIndex - b.node.startIndex)
-    .map(({ site, probe }) => site(`${name}(${probe})`, text));
-  const recorder = language.record(root, { name, folder, prefix: `${folder}/${id}-`, most: calls.length, counts });
+    .map(({ site, probe }) => site(spoil ? language.throws : `${name}(${probe})`, text));
+  const calls = spoil === "empty" ? emptied : probes;
+  const prefix = `${folder}/${id}-`;
+  const recorder = spoil ? [] : language.record(root, { name, folder, prefix, most: calls.length, counts });
   // At one offset, what was opened last is closed first, and only then does anything new begin.
   const insertions = [
     ...calls.flatMap((each) => each.slice(1)).reverse(),
@@ -162,10 +171,22 @@ function place(root: Node, language: ProbedLanguage, { text, lines, folder, id, 
 }
 
 /** Undefined for another language, and for a text that the grammar can't parse. */
-export async function placeProbes(request: ProbeRequest): Promise<ProbedFile | undefined> {
-  const grammar = grammarOf(request.path);
+async function withSource<Value>(
+  { path, text }: { path: string; text: string },
+  use: (root: Node, language: ProbedLanguage) => Value,
+): Promise<Value | undefined> {
+  const grammar = grammarOf(path);
   const language = grammar && LANGUAGES[grammar];
-  return (
-    language && withTree(grammar, request.text, (root) => (root.hasError ? undefined : place(root, language, request)))
-  );
+  return language && withTree(grammar, text, (root) => (root.hasError ? undefined : use(root, language)));
 }
+
+export const placeProbes = (request: ProbeRequest): Promise<ProbedFile | undefined> =>
+  withSource(request, (root, language) => place(root, language, request));
+
+/** The names of a file's functions and methods, as `placeProbes` gives them. */
+export const listFunctions = (file: { path: string; text: string }): Promise<string[] | undefined> =>
+  withSource(file, (root, language) => {
+    const placer = new Placer(language);
+    const definitions = root.descendantsOfType(language.functions).filter(placer.isFunction);
+    return definitions.flatMap((each) => (language.nameOf(each) && placer.nameOf(each)) || []);
+  });

@@ -26,6 +26,8 @@ export const python: ProbedLanguage = {
     mustLead(node) || /^(global|nonlocal)_statement$/.test(node.type) || isAbstract(node) || isForTypes(node),
   nameOf: (definition) => definition.childForFieldName("name")?.text,
   inside: () => undefined,
+  throws: 'int("")',
+  empty: (_definition, entry) => entry("return"),
 
   before(statement) {
     const { type, parent, startIndex, startPosition } = statement;
