@@ -1,4 +1,5 @@
 // For TERM=dumb: plain lines out, whole lines in, and no escape sequence.
+import { aborted } from "../base/signals.ts";
 import { plain } from "../base/text.ts";
 import type { Dialog } from "./dialogs.ts";
 import { AWAY_MS, type Controls, type Surface } from "./surface.ts";
@@ -10,6 +11,7 @@ export class LineSurface implements Surface {
   readonly isLent = false;
   readonly #controls: Controls;
   #answer?: (line: string) => void;
+  #lastDialog: Promise<unknown> = Promise.resolve();
   #unread = "";
   #prompting = false;
   #touchedAt = performance.now();
@@ -36,7 +38,14 @@ export class LineSurface implements Surface {
     this.#showPrompt();
   }
 
+  /** A subagent may ask while another question is open, and then waits for that one's answer. */
   ask<Value>(dialog: Dialog<Value>, signal?: AbortSignal): Promise<Value | undefined> {
+    const answer = this.#lastDialog.then(() => this.#askNow(dialog, signal));
+    this.#lastDialog = answer.catch(() => {});
+    return signal ? Promise.race([answer, aborted(signal)]) : answer;
+  }
+
+  #askNow<Value>(dialog: Dialog<Value>, signal?: AbortSignal): Promise<Value | undefined> {
     if (signal?.aborted) return Promise.resolve(undefined);
     const show = (): void => {
       this.print(["", ...dialog.rows(this.width, Infinity, { armed: true, drafting: false, byLine: true })]);
