@@ -70,7 +70,7 @@ export class ResultFolder {
   }
 
   /** A new folder for one run's logs. Those of an earlier attempt stay where they are. */
-  folderFor(task: string, repeat: number): string {
+  makeRunFolder(task: string, repeat: number): string {
     const first = join(this.path, RUNS_FOLDER, task, String(repeat));
     let folder = first;
     for (let attempt = 2; lstatOf(folder); attempt++) folder = `${first}.${attempt}`;

@@ -60,7 +60,7 @@ export async function runTrial(
       workspace: join(scratch, "project"),
       promptPath: join(scratch, "prompt"),
       scratch,
-      logs: results.folderFor(task.name, repeat),
+      logs: results.makeRunFolder(task.name, repeat),
       seconds: results.result.setup.max_seconds ?? task.agentSeconds,
       signal,
     };

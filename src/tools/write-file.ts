@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Tool } from "../core/tool.ts";
-import { inEndingsOf } from "../workspace/text-work.ts";
+import { keepEndings } from "../workspace/text-work.ts";
 import { changeAction } from "./change-file.ts";
 import { defineTool, filledText } from "./define.ts";
 import { requireCurrent, type FileEdit } from "./drafts.ts";
@@ -15,7 +15,7 @@ export const writeStep = (scope: Scope, { path, content }: z.output<typeof write
     if (path.endsWith("/")) throw new Error(`${path} names a folder. Give the path of a file.`);
     requireCurrent(draft, "overwritten");
     const before = draft.existing?.decoded.text;
-    draft.text = before === undefined ? content : await inEndingsOf(before, content.replace(/^\ufeff/, ""), signal);
+    draft.text = before === undefined ? content : await keepEndings(before, content.replace(/^\ufeff/, ""), signal);
   },
 });
 

@@ -19,7 +19,7 @@ export async function placeHunk(text: string, hunk: Hunk, from: number, signal: 
 }
 
 /** New content with the line endings of the `original` that it replaces. */
-export async function inEndingsOf(original: string, content: string, signal: AbortSignal): Promise<string> {
+export async function keepEndings(original: string, content: string, signal: AbortSignal): Promise<string> {
   const isQuick = original.length <= MOST_IN_PLACE || !original.includes("\r");
   return isQuick ? copyEndings(original, content) : offload("copyEndings", [original, content], signal);
 }

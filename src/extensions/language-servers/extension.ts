@@ -44,7 +44,7 @@ export function languageServers(
     return rows.length === 0 ? [] : [[title, ...keepFirst(rows, MOST_ROWS)].join("\n")];
   }
 
-  async function remarksOf(
+  async function awaitRemarks(
     checker: ServerChecker,
     files: EditedFile[],
     log: Journal,
@@ -81,7 +81,7 @@ export function languageServers(
       );
       const remarks = checkers.map(async (checker) => {
         const files = edited.filter(({ path }) => checker.takes(path));
-        return files.length > 0 ? remarksOf(checker, files, log, signal) : [];
+        return files.length > 0 ? awaitRemarks(checker, files, log, signal) : [];
       });
       return (await Promise.all(remarks)).flat();
     },
