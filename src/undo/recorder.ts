@@ -1,7 +1,7 @@
 import { rmdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { head, messageOf, oneLine } from "../base/text.ts";
-import { writeAtomically } from "../workspace/atomic-write.ts";
+import { writeKeepingAttributes } from "../workspace/atomic-write.ts";
 import { hashOf } from "../workspace/files.ts";
 import { attempt, lstatOf, type Lull, shownPath } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
@@ -89,7 +89,7 @@ export class Recorder {
 
   /** Writes all of a file, at a real path, or nothing. An existing file keeps its mode unless one is given. */
   write(path: string, bytes: Buffer, mode?: number): void {
-    this.#change(path, bytes, () => writeAtomically(path, bytes, mode));
+    this.#change(path, bytes, () => writeKeepingAttributes(path, bytes, mode));
   }
 
   /** Removes a file, or a folder that is empty. */

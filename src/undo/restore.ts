@@ -2,7 +2,7 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../base/text.ts";
-import { nameTemporary, writeAtomically, writeStreamed, writeUnlinked } from "../workspace/atomic-write.ts";
+import { removeTemporaries, writeKeepingAttributes, writeStreamed, writeUnlinked } from "../workspace/atomic-write.ts";
 import { attempt, codeOf, lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { Pace } from "./pace.ts";
@@ -112,7 +112,7 @@ function make(step: RestoreStep, contents: Contents): void {
   if (isLarge(after)) return writeStreamed(path, (target) => contents.copyTo(after, target), after.mode);
   const bytes = contents.get(after);
   if (!bytes) throw new Error("its copy could not be read");
-  if (hasItsOwnLinks(step)) writeAtomically(path, bytes, after.mode);
+  if (hasItsOwnLinks(step)) writeKeepingAttributes(path, bytes, after.mode);
   else writeUnlinked(path, bytes, after.mode);
 }
 
@@ -203,10 +203,10 @@ export async function restore(wanted: Wanted, { contents, announce, signal }: Re
   const closedModes = openFolders(wanted);
   let report: Restored;
   try {
+    // One of these may be a second name of the file, which would pass for a link of the user's.
+    for (const { path } of wanted.changes) if (isDirect(path)) removeTemporaries(path);
     const plan = await keepAllReplaced(await planRestore(wanted, contents, pace), contents, pace);
     announce(plan);
-    for (const { path } of wanted.changes)
-      if (isDirect(path)) attempt(() => rmSync(nameTemporary(path), { force: true }));
     report = await takeSteps(plan, contents, pace);
   } catch (error) {
     const failure = signal?.aborted

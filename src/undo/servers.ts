@@ -1,7 +1,8 @@
 // A scan can't see who wrote a file. This tells which databases and logs a program outside Kerf was probably writing.
 import { readFileSync, readlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { attempt, isWithin, lstatOf, namesIn } from "../workspace/paths.ts";
+import { listOpenFiles } from "../workspace/open-files.ts";
+import { attempt, isWithin, lstatOf } from "../workspace/paths.ts";
 import { plainWrites } from "./plain-writes.ts";
 import type { UndoPlace } from "./store.ts";
 import type { Turn } from "./turn.ts";
@@ -38,15 +39,13 @@ export function findServers(folders: readonly string[]): RunningServers {
   const targetOf = (link: string): string => attempt(() => readlinkSync(link)) ?? "";
   const sockets = listeningSockets();
   const servers: RunningServers = { openFiles: new Set(), isListening: false };
-  for (const pid of namesIn("/proc").filter((name) => /^\d+$/.test(name)))
-    for (const link of namesIn(`/proc/${pid}/fd`).map((name) => `/proc/${pid}/fd/${name}`)) {
-      const target = targetOf(link);
-      const listens = sockets.has(target) && isInside(targetOf(`/proc/${pid}/cwd`));
-      const writes = target.startsWith("/") && isInside(target) && (lstatOf(link)?.mode ?? 0) & OWNER_MAY_WRITE;
-      if ((!listens && !writes) || isKerfs(pid)) continue;
-      if (listens) servers.isListening = true;
-      else servers.openFiles.add(target);
-    }
+  for (const { pid, link, target } of listOpenFiles()) {
+    const listens = sockets.has(target) && isInside(targetOf(`/proc/${pid}/cwd`));
+    const writes = target.startsWith("/") && isInside(target) && (lstatOf(link)?.mode ?? 0) & OWNER_MAY_WRITE;
+    if ((!listens && !writes) || isKerfs(pid)) continue;
+    if (listens) servers.isListening = true;
+    else servers.openFiles.add(target);
+  }
   return servers;
 }
 

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import iconv from "iconv-lite";
 import { expect, test, vi } from "vitest";
-import { writeAtomically } from "../../src/workspace/atomic-write.ts";
+import { writeKeepingAttributes } from "../../src/workspace/atomic-write.ts";
 import { decode } from "../../src/workspace/encoding.ts";
 import { replaceText } from "../../src/workspace/replace.ts";
 import { inEndingsOf } from "../../src/workspace/text-work.ts";
@@ -205,6 +205,49 @@ test("modes, symbolic links and hard links are kept, and edits through an alias 
   expect(w.exists("../escaped")).toBe(false);
 });
 
+test.runIf(process.platform === "linux")("an edit and its undo keep extended attributes, a script's too", async () => {
+  const w = workspace({ "a.sh": "one\n" });
+  const python = (code) => w.sh(`python3 -c 'import os; ${code}'`);
+  python('os.setxattr("a.sh", "user.tag", b"red")');
+  const look = () => ({ text: w.text("a.sh"), tag: python('print(os.getxattr("a.sh", "user.tag").decode())') });
+  await w.run([read("a.sh"), edit("a.sh", "one", "three")]);
+  expect(look()).toEqual({ text: "three\n", tag: "red\n" });
+  await w.kerf(["undo"]);
+  expect({ ...look(), names: fs.readdirSync(w.root) }).toEqual({ text: "one\n", tag: "red\n", names: ["a.sh"] });
+});
+
+test("a file is whole under its name at each write to the disk", () => {
+  const w = workspace({ a: "original" });
+  const real = fs.writeSync;
+  const seen = new Set();
+  const slow = vi.spyOn(fs, "writeSync").mockImplementation((file, bytes, at, _length, position) => {
+    seen.add(w.text("a"));
+    return real(file, bytes, at, 1, position);
+  });
+  writeKeepingAttributes(w.path("a"), Buffer.from("a longer replacement"));
+  slow.mockRestore();
+  expect([...seen]).toEqual(["original", "a longer replacement"]);
+});
+
+test("a save that lands while the attributes are being kept stays", () => {
+  const w = workspace({ a: "original" });
+  const saving = vi.spyOn(fs, "ftruncateSync").mockImplementationOnce(() => w.sh("echo mine > b; mv b a"));
+  writeKeepingAttributes(w.path("a"), Buffer.from("edited"));
+  saving.mockRestore();
+  expect({ text: w.text("a"), names: fs.readdirSync(w.root) }).toEqual({ text: "mine\n", names: ["a"] });
+});
+
+test("a shell that is running a script goes on with the old lines", () => {
+  const w = workspace({ "run.sh": "old\n" });
+  const running = fs.openSync(w.path("run.sh"));
+  writeKeepingAttributes(w.path("run.sh"), Buffer.from("new\n"));
+  expect({ running: fs.readFileSync(running, "utf8"), saved: w.text("run.sh") }).toEqual({
+    running: "old\n",
+    saved: "new\n",
+  });
+  fs.closeSync(running);
+});
+
 test("an edit keeps what the user typed meanwhile, and does not license a later overwrite", async () => {
   const w = workspace({ a: "one\n" });
   const typed = () => (fs.appendFileSync(w.path("a"), "typed\n"), edit("a", "one", "two"));
@@ -222,7 +265,7 @@ test.each(["plain", "hard-linked"])("a full disk leaves a %s file whole, and no 
   full.mockImplementationOnce(() => {
     throw Object.assign(new Error("no space left"), { code: "ENOSPC" });
   });
-  expect(() => writeAtomically(w.path("a"), Buffer.from("a much longer replacement"))).toThrow("no space left");
+  expect(() => writeKeepingAttributes(w.path("a"), Buffer.from("a much longer replacement"))).toThrow("no space left");
   full.mockRestore();
   expect({ a: w.text("a"), files: fs.readdirSync(w.root) }).toEqual({ a: "original", files: ["a"] });
 });

@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { applyEdits, type JSONPath, modify } from "jsonc-parser";
 import { withLock } from "../../workspace/lock.ts";
-import { isReadOnly, writeAtomically } from "../../workspace/atomic-write.ts";
+import { isReadOnly, writeKeepingAttributes } from "../../workspace/atomic-write.ts";
 import { asUtf8, decode } from "../../workspace/encoding.ts";
 import { MOST_CONFIG_BYTES, readBytes } from "../../workspace/files.ts";
 import { realPath } from "../../workspace/paths.ts";
@@ -27,7 +27,7 @@ export async function editSettings(path: string, edit: (text: string) => string)
   const bytes = readBytes(target, path, MOST_CONFIG_BYTES);
   const decoded = bytes ? await decode(bytes) : asUtf8("{}\n");
   if (!decoded) throw new Error(`${path} is not a text file`);
-  writeAtomically(target, decoded.encode(edit(decoded.text)));
+  writeKeepingAttributes(target, decoded.encode(edit(decoded.text)));
 }
 
 /** Sets these keys of the user's own settings, and removes those that are undefined. Resolves to the file's path. */
