@@ -57,6 +57,7 @@ export class MaskedCapture extends Capture {
     await finder.follow((command.match(WORD) ?? []).map((word) => resolve(root, expandHome(word, home))));
     finder.noticeDiffs(text);
     secrets.notice(text);
+    await finder.traceOutput(text);
     for (const [, path = ""] of command.matchAll(FROM_GIT)) finder.noticeFile(path, text);
     const path = hasEnded && secrets.size > this.#knownAtStart && this.saved?.path;
     if (path) attempt(() => writeFileSync(path, this.#masked(readFileSync(path))));

@@ -112,6 +112,7 @@ async function map(scope: Scope, place: ResolvedPath, where: Where): Promise<str
   if (found.total === 0 && place.path !== scope.root) found = await mapFolder({ ...where, everything: true }, root);
   const { files, parsed, total } = found;
   if (total === 0) return `${place.shown}/ has no source file in ${LANGUAGE_NAMES}.`;
+  await scope.finder.follow(files.map(({ path }) => path));
   const share = parsed < total ? `the first ${parsed} of ${total} or more files` : count(total, "file");
   const footer = `[The most used definitions in ${share}. Give a file for its outline, or a subfolder.]`;
   const room = Math.min(MAP.characters, scope.caps.characters) - footer.length;
@@ -126,6 +127,7 @@ async function answer(
 ): Promise<string> {
   if (!isFolder(scope, place)) {
     const definitions = await definitionsAt(place, signal);
+    await scope.finder.follow([place.path]);
     if (!name) return outline(scope, place, definitions);
     const found = definitions.map((each) => ({ ...each, path: place.path })).filter(parseName(name).fits);
     return foundRows(scope, place, name, found, true);
@@ -135,6 +137,7 @@ async function answer(
   let search = await findDefinitions(name, where);
   if (search.found.length === 0 && search.whole && place.path !== scope.root)
     search = await findDefinitions(name, { ...where, everything: true });
+  await scope.finder.follow(search.found.map(({ path }) => path));
   return foundRows(scope, place, name, search.found, search.whole);
 }
 

@@ -46,6 +46,17 @@ test.each([
     files: { ".env": "", "config/mail.yml": `smtp_password: ${SECRET}\n` },
     script: [bash("grep -r password .")],
   },
+  { route: "a source file", files: { ".env": "", "app.py": `API_KEY = "${SECRET}"\n` }, script: [read("app.py")] },
+  {
+    route: "a source file that no call names",
+    files: { ".env": "", "src/app.py": `API_KEY = "${SECRET}"\n` },
+    script: [bash("cat src/*")],
+  },
+  {
+    route: "a plain word in a config file that no call names",
+    files: { ".env": "", "deploy/mail.yml": "smtp_password: Unseen\n" },
+    script: [bash("grep -rh password .")],
+  },
   { route: "a job", script: job("cat .env") },
   { route: "a job that prints a key", files: { ".env": "", k: KEY }, script: job("cat k") },
   { route: "the start of a key", files: { ".env": "", k: KEY }, script: [bash("head -3 k | cat -n")] },

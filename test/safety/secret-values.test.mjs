@@ -1,11 +1,7 @@
 import { expect, test } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
-import {
-  secretsInConfig,
-  secretsInFile,
-  secretsInVariable,
-  unmistakableSecrets,
-} from "../../src/workspace/secrets/values.ts";
+import { kindOfProjectFile, secretsInConfig, secretsInSource } from "../../src/workspace/secrets/project-files.ts";
+import { secretsInFile, secretsInVariable, unmistakableSecrets } from "../../src/workspace/secrets/values.ts";
 
 const RANDOM = "Zq7x2Lm9Vt4Rk8Wn3Bp6";
 const maskedVariable = (name, value) => new Secrets(secretsInVariable(name, value)).mask(`${name}=${value}`);
@@ -140,6 +136,74 @@ test("in a config file, words, versions and references are no secrets", () => {
     url: postgres://postgres:postgres@db/app
     smtp_password: Kx7mQp2vLw9z`;
   expect(secretsInConfig(text)).toEqual([{ name: "smtp_password", value: "Kx7mQp2vLw9z" }]);
+});
+
+test.each([
+  "production:\n  username: shop\n  password: § # mine\n",
+  '{"db": {"user": "shop", "password": "§"}}',
+  "spring.datasource.password=§\n",
+  "    environment:\n      - MYSQL_ROOT_PASSWORD=§\n",
+  "<db><password>§</password></db>",
+  "jwt_secret = '§'\n",
+])("a plain word is masked beside its name in %j", (text) => {
+  for (const word of ["sunshine", "correct-horse-battery", "hunter2"]) {
+    const secrets = new Secrets(secretsInConfig(text.replace("§", word)));
+    const shown = secrets.mask(`${text.replace("§", word)} ${word}`);
+    expect(shown.replace(/\[secret:[^\]]+\]/, "§")).toBe(`${text} ${word}`);
+  }
+});
+
+test.each([
+  'title: Bitte anmelden\npassword: Kennwort\nforgot: "Kennwort vergessen?"\n',
+  "user: storefront\npassword: storefront\n",
+  "password: required\nport: 80\n",
+  "password: !vault |\n  3a4f\n",
+  "password: DB_LOGIN_KEY\n",
+  "password: Enter it here\na: 1\nb: 2\nc: 3\n",
+])("no word is a secret in %j", (text) => {
+  expect(secretsInConfig(text)).toEqual([]);
+});
+
+test.each([
+  { text: 'API_KEY = "§"', value: RANDOM },
+  { text: "const stripe = { secretKey: '§' };", value: RANDOM },
+  { text: 'const API_TOKEN: &str = "§";', value: RANDOM },
+  { text: "app.secret_key = '§'", value: "k!7x-m@9v^t4+r" },
+  { text: "app.config['JWT_SECRET'] = '§'", value: RANDOM },
+  { text: 'const secret = process.env.JWT_SECRET || "§";', value: RANDOM },
+  { text: 'key = os.environ.get("API_KEY", "§")', value: RANDOM },
+  { text: 'connect(user="shop", password="§")', value: "sunshine" },
+  { text: "    'PASSWORD': '§',", value: "sunshine" },
+  { text: 'dbPassword := "§"', value: "Tr0ub4dor&3" },
+])("in source, the value of $text is masked", ({ text, value }) => {
+  const source = text.replace("§", value);
+  expect(new Secrets(secretsInSource(source)).mask(source).replace(/\[secret:[^\]]+\]/, "§")).toBe(text);
+});
+
+test.each([
+  'const rules = { password: "strong" };',
+  'TOKEN = "identifier"',
+  'PASSWORD = "user_password"',
+  'API_KEY = "test-key-Zq7x2Lm9"',
+  "const token = `${prefix}2abcd`;",
+  'CACHE_KEY = "Zq7x2Lm9Vt4Rk8Wn3Bp6"',
+  'if (token === "h264Decoder") stop();',
+  'headers.get("API_KEY", "X-Api-Key")',
+])("in source, %s is left alone", (text) => {
+  expect(secretsInSource(text)).toEqual([]);
+});
+
+test("tests, examples and translations hold no secrets", () => {
+  const paths = [
+    "app/db.py",
+    "config/db.yml",
+    "tests/db.py",
+    "app/db.spec.ts",
+    "DbTest.java",
+    "db.example.yml",
+    "web/locales/de.json",
+  ];
+  expect(paths.filter(kindOfProjectFile)).toEqual(["app/db.py", "config/db.yml"]);
 });
 
 test("a key of several lines is masked, and a value as a shell's trace quotes it", () => {

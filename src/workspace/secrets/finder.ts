@@ -5,24 +5,21 @@ import type { Secret, Secrets } from "../../core/secrets.ts";
 import { Absences } from "../absences.ts";
 import { readSource } from "../files.ts";
 import { attempt, type Lull, statOf } from "../paths.ts";
-import {
-  kindOfFile,
-  looksRandom,
-  mayBeConfig,
-  secretsInConfig,
-  secretsInFile,
-  secretsInVariable,
-  unmistakableSecrets,
-} from "./values.ts";
+import { ripgrep } from "../search.ts";
+import { kindOfProjectFile, MAY_NAME_SECRET, secretsInConfig, secretsInSource } from "./project-files.ts";
+import { kindOfFile, looksRandom, secretsInFile, secretsInVariable, unmistakableSecrets } from "./values.ts";
 
 /** How many folders are searched, from the top down: before a call, after a program, and once in a turn. */
 const MOST_FOLDERS = { top: 2, near: 64, all: 5000 };
 const MOST_FILE_BYTES = 2 * 1024 * 1024;
-/** A larger YAML or JSON file holds data. */
-const MOST_CONFIG_BYTES = 64 * 1024;
+/** A larger file holds data, or is generated. */
+const MOST_BYTES = { config: 64 * 1024, source: 256 * 1024 };
+const FIND_SECRETS = { config: secretsInConfig, source: secretsInSource };
+const MOST_TRACED = { values: 50, files: 50, ms: 2000 };
 /** A folder whose own entry is larger has thousands of files, and holds data. */
 const MOST_FOLDER_BYTES = 256 * 1024;
-const INSTALLED = /^(node_modules|site-packages|vendor|target|__pycache__|\.?venv|\.(git|hg|cache|next|tox|gradle))$/;
+const INSTALLED =
+  "node_modules site-packages vendor target __pycache__ venv .venv .git .hg .cache .next .tox .gradle".split(" ");
 /** A search or a wildcard can print a config file without naming it, so the first few of these are read unasked. */
 const USUAL_CONFIG = /^(config|(app)?settings|application|database|credentials)[._-]|[._-](local|secrets?)\./;
 const MOST_USUAL_CONFIGS = 50;
@@ -59,8 +56,10 @@ export class SecretFinder {
   readonly #listings = new Map<string, Listing>();
   /** Each file that may hold secrets, with its stamp when it was last read. */
   readonly #files = new Map<string, string>();
-  /** The same for config files. They are many, so each is looked at only when a call names it. */
-  readonly #configs = new Map<string, string>();
+  /** The same for config and source files. They are many, so each is looked at only when a call shows it. */
+  readonly #projectFiles = new Map<string, string>();
+  /** The values whose files have been sought. */
+  readonly #traced = new Set<string>();
   readonly #absences = new Absences();
   readonly #usualConfigs: string[] = [];
   /** Text that is no secret: the templates, and the paths of the folders. */
@@ -104,15 +103,46 @@ export class SecretFinder {
     const fresh = [...new Set(paths)].filter((path) => !this.#files.has(path));
     const kept = fresh.filter((path) => kindOfFile(basename(path)));
     if (kept.length > 0) this.#add(await this.#read(kept));
-    for (const path of fresh.filter((each) => mayBeConfig(basename(each)))) {
-      const stats = mayBeConfig(relative(this.#places.folders[0] ?? "", path)) && statOf(path);
-      if (!stats || stats.size > MOST_CONFIG_BYTES || this.#configs.get(path) === stampOf(stats)) continue;
-      this.#add(secretsInConfig((await readSource(path, MOST_CONFIG_BYTES)) ?? ""));
-      this.#configs.set(path, stampOf(stats));
+    for (const path of fresh) {
+      const kind = this.#kindOf(path);
+      const stats = kind && statOf(path);
+      if (!stats || this.#projectFiles.get(path) === stampOf(stats)) continue;
+      this.#add(FIND_SECRETS[kind]((await readSource(path, MOST_BYTES[kind])) ?? ""));
+      this.#projectFiles.set(path, stampOf(stats));
     }
   }
 
-  /** Learns what .env files held from the diffs in a text. */
+  /**
+   * A wildcard or a search prints files without naming them. So where output seems to hold a secret, this follows the
+   * files that have that value. One that only tests have stays as it is.
+   */
+  async traceOutput(text: string): Promise<void> {
+    const { folders } = this.#places;
+    const suspects = MAY_NAME_SECRET.test(text) ? [...secretsInSource(text), ...secretsInConfig(text)] : [];
+    const values = [...new Set(suspects.map(({ value }) => value))].filter((value) => !this.#traced.has(value));
+    if (values.length === 0) return;
+    const sought = values.slice(0, MOST_TRACED.values);
+    for (const value of sought) this.#traced.add(value);
+    const paths: string[] = [];
+    const flags = [
+      "--files-with-matches",
+      "--null",
+      "--fixed-strings",
+      "--file=-",
+      `--max-filesize=${MOST_BYTES.source}`,
+    ];
+    const search = {
+      args: [...flags, ...INSTALLED.map((name) => `--glob=!${name}`), "--", ...folders],
+      cwd: folders[0] ?? "/",
+      input: sought.join("\n"),
+      everything: true,
+      signal: AbortSignal.timeout(MOST_TRACED.ms),
+    };
+    await ripgrep(search, "\0", (path) => !this.#kindOf(path) || paths.push(path) < MOST_TRACED.files).catch(() => {});
+    await this.follow(paths);
+  }
+
+  /** Learns what files held from the diffs in a text. */
   noticeDiffs(text: string): void {
     for (const [, path = "", hunks = ""] of text.matchAll(DIFF_OF_FILE))
       for (const otherSide of [/^\+.*\n?|^[- ]/gm, /^-.*\n?|^[+ ]/gm])
@@ -128,6 +158,12 @@ export class SecretFinder {
   noticeFile(path: string, text: string): void {
     const kind = kindOfFile(basename(path));
     if (kind && kind !== "template") this.#add(secretsInFile(path, text));
+    const projectKind = kind ? undefined : kindOfProjectFile(path);
+    if (projectKind) this.#add(FIND_SECRETS[projectKind](text));
+  }
+
+  #kindOf(path: string): keyof typeof FIND_SECRETS | undefined {
+    return kindOfProjectFile(relative(this.#places.folders[0] ?? "", path));
   }
 
   #list(folder: string, lull?: Lull): Listing {
@@ -142,12 +178,12 @@ export class SecretFinder {
     for (const entry of (!isData && attempt(() => readdirSync(folder, { withFileTypes: true }))) || []) {
       const { name } = entry;
       const isFolder = entry.isDirectory();
-      if (isFolder && !INSTALLED.test(name)) folders.push(`${prefix}${name}`);
+      if (isFolder && !INSTALLED.includes(name)) folders.push(`${prefix}${name}`);
       // Test suites hold keys by the hundred, so a key's file is read only once a call names it.
       else if (name === ".git" || (kindOfFile(name) ?? "key") !== "key") {
         const path = name === ".git" ? join(folder, name, "config") : join(folder, name);
         if (!this.#files.has(path)) this.#files.set(path, "");
-      } else if (mayBeConfig(name) && (USUAL_CONFIG.test(name) || folder.endsWith("/config")))
+      } else if ((USUAL_CONFIG.test(name) || folder.endsWith("/config")) && kindOfProjectFile(name) === "config")
         this.#usualConfigs.push(join(folder, name));
     }
     const listing = { stamp, folders, lull };

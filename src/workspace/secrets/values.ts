@@ -34,13 +34,11 @@ const SHORTEST_SECRET = 4;
 const ENV_FILE = /^\.env(rc)?([._~-].*)?$|\.env$|^\.(dev\.vars|flaskenv|secrets)$/;
 const RC_FILE = /^(\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|pgpass|git-credentials|mcp\.json)|settings\.local\.json)$/;
 const SECRETS_FILE = /^secrets\.(toml|ya?ml|json)$|\.tfvars$/;
-const CONFIG_FILE = /\.(ya?ml|json|toml|ini|cfg|cnf|conf|config|properties|xml)$/;
-const OF_TESTS = /(^|\/)(tests?|__tests__|spec|fixtures|testdata)\//;
 const KEY_FILE = /\.(pem|key|p8)$|^id_(rsa|ecdsa|ed25519)$/;
 /** These name a secret after its host or not at all. */
 const KEYED_BY_HOST = /\/(auth\.\w+|\.bundle\/config|\.curlrc|NuGet\.Config)$/;
 const CODE_FILE = /\.([cm]?[jt]sx?|py|rb|go|md)$/;
-const TEMPLATE_FILE = /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)([._-]|$)/;
+export const TEMPLATE_FILE = /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)([._-]|$)/;
 
 /** Every name in the tree is tested, so most are ruled out in one go. */
 const ANY_KIND = new RegExp([KEY_FILE, ENV_FILE, SECRETS_FILE, RC_FILE].map(({ source }) => source).join("|"));
@@ -54,20 +52,18 @@ export function kindOfFile(name: string): "env" | "rc" | "key" | "template" | un
   return "rc";
 }
 
-/** Whether a path from the project's top may be that of an app's settings. */
-export const mayBeConfig = (path: string): boolean =>
-  CONFIG_FILE.test(path) && !TEMPLATE_FILE.test(basename(path)) && !OF_TESTS.test(path);
-
-const snakeCase = (name: string): string =>
+export const snakeCase = (name: string): string =>
   name
     .replace(/([a-z])([A-Z])/g, "$1_$2")
     .replace(/[.-]/g, "_")
     .toLowerCase();
 
+export const isSecretName = (name: string): boolean => SECRET_NAME.test(snakeCase(name));
+
 const isMixed = (text: string): boolean => /\d/.test(text) && /[a-z]/i.test(text);
 
 /** It mixes letters and digits, and is no phrase, version, path or expression. */
-const isGenerated = (value: string): boolean =>
+export const isGenerated = (value: string): boolean =>
   isMixed(value) && !/[\s(){}]|\d\.\d|^[a-z]+\d*([_./:-]+[a-z]*\d*)+$|^[A-Z\d]+(_[A-Z\d]+)+$/.test(value);
 
 /** It has a long run of letters and digits, as no word or host name does. */
@@ -85,7 +81,7 @@ const looksIssued = (value: string): boolean =>
   looksRandom(value) && !/^[\da-f]{40}$/.test(value) && (value.length >= 28 || /\d[a-z]+\d/i.test(value));
 
 /** What is left of a secret's value once paths, references and stand-ins are ruled out. */
-function judged(name: string, value: string, lead: string): Secret[] {
+export function judged(name: string, value: string, lead: string): Secret[] {
   const word = value.toLowerCase().replace(/\d{1,6}$/, "");
   const repeatsName = word !== "" && `${name.toLowerCase()} password secret`.includes(word);
   const fallback = FALLBACK.exec(value)?.[1];
@@ -104,7 +100,7 @@ function decoded(text: string): string {
 }
 
 /** The passwords in a text's URLs, and the tokens that stand in a user's place. */
-function secretsInUrls(text: string, name = "URL_PASSWORD", isReal?: typeof looksChosen): Secret[] {
+export function secretsInUrls(text: string, name = "URL_PASSWORD", isReal?: typeof looksChosen): Secret[] {
   return [...text.matchAll(URL_USER)].flatMap(([, user = "", password = "", host = ""]) => [
     ...(looksRandom(user) ? [{ name, value: user }] : []),
     // The same word twice, as in postgres:postgres, is a default.
@@ -192,7 +188,7 @@ const SYNTAX = {
   },
 };
 
-function secretsInAssignments(text: string, kind: keyof typeof SYNTAX, isSuspect = false): Secret[] {
+export function secretsInAssignments(text: string, kind: keyof typeof SYNTAX, isSuspect = false): Secret[] {
   const syntax = SYNTAX[kind];
   const judge = kind === "env" ? secretsInValue : secretsByName;
   return [...text.matchAll(syntax.name)].flatMap(({ 0: start, 1: first, 2: second, 3: third, index }) => {
@@ -210,14 +206,14 @@ function secretsInValue(name: string, value: string, lead: string, isSuspect = f
   // A value may hold settings of its own: JSON, a query or a connection string.
   const inner =
     /[=:]/.test(value) && !/^\$\{[^}]*\}$/.test(value) ? secretsInAssignments(value.replace(/[;&]/g, "\n"), "rc") : [];
-  const own = inner.length > 0 && !SECRET_NAME.test(snakeCase(name)) ? [] : secretsByName(name, value, lead, isSuspect);
+  const own = inner.length > 0 && !isSecretName(name) ? [] : secretsByName(name, value, lead, isSuspect);
   return [...own, ...secretsByShape(value, name), ...inner];
 }
 
 /** What stands between a variable and its value as a shell, JSON, YAML, Node and Python print it. */
 const PRINTED = ["=", '="', "='", '":"', '": "', ": ", ': "', ": '", "': '"];
 
-const asPrinted = (secret: Secret): Secret[] =>
+export const asPrinted = (secret: Secret): Secret[] =>
   secret.lead?.startsWith(secret.name)
     ? [secret, ...PRINTED.map((between) => ({ ...secret, lead: secret.name + between }))]
     : [secret];
@@ -232,12 +228,6 @@ function secretsInEnvFile(text: string): Secret[] {
   return secretsInAssignments(text, "env", true)
     .filter(({ value }) => looksRandom(value) || !known.has(value))
     .flatMap(asPrinted);
-}
-
-/** Any YAML or JSON may be an app's settings, but may as well be its translations, so a word in it is no secret. */
-export function secretsInConfig(text: string): Secret[] {
-  const named = secretsInAssignments(text, "rc").filter(({ value, lead }) => !lead && isGenerated(value));
-  return [...named, ...secretsInUrls(text, undefined, (password) => /^[^[\]{}()<>\\|$%]{6,}$/.test(password))];
 }
 
 export function secretsInFile(path: string, saved: string): Secret[] {
