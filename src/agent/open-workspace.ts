@@ -22,6 +22,7 @@ import { attempt, namesIn } from "../workspace/paths.ts";
 import { SecretFinder } from "../workspace/secrets/finder.ts";
 import { Shell } from "../shell/shell.ts";
 import { Recorder } from "../undo/recorder.ts";
+import { shareReserveIfFull } from "../undo/reserve.ts";
 import { instructionNote } from "./notes.ts";
 import { undoStoreOf } from "./turns.ts";
 import type { Warnings } from "./warnings.ts";
@@ -115,6 +116,7 @@ export function openWorkspace(
   async function close(): Promise<void> {
     await Promise.all([shell.close(), clearing]);
     recorder.close();
+    shareReserveIfFull(undoStoreOf(env, project));
     // The sandbox needed these to exist. They go if nothing was saved in them.
     for (const folder of [outputFolder, sideFolder(logPath)]) attempt(() => rmdirSync(folder));
   }

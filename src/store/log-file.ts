@@ -2,6 +2,10 @@ import { closeSync, fstatSync, mkdirSync, openSync, readSync, writeSync } from "
 import { dirname } from "node:path";
 import type { Entry } from "../core/entries.ts";
 import { messageOf } from "../base/text.ts";
+import { codeOf, statOf } from "../workspace/paths.ts";
+import { removeSpareCopy, saveSpareCopy } from "./spare-copy.ts";
+
+const NO_ROOM = new Set(["ENOSPC", "EDQUOT"]);
 
 /** Appends entries as lines. What can't be written, on a full disk say, waits in memory and is tried with the next. */
 export class LogFile {
@@ -9,11 +13,15 @@ export class LogFile {
   readonly #onTrouble: (message: string) => void;
   #file?: number;
   #backlog: Buffer[] = [];
-  #failing = false;
+  #failure?: unknown;
+  #hasSpareCopy: boolean;
 
-  constructor(path: string, onTrouble: (message: string) => void) {
+  /** `unsaved` is what the log's spare copy has beyond its end. */
+  constructor(path: string, onTrouble: (message: string) => void, unsaved?: Buffer) {
     this.path = path;
     this.#onTrouble = onTrouble;
+    this.#hasSpareCopy = unsaved !== undefined;
+    if (unsaved) this.#backlog.push(unsaved);
   }
 
   append(entry: Entry): void {
@@ -23,11 +31,20 @@ export class LogFile {
 
   close(): void {
     this.#flush();
-    if (this.#failing) this.#onTrouble(`The last ${this.#backlog.length} entries could not be saved to ${this.path}.`);
+    if (this.#failure) this.#onTrouble(this.#rescue());
     if (this.#file !== undefined) closeSync(this.#file);
     this.#file = undefined;
     this.#backlog = [];
-    this.#failing = false;
+    this.#failure = undefined;
+  }
+
+  /** Returns what the user is to know. */
+  #rescue(): string {
+    const lacksRoom = NO_ROOM.has(codeOf(this.#failure) ?? "") && statOf(this.path)?.isFile() !== false;
+    const copy = lacksRoom ? saveSpareCopy(this.path, this.#backlog) : undefined;
+    return copy
+      ? `The disk is full, so the whole session is kept in ${copy} until this machine restarts. Once there is room, resume it as usual, or with --resume ${copy} --fork.`
+      : `The last ${this.#backlog.length} entries could not be saved to ${this.path}.`;
   }
 
   #open(): number {
@@ -36,7 +53,8 @@ export class LogFile {
     const stats = fstatSync(file);
     const last = Buffer.from("\n");
     if (stats.isFile() && stats.size > 0) readSync(file, last, 0, 1, stats.size - 1);
-    if (last[0] !== 10) this.#backlog.unshift(Buffer.from("\n")); // Leave a torn line on its own.
+    // A torn line is left on its own, unless the rest of it follows.
+    if (last[0] !== 10 && !this.#hasSpareCopy) this.#backlog.unshift(Buffer.from("\n"));
     return file;
   }
 
@@ -49,12 +67,14 @@ export class LogFile {
         if (written < next.length) this.#backlog[0] = next.subarray(written);
         else this.#backlog.shift();
       }
-      if (this.#failing) this.#onTrouble("The session is being saved again. Nothing was lost.");
-      this.#failing = false;
+      if (this.#failure) this.#onTrouble("The session is being saved again. Nothing was lost.");
+      if (this.#hasSpareCopy) removeSpareCopy(this.path);
+      this.#failure = undefined;
+      this.#hasSpareCopy = false;
     } catch (error) {
-      if (!this.#failing)
+      if (!this.#failure)
         this.#onTrouble(`The session is not being saved: ${messageOf(error)}. Kerf goes on and keeps trying.`);
-      this.#failing = true;
+      this.#failure = error;
     }
   }
 }

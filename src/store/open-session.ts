@@ -9,6 +9,7 @@ import { tryLock } from "../workspace/lock.ts";
 import { LogFile } from "./log-file.ts";
 import { readEntries, loadState } from "./read-log.ts";
 import { newSessionId, sessionsFolder, sideFolder } from "./sessions.ts";
+import { findSpareCopy } from "./spare-copy.ts";
 
 /** A log that this process alone writes to. */
 export interface OpenLog {
@@ -71,7 +72,8 @@ function warnOfDamage(path: string, damaged: number[], warn: Warn): void {
 export function resumeLog(path: string, root: string, warn: Warn): OpenLog {
   const release = lock(path);
   try {
-    const { state, damaged } = loadState(path);
+    const spare = findSpareCopy(path);
+    const { state, damaged } = loadState(spare?.path ?? path);
     if (state.seq < 0 && !/\/[\da-f-]{36}\.jsonl$/.test(path)) throw new UsageError(`${path} is not a Kerf session.`);
     const home = state.session?.root ?? root;
     if (home !== root)
@@ -80,7 +82,7 @@ export function resumeLog(path: string, root: string, warn: Warn): OpenLog {
     return attach(
       state.session?.id ?? basename(path, ".jsonl"),
       new Log(Date.now, state),
-      new LogFile(path, warn),
+      new LogFile(path, warn, spare?.unsaved),
       release,
     );
   } catch (error) {
@@ -105,7 +107,7 @@ export function branchLog(
   const damaged: number[] = [];
   const header = { id, root, name, forked_at: cut?.time ?? new Date().toISOString() };
   let formerRoot = root;
-  for (const original of readEntries(source, ({ line }) => damaged.push(line))) {
+  for (const original of readEntries(findSpareCopy(source)?.path ?? source, ({ line }) => damaged.push(line))) {
     if (cut && original.seq >= cut.seq) break;
     if (original.event === "session") formerRoot = original.root;
     const entry = original.event === "session" ? { ...original, ...header, forked_from: original.id } : original;

@@ -1,6 +1,6 @@
 // Undo has to write before it can restore. So that it can on a disk that a command has filled, it holds some room back.
 import { randomBytes } from "node:crypto";
-import { rmSync, statfsSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, rmSync, statfsSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt, statOf } from "../workspace/paths.ts";
 import type { UndoStore } from "./store.ts";
@@ -18,8 +18,19 @@ function freeBytesBeside(path: string): number {
 /** Its bytes are random, since a disk may store zeros in no room at all. */
 export function holdReserve(place: UndoStore): void {
   const path = reservePath(place);
-  if (statOf(path)?.size) return;
-  attempt(() => writeFileSync(path, randomBytes(Math.min(RESERVE_BYTES, freeBytesBeside(path) / 4))));
+  const held = statOf(path)?.size ?? 0;
+  if (held >= RESERVE_BYTES) return;
+  attempt(() => {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    const wanted = Math.min(RESERVE_BYTES, Math.floor(freeBytesBeside(path) / 4));
+    if (wanted > held) appendFileSync(path, randomBytes(wanted - held));
+  });
+}
+
+/** Frees half of it, for what a closing session has not been able to log. */
+export function shareReserveIfFull(place: UndoStore): void {
+  const path = reservePath(place);
+  attempt(() => freeBytesBeside(path) < RESERVE_BYTES / 2 && truncateSync(path, (statOf(path)?.size ?? 0) >> 1));
 }
 
 export function spendReserveIfFull(place: UndoStore): void {

@@ -1,4 +1,5 @@
 import { linkSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { codeOf } from "./paths.ts";
 import { isAlive, ownIdentity } from "./process-identity.ts";
 
 /** Takes the lock and returns its release, or returns the id of the live process that holds it. */
@@ -9,7 +10,9 @@ export function tryLock(path: string): (() => void) | number {
       writeFileSync(path, mine, { flag: "wx", mode: 0o600 });
       return () => rmSync(path, { force: true });
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST" || attempt === 20) throw error;
+      // A full disk takes the file, but not its text.
+      if (codeOf(error) === "ENOSPC") rmSync(path, { force: true });
+      if (codeOf(error) !== "EEXIST" || attempt === 20) throw error;
     }
     try {
       const claim = readFileSync(path, "latin1");
