@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Rule } from "./rules.ts";
-import { attempt, statOf } from "../workspace/paths.ts";
+import { findRule, type Rule } from "./rules.ts";
+import { attempt, realPath, statOf } from "../workspace/paths.ts";
 import { findCheckouts } from "../workspace/git.ts";
 import type { SandboxPaths } from "../shell/confinement.ts";
 import { SANDBOX_NEEDS } from "../toolchains/index.ts";
@@ -91,8 +91,17 @@ export function listSandboxPaths(
     return [...[...near.values()].flat(), ...seen()];
   }
   async function denied(): ReturnType<SandboxPaths["denied"]> {
+    const exceptions = await pathsCoveredBy(
+      rules.deny.flatMap((rule) => rule.exceptions ?? []),
+      "Read",
+      root,
+    );
     return {
       read: await closedPaths(rules.deny, "Read", root),
+      // Another rule may close what one leaves open, or where a link now leads.
+      reopened: exceptions.filter(
+        (path) => !findRule(rules.deny, "Read", [path, attempt(() => realPath(path)) ?? path]),
+      ),
       write: [...guarded, ...(await closedPaths(rules.deny, "Edit", root))],
     };
   }

@@ -20,6 +20,8 @@ export interface Rule {
   place?: { bases: string[]; glob: string };
   /** Where else a restriction holds, although it was written for the top. */
   deeperPlace?: Rule["place"];
+  /** The places inside it that it leaves open. */
+  exceptions?: Rule[];
   /** For a command rule, the words before its first wildcard. */
   stem?: string;
   /** For a Connect rule that names a port of this machine. */
@@ -42,6 +44,8 @@ export interface Anchors {
   restricts?: boolean;
   /** It is an allow rule. */
   allows?: boolean;
+  /** Path rules. Those that start inside this one are taken out of it. */
+  except?: readonly string[];
   /** Follows a path's links. */
   real?(path: string): string;
 }
@@ -135,6 +139,16 @@ function placedRule(specifier: string, anchors: Anchors): Pick<Rule, "matches" |
   return { ...written, matches: deeper.matches, deeperPlace: deeper.place };
 }
 
+function withExceptions(rule: Rule): Rule {
+  const { except = [], root, home, real } = rule.anchors;
+  const { matches = () => true } = rule;
+  const exceptions = except
+    .map((text) => parseRule(text, { root, home, real }))
+    .filter(({ place }) => place?.bases.some(matches));
+  if (exceptions.length === 0) return rule;
+  return { ...rule, exceptions, matches: (path) => matches(path) && !findRule(exceptions, rule.family, [path]) };
+}
+
 export function parseRule(text: string, anchors: Anchors): Rule {
   const [, name, specifier] = /^(mcp__[^\s()]+|[\w*-]+)(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
   if (!name)
@@ -144,7 +158,8 @@ export function parseRule(text: string, anchors: Anchors): Rule {
   // People deny this tool because they have no notebooks, not to stop every edit.
   if (isWhole && name === "NotebookEdit") return { text, anchors, family, ...placedRule("*.ipynb", anchors) };
   if (isWhole) return { text, anchors, family, exact: false };
-  if (family === "Read" || family === "Edit") return { text, anchors, family, ...placedRule(specifier, anchors) };
+  if (family === "Read" || family === "Edit")
+    return withExceptions({ text, anchors, family, ...placedRule(specifier, anchors) });
   if (SEARCHES.has(family)) return { text, anchors, family: "Read", ...placedRule(specifier, anchors) };
   if (family === "Connect") return { text, anchors, family, ...parseConnectRule(specifier, anchors.allows ?? false) };
   if (family === "WebFetch")

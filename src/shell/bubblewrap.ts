@@ -1,7 +1,7 @@
 // The Linux sandbox.
 import { readFileSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
-import { attempt, isWithin, lstatOf, outermost, realPath, statOf } from "../workspace/paths.ts";
+import { attempt, isWithin, lstatOf, realPath, statOf } from "../workspace/paths.ts";
 import type { Confinement } from "./confinement.ts";
 import type { Enclosure } from "./runner.ts";
 
@@ -76,29 +76,42 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
     return { path, args: ["--tmpfs", path] };
   };
   const open = [...confinement.folders, ...confinement.caches];
-  const denied = outermost(confinement.denied);
-  const closed = (path: string): boolean => [...confinement.hidden, ...denied].some((folder) => isWithin(folder, path));
+  const isIn = (places: readonly string[], path: string): boolean => places.some((place) => isWithin(place, path));
+  const { reopened = [] } = confinement;
+  const isDenied = (path: string): boolean =>
+    confinement.denied.some(
+      (place) => isWithin(place, path) && !reopened.some((hole) => isWithin(place, hole) && isWithin(hole, path)),
+    );
+  const denied = confinement.denied.filter((path) => isDenied(path) && (path === "/" || !isDenied(dirname(path))));
+  const isHidden = (path: string): boolean => isIn(confinement.hidden, path);
+  // An exception shows no more than the sandbox would without its rule.
+  const holes = reopened.filter(
+    (path) => !isHidden(path) && (isIn(open, path) || !isIn([...REPLACED, "/proc", "/dev"], path)),
+  );
+  const isWritable = (path: string): boolean =>
+    isIn(confinement.write ? open : confinement.caches, path) && !isIn(confinement.frozen, path);
   const freeze = (path: string) => {
     const standIn = confinement.standIns?.[path];
     return standIn ? { path, args: ["--bind", standIn, path] } : bind("--ro-bind-try")(path);
   };
   const mounts = [
     { path: "/tmp", args: ["--bind", place.temp, "/tmp"] },
+    ...holes.map((path) => bind(isWritable(path) ? "--bind" : "--ro-bind")(path)),
     ...neededPaths(place.env)
-      .filter((path) => !open.some((folder) => isWithin(folder, path)))
+      .filter((path) => !isIn(open, path))
       .map(bind("--ro-bind")),
     ...confinement.folders.map(bind(confinement.write ? "--bind" : "--ro-bind")),
     ...confinement.caches.map(bind("--bind-try")),
-    ...confinement.pinned.filter((path) => !closed(path)).map(bind("--bind-try")),
-    ...confinement.frozen.filter((path) => !closed(path)).map(freeze),
+    ...confinement.pinned.filter((path) => !isHidden(path)).map(bind("--bind-try")),
+    ...confinement.frozen.filter((path) => !isHidden(path)).map(freeze),
     ...confinement.readable
-      .filter((path) => closed(path) || (isReplaced(path) && !open.some((folder) => isWithin(folder, path))))
+      .filter((path) => isHidden(path) || (isReplaced(path) && !isIn(open, path)))
       .map(bind("--ro-bind-try")),
-    ...[...confinement.hidden, ...sockets].map(mask),
-  ];
-  // A mount covers what was mounted below it before, so outer paths go first. What a rule denies covers everything.
-  mounts.sort((a, b) => a.path.length - b.path.length).push(...denied.map(mask));
-  const covered = (path: string): boolean => denied.some((other) => other !== path && isWithin(other, path));
+    ...[...confinement.hidden, ...sockets].filter((path) => !isDenied(path)).map(mask),
+  ].filter(({ path }) => !isDenied(path));
+  mounts.push(...denied.map(mask));
+  // A mount covers what was mounted below it before, so outer paths go first.
+  mounts.sort((a, b) => a.path.length - b.path.length);
   const prefix = [
     place.entry ?? [],
     place.forkEntry ?? [],
@@ -108,7 +121,7 @@ export function bubblewrap(program: string, confinement: Confinement, sockets: s
     ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--ro-bind", place.control, CONTROL],
     ...mounts.map(({ args }) => args),
     ...(confinement.placeholders ?? []).map((path) => ["--ro-bind", "/dev/null", path]),
-    ...emptied.filter((path) => !covered(path)).map((path) => ["--remount-ro", path]),
+    ...emptied.map((path) => ["--remount-ro", path]),
     ["--"],
   ].flat();
   return {

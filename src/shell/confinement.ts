@@ -36,6 +36,13 @@ export interface ConnectionRules {
   report(text: string): void;
 }
 
+interface DeniedPaths {
+  read: string[];
+  write: string[];
+  /** The places inside those closed to reading that the rules leave open. */
+  reopened?: string[];
+}
+
 export interface SandboxPaths {
   root: string;
   /** The root and the added folders. */
@@ -46,7 +53,7 @@ export interface SandboxPaths {
   /** Folders that stay readable, even inside hidden ones. */
   readable: readonly string[];
   /** Paths that are closed to reading and to writing, as they are now. */
-  denied(): Promise<{ read: string[]; write: string[] }>;
+  denied(): Promise<DeniedPaths>;
   /** The tops of the checkouts inside the folders, as far as they are known. */
   repositories?(): string[];
   needs?: readonly SandboxNeeds[];
@@ -68,6 +75,8 @@ export interface Confinement extends Access {
   readable: string[];
   /** Closed by a rule, whatever contains them. */
   denied: string[];
+  /** Places inside those that are as they would be without the rule. */
+  reopened?: string[];
   /** Ports of the user's to close where the sandbox has their loopback, as on a Mac. */
   deniedPorts?: number[];
   /** Tracked files in closed folders. Linux shows those folders as empty, and git would commit the files as deleted. */
@@ -123,7 +132,7 @@ function resolvePaths(
   paths: SandboxPaths,
   access: Access,
   { gitControls, ...forWrites }: ForWrites,
-  denied: { read: string[]; write: string[] },
+  denied: DeniedPaths,
 ): Confinement {
   const own = findOwnRepositories(paths);
   const readable = gatherSiblings(paths.readable, paths.hidden);
@@ -162,6 +171,7 @@ function resolvePaths(
     hidden: existing([...paths.hidden, ...hiddenInOtherHomes(paths)]),
     readable: existing(readable),
     denied: existing(denied.read),
+    reopened: existing(denied.reopened ?? []),
   };
 }
 
@@ -169,7 +179,7 @@ const MOST_PLACEHOLDERS = 200;
 
 /** Git refuses to add a placeholder, so one is enough to stop `git add -A`. */
 export async function withPlaceholders(confinement: Confinement, env: NodeJS.ProcessEnv): Promise<Confinement> {
-  const { hidden, denied, readable, folders } = confinement;
+  const { hidden, denied, readable, reopened = [], folders } = confinement;
   const closed = [...hidden, ...denied].filter(
     (path) => folders.some((folder) => isWithin(folder, path)) && statOf(path)?.isDirectory(),
   );
@@ -181,6 +191,8 @@ export async function withPlaceholders(confinement: Confinement, env: NodeJS.Pro
   // A command can write the index, so its names are not trusted.
   const isIn = (places: string[], path: string): boolean => places.some((folder) => isWithin(folder, path));
   const tracked = [...new Set((await Promise.all(listings)).flat())];
-  const unseen = tracked.filter((path) => isIn(closed, dirname(path)) && !isIn(readable, path) && lstatOf(path));
+  const unseen = tracked.filter(
+    (path) => isIn(closed, dirname(path)) && !isIn([...readable, ...reopened], path) && lstatOf(path),
+  );
   return { ...confinement, placeholders: unseen.slice(0, MOST_PLACEHOLDERS) };
 }

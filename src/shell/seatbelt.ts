@@ -60,6 +60,17 @@ export function seatbelt(program: string, confinement: Confinement, place: MacPl
   const rule = (verb: string, list: readonly string[], filter = "subpath"): string[] =>
     list.map((path) => `(${verb} (${filter} (param "P${paths.push(path)}")))`);
   const { write, network, folders, caches, pinned, frozen, hidden, readable, denied } = confinement;
+  const deny = (path: string): string[] => {
+    const holes = confinement.reopened?.filter((hole) => isWithin(path, hole)) ?? [];
+    if (holes.length === 0) return rule("deny file-read* file-write*", [path]);
+    const filters = [`(subpath (param "P${paths.push(path)}"))`, ...rule("require-not", holes)];
+    // A path can't be resolved without a look at each folder on its way.
+    const ways = holes.flatMap((hole) => listHolders(hole, [path]));
+    return [
+      `(deny file-read* file-write* (require-all ${filters.join(" ")}))`,
+      ...rule("allow file-read-metadata", ways, "literal"),
+    ];
+  };
   const guarded = [place.control, ...folders, ...hidden, ...frozen, ...denied];
   const holders = new Set(guarded.flatMap((path) => listHolders(path, place.sharedTemps)));
   const profile = [
@@ -83,7 +94,7 @@ export function seatbelt(program: string, confinement: Confinement, place: MacPl
     ...rule("deny file-write*", frozen),
     ...rule("deny file-read* file-write*", hidden),
     ...rule("allow file-read*", readable),
-    ...rule("deny file-read* file-write*", denied),
+    ...denied.flatMap(deny),
     ...rule("allow network*", [place.temp]),
     network
       ? '(allow network* (local ip "*:*") (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))'

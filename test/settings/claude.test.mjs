@@ -166,12 +166,34 @@ test("kerf trust names a server that it can't use", async () => {
   expect((await w.kerf(["trust"])).stderr).toContain("mcpServers.db.timeout must be of type number");
 });
 
-test("an allowRead lifts only the denyRead around it, and that is said", async () => {
-  const w = workspace({ "../home/notes/a.txt": "PRIVATE", "a.txt": "open" });
-  w.write(THEIRS, JSON.stringify({ sandbox: { filesystem: { denyRead: ["~/notes", w.top], allowRead: ["."] } } }));
-  const { results, stderr } = await w.run([bash("cat ~/notes/a.txt"), bash("cat a.txt")]);
-  expect(results).toEqual([expect.stringContaining("Read(~/notes)"), "open\n[Exit code 0.]"]);
-  expect(stderr).toContain(`can't deny Read(/${w.top})`);
+test("an allowRead opens its own part of a denyRead, and nothing that is closed otherwise", async () => {
+  const w = workspace({
+    "../home/notes/a.txt": "PRIVATE",
+    "../home/docs/a.txt": "docs ",
+    "../home/.ssh/id_rsa": "PRIVATE",
+    "../beside.txt": "PRIVATE",
+    "a.txt": "open ",
+    "keys/a.txt": "PRIVATE",
+    "keys/public/a.txt": "public ",
+  });
+  w.commit();
+  const filesystem = { denyRead: [w.top, "keys"], allowRead: [".", "~/docs", "~/.ssh/id_rsa", "keys/public"] };
+  w.write(THEIRS, JSON.stringify({ sandbox: { filesystem } }));
+  const closed = "../home/notes/a.txt ../home/.ssh/id_rsa ../beside.txt keys/a.txt";
+  const { results } = await w.run([
+    read("../beside.txt"),
+    read("a.txt"),
+    bash(`for name in a.txt keys/public/a.txt ../home/docs/a.txt ${closed}; do cat $name 2>/dev/null; done; true`),
+    bash(
+      "for name in made keys/public/made ../home/docs/made .git/config; do tee -a $name <a.txt &>/dev/null && echo $name; done; true",
+    ),
+  ]);
+  expect(results).toEqual([
+    expect.stringContaining("the deny rule"),
+    expect.stringContaining("open"),
+    "open public docs\n[Exit code 0.]",
+    "made\nkeys/public/made\n[Exit code 0.]",
+  ]);
 });
 
 test("what Claude Code's sandbox denies is denied, with no trust", async () => {

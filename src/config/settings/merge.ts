@@ -4,7 +4,7 @@ import { messageOf } from "../../base/text.ts";
 import { DEFAULT_COMPACTION } from "../../core/compaction.ts";
 import type { Mode } from "../../core/entries.ts";
 import type { CompactionSettings } from "../../core/run.ts";
-import { parseRule, type Rule, type Rules } from "../../permissions/rules.ts";
+import { escapeGlob, parseRule, type Rule, type Rules } from "../../permissions/rules.ts";
 import type { Environment } from "../environment.ts";
 import { realFolder } from "../project.ts";
 import type { PassedOver, Plugin, Source, Sourced } from "../source.ts";
@@ -175,21 +175,16 @@ function mergePermissions(
     }
   };
   const anchors = { root: base, home: env.home };
+  // Kerf's sessions hold the output that the model is told to read. The rest of them is hidden in any case.
+  const sessions = `Read(/${escapeGlob(env.kerfHome)}/sessions)`;
+  const reopened = file.sandbox?.reopened.length ? [...file.sandbox.reopened, sessions] : undefined;
   for (const kind of ["allow", "ask", "deny"] as const)
     each(kind, (text) => {
-      const rule = parseRule(text, { ...anchors, allows: kind === "allow" });
-      // No rule can open part of what is denied, and that part is often the project.
-      const exception =
-        kind === "deny" &&
-        file.sandbox?.unreadable.includes(text) &&
-        file.sandbox.reopened.find((open) =>
-          parseRule(open, anchors).place?.bases.some((path) => rule.matches?.(path)),
-        );
-      if (exception)
-        settings.warnings.push(
-          `${locate(kind, text)}: Kerf can't deny ${text} and still allow ${exception}, as allowRead asks. It is not in force.`,
-        );
-      else settings.rules[kind].push({ ...rule, file: file.path });
+      const except = kind === "deny" && file.sandbox?.unreadable.includes(text) ? reopened : undefined;
+      settings.rules[kind].push({
+        ...parseRule(text, { ...anchors, allows: kind === "allow", except }),
+        file: file.path,
+      });
     });
   each("additionalDirectories", (text) => settings.addedFolders.push(realFolder(env, text, "The folder", base)));
 }
