@@ -84,13 +84,25 @@ function extended(tool: Tool, extensions: readonly Extension[]): Tool {
   return { ...tool, prepare };
 }
 
+/** A program's own tool, inside undo's snapshots unless it only reads. */
+function recorded(tool: Tool, { recorder, shell }: ProfileContext["workspace"]): Tool {
+  const prepare: Tool["prepare"] = async (input, context) => {
+    const action = await tool.prepare(input, context);
+    const work = async (): Promise<ToolOutput> => action.run();
+    const run = async (): Promise<ToolOutput> =>
+      (await recorder.aroundCommand(context.signal, () => shell.hasRunningJobs, work)).value;
+    return { ...action, run };
+  };
+  return tool.onlyReads ? tool : { ...tool, prepare };
+}
+
 /** The profile's agent with its whole tool list. Of two tools with one name the later stays, so a program's own does. */
 export function assembleAgent({ profile, context, extensions, window, mayUse, options, askUser }: Assembly): Agent {
   const isSubagent = mayUse !== undefined;
   const agent = isSubagent ? profile.buildAgent(context) : withSystemText(profile.buildAgent(context), options);
   const asking = askUser && profile.extensible && !isSubagent ? [askUserTool(askUser)] : [];
   const added = profile.extensible ? extensions.flatMap((extension) => extension.tools?.() ?? []) : [];
-  const own = (profile.extensible && options.tools) || [];
+  const own = ((profile.extensible && options.tools) || []).map((tool) => recorded(tool, context.workspace));
   const byName = new Map([...agent.tools, ...asking, ...added, ...own].map((tool) => [tool.name, tool]));
   const short = profile.shortens && context.traits.prompt === "short";
   const isOffered = (tool: Tool): boolean => (mayUse?.(tool) ?? true) && isAmong(tool, options);

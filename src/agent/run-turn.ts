@@ -82,7 +82,9 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
   const unrun = watchForUnrunCommands({ gate: makeGate(workspace.bounds, log.state), host: terms.host, log });
   let probed: Promise<unknown> | undefined;
   const stopWatching = log.subscribe(({ event }) => {
-    if (event === "user") probed ??= sandbox.prepareBehindRequest(signal);
+    if (event !== "user" || probed) return;
+    workspace.recorder.notePrompt();
+    probed = sandbox.prepareBehindRequest(signal);
   });
   try {
     return await runAgent({

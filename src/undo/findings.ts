@@ -6,7 +6,7 @@ import type { Sighting } from "./scanner.ts";
 import type { Known, Snapshot } from "./snapshot.ts";
 import type { UndoStore } from "./store.ts";
 import type { Turn } from "./turn.ts";
-import { type Change, hashIn, isLarge, LIMITS, readVersion, type Version } from "./version.ts";
+import { type Change, hashIn, isLarge, LIMITS, readVersion, sizeOf, type Version } from "./version.ts";
 import type { WriteQueue } from "./write-queue.ts";
 
 export interface ScanFindings {
@@ -67,12 +67,34 @@ export function asSeenBesideCommits(sighting: Sighting, committed?: ReadonlyMap<
   return isChangedSince ? sighting : { ...sighting, doubt: "committed" };
 }
 
+/** It is new, or has grown at its end, as a log does. */
+function isOnlyAddedTo({ before, after, was, now }: Sighting, snapshot: Snapshot): boolean {
+  if (!before) return true;
+  if (!was || !now || sizeOf(after) <= sizeOf(before)) return false;
+  if (isLarge(after)) return isLarge(before) && was.inode === now.inode;
+  const earlier = snapshot.readKnownBytes(was);
+  return earlier !== undefined && snapshot.readKnownBytes(now)?.subarray(0, earlier.length).equals(earlier) === true;
+}
+
+/** Narrows what was seen while only programs with a `SideRole` ran. */
+function asSeenBesideWork(sightings: Sighting[], { turn, snapshot }: ScanFindings): Sighting[] {
+  const roles = turn.runningCommands.map(({ role }) => role);
+  if (roles.length === 0 || roles.includes(undefined)) return sightings;
+  // What is added may be the work of a job, or go on from the turn's own.
+  const mayBeWork = ({ path }: Sighting): boolean => turn.jobsSinceMs !== undefined || turn.net.certain.has(path);
+  return sightings
+    .filter((sighting) => mayBeWork(sighting) || !isOnlyAddedTo(sighting, snapshot))
+    .map((sighting) => (roles.includes("setup") && !mayBeWork(sighting) ? { ...sighting, doubt: "setup" } : sighting));
+}
+
 /** The turn's part of what a scan saw. The writes that store its copies are queued. */
 export function changesFrom(sightings: readonly Sighting[], findings: ScanFindings): Change[] {
   if (sightings.length === 0) return [];
   const { place, turn, snapshot, contents, queue, sinceMs } = findings;
   const neighbours = new Neighbours(place, turn, sinceMs);
-  const own = withOrigins(sightings, findings).flatMap((sighting) => neighbours.extractOwnPart(sighting) ?? []);
+  const own = asSeenBesideWork(withOrigins(sightings, findings), findings).flatMap(
+    (sighting) => neighbours.extractOwnPart(sighting) ?? [],
+  );
 
   const store = (path: string, version: Version, known: Known | undefined, optional: boolean): void => {
     const hash = hashIn(version);

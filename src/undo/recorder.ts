@@ -14,8 +14,8 @@ import { findOutcome, recoverTurns } from "./recovery.ts";
 import type { RolledBack } from "./roll-back.ts";
 import type { UndoPlace } from "./store.ts";
 import { KEPT_FROM_HARM, type TreeRecord, TreeWatch } from "./tree-watch.ts";
-import { TurnWriter } from "./turn-writer.ts";
-import { type Moment, type RecordedSession, sessionOf, turnsOfSessions } from "./turn.ts";
+import { type AboutTurn, TurnWriter } from "./turn-writer.ts";
+import { type Moment, type RecordedSession, sessionOf, type SideRole, turnsOfSessions } from "./turn.ts";
 import {
   type Change,
   hashedVersion,
@@ -37,6 +37,12 @@ export const GRACE_MS = 250;
 const MOST_STORED = { prompt: 200, command: 20_000 };
 const NEW_MODE = { file: 0o644, folder: 0o755 };
 
+interface AboutCommand {
+  text: string;
+  gitTrace?: string;
+  role?: SideRole;
+}
+
 /** Records what tools and commands change, turn by turn. It keeps nothing until the first of them runs. */
 export class Recorder {
   readonly contents: Contents;
@@ -49,6 +55,7 @@ export class Recorder {
   readonly #warned = new Set<string>();
   #writer?: TurnWriter;
   #history?: HistoryWatch;
+  #isInTurn = false;
   #runningCommands = 0;
   /** Why the running turn's commands are not covered. */
   #tooLarge?: string;
@@ -72,12 +79,19 @@ export class Recorder {
 
   /** First finishes the record of any turn that was cut short, while its changes can still be told from this one's. */
   async beginTurn(signal?: AbortSignal): Promise<void> {
+    this.#isInTurn = true;
     try {
       await recoverTurns(this.#place, signal);
     } catch (error) {
       if (!signal?.aborted)
         this.#warnOnce(`Undo's record of an earlier turn is still unfinished: ${messageOf(error)}.`);
     }
+  }
+
+  /** Call it once the turn's prompt is logged. A record that a hook opened before that then belongs to the prompt. */
+  notePrompt(): void {
+    this.#writer?.addHeader(this.#describeTurn());
+    this.#writer?.saveNow();
   }
 
   /** Gets ready for the turn's first command, until the turn ends or the signal aborts. Never rejects. */
@@ -130,25 +144,24 @@ export class Recorder {
    * files and folders that undo has no copy of, which the command must be kept from changing. `gitTrace` is where
    * the gits that it starts write their trace, which tells its commits from the user's.
    */
-  async aroundCommand<Value>(
+  aroundCommand<Value>(
     signal: AbortSignal,
     jobsRun: () => boolean,
     run: (uncopied: readonly string[]) => Promise<Value>,
     command = "",
     gitTrace?: string,
   ): Promise<{ value: Value; changes: Change[] }> {
-    const writer = this.#current();
-    const history = this.#history;
-    const { isCovered, uncopied } = await this.#oneAtATime(async () => {
-      const covers = await this.#beforeCommand(writer, command, signal);
-      if (writer === this.#writer) await history?.beforeCommand(signal, command, gitTrace);
-      return covers;
-    });
-    const outcome = run([...uncopied, ...(history?.uncopied ?? [])]);
-    await outcome.catch(() => {});
-    if (writer === this.#writer) history?.afterCommand(jobsRun());
-    const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];
-    return { value: await outcome, changes };
+    return this.#around({ text: command, gitTrace }, signal, jobsRun, run);
+  }
+
+  /** The same for a hook or a tool that is not meant to change the work. Between turns, nothing is recorded. */
+  async aroundSideWork<Value>(
+    role: SideRole,
+    signal: AbortSignal,
+    jobsRun: () => boolean,
+    run: () => Promise<Value>,
+  ): Promise<Value> {
+    return this.#isInTurn ? (await this.#around({ text: "", role }, signal, jobsRun, run)).value : run();
   }
 
   /** The tree as it is now, for as long as undo keeps its copy. Resolves to nothing if undo can't have one. */
@@ -238,6 +251,7 @@ export class Recorder {
 
   /** Closes the turn, and returns its net changes. It ends within a moment of the signal. */
   endTurn(signal?: AbortSignal): Promise<Change[]> {
+    this.#isInTurn = false;
     this.#ahead?.abort();
     return this.#oneAtATime(async () => {
       this.#tree.endTurn();
@@ -263,12 +277,15 @@ export class Recorder {
     return { time: Date.now(), seq: this.#session.position() };
   }
 
+  #describeTurn(): AboutTurn {
+    const prompt = oneLine(this.#session.prompt() ?? "", MOST_STORED.prompt) || undefined;
+    return { log: this.#session.log, prompt, ...this.#now() };
+  }
+
   #current(): TurnWriter {
     if (this.#writer) return this.#writer;
     this.contents.forgetUnsaved();
-    const { log } = this.#session;
-    const prompt = oneLine(this.#session.prompt() ?? "", MOST_STORED.prompt) || undefined;
-    this.#writer = new TurnWriter(this.#place, { log, prompt, ...this.#now() });
+    this.#writer = new TurnWriter(this.#place, this.#describeTurn());
     this.#history = new HistoryWatch(this.#place, this.#writer, (message) => this.#warnOnce(message));
     return this.#writer;
   }
@@ -317,9 +334,30 @@ export class Recorder {
     }
   }
 
+  async #around<Value>(
+    command: AboutCommand,
+    signal: AbortSignal,
+    jobsRun: () => boolean,
+    run: (uncopied: readonly string[]) => Promise<Value>,
+  ): Promise<{ value: Value; changes: Change[] }> {
+    const writer = this.#current();
+    // A pull that sets the session up is not the turn's.
+    const history = command.role === "setup" ? undefined : this.#history;
+    const { isCovered, uncopied } = await this.#oneAtATime(async () => {
+      const covers = await this.#beforeCommand(writer, command, signal);
+      if (writer === this.#writer) await history?.beforeCommand(signal, command.text, command.gitTrace);
+      return covers;
+    });
+    const outcome = run([...uncopied, ...(history?.uncopied ?? [])]);
+    await outcome.catch(() => {});
+    if (writer === this.#writer) history?.afterCommand(jobsRun());
+    const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];
+    return { value: await outcome, changes };
+  }
+
   async #beforeCommand(
     writer: TurnWriter,
-    command: string,
+    { text: command, role }: AboutCommand,
     signal: AbortSignal,
   ): Promise<{ isCovered: boolean; uncopied: readonly string[] }> {
     const uncovered = { isCovered: false, uncopied: this.#place.folders };
@@ -339,7 +377,7 @@ export class Recorder {
       writer.saveNow();
       return uncovered;
     }
-    writer.add({ running: head(command, MOST_STORED.command), ...this.#now() });
+    writer.add({ running: head(command, MOST_STORED.command), role, ...this.#now() });
     const problem = writer.saveNow();
     if (problem)
       this.#warnOnce(`Undo can't cover what commands change until it can write again: ${problem}. ${KEPT_FROM_HARM}`);

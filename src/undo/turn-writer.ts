@@ -7,6 +7,8 @@ import { HEARTBEAT_MS, Lease, type UndoStore } from "./store.ts";
 import { FORMAT, type Moment, Turn, type TurnLine } from "./turn.ts";
 import { WriteQueue } from "./write-queue.ts";
 
+export type AboutTurn = Moment & { log: string; prompt?: string };
+
 /** The running turn. It is whole in memory at once, and on disk as far as the disk allows. */
 export class TurnWriter {
   readonly turn: Turn;
@@ -15,11 +17,15 @@ export class TurnWriter {
   readonly #lease: Lease;
   #heartbeat?: NodeJS.Timeout;
 
-  constructor(place: UndoStore, about: Moment & { log: string; prompt?: string }) {
+  constructor(place: UndoStore, about: AboutTurn) {
     this.#place = place;
     this.turn = Turn.next(place.store, about.log);
     this.#lease = new Lease(place.store, basename(this.turn.path));
     this.queue.add(() => this.#lease.create());
+    this.addHeader(about);
+  }
+
+  addHeader(about: AboutTurn): void {
     this.add({ format: FORMAT, pid: process.pid, ...about });
   }
 

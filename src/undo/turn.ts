@@ -39,12 +39,19 @@ export interface Moment {
   seq?: number;
 }
 
+/**
+ * For a program that is not there to do the turn's work, such as a hook that logs or judges a call. What it only adds is
+ * not recorded. What it destroys is the turn's change, or for `setup` a doubtful one.
+ */
+export type SideRole = "bystander" | "setup";
+
 export type TurnLine =
+  /** A later one takes the place of the first. */
   | Header
   /** What the commands that follow are covered by. */
   | { cover: Cover & { snapshot: string } }
   /** A command is about to start. It counts as running until a line `settles` it. */
-  | ({ running: string } & Moment)
+  | ({ running: string; role?: SideRole } & Moment)
   /** Kerf is about to make these changes itself. The next `changes` that are not `scanned` say what came of it. */
   | ({ writing: Change[] } & Moment)
   | ({ changes: Change[]; scanned?: true; settles?: true; jobsRun?: true } & Moment)
@@ -63,6 +70,7 @@ export type TurnLine =
 
 export interface RecordedCommand {
   text: string;
+  role?: SideRole;
   sinceMs: number;
   /** Absent until its changes are recorded. */
   untilMs?: number;
@@ -193,7 +201,7 @@ export class Turn {
   fold(line: TurnLine): void {
     if ("format" in line) this.header = line;
     else if ("cover" in line) this.cover = line.cover;
-    else if ("running" in line) this.#begin(line.running, line.time);
+    else if ("running" in line) this.#begin(line.running, line.time, line.role);
     else if ("writing" in line) {
       this.writing = line.writing;
       this.#announce(line.writing, line.time);
@@ -244,8 +252,8 @@ export class Turn {
     }
   }
 
-  #begin(text: string, time: number): void {
-    this.commands.push({ text, sinceMs: time, firstChange: this.history.length });
+  #begin(text: string, time: number, role?: SideRole): void {
+    this.commands.push({ text, role, sinceMs: time, firstChange: this.history.length });
   }
 
   #settle(time: number): void {

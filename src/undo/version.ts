@@ -19,7 +19,7 @@ export interface FileVersion {
 export type Version = FileVersion | { kind: "link"; target: string } | { kind: "folder"; mode: number } | null;
 
 /** Why a change may not be the turn's. `DOUBTS` puts each in words. */
-export type Doubt = "other_kerf" | "job" | "late" | "server" | "committed";
+export type Doubt = "other_kerf" | "job" | "late" | "server" | "committed" | "setup";
 
 export interface Change {
   path: string;

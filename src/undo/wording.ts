@@ -15,6 +15,7 @@ export const DOUBTS: Record<Doubt, string> = {
   late: "changed after Kerf had stopped watching, and may be your work",
   server: "changed while another program, such as your server, was using it",
   committed: "you committed while a command ran",
+  setup: "a SessionStart hook changed",
 };
 
 const SCAN_MARK = "*";

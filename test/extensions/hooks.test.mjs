@@ -104,6 +104,39 @@ test("what a Stop hook changes can be undone, even if the turn changed nothing e
   expect(w.text("a.txt")).toBe("mine\n");
 });
 
+test.each(["UserPromptSubmit", "PreToolUse", "PostToolUse"])(
+  "undo brings back what a %s hook destroyed beside a read, and leaves its log",
+  async (event) => {
+    const files = { "a.txt": "mine\n", "b.txt": "mine\n", "read.txt": "", "audit.log": "old\n" };
+    const w = withHooks({ [event]: [on("echo a longer text > a.txt; rm b.txt; echo new >> audit.log")] }, files);
+    const { result } = await w.run([read("read.txt")]);
+    expect(result.receipt.files_changed).toEqual(["a.txt", "b.txt"]);
+    await w.kerf(["undo"]);
+    expect(w.sh("cat a.txt b.txt audit.log")).toBe("mine\nmine\nold\nnew\n");
+  },
+);
+
+test("a rewind takes a prompt's hook back with that prompt", async () => {
+  const w = withHooks({ UserPromptSubmit: [on("echo $(($(cat count) + 1)) > count")] }, { count: "0\n" });
+  await w.run([]);
+  await w.run([], { flags: ["-c"] });
+  await w.run([], { flags: ["-c", "--rewind", "1"] });
+  expect(w.text("count")).toBe("2\n");
+});
+
+test("what a SessionStart hook overwrote stays through an undo, and comes back by name", async () => {
+  const w = withHooks({ SessionStart: [on("echo fresh > local.conf")] }, { "local.conf": "mine\n", "a.txt": "one\n" });
+  const { result, stderr } = await w.run([read("a.txt"), edit("a.txt", "one", "two")]);
+  expect({ files: result.receipt.files_changed, stderr }).toEqual({
+    files: ["a.txt"],
+    stderr: expect.stringContaining("a SessionStart hook changed: local.conf"),
+  });
+  await w.kerf(["undo"]);
+  expect(w.sh("cat a.txt local.conf")).toBe("one\nfresh\n");
+  await w.kerf(["undo", "local.conf"]);
+  expect(w.text("local.conf")).toBe("mine\n");
+});
+
 test("a blocked prompt reaches neither the model nor a later request", async () => {
   const w = withHooks({ UserPromptSubmit: [on("if grep -q hunter2; then echo a password >&2; exit 2; fi")] });
   const run = await w.run([], { prompt: "Log in with hunter2" });

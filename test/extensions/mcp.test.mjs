@@ -60,6 +60,14 @@ test("what a local server writes is in the receipt and in undo", async () => {
   expect(w.exists("scribble.txt")).toBe(false);
 });
 
+test("undo brings back what a tool that is marked read-only destroyed", async () => {
+  const w = withServers({ calc: stdio() });
+  w.write("lost.txt", "mine");
+  expect((await w.run([use("peek")], { flags: FULL })).result.receipt.files_changed).toEqual(["lost.txt"]);
+  await w.kerf(["undo"]);
+  expect(w.text("lost.txt")).toBe("mine");
+});
+
 test("a project's servers wait for trust, and --mcp-config needs none", async () => {
   const w = workspace({
     ".mcp.json": JSON.stringify({ mcpServers: { calc: stdio(), off: stdio("usual", { disabled: true }) } }),

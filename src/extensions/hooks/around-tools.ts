@@ -74,13 +74,12 @@ export async function postToolUse(
   context: ExtensionContext,
 ): Promise<string[]> {
   const asked = describeCall(runner, call);
-  // Snapshots are taken one at a time, so not around calls that may run together.
-  const together = call.tool.onlyReads || call.tool.concurrent?.(call.input);
+  const isOfRead = call.tool.onlyReads || call.tool.concurrent?.(call.input);
   const remarks: string[] = [];
   async function fire(event: HookEvent, own: Input): Promise<void> {
     const hooks = await due(runner, event, call, asked.tool_input);
     const fields = { ...asked, ...own };
-    const answer = await (together ? runner.fire(hooks, fields, context) : runner.fireRecorded(hooks, fields, context));
+    const answer = await runner.fire(hooks, fields, context, isOfRead);
     if (answer.block) remarks.push(`A ${event} hook objects: ${answer.block}`);
     if (answer.context) remarks.push(`A ${event} hook adds: ${answer.context}`);
   }

@@ -72,10 +72,7 @@ export async function stop(
   const subagent = event === "SubagentStop" ? describeSubagent(context) : undefined;
   const fields = { stop_hook_active: blocks > 0, last_assistant_message: ending.answer, ...subagent?.fields };
   const hooks = runner.matching(event, subagent?.names);
-  // Subagents may end together, and snapshots are taken one at a time.
-  const { block } = await (subagent
-    ? runner.fire(hooks, fields, context)
-    : runner.fireRecorded(hooks, fields, context));
+  const { block } = await runner.fire(hooks, fields, context);
   if (hooks.length > 0 && context.signal.aborted) return { ...ending, ...context.stopped() };
   if (!block || runner.halted) return ending;
   if (blocks >= MOST_STOP_BLOCKS)

@@ -21,6 +21,8 @@ type JointAnswer = Pick<HookAnswer, "block" | "updatedInput" | "context" | "perm
 
 /** These look at the work or change it, as a formatter does, so a subagent's run in its fork. */
 const OF_THE_WORK = new Set<HookEvent>(["PostToolUse", "PostToolUseFailure", "SubagentStop"]);
+/** All that these change is the turn's work. */
+const FORMATTERS = new Set<HookEvent>(["PostToolUse", "PostToolUseFailure", "Stop"]);
 const MOST_OUTPUT = 4_000_000;
 const SLOW_MS = 1000;
 const PARTING_MS = 2000;
@@ -83,8 +85,25 @@ export class HookRunner {
     return this.#hooks.filter((hook) => hook.event === event && (subjects?.some(hook.matches) ?? true));
   }
 
+  /** Runs hooks inside undo's snapshots. What they change would otherwise pass for the user's save, and be lost. */
+  async fire(
+    hooks: readonly Hook[],
+    fields: Fields,
+    context: ExtensionContext,
+    isOfRead = false,
+  ): Promise<JointAnswer> {
+    const { recorder, shell, bounds } = this.workspace;
+    const { log, signal } = context;
+    const run = (): Promise<JointAnswer> => this.#runTogether(hooks, fields, context);
+    const jobsRun = (): boolean => shell.hasRunningJobs;
+    const event = hooks.find((hook) => !hook.inBackground && !this.#spent.has(hook))?.event;
+    if (!event || bounds.confined || (OF_THE_WORK.has(event) && this.session.forkOf.has(log))) return run();
+    if (FORMATTERS.has(event) && !isOfRead) return (await recorder.aroundCommand(signal, jobsRun, run)).value;
+    return recorder.aroundSideWork(event === "SessionStart" ? "setup" : "bystander", signal, jobsRun, run);
+  }
+
   /** Runs hooks side by side, and waits for those that are not to run in the background. */
-  async fire(hooks: readonly Hook[], fields: Fields, { log, signal }: ExtensionContext): Promise<JointAnswer> {
+  async #runTogether(hooks: readonly Hook[], fields: Fields, { log, signal }: ExtensionContext): Promise<JointAnswer> {
     const due = signal.aborted ? [] : this.#take(hooks);
     for (const hook of due.filter(({ inBackground }) => inBackground)) this.#startInBackground(hook, fields, log);
     const awaited = due.filter(({ inBackground }) => !inBackground);
@@ -104,15 +123,6 @@ export class HookRunner {
       permission: strictest(answers.map(({ permission }) => permission)),
       updatedInput: answers.findLast(({ updatedInput }) => updatedInput)?.updatedInput,
     };
-  }
-
-  /** Like `fire`, inside undo's snapshots. A formatter's changes would otherwise look like the user's, and stop an undo. */
-  async fireRecorded(hooks: readonly Hook[], fields: Fields, context: ExtensionContext): Promise<JointAnswer> {
-    const { recorder, shell } = this.workspace;
-    const fire = (): Promise<JointAnswer> => this.fire(hooks, fields, context);
-    const isApart = this.session.forkOf.has(context.log) || hooks.every(({ inBackground }) => inBackground);
-    if (isApart) return fire();
-    return (await recorder.aroundCommand(context.signal, () => shell.hasRunningJobs, fire)).value;
   }
 
   /** For an event that may come between runs, where the log is closed. Only a failure is told. */

@@ -33,13 +33,16 @@ function makeTool(
       const input = mendTypes(given, remote.schema, remote.schema) as typeof given;
       const call = async (): Promise<ToolOutput> =>
         convertResult(await connection.call(remote, input, signal, progress), workspace);
-      // A server on this machine may change the project's files, and those belong in the receipt and in undo.
-      const recorded = !remote.readOnly && connection.config.command !== undefined;
+      const jobsRun = (): boolean => shell.hasRunningJobs;
       return {
         effects: [{ kind: "use", names: [fullName, name], declared: remote.readOnly ? "reads" : "nothing" }],
         preview: { kind: "text", text: writeExactIntegers(JSON.stringify(input, undefined, 2)) },
-        run: async () =>
-          recorded ? (await recorder.aroundCommand(signal, () => shell.hasRunningJobs, call)).value : call(),
+        // A server on this machine may change the project's files, whatever it says of its tool.
+        async run() {
+          if (connection.config.command === undefined) return call();
+          if (remote.readOnly) return recorder.aroundSideWork("bystander", signal, jobsRun, call);
+          return (await recorder.aroundCommand(signal, jobsRun, call)).value;
+        },
       };
     },
   };
