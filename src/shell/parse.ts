@@ -3,6 +3,7 @@ import { basename, isAbsolute } from "node:path";
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from "unbash";
 import { attempt, expandHome, realPath } from "../workspace/paths.ts";
 import { isFilter } from "./filters.ts";
+import { isReader } from "./readers.ts";
 
 export interface SimpleCommand {
   /** Assignments and words, with quoting removed. */
@@ -21,6 +22,8 @@ export interface ParsedLine {
   /** Real paths. An empty string is a path known only at run time. */
   reads: string[];
   writes: string[];
+  /** It changes no file, if its programs are the usual ones of their names. */
+  onlyReads: boolean;
 }
 
 const WRAPPERS = new Set([
@@ -65,6 +68,9 @@ const READERS = new Set([
   ".",
 ]);
 const NO_FILE = /^\/dev\/(null|stdout|stderr|stdin|tty|fd\/\d+)$/;
+/** Syntax that sets no variable, defines nothing and computes no word. */
+const SIMPLE_SYNTAX =
+  /^(Script|Statement|AndOr|Pipeline|Command|Redirect|FileDescriptor|Word|Literal|SingleQuoted|DoubleQuoted|Glob)$/;
 const MOST_NESTING = 6;
 
 function isLiteral(node: SyntaxNode): boolean {
@@ -115,7 +121,7 @@ function innerScript([program = "", ...args]: string[], node: Command): string |
 }
 
 export function parseLine(source: string, root: string, home: string): ParsedLine {
-  const line: ParsedLine = { commands: [], parsed: true, reads: [], writes: [] };
+  const line: ParsedLine = { commands: [], parsed: true, reads: [], writes: [], onlyReads: true };
   let cwd: string | undefined = root;
   const piped = new Set<SyntaxNode>();
 
@@ -140,6 +146,7 @@ export function parseLine(source: string, root: string, home: string): ParsedLin
     const assignments = node.prefix.flatMap((item) => (item.type === "Assignment" ? item.text : []));
     const forms = listForms(words);
     const onlyFilters = piped.has(node) && isPlain(node) && isFilter(words);
+    line.onlyReads &&= onlyFilters || isReader(words, isPlain(node));
     if (words.length + assignments.length > 0)
       line.commands.push({ text: [...assignments, ...words].join(" "), forms, cwd, onlyFilters });
     const operands = node.args.filter((word): word is Word => word.type === "Word" && !word.value.startsWith("-"));
@@ -153,6 +160,7 @@ export function parseLine(source: string, root: string, home: string): ParsedLin
   function visit(node: SyntaxNode, depth: number): void {
     const outer = cwd;
     if (node.type === "Script" && node.errors?.length) line.parsed = false;
+    line.onlyReads &&= SIMPLE_SYNTAX.test(node.type);
     if (node.type === "Pipeline") for (const stage of node.commands.slice(1)) piped.add(stage);
     if (node.type === "Redirect") redirect(node);
     if (node.type === "Command") command(node, depth);
@@ -174,6 +182,7 @@ export function parseLine(source: string, root: string, home: string): ParsedLin
   }
 
   read(source, 0);
+  line.onlyReads &&= line.parsed && line.writes.length === 0;
   // Bash runs the lines before a syntax error, so deny rules still get a rough look at every piece.
   for (const piece of line.parsed ? [] : source.split(/[;&|\n(){}`]+/)) {
     const words = piece

@@ -1,5 +1,7 @@
+import { delimiter, isAbsolute, join } from "node:path";
 import * as z from "zod/mini";
 import type { CommandEffect, Tool, ToolOutput } from "../core/tool.ts";
+import { isWithin, lstatOf } from "../workspace/paths.ts";
 import { makeSponsor } from "./connections.ts";
 import { discardedBy } from "./discards.ts";
 import { defineTool, described, filledText } from "./define.ts";
@@ -10,10 +12,21 @@ const DEFAULT_SECONDS = 120;
 /** Linux takes no longer argument. */
 const MOST_COMMAND_BYTES = 128_000;
 
+/** False where a file in the project may stand in for one of them. */
+function areUsualPrograms(
+  names: string[],
+  { PATH = "", BASH_ENV }: NodeJS.ProcessEnv,
+  writable: readonly string[],
+): boolean {
+  const isOpen = (folder: string): boolean => !isAbsolute(folder) || writable.some((top) => isWithin(top, folder));
+  const mayHold = (folder: string): boolean => !isAbsolute(folder) || names.some((name) => lstatOf(join(folder, name)));
+  return !BASH_ENV && !PATH.split(delimiter).filter(isOpen).some(mayHold);
+}
+
 export async function analyseCommand(
   { scope, env, bounds, recorder }: Workspace,
   command: string,
-): Promise<Pick<CommandEffect, "parts" | "parsed" | "reads" | "writes">> {
+): Promise<Pick<CommandEffect, "parts" | "parsed" | "reads" | "writes"> & { onlyReads: boolean }> {
   const { parseLine } = await import("../shell/parse.ts");
   const { commands, ...line } = parseLine(command, scope.root, scope.home);
   const parts = commands.map(async (simple) => ({
@@ -22,7 +35,10 @@ export async function analyseCommand(
     discards: await discardedBy(simple, { env, writable: bounds.writable }, scope.root, recorder),
     onlyFilters: simple.onlyFilters,
   }));
-  return { ...line, parts: await Promise.all(parts) };
+  const programs = commands.map(({ forms }) => forms[0]?.[0] ?? "");
+  const onlyReads = line.onlyReads && areUsualPrograms(programs, env, bounds.writable);
+  if (onlyReads) recorder.postponeLookAhead();
+  return { ...line, onlyReads, parts: await Promise.all(parts) };
 }
 
 /** Comes after undo's look at the tree, which is what finds the repositories that a command has made. */
@@ -55,7 +71,7 @@ export const bashTool = (workspace: Workspace): Tool =>
       if (command.includes("\0")) throw new Error("A command can't contain a NUL character.");
       if (Buffer.byteLength(command) > MOST_COMMAND_BYTES)
         throw new Error(`A command is limited to ${MOST_COMMAND_BYTES} bytes. Put the text in a file with write_file.`);
-      const [usual, analysis] = await Promise.all([
+      const [usual, { onlyReads, ...analysis }] = await Promise.all([
         chooseAccess(workspace, log.state),
         analyseCommand(workspace, command),
       ]);
@@ -75,6 +91,7 @@ export const bashTool = (workspace: Workspace): Tool =>
           const request = { command, access, seconds: timeout, background: run_in_background, signal, progress };
           const result = await runCommand(workspace, {
             ...request,
+            onlyReads,
             movable: true,
             sponsor: makeSponsor(effect, context),
           });

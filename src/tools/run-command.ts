@@ -21,6 +21,8 @@ export interface CommandRequest {
   access: Access | undefined;
   seconds: number;
   background?: boolean;
+  /** It is known to change no file. */
+  onlyReads?: boolean;
   /** The user may stop waiting for it, which makes it a job. */
   movable?: boolean;
   /** Shell code of Kerf's own that runs first. */
@@ -134,6 +136,9 @@ export async function execute(
 export async function runCommand(workspace: Workspace, request: CommandRequest): Promise<ToolOutput> {
   const { recorder, shell, scope } = workspace;
   if (request.access?.write === false) return execute(workspace, request);
+  // With the same paths kept as before, it needs no other sandbox.
+  if (request.onlyReads)
+    return execute(workspace, { ...request, access: request.access && { ...request.access, kept: recorder.uncopied } });
   const prelude = gitTracePrelude(shell.tempFolderIn(request.access)) + (request.prelude ?? "");
   const { value, changes } = await recorder.aroundCommand(
     request.signal,

@@ -1,5 +1,6 @@
 import { rmdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { head, messageOf, oneLine } from "../base/text.ts";
 import { writeKeepingAttributes } from "../workspace/atomic-write.ts";
 import { hashOf } from "../workspace/files.ts";
@@ -34,6 +35,7 @@ export const TURN_START: TurnPoint = 0;
 
 /** How long recording may go on after a stop. What is not done by then is finished by the next Kerf, or by undo. */
 export const GRACE_MS = 250;
+const POSTPONED_MS = 100;
 const MOST_STORED = { prompt: 200, command: 20_000 };
 const NEW_MODE = { file: 0o644, folder: 0o755 };
 
@@ -48,6 +50,8 @@ export class Recorder {
   readonly contents: Contents;
   /** The `doubtfulChanges` of the turn that ended last. */
   doubtfulAtEnd: Change[] = [];
+  /** What the latest command had to be kept from changing. */
+  uncopied: readonly string[] = [];
   readonly #place: UndoPlace;
   readonly #session: RecordedSession;
   readonly #tree: TreeWatch;
@@ -62,7 +66,8 @@ export class Recorder {
   /** Those who ask while it is taken share it. */
   #snapshot?: Promise<TreeRecord | undefined>;
   #lastScan: Promise<unknown> = Promise.resolve();
-  #ahead?: AbortController;
+  /** The look ahead that is under way or postponed. */
+  #ahead?: { signal: AbortSignal; stop: AbortController };
 
   constructor(place: UndoPlace, session: RecordedSession) {
     this.#place = place;
@@ -95,10 +100,20 @@ export class Recorder {
   }
 
   /** Gets ready for the turn's first command, until the turn ends or the signal aborts. Never rejects. */
-  lookAhead(signal: AbortSignal): Promise<void> {
-    this.#ahead = new AbortController();
-    const stop = AbortSignal.any([signal, this.#ahead.signal]);
-    return this.#oneAtATime(() => this.#tree.lookAhead(stop)).catch(() => {});
+  async lookAhead(signal: AbortSignal, delayMs = 0): Promise<void> {
+    const ahead = (this.#ahead = { signal, stop: new AbortController() });
+    if (delayMs > 0) await sleep(delayMs, undefined, { ref: false });
+    if (ahead !== this.#ahead) return;
+    const stop = AbortSignal.any([signal, ahead.stop.signal]);
+    await this.#oneAtATime(() => this.#tree.lookAhead(stop)).catch(() => {});
+    if (ahead === this.#ahead) this.#ahead = undefined;
+  }
+
+  /** Makes way for a command that needs no snapshot. */
+  postponeLookAhead(): void {
+    const signal = this.#ahead?.signal;
+    this.#stopLookAhead();
+    if (signal) void this.lookAhead(signal, POSTPONED_MS);
   }
 
   /** Writes all of a file, at a real path, or nothing. An existing file keeps its mode unless one is given. */
@@ -252,7 +267,7 @@ export class Recorder {
   /** Closes the turn, and returns its net changes. It ends within a moment of the signal. */
   endTurn(signal?: AbortSignal): Promise<Change[]> {
     this.#isInTurn = false;
-    this.#ahead?.abort();
+    this.#stopLookAhead();
     return this.#oneAtATime(async () => {
       this.#tree.endTurn();
       const writer = this.#writer;
@@ -267,10 +282,15 @@ export class Recorder {
   }
 
   close(): void {
-    this.#ahead?.abort();
+    this.#stopLookAhead();
     this.#writer?.end();
     this.#writer = undefined;
     this.#tree.close();
+  }
+
+  #stopLookAhead(): void {
+    this.#ahead?.stop.abort();
+    this.#ahead = undefined;
   }
 
   #now(): Moment {
@@ -348,7 +368,8 @@ export class Recorder {
       if (writer === this.#writer) await history?.beforeCommand(signal, command.text, command.gitTrace);
       return covers;
     });
-    const outcome = run([...uncopied, ...(history?.uncopied ?? [])]);
+    this.uncopied = [...uncopied, ...(history?.uncopied ?? [])];
+    const outcome = run(this.uncopied);
     await outcome.catch(() => {});
     if (writer === this.#writer) history?.afterCommand(jobsRun());
     const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];

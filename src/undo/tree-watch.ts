@@ -85,9 +85,9 @@ export class TreeWatch {
 
   /** Does what it can of a session's first scan while the model thinks. A tree that has no copy yet is left alone. */
   async lookAhead(signal: AbortSignal): Promise<void> {
-    if (this.#scanner || signal.aborted || !newestIndex(this.#setup.place.store)) return;
+    if (!this.#isUnused || signal.aborted || !newestIndex(this.#setup.place.store)) return;
     const pace = new Pace(signal, AHEAD_SLICE_MS);
-    this.#isAhead = await (await this.#load(pace)).scanAhead(pace);
+    this.#isAhead = await (this.#scanner ?? (await this.#load(pace))).scanAhead(pace);
   }
 
   /** The next turn looks at every file again. */
