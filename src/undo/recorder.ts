@@ -1,33 +1,22 @@
 import { rmdirSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { head, messageOf, oneLine } from "../base/text.ts";
 import { writeKeepingAttributes } from "../workspace/atomic-write.ts";
-import { hashOf } from "../workspace/files.ts";
-import { attempt, lstatOf, type Lull, shownPath } from "../workspace/paths.ts";
+import { attempt, lstatOf, type Lull } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
 import type { RepositoryRecord } from "./git-refs.ts";
 import { HistoryWatch } from "./history-watch.ts";
 import { pruneRegistry } from "./neighbours.ts";
+import { type Merge, recordWrite, setApartSave, type WriteSetup } from "./own-writes.ts";
 import { withGrace } from "./pace.ts";
 import { prune } from "./prune.ts";
-import { findOutcome, recoverTurns } from "./recovery.ts";
+import { recoverTurns } from "./recovery.ts";
 import type { RolledBack } from "./roll-back.ts";
 import type { UndoPlace } from "./store.ts";
-import { KEPT_FROM_HARM, type TreeRecord, TreeWatch } from "./tree-watch.ts";
+import { KEPT_FROM_HARM, type TreeRecord, TreeWatch, type WatchOptions } from "./tree-watch.ts";
 import { type AboutTurn, TurnWriter } from "./turn-writer.ts";
 import { type Moment, type RecordedSession, sessionOf, type SideRole, turnsOfSessions } from "./turn.ts";
-import {
-  type Change,
-  hashedVersion,
-  hashIn,
-  isLarge,
-  LIMITS,
-  NetChanges,
-  readVersion,
-  sameVersion,
-  type Version,
-} from "./version.ts";
+import { type Change, hashedVersion, NetChanges, sameVersion, type Version } from "./version.ts";
 
 /** A point in the running turn that the files can be rolled back to. */
 export type TurnPoint = number;
@@ -37,7 +26,6 @@ export const TURN_START: TurnPoint = 0;
 export const GRACE_MS = 250;
 const POSTPONED_MS = 100;
 const MOST_STORED = { prompt: 200, command: 20_000 };
-const NEW_MODE = { file: 0o644, folder: 0o755 };
 
 interface AboutCommand {
   text: string;
@@ -55,7 +43,7 @@ export class Recorder {
   readonly #place: UndoPlace;
   readonly #session: RecordedSession;
   readonly #tree: TreeWatch;
-  readonly #named = new Set<string>();
+  readonly #setup: WatchOptions;
   readonly #warned = new Set<string>();
   #writer?: TurnWriter;
   #history?: HistoryWatch;
@@ -73,13 +61,14 @@ export class Recorder {
     this.#place = place;
     this.#session = session;
     this.contents = new Contents(place.store);
-    this.#tree = new TreeWatch({
+    this.#setup = {
       place,
       contents: this.contents,
-      named: this.#named,
+      named: new Set(),
       now: () => this.#now(),
       warn: (message) => this.#warnOnce(message),
-    });
+    };
+    this.#tree = new TreeWatch(this.#setup);
   }
 
   /** First finishes the record of any turn that was cut short, while its changes can still be told from this one's. */
@@ -118,39 +107,27 @@ export class Recorder {
 
   /** Writes all of a file, at a real path, or nothing. An existing file keeps its mode unless one is given. */
   write(path: string, bytes: Buffer, mode?: number): void {
-    this.#change(path, bytes, () => writeKeepingAttributes(path, bytes, mode));
+    recordWrite(this.#forWrites(), path, bytes, () => writeKeepingAttributes(path, bytes, mode));
   }
 
   /** Removes a file, or a folder that is empty. */
   remove(path: string): void {
-    this.#change(path, undefined, () => (lstatOf(path)?.isDirectory() ? rmdirSync(path) : rmSync(path)));
+    recordWrite(this.#forWrites(), path, undefined, () =>
+      lstatOf(path)?.isDirectory() ? rmdirSync(path) : rmSync(path),
+    );
   }
 
   /**
    * Call it before changing a file again. If the user has saved it since the turn last changed it, the turn is taken to
    * have started from the file with that save alone, so that undo takes back all of its changes and keeps the save.
    */
-  setApartSave(path: string, merge: (base: Buffer, left: Buffer, right: Buffer) => Buffer | undefined): void {
-    const writer = this.#writer;
-    const earlier = writer?.turn.net.certain.get(path);
-    if (!writer || !earlier || isLarge(earlier.before) || isLarge(earlier.after)) return;
-    this.#tree.beforeWrite(writer, [path]);
-    const { version: now, bytes: saved } = readVersion(path, LIMITS.fileBytes);
-    if (now?.kind !== "file" || !saved || hashIn(now) === hashIn(writer.turn.net.certain.get(path)?.after ?? null))
-      return;
-    const [original, written] = [this.contents.get(earlier.before), this.contents.get(earlier.after)];
-    const bytes = original && written && merge(written, original, saved);
-    if (!bytes) return;
-    const before = { ...now, size: bytes.length, hash: hashOf(bytes) };
-    this.#keep(writer, before, bytes);
-    this.#keep(writer, now, saved);
-    writer.add({ changes: [{ path, before, after: now }], ...this.#now() });
-    writer.saveNow();
+  setApartSave(path: string, merge: Merge): void {
+    if (this.#writer) setApartSave(this.#forWrites(), path, merge);
   }
 
   /** Covers these files from the next command on, even in a folder that a tool rebuilds. */
   cover(paths: Iterable<string>): void {
-    for (const path of paths) this.#named.add(path);
+    for (const path of paths) this.#setup.named.add(path);
   }
 
   /**
@@ -317,41 +294,8 @@ export class Recorder {
     return done;
   }
 
-  #keep(writer: TurnWriter, version: Version, bytes?: Buffer): void {
-    const hash = hashIn(version);
-    if (hash)
-      writer.queue.add(
-        this.contents.putLater(hash, () => bytes),
-        { optional: true },
-      );
-  }
-
-  /** `bytes` are what the file is to hold. Without them, it is to be removed. */
-  #change(path: string, bytes: Buffer | undefined, write: () => void): void {
-    const writer = this.#current();
-    const folders: string[] = [];
-    for (let above = dirname(path); bytes && !lstatOf(above); above = dirname(above)) folders.unshift(above);
-    this.#tree.beforeWrite(writer, [...folders, path]);
-
-    const { version: before, bytes: earlier } = readVersion(path);
-    const after: Version = bytes
-      ? { kind: "file", mode: NEW_MODE.file, size: bytes.length, hash: hashOf(bytes) }
-      : null;
-    this.#keep(writer, before, earlier);
-    this.#keep(writer, after, bytes);
-    const folder: Version = { kind: "folder", mode: NEW_MODE.folder };
-    const writing = [...folders.map((made) => ({ path: made, before: null, after: folder })), { path, before, after }];
-    writer.add({ writing, ...this.#now() });
-    const problem = writer.saveNow();
-    if (problem) this.#warnOnce(`Undo can't cover the change to ${shownPath(this.#place.root, path)}: ${problem}.`);
-    try {
-      write();
-    } finally {
-      writer.add({ changes: findOutcome(writing), ...this.#now() });
-      this.#named.add(path);
-      this.#tree.afterWrite(writer, [...folders, path]);
-      writer.saveNow();
-    }
+  #forWrites(): WriteSetup {
+    return { ...this.#setup, writer: this.#current(), tree: this.#tree };
   }
 
   async #around<Value>(

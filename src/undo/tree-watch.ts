@@ -23,11 +23,11 @@ export const KEPT_FROM_HARM = "What it has no copy of is read-only in the sandbo
 /** What was at a path, and when that had last changed. Zero stands for a time that is not known. */
 export type TreeRecord = (path: string) => { version: Version; bytes?: Buffer; changedMs: number } | undefined;
 
-interface WatchOptions {
+export interface WatchOptions {
   place: UndoPlace;
   contents: Contents;
   /** Files that are covered even in a folder that a tool rebuilds. */
-  named: ReadonlySet<string>;
+  named: Set<string>;
   now(): Moment;
   warn(message: string): void;
 }
