@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { catalog } from "./catalog.mjs";
 import { common, LIBRARIES, outdir, replaceFile, separateLibraries } from "./bundling.mjs";
-import { buildParts } from "./parts.mjs";
+import { buildParts, PARTS } from "./parts.mjs";
 import { readsCompressedWasm, shipWasm } from "./wasm.mjs";
 
 const SDKS = ["anthropic", "openai"];
@@ -13,10 +13,31 @@ const ENTRIES = {
   anthropic: "scripts/anthropic-sdk.mjs",
   "tree-sitter": "node_modules/web-tree-sitter/web-tree-sitter.cjs",
 };
+/** Modules that the Anthropic SDK's client imports and Kerf has no use for, with what takes their place. */
+const LEFT_OUT = {
+  "core/error-classes": "export const ERROR_CODE_CLASSES = new Map();",
+  "lib/MessageStream": "export let MessageStream;",
+  "lib/credentials/credential-chain": "export let defaultCredentials, resolveCredentialsFromConfig;",
+  "lib/credentials/token-cache": "export let TokenCache;",
+  "resources/messages/batches": "export class Batches {}",
+};
+const leavesOutUnused = {
+  name: "leaves-out-unused",
+  setup(bundler) {
+    for (const [module, contents] of Object.entries(LEFT_OUT))
+      bundler.onLoad({ filter: new RegExp(`@anthropic-ai/sdk/${module}\\.mjs$`) }, () => ({ contents }));
+  },
+};
 const libraries = Object.entries(LIBRARIES).map(([name, out]) => ({ in: ENTRIES[out] ?? name, out }));
 
 const results = await Promise.all([
-  build({ ...common, entryPoints: { kerf: "src/cli/launcher.ts" }, inject: [], banner: { js: "#!/usr/bin/env node" } }),
+  build({
+    ...common,
+    entryPoints: { kerf: "src/cli/launcher.ts" },
+    inject: [],
+    define: { ...common.define, PART_FILES: JSON.stringify(PARTS.map((part) => `${part}.cjs`).join()) },
+    banner: { js: "#!/usr/bin/env node" },
+  }),
   buildParts(),
   build({ ...common, entryPoints: { worker: "src/worker/main.ts" }, plugins: [separateLibraries] }),
   build({
@@ -32,6 +53,7 @@ const results = await Promise.all([
     inject: [...common.inject, "scripts/sdk-globals.mjs"],
     // Asking whether a body is a web stream would load all of Node's.
     define: { ...common.define, "globalThis.ReadableStream": "undefined" },
+    plugins: [leavesOutUnused],
   }),
 ]);
 

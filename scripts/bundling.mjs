@@ -37,12 +37,8 @@ export const LIBRARIES = {
   diff: "diff",
 };
 
-/** Libraries that the start imports and does not call. Each is loaded at the first call of one of these functions. */
-const DEFERRED = {
-  unbash: ["parse", "forEachChild"],
-  marked: ["lexer", "walkTokens"],
-  diff: ["diffArrays", "parsePatch"],
-};
+/** What the start imports and does not use. Each is loaded when one of its names is first used, so has no default import. */
+const DEFERRED = new Set(["unbash", "marked", "diff", "node:child_process", "node:module", "node:tty", "node:url"]);
 
 export const common = {
   absWorkingDir: top,
@@ -62,25 +58,27 @@ export const common = {
   define: {
     ...constants,
     PRICED_PROVIDERS: JSON.stringify(Object.keys(catalog).join()),
-    "import.meta.url": "importMetaUrl",
+    "import.meta.url": "importMeta.url",
   },
   inject: ["scripts/import-meta-url.mjs", "scripts/price-tables.mjs"],
   loader: { ".css": "text", ".txt": "text" },
   logLevel: "warning",
 };
 
+/** A module whose exports are the value of `code`, which runs when one of their names is first used. */
+export const borrowed = (code) => ({
+  contents: `import { borrow } from "./scripts/borrow.mjs"; module.exports = borrow(() => ${code});`,
+  resolveDir: top,
+});
+
 export const separateLibraries = {
   name: "separate-libraries",
   setup(bundler) {
     bundler.onResolve({ filter: /^[@a-z]/ }, ({ path, namespace }) => {
-      if (Object.hasOwn(DEFERRED, path) && namespace !== "deferred") return { path, namespace: "deferred" };
+      if (DEFERRED.has(path) && namespace !== "deferred") return { path, namespace: "deferred" };
       return Object.hasOwn(LIBRARIES, path) ? { path: `./${LIBRARIES[path]}.cjs`, external: true } : undefined;
     });
-    bundler.onLoad({ filter: /./, namespace: "deferred" }, ({ path }) => {
-      const forward = (name) =>
-        `export const ${name} = (...given) => (library ??= require("${path}")).${name}(...given);`;
-      return { contents: ["let library;", ...DEFERRED[path].map(forward)].join("\n") };
-    });
+    bundler.onLoad({ filter: /./, namespace: "deferred" }, ({ path }) => borrowed(`require("${path}")`));
   },
 };
 

@@ -1,4 +1,8 @@
-// Stands in for import.meta.url in the CommonJS bundles.
+// Stands in for import.meta in the CommonJS bundles.
 import { pathToFileURL } from "node:url";
 
-export const importMetaUrl = /* @__PURE__ */ String(/* @__PURE__ */ pathToFileURL(__filename));
+export const importMeta = {
+  get url() {
+    return String(pathToFileURL(__filename));
+  },
+};

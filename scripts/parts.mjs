@@ -2,19 +2,61 @@
 // esbuild splits ES modules only, and Node 20 has no code cache for those.
 import { join, relative, resolve } from "node:path";
 import { build } from "esbuild";
-import { common, separateLibraries, top } from "./bundling.mjs";
+import { borrowed, common, separateLibraries, top } from "./bundling.mjs";
 
 const ENTRY = "src/cli/main.ts";
-/** A module goes in the first part from whose roots plain imports lead to it, and otherwise in `later`. */
+const inFolder = (folder, names) => names.split(" ").map((name) => `src/${folder}/${name}.ts`);
+/**
+ * A module goes in the first part from whose roots plain imports lead to it, and otherwise in `later`. A part is loaded
+ * when one of its names is first used, so a module in the wrong part only costs time.
+ */
 const ROOTS = {
+  // The last two are here since another part would need a copy of Zod.
   main: [
     ENTRY,
     "src/cli/print.ts",
-    "src/config/settings/file.ts",
-    ...["anthropic", "chat", "responses"].map((wire) => `src/providers/${wire}.ts`),
+    "src/providers/anthropic.ts",
+    "src/store/entry-shapes.ts",
+    "src/config/settings/schema.ts",
+  ],
+  wires: inFolder("providers", "chat responses"),
+  resume: inFolder("store", "branches read-log"),
+  // Only a project or a user with settings, rules, skills or the like needs these.
+  settings: [
+    ...inFolder("config/settings", "file grants trust"),
+    ...inFolder("extensions", "front-matter placeholders inline-command"),
+    ...inFolder("permissions", "rules"),
+  ],
+  // The start imports these, but has no use for them until its first request is on its way.
+  work: [
+    ...inFolder("agent", "approvals rewind session-diff"),
+    ...inFolder("core", "render retry run-calls"),
+    ...inFolder("report", "receipt result"),
+    ...inFolder(
+      "shell",
+      "bubblewrap caches capture command confinement git-controls loopback parse ports runner seatbelt",
+    ),
+    ...inFolder("syntax", "check symbols/ranking symbols/symbols"),
+    ...inFolder("tools", "change-file command-output connections discards drafts grep-rows line-window masked-capture"),
+    ...inFolder("tools", "masked-text mend-input run-command scope"),
+    ...inFolder("undo", "describe findings git-index git-objects git-refs history-watch neighbours prune scanner"),
+    ...inFolder(
+      "undo",
+      "git-script odd-names plain-writes snapshot stream tracked turn-writer version watcher wording",
+    ),
+    ...inFolder("verdict", "evidence git-moves"),
+    ...inFolder(
+      "workspace",
+      "atomic-write diff globs images match-lines nearest offload patch/apply patch/parse search stated-encoding text-stream",
+    ),
   ],
   terminal: ["src/cli/interactive.ts", "src/terminal/run.ts"],
+  later: [
+    ...inFolder("models", "key-command local-choice local-server reachable"),
+    ...inFolder("providers", "server-window"),
+  ],
 };
+export const PARTS = Object.keys(ROOTS);
 
 const isOwn = (path) => /^src\/.*\.ts$/.test(path);
 
@@ -32,14 +74,19 @@ async function readModules() {
   };
   const modules = new Map();
   for (const { entryPoint, exports } of Object.values((await build(each)).metafile.outputs))
-    modules.set(entryPoint, { exports, imports: inputs[entryPoint].imports.filter(({ path }) => isOwn(path)) });
+    modules.set(entryPoint, {
+      id: modules.size,
+      exports,
+      imports: inputs[entryPoint].imports.filter(({ path }) => isOwn(path)),
+    });
+  const rootParts = new Map(PARTS.flatMap((part) => ROOTS[part].map((root) => [root, part])));
   const assign = (path, part) => {
     const module = modules.get(path);
-    if (module.part) return;
+    if (!module || module.part || (rootParts.get(path) ?? part) !== part) return;
     module.part = part;
     for (const imported of module.imports) if (imported.kind !== "dynamic-import") assign(imported.path, part);
   };
-  for (const [part, roots] of Object.entries(ROOTS)) for (const root of roots) assign(root, part);
+  for (const [root, part] of rootParts) assign(root, part);
   for (const module of modules.values()) module.part ??= "later";
   return modules;
 }
@@ -59,16 +106,17 @@ const acrossParts = (modules, part) => ({
       return modules.has(path) && modules.get(path).part !== part ? { path, namespace: "borrowed" } : undefined;
     });
     bundler.onResolve({ filter: /\.cjs$/, namespace: "borrowed" }, ({ path }) => ({ path, external: true }));
-    bundler.onLoad({ filter: /./, namespace: "borrowed" }, ({ path }) => ({
-      contents: `export const ${namesOf(path)} = require("./${modules.get(path).part}.cjs").lent["${path}"]();`,
-    }));
+    bundler.onLoad({ filter: /./, namespace: "borrowed" }, ({ path }) => {
+      const { part: home, id } = modules.get(path);
+      return borrowed(`require("./${home}.cjs").lent[${id}]()`);
+    });
   },
 });
 
 function buildPart(modules, part) {
   const wanted = [...modules.values()].flatMap((module) => (module.part === part ? [] : module.imports));
   const lent = new Set(wanted.map(({ path }) => path).filter((path) => modules.get(path).part === part));
-  const loaders = [...lent].map((path) => `"${path}": () => require("lent:${path}")`);
+  const loaders = [...lent].map((path) => `${modules.get(path).id}: () => require("lent:${path}")`);
   const entry = modules.get(ENTRY).part === part ? `Object.assign(exports, require("./${ENTRY}"));` : "";
   return build({
     ...common,
@@ -82,5 +130,5 @@ function buildPart(modules, part) {
 
 export async function buildParts() {
   const modules = await readModules();
-  return Promise.all([...Object.keys(ROOTS), "later"].map((part) => buildPart(modules, part)));
+  return Promise.all(PARTS.map((part) => buildPart(modules, part)));
 }

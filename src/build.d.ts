@@ -6,3 +6,5 @@ declare const PRICE_TABLES: Record<string, string>;
 declare const KERF_BUILD: string;
 /** The source of the local engine's process. */
 declare const ENGINE_PROGRAM: string;
+/** In the launcher: the files that Kerf's own code is split into, with commas between. */
+declare const PART_FILES: string;

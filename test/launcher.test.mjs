@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { call } from "./support/server.mjs";
@@ -12,22 +12,45 @@ function run(kerf, args, cwd, env) {
   return running;
 }
 
-test("a session loads only the parts that it needs, and a quick command leaves the main one uncached", async () => {
+test("the first request waits for no bundle but the start and the SDK", async () => {
   const project = workspace();
-  const cached = () => fs.readdirSync(join(project.kerfHome, "cache/code")).map((name) => name.split(".")[0]);
-  await run(KERF, ["--help"], project.root, project.env);
-  expect(cached()).toEqual(["later"]);
-  fs.rmSync(project.kerfHome, { recursive: true });
-  await run(KERF, ["-p", "Go."], project.root, (await project.serve(["done"])).env);
-  expect(cached()).toEqual(["anthropic", "main"]);
+  const record = join(project.top, "loaded.txt");
+  const spy = project.write(
+    "../spy.cjs",
+    `const [fs, http, vm] = ["fs", "http", "vm"].map(require), [{ Script }, { request }, loaded] = [vm, http, []];
+    vm.Script = function (source, options) { loaded.push(options.filename); return new Script(source, options); };
+    http.request = (...given) => { fs.writeFileSync(${JSON.stringify(record)}, loaded.join("\\n")); return request(...given); };`,
+  );
+  const { env } = await project.serve(["done", "done"]);
+  const listLoaded = async (...flags) => {
+    await run(KERF, ["-p", "Go.", ...flags], project.root, { ...env, NODE_OPTIONS: `--require ${spy}` });
+    return fs
+      .readFileSync(record, "utf8")
+      .split("\n")
+      .map((path) => basename(path, ".cjs"));
+  };
+  expect(await listLoaded()).toEqual(["main", "anthropic"]);
+  expect(await listLoaded("--continue")).toEqual(["main", "resume", "anthropic"]);
 });
 
-test("Node has no cause to warn, however many parts are yet to be cached", async () => {
+test("the cache that a quick command leaves grows with the first session, and then stays", async () => {
   const project = workspace();
-  const lowerLimit = project.write("../limit.cjs", "process.setMaxListeners(1);");
-  const { env } = await project.serve(["done"]);
-  const { stderr } = await run(KERF, ["-p", "Go."], project.root, { ...env, NODE_OPTIONS: `--require ${lowerLimit}` });
-  expect(stderr).not.toContain("exit listeners");
+  const folder = join(project.kerfHome, "cache/code");
+  const statMain = () =>
+    fs.statSync(
+      join(
+        folder,
+        fs.readdirSync(folder).find((name) => name.startsWith("main")),
+      ),
+    );
+  const { env } = await project.serve(["done", "done"]);
+  await run(KERF, ["--help"], project.root, env);
+  const afterHelp = statMain();
+  await run(KERF, ["-p", "Go."], project.root, env);
+  const afterSession = statMain();
+  expect(afterSession.size).toBeGreaterThan(afterHelp.size);
+  await run(KERF, ["-p", "Go."], project.root, env);
+  expect(statMain().ino).toBe(afterSession.ino);
 });
 
 test("an upgrade during a session does not change the code that it has yet to load", async () => {

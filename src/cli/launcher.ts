@@ -16,67 +16,83 @@ import { Script } from "node:vm";
 const { KERF_HOME, HOME } = process.env;
 const kerfHome = KERF_HOME || (HOME && join(HOME, ".kerf"));
 const cacheFolder = kerfHome && join(kerfHome, "cache/code");
-const loaded = new Map<string, { exports: unknown }>();
 /** Opened at once, so that an upgrade during a session can't give it a part of another build. */
-const opened = new Map(["./later.cjs"].map((part) => [part, openSync(join(__dirname, part), "r")]));
-/** All that a command such as `--help` or `diff` loads. It runs too little of the main bundle to leave a good cache. */
-const OF_QUICK_COMMANDS = new Set(["./main.cjs", "./later.cjs", "./marked.cjs", "./diff.cjs"]);
+const opened = new Map(PART_FILES.split(",").map((part) => [part, openSync(join(__dirname, part), "r")]));
+/** In a long session, V8 drops the code that ran only at the start. */
+const SAVE_AFTER_MS = 10_000;
 
-const isWorthCaching = (specifier: string): boolean =>
-  specifier !== "./main.cjs" || [...loaded.keys()].some((other) => !OF_QUICK_COMMANDS.has(other));
+const now = (): number => process.uptime() * 1000;
+/** All that Kerf's own code uses of the global `performance`, which takes Node a millisecond to load. */
+const timing = { now, timeOrigin: Date.now() - now() };
 
-function save(script: Script, folder: string, bundle: string, name: string): void {
+interface Bundle {
+  script: Script;
+  module: { exports: unknown };
+  cacheName: string;
+  cachedBytes: number;
+}
+
+const loaded = new Map<string, Bundle>();
+let saving: NodeJS.Timeout | undefined;
+
+function saveCache(folder: string, name: string, bundle: Bundle): void {
+  const data = bundle.script.createCachedData();
+  if (data.length <= bundle.cachedBytes) return;
+  bundle.cachedBytes = data.length;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const older = readdirSync(folder).filter((other) => other.startsWith(`${name}-`));
+  for (const other of older.length > 3 ? older : []) rmSync(join(folder, other), { force: true });
+  const temporary = join(folder, `${bundle.cacheName}.${process.pid}`);
+  // V8 trusts a cache's body, so it must be on the disk in full before it gets its name.
+  writeFileSync(temporary, data, { mode: 0o600, flush: true });
+  renameSync(temporary, join(folder, bundle.cacheName));
+}
+
+/** A cache holds the functions that have run so far. A run that needs a new bundle has found new ones in the others too. */
+function saveCaches(): void {
   try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const older = readdirSync(folder).filter((other) => other.startsWith(`${bundle}-`));
-    for (const other of older.length > 3 ? older : []) rmSync(join(folder, other), { force: true });
-    const temporary = join(folder, `${name}.${process.pid}`);
-    // V8 trusts a cache's body, so it must be on the disk in full before it gets its name.
-    writeFileSync(temporary, script.createCachedData(), { mode: 0o600, flush: true });
-    renameSync(temporary, join(folder, name));
+    if (cacheFolder) for (const [name, bundle] of loaded) saveCache(cacheFolder, name, bundle);
   } catch {
     // The next start is only slower.
   }
 }
 
-/** How to save each bundle that has no cache yet. */
-const uncached = new Map<string, () => void>();
-// At exit a cache also holds every function that the run has used. With a listener for each, Node would print a warning.
-process.on("exit", (code) => {
-  for (const [specifier, saveCache] of uncached) if (code === 0 && isWorthCaching(specifier)) saveCache();
-});
+process.on("exit", (code) => code === 0 && saving && saveCaches());
 
 function load(specifier: string): unknown {
   if (!specifier.startsWith("./")) return require(specifier);
-  const known = loaded.get(specifier);
-  if (known) return known.exports;
-  const bundle = specifier.slice(2);
-  const filename = join(__dirname, specifier);
-  const file = opened.get(specifier) ?? openSync(filename, "r");
+  const name = specifier.slice("./".length);
+  const known = loaded.get(name);
+  if (known) return known.module.exports;
+  const filename = join(__dirname, name);
+  const file = opened.get(name) ?? openSync(filename, "r");
   const { size, mtimeMs } = fstatSync(file);
-  const name = `${bundle}-${KERF_BUILD}-${size}-${Math.round(mtimeMs)}-${process.version}-${process.arch}`;
+  const cacheName = `${name}-${KERF_BUILD}-${size}-${Math.round(mtimeMs)}-${process.version}-${process.arch}`;
   let cachedData: Buffer | undefined;
   try {
-    cachedData = cacheFolder ? readFileSync(join(cacheFolder, name)) : undefined;
+    cachedData = cacheFolder ? readFileSync(join(cacheFolder, cacheName)) : undefined;
   } catch {
     // There is none yet.
   }
+  const parameters = `module, exports, require, __filename, __dirname${opened.has(name) ? ", performance" : ""}`;
   // The build writes ASCII, which is quickest to read as Latin-1.
-  const source = `(function (module, exports, require, __filename, __dirname) {${readFileSync(file, "latin1")}\n})`;
+  const source = `(function (${parameters}) {${readFileSync(file, "latin1")}\n})`;
   closeSync(file);
   const script = new Script(source, { filename, cachedData });
-  if (cacheFolder && (!cachedData || script.cachedDataRejected))
-    uncached.set(specifier, () => save(script, cacheFolder, bundle, name));
+  const cachedBytes = cachedData && !script.cachedDataRejected ? cachedData.length : 0;
+  if (cachedBytes === 0) saving ??= setTimeout(saveCaches, SAVE_AFTER_MS).unref();
   const module = { exports: {} };
-  loaded.set(specifier, module);
-  (script.runInThisContext() as (...parameters: unknown[]) => void)(
+  loaded.set(name, { script, module, cacheName, cachedBytes });
+  (script.runInThisContext() as (...given: unknown[]) => void)(
     module,
     module.exports,
-    Object.assign(load, require),
+    load,
     filename,
     __dirname,
+    timing,
   );
   return module.exports;
 }
 
+Object.assign(load, require);
 void (load("./main.cjs") as typeof import("./main.ts")).start();

@@ -1,9 +1,9 @@
 import { isAbsolute } from "node:path";
-import picomatch from "picomatch/posix.js";
 import * as z from "zod/mini";
 import type { Tool } from "../core/tool.ts";
 import { isWithin, statOf } from "../workspace/paths.ts";
 import { listFiles, SKIPPED } from "../workspace/search.ts";
+import { compileGlob, splitGlob } from "../workspace/globs.ts";
 import { matchInTime } from "../workspace/time-limit.ts";
 import { defineTool, filledText } from "./define.ts";
 import { isFolder, listedName, locate, nameList, type ResolvedPath, type Scope } from "./scope.ts";
@@ -13,14 +13,6 @@ const MOST_GATHERED = 5000;
 
 const quickly = <Value>(work: () => Value): Value =>
   matchInTime(work, "That pattern takes too long to match. Use one with fewer *.");
-
-/** Parentheses are literal unless they are an extglob or hold a choice. Names such as [id] are also tried as they stand. */
-function compileGlob(glob: string): (path: string) => boolean {
-  const escaped = glob.replace(/(?<![\\?*+@!])\(([^()|]*)\)/g, "\\($1\\)");
-  const asPattern = picomatch(escaped, { dot: true, posix: true });
-  const asName = picomatch(glob.replace(/(?<!\\)[()[\]]/g, "\\$&"), { dot: true, nonegate: true });
-  return (path) => asPattern(path) || asName(path);
-}
 
 async function find(
   scope: Scope,
@@ -61,7 +53,7 @@ export const globTool = (scope: Scope): Tool =>
         );
       // Names such as app/[id]/page.tsx are taken as they stand if they exist.
       const literal = pattern.includes("/") && statOf(under(pattern).path);
-      const { base, glob } = literal ? { base: pattern, glob: "" } : picomatch.scan(pattern, { unescape: true });
+      const { base, glob } = literal ? { base: pattern, glob: "" } : splitGlob(pattern);
       const place = pattern.includes("/") ? under(base || ".") : folder;
       const sought = pattern.includes("/") ? glob || "**" : `**/${pattern}`;
       return {

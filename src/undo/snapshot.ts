@@ -1,5 +1,6 @@
 // A copy of the tree as Kerf last saw it. What a turn changed is copied out of it, so it is only a cache, except while
 // a command's changes are still unrecorded: then it holds the only copy of what the command destroyed.
+import { FORMAT_1_SNAPSHOT } from "./store.ts";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -22,8 +23,6 @@ export interface Known {
   seen?: number;
 }
 
-/** Format 1 kept one snapshot for all Kerfs, in a folder of this name beside the turns. */
-export const FORMAT_1_SNAPSHOT = "baseline";
 const INDEX = "index.jsonl";
 const MOST_PACKS = 32;
 const BYTES_PARSED_AT_ONCE = 60_000;

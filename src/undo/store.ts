@@ -4,6 +4,9 @@ import { basename, join } from "node:path";
 import { attempt, namesIn, statOf } from "../workspace/paths.ts";
 import { isAlive, ownIdentity } from "../workspace/process-identity.ts";
 
+/** Format 1 kept one snapshot for all Kerfs, in a folder of this name beside the turns. */
+export const FORMAT_1_SNAPSHOT = "baseline";
+
 export interface UndoStore {
   /** This workspace's records. */
   store: string;
