@@ -23,7 +23,7 @@ export function holdReserve(place: UndoStore): void {
   attempt(() => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     const wanted = Math.min(RESERVE_BYTES, Math.floor(freeBytesBeside(path) / 4));
-    if (wanted > held) appendFileSync(path, randomBytes(wanted - held));
+    if (wanted > held) appendFileSync(path, randomBytes(wanted - held), { mode: 0o600 });
   });
 }
 

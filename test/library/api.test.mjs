@@ -245,3 +245,18 @@ describe("runLoop alone", () => {
     await expect(runLoop("x", { model, history: entries.slice(3) })).rejects.toThrow("must be a whole log");
   });
 });
+
+test("what an own tool changes in the project is in the receipt and in undo", async () => {
+  const w = workspace({ "a.txt": "mine" });
+  const tools = [toolOf("tidy", () => fs.rmSync(w.path("a.txt")))];
+  const { result } = await run("Go.", {
+    root: w.root,
+    env: w.env,
+    model: modelOf([use("tidy")]),
+    tools,
+    allow: ["tidy"],
+  });
+  expect(result.receipt.files_changed).toEqual(["a.txt"]);
+  await w.kerf(["undo"]);
+  expect(w.text("a.txt")).toBe("mine");
+});

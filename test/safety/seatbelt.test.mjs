@@ -23,6 +23,10 @@ describe("the macOS profile", () => {
       const operations = line.match(/file-[\w*-]+/g) ?? [];
       const matches = [...line.matchAll(/\((subpath|literal|regex) (?:\(param |#)"([^"]+)"/g)];
       const isCovered = operations.some((each) => each === operation || each === "file-write*");
+      if (line.includes("require-all")) {
+        const [outer, ...holes] = matches.map(([, filter, argument]) => filters[filter](argument));
+        return isCovered && outer && !holes.includes(true);
+      }
       return isCovered && matches.some(([, filter, argument]) => filters[filter](argument));
     };
     return prefix.at(-1).split("\n").findLast(decides)?.startsWith("(allow") ?? false;
@@ -46,6 +50,13 @@ describe("the macOS profile", () => {
       "/private/tmp/com.apple.launchd.X/Listeners",
     ];
     expect([...open, ...closed].filter((path) => allows(prefix, "file-write-data", path))).toEqual(open);
+  });
+
+  test("leaves an exception to a denial as it would be without that", () => {
+    const folders = ["/Users/a/p", "/Users/a/q"];
+    const prefix = prefixFor({ write: true, folders, denied: ["/Users/a"], reopened: ["/Users/a/p", "/Users/a/docs"] });
+    const paths = ["/Users/a/p/x", "/Users/a/q/x", "/Users/a/docs/x"];
+    expect(paths.filter((path) => allows(prefix, "file-write-data", path))).toEqual(["/Users/a/p/x"]);
   });
 
   test("keeps a read-only project closed in /tmp, and the folders above it in place", () => {

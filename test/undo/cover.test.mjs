@@ -260,3 +260,21 @@ test.each([{ also: "echo new > other.txt" }, { also: "true" }])(
     expect(w.text("notes/idea.txt")).toBe("mine\n");
   },
 );
+
+onLinux("undo keeps a large file's extended attributes", async () => {
+  withLimits({ fileBytes: 100 });
+  const text = `${"x".repeat(1024 ** 2)}${"\0".repeat(1024 ** 2)}end`;
+  const w = workspace({ data: text });
+  const python = (code) => w.sh(`python3 -c 'import os; ${code}'`);
+  python('os.setxattr("data", "user.tag", b"red")');
+  const { turn, undo } = open(w);
+  await turn("echo more >> data");
+  await undo();
+  expect({
+    isRestored: w.text("data") === text,
+    tag: python('print(os.getxattr("data", "user.tag").decode())'),
+  }).toEqual({
+    isRestored: true,
+    tag: "red\n",
+  });
+});
