@@ -249,7 +249,7 @@ describe("runLoop alone", () => {
 test("what an own tool changes in the project is in the receipt and in undo", async () => {
   const w = workspace({ "a.txt": "mine" });
   const tools = [toolOf("tidy", () => fs.rmSync(w.path("a.txt")))];
-  const { result } = await run("Go.", {
+  const result = await run("Go.", {
     root: w.root,
     env: w.env,
     model: modelOf([use("tidy")]),
