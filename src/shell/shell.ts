@@ -59,10 +59,12 @@ const BARE: Confinement = {
 
 const MOST_STARTS = 4;
 const ORPHAN_POLL_MS = 1000;
+/** An editor keeps many sessions open, and a sandbox is up to eight processes. */
+const REST_AFTER_MS = 30_000;
 
 const slotKey = (access: Access | undefined): string => (access ? `${access.write} ${access.network}` : "host");
 
-/** A session's commands and background jobs. Sandboxes start on first use and last until `close`. */
+/** A session's commands and background jobs. Sandboxes start on first use and last until they are idle. */
 export class Shell {
   readonly jobs = new Map<string, Command>();
   /** For each command that is waited for and need not be, the function that ends the wait. */
@@ -86,6 +88,9 @@ export class Shell {
   #mounts?: Mounts;
   #probe?: Promise<string | undefined>;
   #probeFailed = false;
+  /** The shells of forks that use this one's loopback. */
+  readonly #sharers = new Set<Shell>();
+  #idle?: NodeJS.Timeout;
   #hasRipgrep?: Promise<void>;
 
   /** `env` is what commands get, so it must hold no key. */
@@ -126,6 +131,7 @@ export class Shell {
   derive(setup: ShellSetup): Shell {
     const shell = new Shell(setup.paths, setup.env, this.#notify);
     shell.#origin = { ...setup, parent: this };
+    if (setup.sharesLoopback) this.#sharers.add(shell);
     return shell;
   }
 
@@ -234,6 +240,8 @@ export class Shell {
 
   async close(): Promise<void> {
     await this.#probe;
+    clearTimeout(this.#idle);
+    if (this.#origin) this.#origin.parent.#sharers.delete(this);
     const stopped = await this.stopJobs();
     if (!this.#origin)
       for (const text of stopped) this.#notify(`Stopped a job that was still running: ${oneLine(text, 100)}`);
@@ -257,6 +265,18 @@ export class Shell {
       else end();
     };
     void command.ended.then(look);
+  }
+
+  /** Ends the sandboxes once nothing runs in them. Outside Linux's, there is no telling whether a daemon is left. */
+  #rest(): void {
+    const runners = [...this.#runners].filter(({ setup }) => setup.enclosure?.endsItsProcesses);
+    if (this.#sharers.size > 0 || runners.some(({ busy }) => busy)) return void this.#idle?.refresh();
+    for (const [key, { runner }] of this.#slots) if (runners.includes(runner)) this.#slots.delete(key);
+    for (const runner of runners) void this.#retire(runner);
+    // The gateway listens inside the loopback, and a fork's mounts are made there.
+    if (this.#gateway || this.#mounts) return;
+    this.#loopback?.close();
+    this.#loopback = undefined;
   }
 
   async #retire(runner: Runner): Promise<void> {
@@ -352,6 +372,7 @@ export class Shell {
   }
 
   async #obtainRunner(access: Access | undefined, command = ""): Promise<Runner> {
+    (this.#idle ??= setTimeout(() => this.#rest(), REST_AFTER_MS).unref()).refresh();
     await (this.#hasRipgrep ??= this.#addRipgrep().catch(() => {}));
     const key = slotKey(access);
     const plan = access && (await this.#planSandbox(access, command));

@@ -5,12 +5,13 @@ import fs from "node:fs";
 import { PassThrough } from "node:stream";
 import { text as readAll } from "node:stream/consumers";
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Capture } from "../../src/shell/capture.ts";
 import { Channel } from "../../src/shell/channel.ts";
 import { CHANNEL_FDS, RUNNER_SCRIPT } from "../../src/shell/runner-script.ts";
 import { namespaceFix } from "../../src/shell/sandbox-program.ts";
 import { Shell } from "../../src/shell/shell.ts";
+import { listChildren } from "../../src/shell/strays.ts";
 import { handToUsersShell } from "../../src/shell/users-shell.ts";
 import { findPrograms } from "../../src/workspace/paths.ts";
 import { available, eventually, hasSandbox, workspace } from "../support/workspace.mjs";
@@ -263,3 +264,22 @@ describe("the fix for a sandbox that can't start", () => {
     expect(namespaceFix("/usr/bin/bwrap", { appArmor: false })).toMatch(/apparmor_parser[^]*docker run/);
   });
 });
+
+test.runIf(hasSandbox() && process.platform === "linux")(
+  "an idle sandbox ends, but not while a daemon lives in it",
+  async () => {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    const earlier = listChildren(process.pid);
+    const listOwn = () => listChildren(process.pid).filter((pid) => !earlier.includes(pid));
+    const { w, run } = openShell(SANDBOX);
+    await run("echo kept > /tmp/note; setsid sh -c 'until [ -e stop ]; do sleep 0.02; done' >/dev/null 2>&1 &");
+    const running = listOwn();
+    vi.advanceTimersByTime(60_000);
+    await run("true");
+    expect(listOwn()).toEqual(running);
+    w.write("stop", "");
+    await eventually(() => vi.advanceTimersByTime(60_000) && listOwn().length === 0);
+    expect((await run("cat /tmp/note")).text).toBe("kept\n");
+  },
+);
