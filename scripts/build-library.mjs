@@ -42,6 +42,10 @@ const results = await Promise.all([
   }),
 ]);
 for (const { path, contents } of results.flatMap(({ outputFiles }) => outputFiles)) replaceFile(path, contents);
-replaceFile(join(outdir, "library.js"), 'export { run } from "./library.cjs";\n');
+// To import it, Node would first scan all of it for the names that it exports.
+const entry = `import { createRequire } from "node:module";
+export const { run } = createRequire(import.meta.url)("./library.cjs");
+`;
+replaceFile(join(outdir, "library.js"), entry);
 writeTypes(["library/index", "library/core"]);
 replaceFile(join(outdir, "LICENCES.txt"), await licences());

@@ -6,7 +6,7 @@ import { Imports } from "./imports.ts";
 import { makeRoomInPackage, moveFile } from "./move-file.ts";
 import { moveDefinitions } from "./move.ts";
 import { changeParameter } from "./parameter.ts";
-import { languageOf, CodeProject, readModule } from "./project.ts";
+import { CodeProject, hasSyntaxErrors, languageOf } from "./project.ts";
 import { findDefinition, type Unsure, UnsureError } from "./references.ts";
 import { renameDefinition } from "./rename.ts";
 
@@ -79,12 +79,7 @@ async function listFiles(project: CodeProject, edits: Edits): Promise<PlannedFil
     // Taking away a file's last definition leaves the blank lines before it.
     const after = /\S\r?\n$/.test(before ?? "") ? edited.replace(/(\r?\n)\s*$/, "$1") : edited;
     const movesTo = edits.moves.get(path);
-    if (
-      languageOf(path) &&
-      !edits.deleted.has(path) &&
-      (await readModule(path, after)).hasErrors &&
-      !(await project.open(path)).hasErrors
-    )
+    if (!edits.deleted.has(path) && (await hasSyntaxErrors(path, after)) && !(await project.open(path)).hasErrors)
       throw new Error(`That would leave ${path} with a syntax error.`);
     if (edits.deleted.has(path)) planned.set(path, { path, before });
     else if (movesTo || after !== before) planned.set(path, { path, before, after, movesTo, edits: edits.count(path) });

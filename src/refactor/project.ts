@@ -42,7 +42,15 @@ export const isModule = (meaning: Meaning | undefined, module: Module): boolean 
 export const describePlace = ({ path, text }: Pick<Module, "path" | "text">, { start }: Span): string =>
   `${path}:${lineAt(text, start)}`;
 
-export async function readModule(path: string, text: string): Promise<Module> {
+/** False for a file in no language of these. */
+export async function hasSyntaxErrors(path: string, text: string): Promise<boolean> {
+  const grammar = languageOf(path) && grammarOf(path);
+  const hasErrors = grammar ? await withTree(grammar, text, (root) => root.hasError) : false;
+  if (hasErrors === undefined) throw new Error(`${path} takes too long to parse.`);
+  return hasErrors;
+}
+
+async function readModule(path: string, text: string): Promise<Module> {
   const [grammar, language] = [grammarOf(path), languageOf(path)];
   if (!grammar || !language) throw new Error(`${path} is not Python, JavaScript or TypeScript.`);
   const lists = { uses: [], imports: [], statements: [], prose: [], unreadable: [] };
