@@ -1,12 +1,11 @@
 // Says what happened to the tests in a file.
-import { diffArrays } from "diff";
 import { count, oneLine } from "../base/text.ts";
 import type { Flag } from "../core/verdict.ts";
 import { markerTest } from "../toolchains/index.ts";
 import type { Markers } from "../toolchains/toolchain.ts";
+import { matchLines } from "../workspace/match-lines.ts";
 
 const MOST_COMPARED = 200;
-const MOST_DIFF_MS = 200;
 const LONGEST_SHOWN = 160;
 const COMMENT = /^(\/\/(?![/!]|go:)|#(?![[!])|\/?\*)/;
 
@@ -44,10 +43,13 @@ export function findLostLines(path: string, before: string, after: string): stri
 
 /** The lines that stand where this one stood. */
 function findReplacement(line: string, before: string, after: string): string[] {
-  const parts = diffArrays(splitLines(before), splitLines(after), { timeout: MOST_DIFF_MS }) ?? [];
-  const at = parts.findIndex(({ removed, value }) => removed && value.includes(line));
-  const next = at < 0 ? undefined : parts[at + 1];
-  return next?.added ? next.value : [];
+  const [old, fresh] = [splitLines(before), splitLines(after)];
+  let last = { before: -1, after: -1 };
+  for (const pair of [...matchLines(old, fresh).pairs, { before: old.length, after: fresh.length }]) {
+    if (old.slice(last.before + 1, pair.before).includes(line)) return fresh.slice(last.after + 1, pair.after);
+    last = pair;
+  }
+  return [];
 }
 
 /** The first of those that begin most like the line. An expectation mostly comes after what it is expected of. */

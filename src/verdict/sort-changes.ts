@@ -1,6 +1,5 @@
 // Sorts a change into the source and what judges it, and works out how to put either back without the other.
 import { basename, dirname, relative } from "node:path";
-import { diffArrays } from "diff";
 import picomatch from "picomatch";
 import { count } from "../base/text.ts";
 import type { TestChangeKind } from "../core/verdict.ts";
@@ -16,6 +15,7 @@ import { decode } from "../workspace/encoding.ts";
 import { isWithin, lstatOf, outermost, smallText } from "../workspace/paths.ts";
 import { countTests, describeEdit, type EditReport, isKeptIn, findLostLines } from "./describe-edit.ts";
 import type { ProofSite, TreeChange } from "./evidence.ts";
+import { matchLines } from "../workspace/match-lines.ts";
 import { isRunnerConfig, type Survey } from "./survey.ts";
 import type { Reversal } from "./trees.ts";
 
@@ -67,23 +67,17 @@ interface ReadChange extends TreeChange {
 const MOST_READ_BYTES = 4 * 1024 * 1024;
 /** Of all files together that are not code. */
 const MOST_DATA_BYTES = 32 * 1024 * 1024;
-const MOST_DIFF_MS = 200;
 /** How many files are looked at as the place that a test moved to. */
 const MOST_MOVE_TARGETS = 5;
 
 const withText = ({ version }: PathState, text: string): PathState => ({ version, bytes: Buffer.from(text) });
 
-/** From 1. Of texts too unlike to compare in time, all lines. */
+/** From 1. Of a stretch too tangled to compare, all lines. */
 export function findAddedLines(old: string, now: string): number[] {
-  const [before, after] = [old, now].map((text) => (text ? text.split("\n").map((line) => line.trim()) : [])) as [
-    string[],
-    string[],
-  ];
-  const parts = diffArrays(before, after, { timeout: MOST_DIFF_MS }) ?? [{ added: true, removed: false, value: after }];
-  let line = 0;
-  return parts
-    .filter(({ removed }) => !removed)
-    .flatMap(({ added, value }) => value.flatMap((text) => (++line && added && text ? line : [])));
+  const trimLines = (text: string): string[] => text.split("\n").map((line) => line.trim());
+  const lines = trimLines(now);
+  const kept = new Set(matchLines(trimLines(old), lines).pairs.map(({ after }) => after));
+  return lines.flatMap((text, at) => (text && !kept.has(at) ? at + 1 : []));
 }
 
 /** Nothing is taken from the tests or turned off. */
