@@ -37,7 +37,7 @@ export function openSite(w, env = {}) {
     variables,
     () => {},
   );
-  const finder = { refresh() {}, follow() {}, noticeDiffs() {} };
+  const finder = { refresh() {}, follow() {}, noticeDiffs() {}, traceOutput() {} };
   const scope = { root: w.root, home: w.home, caps: { characters: 10_000 }, secrets: new Secrets(), finder };
   onTestFinished(() => shell.close());
   return { scope, shell, kerfHome: w.kerfHome, outputFolder: w.home };
