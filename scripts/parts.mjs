@@ -34,7 +34,7 @@ const ROOTS = {
     ...inFolder("report", "receipt result"),
     ...inFolder(
       "shell",
-      "bubblewrap caches capture command confinement git-controls loopback parse ports runner seatbelt",
+      "bubblewrap caches capture command confinement git-controls loopback parse ports runner sandbox-plan seatbelt",
     ),
     ...inFolder("syntax", "check symbols/ranking symbols/symbols"),
     ...inFolder("tools", "change-file command-output connections discards drafts grep-rows line-window masked-capture"),

@@ -3,9 +3,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { oneLine } from "../base/text.ts";
-import { attempt, lstatOf, systemProgram } from "../workspace/paths.ts";
+import { attempt, systemProgram } from "../workspace/paths.ts";
 import { signalGroup } from "../workspace/process-identity.ts";
-import { bubblewrap, hostSockets, isContainersRoot } from "./bubblewrap.ts";
+import { isContainersRoot } from "./bubblewrap.ts";
 import { packageCaches } from "./caches.ts";
 import type { Capture } from "./capture.ts";
 import type { Command } from "./command.ts";
@@ -15,10 +15,11 @@ import { Loopback } from "./loopback.ts";
 import type { Mount, Mounts } from "./mounts.ts";
 import type { Gateway } from "./network/gateway.ts";
 import { PortForwarder } from "./ports.ts";
-import { type Enclosure, Runner } from "./runner.ts";
+import { Runner } from "./runner.ts";
+import { BARE, makePlan, type SandboxPlan } from "./sandbox-plan.ts";
 import { explainProbe, findSandbox } from "./sandbox-program.ts";
-import { SCRATCH_PREFIX, seatbelt, sharedTemps } from "./seatbelt.ts";
-import { sandboxVariables, UNATTENDED } from "./variables.ts";
+import { SCRATCH_PREFIX } from "./seatbelt.ts";
+import { UNATTENDED } from "./variables.ts";
 
 /** What a fork's shell is made from. */
 export interface ShellSetup {
@@ -32,30 +33,11 @@ export interface ShellSetup {
   rewrite?(text: string): string;
 }
 
-interface SandboxPlan {
-  /** What it enforces. Two plans are compared by this. */
-  guards: string;
-  enclose(control: string, entry?: string[]): Enclosure;
-}
-
 interface Slot {
   runner: Runner;
   /** Absent for the runner that is outside any sandbox. */
   plan?: SandboxPlan;
 }
-
-/** A sandbox that opens and closes nothing. Where this one starts, the machine is not at fault. */
-const BARE: Confinement = {
-  write: false,
-  network: false,
-  folders: [],
-  caches: [],
-  pinned: [],
-  frozen: [],
-  hidden: [],
-  readable: [],
-  denied: [],
-};
 
 const MOST_STARTS = 4;
 const ORPHAN_POLL_MS = 1000;
@@ -325,25 +307,12 @@ export class Shell {
 
   #makePlan(confinement: Confinement): SandboxPlan {
     const program = "program" in this.#sandbox ? this.#sandbox.program : "";
-    const sockets = process.platform === "linux" ? hostSockets(confinement) : [];
-    // A file that is replaced from outside loses its mount, so guards are told apart by inode.
-    const { caches, frozen, denied, hidden } = confinement;
-    const inodes = [...caches, ...frozen, ...denied, ...hidden, ...sockets].map((path) => lstatOf(path)?.ino);
-    const enclose = (control: string, entry?: string[]): Enclosure => {
-      const place = { control, temp: this.tempFolder };
-      const enclosure =
-        process.platform === "darwin"
-          ? seatbelt(program, confinement, { ...place, sharedTemps: sharedTemps() })
-          : bubblewrap(program, confinement, sockets, {
-              ...place,
-              env: this.#env,
-              entry,
-              forkEntry: this.#mounts?.entry,
-            });
-      const variables = sandboxVariables(confinement, this.#paths.needs, this.#env, this.tempFolderIn(confinement));
-      return { ...enclosure, env: { ...variables, ...enclosure.env } };
-    };
-    return { guards: JSON.stringify([confinement, sockets, inodes]), enclose };
+    const findPlace = () => ({
+      temp: this.tempFolder,
+      tempInside: this.tempFolderIn(confinement),
+      forkEntry: this.#mounts?.entry,
+    });
+    return makePlan(confinement, { program, env: this.#env, needs: this.#paths.needs, findPlace });
   }
 
   #program(name: string): string {
