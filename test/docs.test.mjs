@@ -33,7 +33,7 @@ test("the reference lists exactly the real settings", () => {
 
 test("the reference lists exactly the real result fields and tools, and all tools fit a lean request", async () => {
   const w = workspace();
-  const [coding, research] = [await w.run([]), await w.run([], { ask: true })];
+  const [coding, research] = [await w.run([], { flags: ["--plan"] }), await w.run([], { ask: true })];
   expect(firstColumn(section("docs/scripts.md", "JSON"))).toEqual(sorted(Object.keys(coding.result)));
   const patching = await w.run([], { wire: "responses" });
   const tools = new Set([coding, patching, research].flatMap(({ requests }) => requests[0].tools));

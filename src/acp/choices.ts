@@ -31,7 +31,7 @@ export function listChoices(
     name: id,
     description: `Kerf ${note}`,
   }));
-  const model = session.model.info.id;
+  const model = session.modelName;
   return {
     modes: { currentModeId: modeOf(session), availableModes },
     configOptions: [

@@ -139,7 +139,7 @@ export class Thread implements ThreadView {
 
   announceChoices(): void {
     const mode = modeOf(this.session);
-    const model = this.session.model.info.id;
+    const model = this.session.modelName;
     if (mode !== this.#told.mode) this.editor.send({ sessionUpdate: "current_mode_update", currentModeId: mode });
     if (mode !== this.#told.mode || model !== this.#told.model)
       this.editor.send({ sessionUpdate: "config_option_update", configOptions: this.choices.configOptions });
@@ -156,7 +156,7 @@ export class Thread implements ThreadView {
   async #open(): Promise<void> {
     const { client } = this.#around;
     const session = await this.sessions.open();
-    const model = session.model.info.id;
+    const model = session.modelName;
     this.editor = new Editor(client, session.id, session.secrets, this.#around.introduction()?.clientInfo?.name);
     this.#told = { mode: modeOf(session), model, commands: "" };
     this.#models = (await reachableModels(session.configuration, orAfter(LONGEST_LISTING_MS, this.#signal))).models;

@@ -49,7 +49,7 @@ function ofAllParts(opinions: readonly (Advice | undefined)[]): Advice | undefin
 }
 
 /** The tool with the extensions' `beforeCall` and `afterCall` around it, or around each part of a call that has parts. */
-function extended(tool: Tool, extensions: readonly Extension[]): Tool {
+function extended(tool: Tool, extensions: readonly Extension[], isLean: boolean): Tool {
   const prepare: Tool["prepare"] = async (input, context) => {
     const split = await tool.split?.(input, context);
     const calls = (split?.parts ?? [{ tool, input }]).map((part): ToolCall => ({ id: context.callId, ...part }));
@@ -76,7 +76,8 @@ function extended(tool: Tool, extensions: readonly Extension[]): Tool {
       const result = await runAction(action);
       for (const extension of extensions)
         for (const call of calls) remarks.push(...((await extension.afterCall?.(call, result, context)) ?? []));
-      return withRemarks(result, [...new Set(remarks)]);
+      const isForModel = context.log.state.run.ownCall?.id !== context.callId;
+      return withRemarks(isLean && isForModel && result.lean ? result.lean(result) : result, [...new Set(remarks)]);
     }
     const parts = split && calls.map((call) => ({ name: call.tool.name, input: call.input }));
     return { ...action, advice, beforeQuestion, parts, run };
@@ -108,9 +109,11 @@ export function assembleAgent({ profile, context, extensions, window, mayUse, op
   const isOffered = (tool: Tool): boolean => (mayUse?.(tool) ?? true) && isAmong(tool, options);
   const usable = [...byName.values()].filter((tool) => (tool.madeOf ?? [tool]).every(isOffered));
   const replaced = new Set(usable.map(({ replaces }) => replaces));
+  // A small model does best with the plainest results.
+  const isLean = !context.traits.guided;
   const tools = usable
     .map((tool) =>
-      extended(replaced.has(tool.name) && !own.includes(tool) ? { ...tool, unlisted: true } : tool, extensions),
+      extended(replaced.has(tool.name) && !own.includes(tool) ? { ...tool, unlisted: true } : tool, extensions, isLean),
     )
     .map((tool) => (short ? shortened(tool) : tool));
   const usual = tools.filter(({ onDemand }) => !onDemand);

@@ -16,7 +16,7 @@ import { undoStoreOf } from "./turns.ts";
 import { undoNotes } from "./undo-notes.ts";
 import { unfinishedJobs } from "./unfinished-jobs.ts";
 
-interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "budget" | "signal"> {
+interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "models" | "budget" | "signal"> {
   sandbox: SandboxStatus;
   /** Its jobs end with it, so that their last changes are in its receipt and undo. */
   isLast?: boolean;
@@ -99,6 +99,7 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
       log,
       header,
       job,
+      models: turn.models,
       agent,
       budget,
       gate: unrun.gate,

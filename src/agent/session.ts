@@ -18,7 +18,7 @@ import type { Secrets } from "../core/secrets.ts";
 import type { State } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
 import type { Servers } from "../extensions/mcp/servers.ts";
-import { type ChosenModel, chooseModel, modelName, suppliedModel } from "../models/choose.ts";
+import { type ChosenModel, modelName } from "../models/choose.ts";
 import type { Bounds } from "../permissions/decide.ts";
 import { coding } from "../profiles/coding.ts";
 import type { Profile, ProfileContext } from "../profiles/profile.ts";
@@ -37,10 +37,11 @@ import { checkPrompt, listCommands, findCommand, type GivenPrompt } from "./prom
 import type { RewoundLog } from "./rewind.ts";
 import { runTurn } from "./run-turn.ts";
 import { type ModeState, SandboxStatus } from "./sandbox-status.ts";
-import { startingMode } from "./terms/script.ts";
+import { Ladder } from "./terms/ladder.ts";
+import { startingMode, staysOutOfPlanMode } from "./terms/script.ts";
 import { checkAttempts, steered } from "../strategies/choose.ts";
 import type { ParentSession } from "./parent-session.ts";
-import { effortNotice, type RunSettings, settleRunSettings, withCurrentPrice } from "./terms/run-settings.ts";
+import { effortNotice, withCurrentPrice } from "./terms/run-settings.ts";
 import { Subagents } from "./subagents/subagents.ts";
 import { undoStoreOf } from "./turns.ts";
 import { runUsersCommand } from "./users-command.ts";
@@ -68,10 +69,10 @@ export class Session {
   readonly #sandbox: SandboxStatus;
   /** The parent of each run's budget, so that a dollar limit holds across prompts. */
   readonly #budget: Budget;
+  readonly #ladder = new Ladder();
   #options: SessionOptions;
   #extensions: Extension[] = [];
   #tools?: Tool[];
-  #terms!: RunSettings;
   #mode: ModeState;
   #running = false;
 
@@ -86,10 +87,11 @@ export class Session {
     const opened = openLog(env, project.root, profile.name, options, warn);
     try {
       const session = new Session(configuration, { ...settled(options, configuration), profile }, host, bounds, opened);
-      const resumed = opened.rewind?.model ?? opened.log.state.terms?.model.id;
+      const { terms } = opened.log.state;
+      const resumed = opened.rewind?.model ?? terms?.models?.join(",") ?? terms?.model.id;
       await session.setModel(typeof model === "object" ? model : modelName(configuration, model, resumed));
       await session.#loadExtensions().catch(async (error: unknown) => {
-        await session.model.close?.();
+        await session.#ladder.close();
         throw error;
       });
       await opened.rewind?.finish(undoStoreOf(env, project)).catch(async (error: unknown) => {
@@ -147,11 +149,16 @@ export class Session {
   }
 
   get model(): Model {
-    return this.#terms.model;
+    return this.#ladder.current.model;
+  }
+
+  /** As `--model` takes it. */
+  get modelName(): string {
+    return this.#ladder.name;
   }
 
   get effort(): Effort | undefined {
-    return this.#terms.effort;
+    return this.#ladder.current.effort;
   }
 
   get mode(): Readonly<ModeState> {
@@ -198,30 +205,25 @@ export class Session {
   /** Takes effect at the next run. Throws a UsageError, and keeps the old model, if the new one can't be used. */
   async setModel(wanted: string | Model): Promise<void> {
     const { env, settings } = this.configuration;
-    const { warn } = this.#warnings;
     const host = this.#sessionHost;
     const choice = {
       env,
       settings,
       window: this.#options.contextWindow,
-      warn,
+      warn: this.#warnings.warn,
       status: host.status?.bind(host),
       signal: host.signal,
       onKey: (key: string) => this.#opened.log.conceal([key]),
     };
-    const chosen = typeof wanted === "string" ? await chooseModel(wanted, choice) : suppliedModel(wanted, choice);
-    const former = this.#terms as RunSettings | undefined;
-    this.#terms = settleRunSettings(this.profile, this.#options, settings, chosen);
     this.#opened.log.secrets.add(providerKeys(env, settings));
-    this.#terms.notices.forEach(warn);
-    await former?.model.close?.();
+    await this.#ladder.replace(wanted, choice, this.profile, this.#options);
   }
 
   /** Takes effect at the next run. Undefined is the model's own, whatever settings say. */
   setEffort(effort: Effort | undefined): void {
     this.#options = { ...this.#options, effort: effort ?? null };
-    this.#terms = { ...this.#terms, effort };
-    const notice = effortNotice(this.#terms, effort);
+    this.#ladder.change((terms) => ({ ...terms, effort }));
+    const notice = effortNotice(this.#ladder.current, effort);
     if (notice) this.#warnings.warn(notice);
   }
 
@@ -283,7 +285,7 @@ export class Session {
   /** Ends subagents, jobs, servers, the sandbox and the model, and frees the log. */
   async close(): Promise<void> {
     await this.subagents.stopAll();
-    const parts = [...this.#extensions, this.#workspace, this.model];
+    const parts = [...this.#extensions, this.#workspace, this.#ladder];
     await Promise.all(parts.map(async (part) => part.close?.())).finally(() => this.#opened.close());
   }
 
@@ -332,14 +334,16 @@ export class Session {
     profile: Profile,
     asked: Partial<Pick<ProfileContext, "plan" | "judge" | "workspace">> = {},
     mayUse?: (tool: Tool) => boolean,
-    { model, traits }: ChosenModel = this.#terms,
+    { model, traits }: ChosenModel = this.#ladder.current,
   ): Agent {
     const host = this.#sessionHost;
     const { workspace = this.#workspace } = asked;
     const approve = (mode = this.#mode.mode): void => this.setMode(mode, false);
     const planReview = { ask: host.reviewPlan?.bind(host), approve };
     const { proxy } = this.configuration.env;
-    const context: ProfileContext = { ...asked, workspace, traits, searcher: this.#terms.searcher, proxy, planReview };
+    const { searcher } = this.#ladder.current;
+    const cannotPlan = staysOutOfPlanMode(this.#options, this.#mode, this.state);
+    const context: ProfileContext = { ...asked, workspace, traits, searcher, proxy, planReview, cannotPlan };
     const [options, extensions] = [this.#options, this.#extensions];
     const askUser = options.dontAsk ? undefined : host.askUser?.bind(host);
     return assembleAgent({ profile, context, extensions, window: model.info.window, mayUse, options, askUser });
@@ -347,12 +351,18 @@ export class Session {
 
   /** The agent for a turn, with whatever steers it. */
   async #makeAgent(): Promise<Agent> {
-    const own = this.#assemble(this.profile, { plan: this.#options.plan, judge: this.judge });
-    const agent = await steered(this.subagents.readingReports(own), {
+    const assemble = (rung: number): Agent => {
+      this.#ladder.at = rung;
+      const own = this.#assemble(this.profile, { plan: this.#options.plan, judge: this.judge });
+      this.#tools = own.tools;
+      return this.subagents.readingReports(own);
+    };
+    const agent = await steered(assemble(0), {
+      ladder: this.#ladder.rungs.map((terms, rung) => ({ ...terms, makeAgent: () => assemble(rung) })),
       profile: this.profile,
       judge: this.judge,
       options: this.#options,
-      traits: this.#terms.traits,
+      traits: this.#ladder.current.traits,
       planning: this.#mode.planning,
       startRivals: async (...given) =>
         new (await import("./subagents/side-by-side.ts")).SideBySide(this.#asParent(), ...given),
@@ -363,8 +373,8 @@ export class Session {
 
   async #run(job: Job, signal: AbortSignal, startedAt: number): Promise<EntryOf<"stop">> {
     if (this.#running) throw new UsageError("This session is already running a turn.");
-    this.#terms = withCurrentPrice(this.#terms);
-    const { limits } = this.#terms;
+    this.#ladder.change(withCurrentPrice);
+    const { limits } = this.#ladder.current;
     const usd = this.#budget.limits.usd === undefined ? limits.usd : Math.max(0, this.#budget.usdLeft);
     this.#running = true;
     try {
@@ -372,6 +382,7 @@ export class Session {
         ...this.#asParent(),
         header: this.#header(),
         job,
+        models: this.#ladder.ids,
         budget: new Budget({ ...limits, usd }, startedAt, this.#budget),
         signal,
         sandbox: this.#sandbox,
@@ -380,6 +391,7 @@ export class Session {
       });
     } finally {
       this.#running = false;
+      this.#ladder.at = 0;
     }
   }
 }

@@ -44,6 +44,7 @@ function readsAsPrompt({ flags, operands }: Words, pathCount: number): boolean {
   const hasPromptFlag = (command: CommandName): boolean =>
     given.some((flag) => takes("run", flag) && !takes(command, flag));
   switch (name) {
+    case "cost":
     case "models":
     case "review":
     case "verify":

@@ -8,6 +8,7 @@ export const COMMANDS = {
   verify: { about: "Show by the tests whether the uncommitted change works, with no model" },
   map: { about: "Print the repository map that the model gets" },
   sessions: { about: "List this workspace's sessions" },
+  cost: { about: "Sum what all sessions have cost, by day, project and model" },
   trace: { operand: "[SESSION]", about: "Tell the story of a session" },
   replay: { operand: "[SESSION]", about: "Run the loop again on a session's record, with no key and no effect" },
   diff: { operand: "[-- PATH...]", about: "Show what a session changed; piped, as a patch" },
@@ -62,7 +63,7 @@ export const FLAGS = {
   model: {
     value: "MODEL",
     commands: [...MODELS, "doctor", "acp", "review"],
-    about: "PROVIDER/ID, a bare id, sonnet, opus or haiku",
+    about: "PROVIDER/ID, a bare id, sonnet, opus or haiku; A,B tries A first",
   },
   effort: {
     value: "LEVEL",
@@ -198,7 +199,7 @@ export const FLAGS = {
   "output-format": {
     value: "FORMAT",
     choices: ["text", "json", "stream-json"],
-    commands: [...MODELS, "review", "sessions", "models", "verify"],
+    commands: [...MODELS, "review", "sessions", "cost", "models", "verify"],
     about: "What goes to standard output",
   },
   session: { value: "SESSION", commands: ["diff", "undo", "redo"], about: "The session whose changes these are" },

@@ -16,6 +16,7 @@ const LOADERS: Record<CommandName | "interactive", () => Promise<CommandRunner>>
   verify: async () => (await import("./verify.ts")).verify,
   map: async () => (await import("./map.ts")).map,
   sessions: async () => (await import("./sessions.ts")).sessions,
+  cost: async () => (await import("./cost.ts")).cost,
   replay: async () => (await import("./replay.ts")).replay,
   diff: async () => (await import("./diff.ts")).diff,
   undo: async () => (await import("./undo.ts")).undo,

@@ -3,7 +3,7 @@ import type { Environment } from "../config/environment.ts";
 import { loadConfiguration } from "../config/configuration.ts";
 import { modelName, NoModelError } from "../models/choose.ts";
 import { resolveEndpoint, type Providers } from "../models/endpoint.ts";
-import { qualifiedName } from "../models/names.ts";
+import { qualifiedName, splitModels } from "../models/names.ts";
 import { describeModel, type ReachableModel, reachableModels } from "../models/reachable.ts";
 import { type Invocation, wantsJson } from "./arguments.ts";
 import { print, printJson, report, warn } from "./output.ts";
@@ -13,16 +13,20 @@ const HEADINGS = ["Model", "In / out, 1M tokens", "Window"];
 const WIDEST_COLUMN = 56;
 
 async function keepDefault(wanted: string, providers: Providers): Promise<void> {
-  const { provider, id } = await qualifiedName(wanted, providers);
-  // Throws if its key or address is missing.
-  if (provider !== "local") resolveEndpoint(provider, providers, id);
+  const names: string[] = [];
+  for (const name of splitModels(wanted)) {
+    const { provider, id } = await qualifiedName(name, providers);
+    // Throws if its key or address is missing.
+    if (provider !== "local") resolveEndpoint(provider, providers, id);
+    names.push(`${provider}/${id}`);
+  }
   const { keepDefaults } = await import("../models/defaults.ts");
-  print(await keepDefaults(providers, { model: `${provider}/${id}` }));
+  print(await keepDefaults(providers, { model: names.join(",") }));
 }
 
 async function defaultModel(providers: Providers): Promise<string | undefined> {
   try {
-    const { provider, id } = await qualifiedName(modelName(providers), providers);
+    const { provider, id } = await qualifiedName(splitModels(modelName(providers))[0] ?? "", providers);
     return `${provider}/${id}`;
   } catch (error) {
     if (!(error instanceof NoModelError)) warn(messageOf(error));

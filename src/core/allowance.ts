@@ -2,7 +2,8 @@
 import { aborted } from "../base/signals.ts";
 import { dollars } from "../base/text.ts";
 import { listMessages } from "./conversation.ts";
-import { priceUsage, inputTokens, NO_USAGE, ratesAt } from "./model.ts";
+import { chooseCacheUse } from "./cache.ts";
+import { type CacheUse, priceUsage, inputTokens, NO_USAGE, ratesAt } from "./model.ts";
 import { tell } from "./notes.ts";
 import { outputCap, SMALLEST_OUTPUT } from "./output-cap.ts";
 import { prefixTokensAtMost, type RequestPlan, type RequestSize, requestSize } from "./request.ts";
@@ -18,19 +19,19 @@ export const INSTRUCTION_TOKENS = 500;
 /** The model is warned when about this many more steps like its last can be paid for. */
 const STEPS_AT_WARNING = 2;
 
-type Allowance = Pick<RequestPlan, "max_output_tokens" | "estimated_tokens" | "reserved_usd" | "fit_bytes">;
+type Allowance = Pick<RequestPlan, "max_output_tokens" | "estimated_tokens" | "reserved_usd" | "fit_bytes" | "cache">;
 
 /**
  * Dollars a token in the worst case, which is that all input is written to the cache. Where the server last
  * reported a cost above the known price, the rates rise to account for it.
  */
-function worstRates({ model, log }: Run, tokens: number): { input: number; output: number } {
+function worstRates({ model, log }: Run, tokens: number, cache?: CacheUse): { input: number; output: number } {
   const { price } = model.info;
-  const { usage, usd } = log.state.lastCharge ?? { usage: NO_USAGE, usd: 0 };
-  const expected = priceUsage(usage, price);
+  const { usage, usd, cache: lastCache } = log.state.lastCharge ?? { usage: NO_USAGE, usd: 0 };
+  const expected = priceUsage(usage, price, lastCache);
   if (!price || (expected === 0 && usd > 0))
     return { input: usd / (inputTokens(usage) || 1), output: usd / (usage.output_tokens || 1) };
-  const rates = ratesAt(price, tokens);
+  const rates = ratesAt(price, tokens, cache);
   const scale = Math.max(1, usd / expected || 1) / 1e6;
   return { input: Math.max(rates.input, rates.cache_write, rates.cache_read) * scale, output: rates.output * scale };
 }
@@ -50,12 +51,13 @@ function wrapUpTokens(state: State, size: RequestSize): number {
 
 /** The dollars that are left for a call's output, and what each token of it takes. */
 function priceRequest(run: Run, size: RequestSize, keepRoom: boolean, wanted: number) {
-  const rate = worstRates(run, size.atMost + (keepRoom ? wanted + WRAP_UP.resultTokens : 0));
+  const cache = chooseCacheUse(run, size.atMost);
+  const rate = worstRates(run, size.atMost + (keepRoom ? wanted + WRAP_UP.resultTokens : 0), cache);
   const input = size.atMost * rate.input;
   const wrapUp = keepRoom ? wrapUpTokens(run.log.state, size) * rate.input + WRAP_UP.outputTokens * rate.output : 0;
   // This call's output is the wrap-up call's input.
   const perToken = rate.output + (keepRoom ? rate.input : 0);
-  return { rate, input, wrapUp, perToken, spare: run.budget.usdLeft - input - wrapUp };
+  return { cache, rate, input, wrapUp, perToken, spare: run.budget.usdLeft - input - wrapUp };
 }
 
 /** The largest output that the window and the dollars allow, with or without leaving room for a wrap-up call. */
@@ -66,11 +68,16 @@ export function allowance(
   mostTokens = Infinity,
 ): Allowance | undefined {
   const wanted = Math.min(mostTokens, outputCap(run, size.likely));
-  const { rate, input, wrapUp, perToken, spare } = priceRequest(run, size, keepRoom, wanted);
+  const { cache, rate, input, wrapUp, perToken, spare } = priceRequest(run, size, keepRoom, wanted);
   const output = perToken === 0 ? wanted : Math.min(wanted, Math.floor(spare / perToken));
   if (spare < 0 || output < Math.min(wanted, keepRoom ? USEFUL_OUTPUT : SMALLEST_OUTPUT)) return undefined;
   run.budget.keptUsd = wrapUp;
-  return { max_output_tokens: output, estimated_tokens: size.likely, reserved_usd: input + output * rate.output };
+  return {
+    max_output_tokens: output,
+    estimated_tokens: size.likely,
+    reserved_usd: input + output * rate.output,
+    cache,
+  };
 }
 
 /** A wrap-up on as much of the conversation as the dollars pay for. */

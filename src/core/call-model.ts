@@ -61,7 +61,7 @@ export async function callModel(run: Run, plan: RequestPlan): Promise<EntryOf<"r
     const { billable, failure: kind, message, traits } = outcome;
     const estimated = billable && !outcome.usage;
     const usage = outcome.usage ?? (billable ? guess(streamed.bytes) : NO_USAGE);
-    const cost_usd = outcome.costUsd ?? priceUsage(usage, model.info.price);
+    const cost_usd = outcome.costUsd ?? priceUsage(usage, model.info.price, plan.cache);
     settle({ heldUsd: estimated ? plan.reserved_usd : cost_usd, costUsd: cost_usd, usage, estimated });
     const partial = streamed.text || undefined;
     return log.append({
@@ -77,7 +77,7 @@ export async function callModel(run: Run, plan: RequestPlan): Promise<EntryOf<"r
     });
   }
   const usage = outcome.usage ?? guess(utf8Length(JSON.stringify(outcome.blocks)));
-  const cost_usd = outcome.costUsd ?? priceUsage(usage, model.info.price);
+  const cost_usd = outcome.costUsd ?? priceUsage(usage, model.info.price, plan.cache);
   settle({ heldUsd: cost_usd, costUsd: cost_usd, usage, estimated: !outcome.usage });
   return log.append({
     event: "reply",

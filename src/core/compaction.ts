@@ -7,7 +7,7 @@ import type { Run } from "./run.ts";
 import { BYTES_PER_TOKEN, countBytes, shrink, utf8Length } from "./size.ts";
 import type { State } from "./state.ts";
 
-export const DEFAULT_COMPACTION = { threshold: 0.8, keepTokens: 20_000 };
+export const DEFAULT_COMPACTION = { threshold: 0.8, keepTokens: 20_000, early: true };
 const SMALLEST_TAIL_BYTES = 1500;
 /** The most of the window that is kept word for word. */
 const TAIL_SHARE = 1 / 5;

@@ -1,6 +1,6 @@
 // The log's format. Stored sessions must open in every later release: add optional fields, change none.
 import type { ImageBlock, ReplyBlock } from "./messages.ts";
-import type { Effort, FailureKind, ModelInfo, StopReason, ToolDefinition, Usage } from "./model.ts";
+import type { CacheUse, Effort, FailureKind, ModelInfo, StopReason, ToolDefinition, Usage } from "./model.ts";
 import type { TestReport } from "./test-report.ts";
 import type { Check, CheckTerms, Judgement } from "./verdict.ts";
 import type { WireTraits } from "./wire-traits.ts";
@@ -130,8 +130,8 @@ export interface ResultData {
   more_files?: { path: string; hash: string }[];
   /** Lines that the model now knows of files that it may not have read, each as a checksum of its text. */
   seen_lines?: { path: string; marks: string[] }[];
-  /** Lines shown, as `number|text` rows of the output. `path` is as the model should cite it. */
-  shown?: { path: string; start: number; end: number; citable?: boolean };
+  /** Lines shown. `path` is as the model should cite it. With `whole`, the output starts with all of the file. */
+  shown?: { path: string; start: number; end: number; citable?: boolean; whole?: true };
   /** The lines that a search showed whole, where they can be cited. */
   matches?: { path: string; line: number; text: string }[];
   diff?: string;
@@ -174,6 +174,8 @@ export interface RunDraft {
   model: ModelInfo;
   limits: Limits;
   effort?: Effort;
+  /** The ids of all the models that may take a turn at it, cheapest first. Absent for one. */
+  models?: string[];
 }
 
 export interface PrefixDraft {
@@ -183,6 +185,8 @@ export interface PrefixDraft {
   tools: ToolDefinition[];
   /** How many gaps the log had. More of them later mean that the history has changed. */
   gaps?: number;
+  /** Another model goes on with the run from here. */
+  takes_over?: Pick<RunDraft, "model" | "effort">;
 }
 
 export interface Prompt {
@@ -256,6 +260,7 @@ export interface RequestDraft {
   fit_bytes?: number;
   /** The reply is to hold a call, where the server can see to that. */
   must_call?: boolean;
+  cache?: CacheUse;
   /** What made the wrap-up necessary. */
   limit?: Reason;
 }

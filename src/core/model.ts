@@ -27,6 +27,9 @@ export interface Price extends Rates {
   above?: Rates & { tokens: number };
 }
 
+/** `hour` asks the cache to last that long, at a higher price. `off` writes nothing to it. */
+export type CacheUse = "hour" | "off";
+
 export interface ModelInfo {
   /** `provider/id`. */
   id: string;
@@ -41,6 +44,8 @@ export interface ModelInfo {
   traits?: WireTraits;
   /** Absent when unknown. */
   price?: Price;
+  /** Its cache lasts five minutes, or an hour if the request asks. */
+  hour_cache?: true;
 }
 
 export interface ToolDefinition {
@@ -48,6 +53,8 @@ export interface ToolDefinition {
   description: string;
   /** JSON Schema of an object. */
   schema: Record<string, unknown>;
+  /** Its arguments are soon written, so a service may hold them back until they are whole. */
+  brief?: true;
 }
 
 export interface ModelRequest {
@@ -63,6 +70,7 @@ export interface ModelRequest {
   choices?: readonly string[];
   /** The same for all requests of one session. */
   cacheKey: string;
+  cache?: CacheUse;
   traits?: WireTraits;
   /** The service is to search the web, this many times at most, in place of any tool. */
   searches?: number;
@@ -180,12 +188,15 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
   cache_write_tokens: a.cache_write_tokens + b.cache_write_tokens,
 });
 
-export const ratesAt = (price: Price, tokens: number): Rates =>
-  price.above && tokens > price.above.tokens ? price.above : price;
+/** A write that lasts an hour costs twice the input rate. */
+export function ratesAt(price: Price, tokens: number, cache?: CacheUse): Rates {
+  const rates = price.above && tokens > price.above.tokens ? price.above : price;
+  return cache === "hour" ? { ...rates, cache_write: 2 * rates.input } : rates;
+}
 
-export function priceUsage(usage: Usage, price: Price | undefined): number {
+export function priceUsage(usage: Usage, price: Price | undefined, cache?: CacheUse): number {
   if (!price) return 0;
-  const rates = ratesAt(price, inputTokens(usage));
+  const rates = ratesAt(price, inputTokens(usage), cache);
   const input = usage.input_tokens * rates.input + usage.cache_read_tokens * rates.cache_read;
   return (input + usage.cache_write_tokens * rates.cache_write + usage.output_tokens * rates.output) / 1e6;
 }

@@ -24,6 +24,7 @@ export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
     maxOutputTokens: plan.max_output_tokens,
     effort: nearestEffort(state.terms?.effort, traits),
     cacheKey: state.session?.id ?? "",
+    ...(plan.cache && { cache: plan.cache }),
     ...(traits && { traits }),
   };
   if (plan.purpose === "query") {

@@ -3,7 +3,7 @@ import { firstNames } from "../base/lists.ts";
 import { messageOf } from "../base/text.ts";
 import { awaitDollars, warnOfDollars } from "./allowance.ts";
 import { OUTCOME_UNKNOWN, unansweredCalls } from "./conversation.ts";
-import { drive } from "./driver.ts";
+import { draftPrefix, drive } from "./driver.ts";
 import type { Ending, EntryOf, FileChange, Prompt, Receipt, SessionDraft } from "./entries.ts";
 import type { Judgement } from "./verdict.ts";
 import { runLoop } from "./loop.ts";
@@ -33,6 +33,8 @@ export interface AgentSpec extends Run {
   /** The first line, for a log that has none yet. */
   header: SessionDraft;
   job: Job;
+  /** For the `run` entry, so that a resumed session has them. */
+  models?: string[];
   /** Called once the run is open in the log. */
   onOpen?(): void;
   /** Called when the work has ended, before the `stop` entry is written. */
@@ -40,24 +42,21 @@ export interface AgentSpec extends Run {
 }
 
 /** Closes calls that an earlier run left open, states this run's terms, and keeps the stored prefix if it still holds. */
-function open({ log, header, model, agent, budget, effort }: AgentSpec): void {
+function open({ log, header, model, agent, budget, effort, models }: AgentSpec): void {
   if (log.state.seq < 0) log.append(header);
   const { conversation, prefix, terms, gaps } = log.state;
   for (const { id, name } of unansweredCalls(conversation))
     log.append({ event: "result", call_id: id, tool: name, output: OUTCOME_UNKNOWN, is_error: true, latency_ms: 0 });
-  log.append({ event: "run", profile: agent.name, model: model.info, limits: budget.limits, effort });
+  log.append({ event: "run", profile: agent.name, model: model.info, limits: budget.limits, effort, models });
 
-  const tools = agent.tools
-    .filter(({ unlisted }) => !unlisted)
-    .map(({ name, description, schema }) => ({ name, description, schema }));
+  const wanted = draftPrefix({ model, agent }, gaps);
   const holds =
     prefix?.model === model.info.id &&
     (prefix.gaps ?? 0) === gaps &&
     (terms?.profile ?? agent.name) === agent.name &&
     (!agent.replacesSystem || prefix.system === agent.system) &&
-    JSON.stringify(prefix.tools) === JSON.stringify(tools);
-  if (!holds)
-    log.append({ event: "prefix", model: model.info.id, system: agent.system, tools, gaps: gaps || undefined });
+    JSON.stringify(prefix.tools) === JSON.stringify(wanted.tools);
+  if (!holds) log.append(wanted);
 }
 
 /** Logs a prompt as the extensions leave it. Resolves to the ending if it must not be sent. */
@@ -99,7 +98,7 @@ async function work(run: Run, job: Job): Promise<Ending> {
     run.log.append({ event: "user", text: job.text, images: job.images });
     return runLoop(run, () => nextStep(run, job.inbox));
   }
-  return (await admit(run, job.prompt)) ?? drive(run, () => nextStep(run, job.inbox));
+  return (await admit(run, job.prompt)) ?? drive(run, (current) => nextStep(current, job.inbox));
 }
 
 /** A service refuses again for as long as the conversation holds what it refused. */

@@ -48,11 +48,14 @@ export interface Host {
   onProgress?(callId: string, text: string): void;
 }
 
+/** A model, with what suits it. */
+export type Worker = Pick<Run, "model" | "agent" | "effort" | "budget">;
+
 /** What an agent that steers a turn itself can do. All of it draws on the run's one budget. */
 export interface Driver extends RunContext {
   budget: Budget;
-  /** Runs the loop on the conversation as it stands. */
-  loop(): Promise<Ending>;
+  /** Runs the loop on the conversation as it stands, with the run's own model or with another. */
+  loop(worker?: Worker): Promise<Ending>;
   /** Puts one text to the model, with no tools and apart from the conversation. Gives the reply, or why there is none. */
   query(query: Omit<QueryDraft, "event">, outputTokens: number): Promise<EntryOf<"reply"> | Ending>;
   /** The ending, if an interrupt or a limit allows no more calls of the model. */
@@ -89,6 +92,8 @@ export interface CompactionSettings {
   /** The share of the window at which the conversation is summarised. */
   threshold: number;
   keepTokens: number;
+  /** It is summarised sooner where that costs less than going on. */
+  early: boolean;
 }
 
 export interface Run {

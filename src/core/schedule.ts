@@ -1,5 +1,6 @@
 // Decides what the next call is for, and how much it may cost, before it is made.
 import { allowance, INSTRUCTION_TOKENS, lastAllowance } from "./allowance.ts";
+import { isCacheCold, maySummariseEarly, summaryPays } from "./cache.ts";
 import { density, draftCompaction, summaryInstruction, windowOf } from "./compaction.ts";
 import type { CompactionDraft, Ending, QueryDraft, Reason } from "./entries.ts";
 import { SMALLEST_OUTPUT } from "./output-cap.ts";
@@ -54,7 +55,8 @@ function summaryPlan(run: Run, keepRoom: boolean): RequestPlan | undefined {
   const fit_bytes = Math.max(0, Math.floor(tokens * density(state) - prefixBytes(state)));
   const likely = Math.ceil(Math.min(size.likely, tokens) + instruction.length / 4);
   const allowed = allowance(run, { likely, atMost: size.atMost + INSTRUCTION_TOKENS + instruction.length }, keepRoom);
-  return allowed && { purpose: "summary", instruction, fit_bytes, ...allowed };
+  const cache = isCacheCold(run) ? "off" : allowed?.cache;
+  return allowed && { purpose: "summary", instruction, fit_bytes, ...allowed, cache };
 }
 
 function makeRoom(run: Run, size: RequestSize): NextMove | undefined {
@@ -62,9 +64,12 @@ function makeRoom(run: Run, size: RequestSize): NextMove | undefined {
   const { compactions, summaries } = state.run;
   const window = windowOf(run);
   const full = size.likely > window - Math.max(SMALLEST_OUTPUT, window * LEAST_FREE_SHARE);
-  if (!full && size.likely <= window * run.compaction.threshold) return undefined;
+  const isEarly = !full && size.likely <= window * run.compaction.threshold;
+  if (isEarly && !(summaries === 0 && maySummariseEarly(run, size.likely) && summaryPays(run, size.likely, 0)))
+    return undefined;
 
   const { draft, needsSummary } = draftCompaction(run, state.summary);
+  if (isEarly && !(needsSummary && summaryPays(run, size.likely, draft.tokens_after))) return undefined;
   const gain = size.likely - draft.tokens_after;
   const worthIt = full
     ? gain > 0 && compactions < MOST_COMPACTIONS
@@ -118,7 +123,7 @@ export function scheduleQuery(run: Run, { system, text }: QueryDraft, maxOutputT
   const size = { likely: Math.ceil(bytes / BYTES_PER_TOKEN), atMost: bytes + INSTRUCTION_TOKENS };
   if (size.likely + SMALLEST_OUTPUT > windowOf(run)) return limitEnding(run, "context_full");
   const allowed = allowance({ ...run, agent: { ...run.agent, maxOutputTokens } }, size, false, maxOutputTokens);
-  return allowed ? { purpose: "query", ...allowed } : limitEnding(run, "max_budget");
+  return allowed ? { purpose: "query", ...allowed, cache: undefined } : limitEnding(run, "max_budget");
 }
 
 export function schedule(run: Run): NextMove {

@@ -1,8 +1,9 @@
+import { type CacheState, countCacheUse } from "./cache-state.ts";
 import { copyBranch, switchAttempt, type Branch } from "./checkpoints.ts";
 import { addReply, type Conversation, emptyConversation, seal } from "./conversation.ts";
 import type { Entry, EntryOf, Mode, ResultData, SessionDraft } from "./entries.ts";
 import { callsOf, type UserBlock, withoutImages, withoutThinking } from "./messages.ts";
-import { inputTokens, type Usage } from "./model.ts";
+import { type CacheUse, inputTokens, type Usage } from "./model.ts";
 import { countReply, countResult, countSubagent, emptyRunState, type RunState } from "./run-state.ts";
 import { shrink } from "./size.ts";
 import type { CheckTerms } from "./verdict.ts";
@@ -26,7 +27,8 @@ export interface State extends Branch {
   /** A request has been made and not yet answered. */
   inFlight: boolean;
   /** What the latest reply used and cost. */
-  lastCharge?: { usage: Usage; usd: number };
+  lastCharge?: { usage: Usage; usd: number; cache?: CacheUse };
+  cache: CacheState;
   /** The window that this model's server revealed by refusing a request. */
   learntWindow?: number;
   /** By the model's id. */
@@ -36,6 +38,8 @@ export interface State extends Branch {
   /** The size that the latest request was cut to, if it was. */
   lastFit?: number;
   callIds: Set<string>;
+  /** The latest result that held all of a file, by its real path. It may since have left the conversation. */
+  wholeReads: Map<string, { call_id: string; text: string; lines: number }>;
   /** What the user wrote in the latest run that had a prompt. */
   asked: { texts: string[]; current: boolean };
   /** The todo list is from before the latest prompt, and the model has been reminded of it. */
@@ -56,9 +60,11 @@ export const emptyState = (): State => ({
   gaps: 0,
   conversation: emptyConversation(),
   inFlight: false,
+  cache: { prompts: 0, hasPaused: false },
   learnt: new Map(),
   lastCap: 0,
   callIds: new Set(),
+  wholeReads: new Map(),
   pins: new Map(),
   summary: "",
   asked: { texts: [], current: false },
@@ -130,26 +136,35 @@ function countWork(state: State, data: ResultData): void {
   if (data.subagent) countSubagent(state.run, data.subagent);
 }
 
+function setTerms(state: State, terms: EntryOf<"run">): void {
+  const former = state.terms?.model;
+  if (former?.id !== terms.model.id || former.window !== terms.model.window) state.learntWindow = undefined;
+  state.terms = terms;
+}
+
 const folds: Folds = {
   session(state, entry) {
     state.session = entry;
   },
   run(state, entry) {
-    const former = state.terms?.model;
-    if (former?.id !== entry.model.id || former.window !== entry.model.window) state.learntWindow = undefined;
-    state.terms = entry;
+    setTerms(state, entry);
     state.beforeRun = copyBranch(state);
     state.run = emptyRunState();
     state.asked.current = false;
     state.inFlight = false;
   },
   prefix(state, entry) {
+    const { terms } = state;
+    if (terms && entry.takes_over) setTerms(state, { ...terms, effort: undefined, ...entry.takes_over });
     state.prefix = entry;
     state.lastCharge = undefined;
+    // Nothing of the new prefix is in the cache.
+    state.cache.used &&= { at: 0, forHour: false };
     rewrite(state, state.conversation.messages);
   },
   user(state, entry) {
     state.asked = { texts: [...(state.asked.current ? state.asked.texts : []), entry.text], current: true };
+    state.cache.prompts++;
     state.run.staleReplies = 0;
     state.run.continuing = false;
     say(state, entry.text);
@@ -202,12 +217,14 @@ const folds: Folds = {
     state.inFlight = true;
     state.lastCap = entry.max_output_tokens;
     state.lastFit = entry.fit_bytes;
+    state.cache.asked = entry.cache;
   },
   reply(state, entry) {
     if (!state.inFlight && entry.purpose !== "query") seal(state.conversation);
     state.inFlight = false;
     state.costUsd += entry.cost_usd;
-    state.lastCharge = { usage: entry.usage, usd: entry.cost_usd };
+    state.lastCharge = { usage: entry.usage, usd: entry.cost_usd, cache: state.cache.asked };
+    countCacheUse(state.cache, entry);
     countReply(state.run, entry);
     if (entry.stop_reason === "max_tokens" && entry.purpose !== "query")
       learntOf(state).filledCap = Math.max(learntOf(state).filledCap ?? 0, state.lastCap);
@@ -247,6 +264,7 @@ const folds: Folds = {
     state.conversation.results.set(call_id, { type: "result", call_id, text, is_error, images });
     countResult(state.run, entry, findCallInput(state, call_id));
     for (const { path, hash } of [data?.file ?? [], data?.more_files ?? []].flat()) state.files.set(path, hash);
+    if (data?.file && data.shown?.whole) state.wholeReads.set(data.file.path, { call_id, text, lines: data.shown.end });
     for (const { path, marks } of data?.seen_lines ?? [])
       state.seenLines.set(path, new Set([...(state.seenLines.get(path) ?? []), ...marks]));
     if (data) countWork(state, data);

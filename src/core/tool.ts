@@ -87,6 +87,8 @@ export interface ToolOutput {
   data?: ResultData;
   /** Told to the model after the results of this reply. */
   notes?: Note[];
+  /** Gives the result in fewer tokens, with a word on how to get the rest. Extensions and Kerf itself get it whole. */
+  lean?(whole: ToolOutput): ToolOutput;
   /** For extensions. It is not logged. */
   edited?: EditedFile[];
 }
@@ -182,13 +184,17 @@ export interface Tool extends ToolDefinition, ToolFacts {
 
 export const namesOf = ({ name, aliases = [] }: Pick<Tool, "name" | "aliases">): string[] => [...aliases, name];
 
+/** The tool with these fields left out of its schema. A call that has them still works. */
+export function unlistFields(tool: Tool, names: readonly string[], required = tool.schema.required): Tool {
+  const fields = Object.entries(tool.schema.properties ?? {}).filter(([name]) => !names.includes(name));
+  return { ...tool, schema: { ...tool.schema, properties: Object.fromEntries(fields), required } };
+}
+
 /** The tool as a short prompt shows it. */
 export function shortened(tool: Tool): Tool {
-  const { dispensable, rareFields, schema, requiredIfShort: required = schema.required } = tool;
+  const { dispensable, rareFields, requiredIfShort } = tool;
   if (dispensable) return { ...tool, unlisted: true };
-  if (!rareFields) return tool;
-  const fields = Object.entries(schema.properties ?? {}).filter(([name]) => !rareFields.includes(name));
-  return { ...tool, schema: { ...schema, properties: Object.fromEntries(fields), required } };
+  return rareFields ? unlistFields(tool, rareFields, requiredIfShort) : tool;
 }
 
 /** What a command printed itself, without Kerf's remarks below it. */

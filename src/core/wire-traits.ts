@@ -9,6 +9,7 @@ export type OptionalField =
   | "stream_options"
   | "response_format"
   | "cache_control"
+  | "ttl"
   | "eager_input_streaming";
 
 /** These are stored in logs. An absent trait means that Kerf sends what the wire's own maker takes. */

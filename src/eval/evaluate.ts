@@ -6,7 +6,7 @@ import type { Environment } from "../config/environment.ts";
 import { coding } from "../profiles/coding.ts";
 import { childEnvironment, providerKeys } from "../config/keys.ts";
 import { Secrets } from "../core/secrets.ts";
-import { chooseModel, modelName } from "../models/choose.ts";
+import { chooseModels, closeModels, modelName, nameModels } from "../models/choose.ts";
 import type { SessionOptions } from "../agent/options.ts";
 import { loadConfiguration } from "../config/configuration.ts";
 import { realFolder } from "../config/project.ts";
@@ -108,11 +108,12 @@ async function kerfContestant(surroundings: EvalContext): Promise<Contestant> {
   const { session, kerf: program } = options;
   const name = modelName({ env, settings }, session.model);
   const { warn, status, signal } = host;
-  const chosen = await chooseModel(name, { env, settings, window: session.contextWindow, warn, status, signal });
-  await chosen.model.close?.();
-  settleRunSettings(coding, session, settings, chosen).notices.forEach((notice) => warn(notice));
-  const setup = describeSetup("kerf", chosen.model.info.id, options);
-  const priced = chosen.traits.pricing !== "unknown";
+  const chosen = await chooseModels(name, { env, settings, window: session.contextWindow, warn, status, signal });
+  await closeModels(chosen);
+  for (const each of chosen)
+    settleRunSettings(coding, session, settings, each).notices.forEach((notice) => warn(notice));
+  const setup = describeSetup("kerf", nameModels(chosen), options);
+  const priced = chosen.every(({ traits }) => traits.pricing !== "unknown");
   const hider = session.mode === "danger-full-access" ? hiderOrWarning(surroundings) : undefined;
   return { setup, start: (withheld) => kerfAgent({ env, program, setup, priced, withheld, hider }) };
 }

@@ -12,6 +12,7 @@ import { resolveEndpoint, hasKey, type Providers } from "./endpoint.ts";
 import {
   chooseProxy,
   FREE,
+  hasHourCache,
   isOwnHardware,
   type ModelSettings,
   outputCaps,
@@ -25,7 +26,7 @@ import {
 } from "./facts.ts";
 import { autoOffer } from "./local-choice.ts";
 import { servedModel } from "./local-server.ts";
-import { asksForWholeWindow, findId, qualifiedName } from "./names.ts";
+import { asksForWholeWindow, findId, qualifiedName, splitModels } from "./names.ts";
 import { shared } from "./shared.ts";
 import { refusingDrops } from "./silent-drops.ts";
 
@@ -145,6 +146,7 @@ async function served(provider: string, id: string, own: ModelSettings, choice: 
     window: window ?? usualWindow(listing) ?? DEFAULT_WINDOWS[provider] ?? 128_000,
     ...outputCaps(own, listing),
     price,
+    ...(hasHourCache(id, endpoint, price) && { hour_cache: true }),
     traits: chooseWireTraits(id, endpoint, listing),
   };
   const remote = remoteModel(info, endpoint, transport);
@@ -165,6 +167,25 @@ export async function chooseModel(name: string, choice: ModelChoice): Promise<Ch
   const own = { ...whole, ...choice.settings.models[`${provider}/${id}`] };
   return provider === "local" ? embedded(id, own, choice) : served(provider, id, own, choice);
 }
+
+/** Each model of a list. If one can't be used, none stays open. */
+export async function chooseModels(list: string, choice: ModelChoice): Promise<ChosenModel[]> {
+  const chosen: ChosenModel[] = [];
+  try {
+    for (const name of splitModels(list)) chosen.push(await chooseModel(name, choice));
+    return chosen;
+  } catch (error) {
+    await closeModels(chosen);
+    throw error;
+  }
+}
+
+export async function closeModels(chosen: readonly ChosenModel[]): Promise<void> {
+  await Promise.all(chosen.map(async ({ model }) => model.close?.()));
+}
+
+export const nameModels = (chosen: readonly ChosenModel[]): string =>
+  chosen.map(({ model }) => model.info.id).join(",");
 
 /** Says how a dollar limit applies to this model. Throws if the user gave one that can't be kept. */
 export function pricingNotice(

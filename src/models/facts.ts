@@ -89,6 +89,13 @@ export function chooseWireTraits(id: string, endpoint: Endpoint, { efforts, imag
   return Object.keys(traits).length > 0 ? traits : undefined;
 }
 
+/** Claude's cache, where Kerf is the one to mark it and the price counts its writes. */
+export const hasHourCache = (id: string, { wire, routes }: Endpoint, price: Price | undefined): boolean =>
+  /claude/i.test(id) &&
+  (wire === "messages" || Boolean(routes)) &&
+  price !== undefined &&
+  price.cache_write > price.input;
+
 /** Whether an effort that the user did not ask for is safe to send, and asks for less thought than none would. */
 export const takesEffort = (id: string, { wire }: Endpoint, { efforts }: Listing): boolean =>
   efforts?.length !== 0 && (wire === "messages" ? thinksAdaptively(id) : wire === "responses" && reasonsByDefault(id));

@@ -14,6 +14,15 @@ const NEAREST = new Map([
   ["default", "Leave the name out to get your default."],
 ]);
 
+/** `haiku,sonnet` names two models, cheapest first. */
+export function splitModels(list: string): string[] {
+  if (/^local\/.*\.gguf$/.test(list)) return [list]; // A file's name may have a comma in it.
+  const names = list.split(",").map((name) => name.trim());
+  if (names.length > 1 && names.includes(""))
+    throw new UsageError(`"${list}" has an empty name in it. List models as in haiku,sonnet.`);
+  return names;
+}
+
 export const asksForWholeWindow = (name: string): boolean => WHOLE_WINDOW.test(name);
 
 /** A name with a slash is spelt out, or a mistyped provider would be taken for a maker's prefix. */

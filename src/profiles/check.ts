@@ -4,12 +4,15 @@ import type { Extension, RunContext } from "../core/extension.ts";
 import { handBack, timesHandedBack } from "../core/notes.ts";
 import { flagRow } from "../core/render.ts";
 import { type Flag, isDone } from "../core/verdict.ts";
+import { dropRoutineLines } from "../toolchains/routine.ts";
 import type { CheckRun, Judge } from "../verdict/judge.ts";
 
 const MOST_HAND_BACKS = { named: 3, found: 1 };
 const MOST_FLAGS_TOLD = 20;
 
-function writeComplaint({ check, printed }: CheckRun, summary: string, flags: Flag[], isNamed: boolean): string {
+function writeComplaint({ check, printed: whole }: CheckRun, summary: string, flags: Flag[], isNamed: boolean): string {
+  const thin = dropRoutineLines(whole, check.tests);
+  const printed = thin ? `${thin.text}\n[${thin.loss}: run it yourself for those]` : whole;
   if (isNamed && !check.passed)
     return `You are not done: the user's check \`${check.command}\` ${check.cut_off ? "did not end in time" : "fails"}.\n${printed}`;
   const advice = {

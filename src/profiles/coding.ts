@@ -4,6 +4,7 @@ import type { Journal } from "../core/log.ts";
 import { callsOf, textOf } from "../core/messages.ts";
 import { type HandBack, handBack, timesHandedBack } from "../core/notes.ts";
 import type { Agent } from "../core/run.ts";
+import { unlistFields } from "../core/tool.ts";
 import { isWrittenCall } from "../providers/written-calls.ts";
 import { applyPatchTool } from "../tools/apply-patch.ts";
 import { bashTool } from "../tools/bash.ts";
@@ -83,10 +84,11 @@ function buildAgent(context: ProfileContext): Agent {
       applyPatchTool(workspace, { edit, write }, traits.editFormat === "patch"),
       write,
       refactorTool(workspace, write),
-      bashTool(workspace),
+      // Nothing reads a command's description, and the model would pay to write one each time.
+      unlistFields(bashTool(workspace), ["description"]),
       jobTool(workspace),
       todoWriteTool(),
-      submitPlanTool(planReview),
+      { ...submitPlanTool(planReview), unlisted: context.cannotPlan },
       webFetchTool(scope, proxy),
       ...(searcher ? [webSearchTool(scope, searcher)] : []),
     ],

@@ -13,6 +13,8 @@ export interface ProfileContext {
   workspace: Workspace;
   traits: ModelTraits;
   proxy: ProxySettings;
+  /** The session can't come into plan mode, so it has no use for the tool. */
+  cannotPlan?: boolean;
   planReview: PlanReview;
   /** Present if a web search can be offered. */
   searcher?: Searcher;

@@ -6,10 +6,9 @@ import { takes, type WireTraits } from "../core/wire-traits.ts";
 import { thinksAdaptively } from "./catalog.ts";
 import { withEnding } from "./endings.ts";
 import { brokenStream } from "./failures.ts";
-import { messageEncoder, type Pages, requestBody, withItems } from "./request-body.ts";
+import { cacheMark, messageEncoder, type Pages, requestBody, withItems } from "./request-body.ts";
 import type { Adapter, Connection, WireCall } from "./wire.ts";
 
-const CACHE = { cache_control: { type: "ephemeral" } } as const;
 const THINKING_BUDGETS = { low: 1024, medium: 4096, high: 10_000, xhigh: 16_000, max: 24_000 };
 
 const image = ({ media_type, data }: ImageBlock): Anthropic.ImageBlockParam => ({
@@ -38,16 +37,13 @@ function toWire(block: Block): Anthropic.ContentBlockParam | undefined {
   }
 }
 
-function toMessage({ role, blocks }: Message, cacheMark?: object): Anthropic.MessageParam {
+function toMessage({ role, blocks }: Message, mark?: object): Anthropic.MessageParam {
   const content = blocks.map(toWire).filter((block) => block !== undefined);
-  Object.assign(content.at(-1) ?? {}, cacheMark);
+  Object.assign(content.at(-1) ?? {}, mark);
   return { role, content };
 }
 
 const encodeUnmarked = messageEncoder((message) => [toMessage(message)]);
-
-const cacheMarkOf = ({ traits = {}, searches }: ModelRequest): object =>
-  takes(traits, "cache_control") && !searches ? CACHE : {};
 
 /** Marks the last two user messages: the newer is written to the cache, and the older is where it is read. */
 function encodeMessages(request: ModelRequest): Pages {
@@ -59,7 +55,7 @@ function encodeMessages(request: ModelRequest): Pages {
   );
   const latest = messages
     .slice(older)
-    .map((message) => toMessage(message, message.role === "user" ? cacheMarkOf(request) : {}));
+    .map((message) => toMessage(message, message.role === "user" ? cacheMark(request) : {}));
   return withItems(encodeUnmarked(messages.slice(0, older)), latest);
 }
 
@@ -131,12 +127,12 @@ function readSearches(blocks: readonly Anthropic.ContentBlock[], billed: number 
 
 function toTools({ tools, searches }: ModelRequest, traits: WireTraits): Anthropic.ToolUnion[] {
   if (searches) return [{ type: "web_search_20250305", name: "web_search", max_uses: searches }];
-  return tools.map(({ name, description, schema }) => ({
+  return tools.map(({ name, description, schema, brief }) => ({
     name,
     description,
     input_schema: schema as Anthropic.Tool.InputSchema,
     // Otherwise the service holds each argument back until it is whole, and a large write is minutes of silence.
-    ...(takes(traits, "eager_input_streaming") && { eager_input_streaming: true }),
+    ...(!brief && takes(traits, "eager_input_streaming") && { eager_input_streaming: true }),
   }));
 }
 
@@ -148,7 +144,7 @@ function toFields(model: string, request: ModelRequest): Anthropic.MessageCreate
     max_tokens: request.maxOutputTokens,
     ...thinking(model, request, traits),
     tools: toTools(request, traits),
-    ...(request.system && { system: [{ type: "text" as const, text: request.system, ...cacheMarkOf(request) }] }),
+    ...(request.system && { system: [{ type: "text" as const, text: request.system, ...cacheMark(request) }] }),
     messages: [],
     stream: true,
   };

@@ -5,7 +5,7 @@ import type { ModelRequest } from "../core/model.ts";
 import { takes, type WireTraits } from "../core/wire-traits.ts";
 import type { ServiceHabits } from "./endpoints.ts";
 import { dataUrl } from "./openai-client.ts";
-import { type MessageEncoder, messageEncoder, type Pages, withItems } from "./request-body.ts";
+import { cacheMark, type MessageEncoder, messageEncoder, type Pages, withItems } from "./request-body.ts";
 import { simpleSchema } from "./simple-schema.ts";
 import { inThinkTags } from "./think-tags.ts";
 
@@ -101,12 +101,11 @@ export function chatFields(
     type: "function" as const,
     function: { name, description, parameters: traits.schemas === "simple" ? simpleSchema(schema) : schema },
   }));
-  const marksCache = routes && model.includes("anthropic/") && takes(traits, "cache_control");
   return {
     model,
     [traits.cap_field ?? "max_tokens"]: request.maxOutputTokens,
     ...(effort && (routes ? { reasoning: { effort } } : { reasoning_effort: effort as OpenAI.ReasoningEffort })),
-    ...(marksCache && { cache_control: { type: "ephemeral" } }),
+    ...(routes && model.includes("anthropic/") && cacheMark(request)),
     ...(tools.length > 0 && { tools: definitions }),
     messages: [],
     ...(tools.length > 0 && request.toolChoice && { tool_choice: request.toolChoice }),

@@ -31,6 +31,7 @@ const OPTIONAL_FIELDS: { field: OptionalField; wires: Wire[]; named: RegExp }[] 
   { field: "stream_options", wires: ["chat"], named: /stream_options|include_usage/ },
   { field: "response_format", wires: ["chat"], named: /response_format|json_schema|temperature/ },
   { field: "eager_input_streaming", wires: ["messages"], named: /eager_input_streaming/ },
+  { field: "ttl", wires: ["messages", "chat"], named: /\bttl\b/ },
   { field: "cache_control", wires: ["messages", "chat"], named: /cache_control|prompt caching/ },
 ];
 const CAP = /max_?(completion_|output_?|new_)?tokens|maximum (number of )?(output |completion )?tokens/i;
@@ -50,7 +51,9 @@ export const hasImages = ({ messages }: ModelRequest): boolean =>
 
 const optionalField: Reader = ({ text, wire, request }, traits) => {
   const wasSent = (field: OptionalField): boolean =>
-    takes(traits, field) && (field !== "response_format" || request.choices !== undefined);
+    takes(traits, field) &&
+    (field !== "response_format" || request.choices !== undefined) &&
+    (field !== "ttl" || request.cache === "hour");
   const { field } =
     OPTIONAL_FIELDS.find((each) => each.wires.includes(wire) && each.named.test(text) && wasSent(each.field)) ?? {};
   return field && { traits: { omit: [...(traits.omit ?? []), field] }, action: `leaves ${field} out` };

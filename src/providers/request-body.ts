@@ -1,6 +1,8 @@
 // Every request carries the whole conversation, so its bytes are kept, and only what is new is encoded.
 import type { Message } from "../core/messages.ts";
+import type { ModelRequest } from "../core/model.ts";
 import { resumingFold } from "../core/resuming-fold.ts";
+import { takes } from "../core/wire-traits.ts";
 
 /** A page takes further items until it has this size: each is one write, and each addition copies it. */
 const PAGE_BYTES = 16 * 1024;
@@ -26,6 +28,12 @@ export const messageEncoder = (toItems: (message: Message, before?: Message) => 
       added.flatMap((message, at) => toItems(message, added[at - 1] ?? before)),
     ),
   );
+
+/** The field that asks Claude to cache a request up to here, if it is wanted. */
+export function cacheMark({ traits = {}, searches, cache }: ModelRequest): object {
+  if (!takes(traits, "cache_control") || searches || cache === "off") return {};
+  return { cache_control: { type: "ephemeral", ...(cache === "hour" && { ttl: "1h" }) } };
+}
 
 /** The JSON of `fields`, in which the list of this name holds the pages' items and comes last. */
 export function requestBody<Fields extends object>(fields: Fields, list: keyof Fields, pages: Pages): Buffer[] {

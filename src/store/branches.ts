@@ -35,8 +35,14 @@ export function listPrompts(log: string): LoggedPrompt[] {
     if (entry.event === "run") run = entry;
     if (entry.event === "stop") for (const { path } of entry.receipt.changes) prompts.at(-1)?.filesChanged.push(path);
     if (entry.event !== "user" || !run) continue;
-    const { seq, time, model } = run;
-    prompts.push({ text: entry.typed ?? entry.text, seq, time, model: model.id, filesChanged: [] });
+    const { seq, time, model, models } = run;
+    prompts.push({
+      text: entry.typed ?? entry.text,
+      seq,
+      time,
+      model: models?.join(",") ?? model.id,
+      filesChanged: [],
+    });
     run = undefined;
   }
   return prompts.reverse();

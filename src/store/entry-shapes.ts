@@ -22,6 +22,7 @@ function makeShapes(): Shapes {
   const traits = maybe(
     z.object({ efforts: texts, omit: texts, endings: texts, open_schemas: texts, max_output: maybe(amount) }),
   );
+  const model = z.object({ id: text, traits });
   const images = maybe(list({ media_type: text, data: text }));
   const changes = list({ path: text });
   const block = z.union([
@@ -47,8 +48,8 @@ function makeShapes(): Shapes {
 
   return {
     session: z.object({ id: text, root: text }),
-    run: z.object({ model: z.object({ id: text, traits }), limits: z.object({ usd: maybe(amount) }) }),
-    prefix: z.object({ system: text, tools: list({ name: text }) }),
+    run: z.object({ model, models: texts, limits: z.object({ usd: maybe(amount) }) }),
+    prefix: z.object({ system: text, tools: list({ name: text }), takes_over: maybe(z.object({ model })) }),
     user: z.object({ text, images, typed: maybe(text) }),
     note: z.object({ text }),
     notice: z.object({ text }),

@@ -7,6 +7,7 @@ import { tell } from "../core/notes.ts";
 import { renderPlan } from "../core/render.ts";
 import type { Agent, Driver } from "../core/run.ts";
 import { isDone, isDoubt } from "../core/verdict.ts";
+import type { Command } from "../shell/command.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import type { Judge } from "../verdict/judge.ts";
 import { isTestUnder } from "../toolchains/test-paths.ts";
@@ -84,7 +85,11 @@ function rollbackSignal(driver: Driver): AbortSignal {
 }
 
 /** Takes the files to a point of the turn. Resolves to the paths that did not get there, or rejects if a write failed. */
-async function goBack(point: TurnPoint, { workspace, check }: Attempts, driver: Driver): Promise<string[]> {
+export async function goBack(
+  point: TurnPoint,
+  { workspace, check }: { workspace: Workspace; check?: string },
+  driver: Driver,
+): Promise<string[]> {
   const { recorder, scope } = workspace;
   const report = await recorder.rollBack(point, rollbackSignal(driver), check);
   if (report.changes.length + report.left.length + report.remarks.length > 0)
@@ -93,11 +98,18 @@ async function goBack(point: TurnPoint, { workspace, check }: Attempts, driver: 
   return report.left.map(({ path }) => path);
 }
 
-function begin(number: number, { most, rivals }: Attempts, { log }: Driver): void {
+export async function stopJobsSince(earlier: ReadonlySet<Command>, { shell }: Workspace): Promise<void> {
+  await Promise.all(
+    [...shell.jobs.values()].filter((job) => job.running && !earlier.has(job)).map((job) => job.stop()),
+  );
+}
+
+/** `notice` is for an attempt at which the model starts again. */
+export function beginAttempt(number: number, { log }: Driver, notice?: string): void {
   const wasApproved = log.state.run.checkpoints?.saved[0]?.thread.plan;
   log.append({ event: "attempt", number });
-  if (number === 1 || rivals) return;
-  log.append({ event: "notice", kind: "attempt", text: `Attempt ${number} of at most ${most}.` });
+  if (!notice) return;
+  log.append({ event: "notice", kind: "attempt", text: notice });
   const { plan } = log.state;
   if (plan?.status === "approved" && plan !== wasApproved)
     tell(log, { kind: "plan", text: `The user has approved this plan. Carry it out.\n${renderPlan(plan)}` });
@@ -129,7 +141,8 @@ export async function runAttempts(attempts: Attempts, driver: Driver): Promise<E
 
   while (!ending) {
     const start = recorder.mark();
-    begin(++made, attempts, driver);
+    made++;
+    beginAttempt(made, driver, made > 1 && !attempts.rivals ? `Attempt ${made} of at most ${most}.` : undefined);
     const ended = await attempts
       .attempt(made)
       .catch((error: unknown): Ending => ({ reason: "error", detail: messageOf(error) }));
@@ -141,8 +154,7 @@ export async function runAttempts(attempts: Attempts, driver: Driver): Promise<E
     if (!attempts.rivals?.areAtWork) ending = isWorthAnother ? driver.limit() : ended;
     if (ending && secondBest?.number === made) return ended;
 
-    const jobs = [...shell.jobs.values()].filter((job) => job.running && !earlierJobs.has(job));
-    await Promise.all(jobs.map((job) => job.stop()));
+    await stopJobsSince(earlierJobs, workspace);
     const point = ending && !secondBest && draft && !draft.stays ? draft.start : start;
     for (const path of await goBack(point, attempts, driver)) left.add(path);
   }

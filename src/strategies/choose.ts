@@ -2,10 +2,12 @@
 import { UsageError } from "../base/errors.ts";
 import type { ModelTraits } from "../core/model.ts";
 import type { Agent, Driver } from "../core/run.ts";
+import type { ChosenModel } from "../models/choose.ts";
 import type { Profile } from "../profiles/profile.ts";
 import { forksHold } from "../tools/forks-hold.ts";
 import type { Judge } from "../verdict/judge.ts";
 import type { StartRivals } from "./attempts.ts";
+import type { Rung } from "./cheap-first.ts";
 
 interface Steering {
   profile: Profile;
@@ -23,6 +25,7 @@ interface Steering {
   /** The turn starts in plan mode. */
   planning: boolean;
   startRivals: StartRivals;
+  ladder: Rung[];
 }
 
 /** Throws for attempts that nothing would judge. */
@@ -30,6 +33,20 @@ export function checkAttempts({ check, attempts, parallel }: Steering["options"]
   if (parallel && attempts === undefined) throw new UsageError("--parallel is for attempts. Add --attempts N.");
   if (attempts !== undefined && !check)
     throw new UsageError('--attempts needs a check to judge each attempt by. Add one, such as --check "npm test".');
+}
+
+/** Throws for a list of models that can't take turns. */
+export function checkLadder(models: readonly ChosenModel[], { attempts }: Steering["options"]): void {
+  if (models.length < 2) return;
+  if (attempts !== undefined)
+    throw new UsageError(
+      "A list of models makes one attempt with each, so it takes no --attempts. Name a model twice to try it twice.",
+    );
+  const id = models.find(({ traits }) => traits.guided)?.model.info.id;
+  if (id)
+    throw new UsageError(
+      `${id} is guided, so it can't be one of a list. Use it alone, or set models["${id}"].guided to false.`,
+    );
 }
 
 /** Why attempts can't run side by side. */
@@ -40,7 +57,8 @@ async function findObstacle({ judge, traits, planning }: Steering, { log }: Driv
 }
 
 export async function steered(agent: Agent, steering: Steering): Promise<Agent> {
-  const { profile, judge, options, traits, planning, startRivals } = steering;
+  const { profile, judge, options, traits, planning, startRivals, ladder } = steering;
+  if (ladder.length > 1) return (await import("./cheap-first.ts")).withStrongerModels(agent, ladder, judge.workspace);
   const { attempts, plan } = options;
   // An answer that must fit a schema is the model's to write, and a guided one is often Kerf's.
   if (traits.guided && profile.guidedAs && !options.jsonSchema) {

@@ -37,8 +37,8 @@ async function help(chat: ChatView): Promise<void> {
 }
 
 async function clear(chat: ChatView): Promise<void> {
-  const { id, state, model } = chat.sessions.active;
-  await chat.sessions.open({ model: model.info.id });
+  const { id, state, modelName } = chat.sessions.active;
+  await chat.sessions.open({ model: modelName });
   chat.say(`This is a new session.${state.seq < 0 ? "" : ` /resume ${id.slice(0, 8)} goes back.`}`, "quiet");
 }
 

@@ -93,7 +93,7 @@ export async function rewind(chat: ChatView, signal: AbortSignal): Promise<void>
     if (forgotten) chat.say(forgotten, "warning");
   }
   if (way.conversation) {
-    const model = chat.sessions.active.model.info.id;
+    const model = chat.sessions.active.modelName;
     recap(chat, await chat.sessions.open({ resume: log, rewind: { back, keepFiles: true }, model }));
   } else chat.surface.restoreDraft(text);
 }

@@ -81,7 +81,7 @@ export async function login(chat: ChatView, signal: AbortSignal): Promise<void> 
   const overridden = env.variables[provider.variable] ? ` While ${provider.variable} is set, it is used instead.` : "";
   chat.say(`Saved in ${keysPath(env)}, which only you can read.${overridden}`);
   // Choosing the model again is what makes it read the new key.
-  await useModel(chat, chat.sessions.current?.model.info.id ?? provider.model);
+  await useModel(chat, chat.sessions.current?.modelName ?? provider.model);
 }
 
 /** For an editor, which takes the exit code 0 to mean that the user has signed in. */

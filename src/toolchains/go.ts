@@ -4,7 +4,7 @@ import type { SandboxNeeds } from "../shell/needs.ts";
 import { parseRecord } from "../base/parse-record.ts";
 import { isWithin } from "../workspace/paths.ts";
 import type { FailureText, Reader, Toolchain } from "./toolchain.ts";
-import { cutFailures, narrowing, toAlternatives } from "./words.ts";
+import { anyOf, cutFailures, narrowing, toAlternatives } from "./words.ts";
 
 /** `go test -json` wraps each line of the usual output. */
 const unwrapped = (output: string): string =>
@@ -93,6 +93,11 @@ export const go: Toolchain = {
   declared: ({ has }) => (has("go.mod") ? { build: "go build ./...", test: "go test ./..." } : {}),
 
   readers: { "go test": readGoTest },
+  progress: /go: downloading \S+ v\S+/,
+  passes: anyOf(
+    /=== (RUN|PAUSE|CONT) .*(?=\n(=== | *--- PASS))| *--- PASS: .*|\? +\t\S+\t\[no test files\]/,
+    /\{"Time":"[^"]*","Action":("(start|run|pause|cont)",|"pass",.*"Test":|"output",.*"Output":"(=== RUN.*\n.*"Output":")? *--- PASS).*/,
+  ),
   noise: /^(exit status \d|goroutine \d|created by |\S+\.go:\d+ \+0x|(testing|runtime)\.|panic\()/,
 
   testNames: /_test\.go$/,

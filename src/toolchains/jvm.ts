@@ -129,6 +129,10 @@ export const jvm: Toolchain = {
   },
 
   readers: { maven: readMaven, gradle: readGradle },
+  progress:
+    /(\[INFO\] )?Download(ing|ed) from \S+: .*|Progress \(\d+\): .*|> Task \S+ (UP-TO-DATE|NO-SOURCE|FROM-CACHE)/,
+  passes:
+    /\[INFO\]( | -+| --- .* ---| skip non existing .*| Tests run: \d+, Failures: 0, Errors: 0, Skipped: 0, Time .*)?|\S.* > .* PASSED\n/,
   noise: /^(\[(INFO|WARNING)\]|> Task |\.\.\. \d+ more$)/,
 
   testNames: /[a-z\d](Test|Tests|IT)\.(java|kt|scala)$/,

@@ -196,6 +196,11 @@ export const node: Toolchain = {
   interpreter: "node",
 
   readers: NODE_READERS,
+  progress: /npm http (fetch|cache) \w+ [23]\d\d .*|Progress: resolved \d+, .*/,
+  passes: anyOf(
+    /( *# Subtest: .*\n)? *ok \d+(?!.*# (SKIP|TODO|skip|todo))( .*)?(\n +---(\n +(duration_ms|type): .*)+\n +\.\.\.)?/,
+    / *[✓✔√] .*| ?PASS +\S+( \([\d.]+ m?s\))?/,
+  ),
   noise: anyOf(
     /^(at |node:|Node\.js v|> \S+@|> [\w:-]+$|> (node|jest|vitest|mocha)|npm (ERR|error|warn)|throw |❯ |(> )?\d+ ?\|)/,
     /^(duration_ms|type|location|failureType|code|name|operator|stack|generatedMessage|diff): ('|\||true|false|\d+\.\d{3})/,

@@ -6,7 +6,17 @@ import type { Places, SandboxNeeds } from "../shell/needs.ts";
 import type { Node } from "web-tree-sitter";
 import { attempt, lstatOf, namesIn, realPath, smallText, statOf } from "../workspace/paths.ts";
 import type { Declared, InlineTests, ProjectFolder, Reader, Region, Route, Toolchain } from "./toolchain.ts";
-import { afterWord, alike, cutFailures, linesMatching, narrowing, total, readFlagValues, wholeLines } from "./words.ts";
+import {
+  afterWord,
+  alike,
+  anyOf,
+  cutFailures,
+  linesMatching,
+  narrowing,
+  total,
+  readFlagValues,
+  wholeLines,
+} from "./words.ts";
 
 const RUNNERS = ["pytest", "coverage", "tox", "poe", "taskipy"];
 const PYTEST_CONFIGS = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"];
@@ -223,6 +233,12 @@ export const python: Toolchain = {
   interpreter: "python3 -B",
 
   readers: { pytest: readPytest, unittest: readUnittest },
+  progress:
+    /(Requirement already satisfied:|Collecting| +(Downloading|Using cached)) [\w.-]+([ <>=!~[].*)?| +━+ [\d./]+ .*/,
+  passes: anyOf(
+    /\S+::.* PASSED( +\[ *\d+%\])?|(\[gw\d+\] \[ *\d+%\] )?PASSED \S+::.*|(\S+\.py )?\.+ +\[ *\d+%\]/,
+    /\w+ \([\w.]+\)(\n(?!\w+ \([\w.]+\)).*)?? \.\.\. ok/,
+  ),
   noise:
     /^((E +)?File "|Traceback |<frozen |\S+\.py:\d+:( in \S+| \w+)?$|=+ .* =+$|platform |rootdir: |plugins: |collected )/,
   place: /File "([^"\n]+)", line (\d+)/,

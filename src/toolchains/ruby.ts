@@ -47,6 +47,8 @@ export const ruby: Toolchain = {
   interpreter: "ruby",
 
   readers: { minitest: readMinitest, rspec: readRspec },
+  progress: /(Fetching|Installing|Using) [\w-]+ \d+\.[\w.]+/,
+  passes: /\S+#test_.* = [\d.]+ s = \./,
   noise: /^((# |from )?\S+\.rb:\d+:in [`'][^:]*$|\[\S+\.rb:\d+\]:$)/,
 
   testNames: /^tests?\.rb$|^test[-_].*\.rb$|_spec\.rb$/,

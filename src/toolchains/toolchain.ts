@@ -18,6 +18,9 @@ export interface Toolchain {
   readers?: Record<string, Reader>;
   /** Trimmed lines of output that tell nothing of the project's code: frames, banners and progress. */
   noise?: RegExp;
+  /** Whole lines that the model is spared: those that only show progress, and those that say that a test passed. */
+  progress?: RegExp;
+  passes?: RegExp;
   /** Finds a line of source that its output names other than as `path:line`. The groups are the path and the line. */
   place?: RegExp;
   /** Finds its word that `timeout` ended a command, whose own exit code it hides. */

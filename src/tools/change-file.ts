@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { orAfter } from "../base/signals.ts";
-import { clip, count, messageOf, safeName } from "../base/text.ts";
+import { clip, messageOf, safeName } from "../base/text.ts";
 import type { FileChange, ResultData } from "../core/entries.ts";
 import type { State } from "../core/state.ts";
 import type { Action, Effect, ToolContext, ToolOutput } from "../core/tool.ts";
@@ -124,7 +124,8 @@ function writeAll(workspace: Workspace, revisions: readonly Revision[]): void {
 function summarize({ place, existing, text, origin, replacements, remarks, diff }: Revision): string {
   if (text === undefined) return `Deleted ${place.shown}.`;
   const whole = `${existing ? "Replaced" : "Created"} ${place.shown}${origin ? ` from ${origin.place.shown}` : ""}`;
-  const what = existing && replacements > 0 ? `Edited ${place.shown}: ${count(replacements, "replacement")}` : whole;
+  const times = replacements > 1 ? `: ${replacements} replacements` : "";
+  const what = existing && replacements > 0 ? `Edited ${place.shown}${times}` : whole;
   const counts = diff.added === undefined ? "" : ` (+${diff.added} -${diff.removed})`;
   const unseen = existing?.seen === "earlier" ? " The file had also changed since you read it." : "";
   const passing = place.temporary && !existing ? " It is in the sandbox's /tmp, which is not kept." : "";

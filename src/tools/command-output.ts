@@ -1,11 +1,15 @@
 // From a command's raw bytes to what the model and the screen may see.
-import { readFileSync } from "node:fs";
-import { clip, plain } from "../base/text.ts";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { checksum, clip, plain } from "../base/text.ts";
+import { readBytes } from "../workspace/files.ts";
 import { attempt, formatBytes } from "../workspace/paths.ts";
 import { type Capture, type Captured, LONGEST_LINE, MOST_SAVED_BYTES } from "../shell/capture.ts";
 import type { TestReport } from "../core/test-report.ts";
+import type { ToolOutput } from "../core/tool.ts";
 import type { Fork } from "../fork/fork.ts";
 import { readTests } from "../toolchains/read-tests.ts";
+import { dropRoutineLines } from "../toolchains/routine.ts";
 
 const MOST_READ_BYTES = 8 * 1024 * 1024;
 /** Kerf's remarks on a command are known only once it has ended, so room is kept for the longest. */
@@ -89,4 +93,32 @@ export function readTestReport(capture: Capture, root: string, fork?: Fork): Tes
   const { saved } = capture;
   if (!fromEnds || skipped === 0 || skipped > MOST_READ_BYTES || !saved) return fromEnds;
   return read(attempt(() => readFileSync(saved.path, "utf8")) ?? "") ?? fromEnds;
+}
+
+/** Keeps a text that the model gets only a part of. Gives its path, or nothing if the disk won't take it. */
+export const saveOutput = (folder: string, text: string): string | undefined =>
+  attempt(() => {
+    const path = join(folder, `${checksum(text)}.txt`);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    writeFileSync(path, text, { mode: 0o600 });
+    return path;
+  });
+
+/** Without passing tests and progress. An output that was cut is thinned from the whole, so more of what matters fits. */
+export function thinOutput(result: ToolOutput, { saved }: Capture, folder: string, characters: number): ToolOutput {
+  const { command } = result.data ?? {};
+  // A command that names the folder asks for what was left out.
+  if (!command || command.command.includes(folder)) return result;
+  const rows = result.output.split("\n");
+  const printed = rows.splice(0, command.printed_lines).join("\n");
+  const file = saved?.whole && rows.some((row) => row.includes(saved.path)) ? saved.path : undefined;
+  const fromFile = file && command.tests && attempt(() => readBytes(file, file, MOST_READ_BYTES));
+  const whole = fromFile ? withShortLines(settled(fromFile.toString())).trimEnd() : printed;
+  const thin = dropRoutineLines(whole, command.tests);
+  const path = thin && (file ?? saveOutput(folder, printed));
+  if (!thin || !path) return result;
+  const note = `[${thin.loss}${file ? "" : `: read_file ${path}`}]`;
+  const kept = thin.text ? clip(thin.text, outputRoom(characters)).split("\n") : [];
+  const data = { ...result.data, command: { ...command, printed_lines: kept.length } };
+  return { ...result, output: [...kept, note, ...rows].join("\n"), data };
 }

@@ -63,8 +63,11 @@ async function replaced(text: string, edit: Edit, signal: AbortSignal): Promise<
   const { old_string, new_string, replace_all = false } = edit;
   const asGiven = await replaceIn([text, old_string, new_string, replace_all], signal);
   const bare = old_string.replace(GUTTER, "");
-  if (asGiven.count > 0 || !hasGutter(old_string) || !bare) return asGiven;
-  const bareNew = hasGutter(new_string) ? new_string.replace(GUTTER, "") : new_string;
+  if (asGiven.count > 0 || bare === old_string || !bare) return asGiven;
+  // A long read numbers only some lines, so only some may have been copied with theirs.
+  const copied = new Set(old_string.match(GUTTER));
+  const isAllNumbered = hasGutter(new_string);
+  const bareNew = new_string.replace(GUTTER, (gutter) => (isAllNumbered || copied.has(gutter) ? "" : gutter));
   return replaceIn([text, bare, bareNew, replace_all], signal);
 }
 

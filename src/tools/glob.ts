@@ -6,6 +6,7 @@ import { listFiles, SKIPPED } from "../workspace/search.ts";
 import { compileGlob, splitGlob } from "../workspace/globs.ts";
 import { matchInTime } from "../workspace/time-limit.ts";
 import { defineTool, filledText } from "./define.ts";
+import { groupPaths } from "./lean-paths.ts";
 import { isFolder, listedName, locate, nameList, type ResolvedPath, type Scope } from "./scope.ts";
 
 const MOST_SHOWN = 100;
@@ -75,7 +76,7 @@ export const globTool = (scope: Scope): Tool =>
             .map((found) => listedName(scope, found));
           const more = (kept: number): string =>
             `[${kept} of ${whole ? "" : "over "}${paths.length} files. Narrow the pattern or the path.]`;
-          return { output: nameList(scope, rows, paths.length, more) };
+          return { output: nameList(scope, rows, paths.length, more), lean: groupPaths };
         },
       };
     },

@@ -12,6 +12,7 @@ import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { NOT_UTF8, ripgrep, SKIPPED } from "../workspace/search.ts";
 import { defineTool } from "./define.ts";
 import { buildSearchArguments, globArguments, type GrepRow, parseRow } from "./grep-rows.ts";
+import { groupPaths } from "./lean-paths.ts";
 import { isFolder, locate, realPathIn, type ResolvedPath, type Scope } from "./scope.ts";
 
 /** Rows past the offset. */
@@ -219,7 +220,7 @@ async function answer(scope: Scope, place: ResolvedPath, request: Input, signal:
   const { text: output, kept } = firstRows(texts, scope.caps.characters, footer);
   const shown = page.slice(0, kept);
   // Research cites lines, and edits nothing.
-  if (!scope.citable) return { output, data: { seen_lines: seenLines(shown) } };
+  if (!scope.citable) return { output, data: { seen_lines: seenLines(shown) }, lean: groupPaths };
   const matches = shown.flatMap(({ path, whole: line }) =>
     line ? { path: shownPath(scope.root, path), ...line } : [],
   );

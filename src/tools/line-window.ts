@@ -18,6 +18,7 @@ export class LineWindow {
   total = 0;
   /** The length of the line at `offset`. */
   firstLength = 0;
+  hasCutLine = false;
   readonly #wanted: WantedLines;
   readonly #longest: number;
   #room: number;
@@ -81,6 +82,7 @@ export class LineWindow {
     const cut = `… [line cut: it has ${length} characters; for more, use offset ${number} and column ${next}]`;
     const row = `${number}|${text}${next <= length ? cut : ""}`;
     if (this.rows.length === 0) this.firstLength = length;
+    this.hasCutLine ||= text.length < length;
     this.rows.push(row);
     this.#room -= row.length + 1;
   }

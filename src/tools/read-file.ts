@@ -10,6 +10,7 @@ import { formatBytes } from "../workspace/paths.ts";
 import { isPdf, textOfPdf } from "../workspace/pdf.ts";
 import { TextStream } from "../workspace/text-stream.ts";
 import { defineTool, described, lineNumber } from "./define.ts";
+import { makeReadLean } from "./lean-read.ts";
 import { LineWindow, type WantedLines } from "./line-window.ts";
 import { locate, notFound, type ResolvedPath, type Scope } from "./scope.ts";
 
@@ -111,9 +112,10 @@ async function read(scope: Scope, place: ResolvedPath, wanted: WantedLines, sign
   };
   const { text: output, kept } = firstRows(rows, scope.caps.characters, footer);
   const end = offset + kept - 1;
+  const whole = (kept === total && !window.hasCutLine) || undefined;
   return {
     output,
-    data: { file, shown: { path: shown, start: offset, end, citable: scope.citable || undefined } },
+    data: { file, shown: { path: shown, start: offset, end, citable: scope.citable || undefined, whole } },
     notes,
   };
 }
@@ -136,7 +138,7 @@ export const readFileTool = (scope: Scope): Tool =>
     }),
     example: { path: "src/main.py", offset: 1, limit: 100 },
     concurrent: () => true,
-    prepare({ path, offset, column, limit }, { signal }) {
+    prepare({ path, offset, column, limit }, { signal, log }) {
       const place = locate(scope, path);
       const inLine = column === 1 ? undefined : column;
       const wanted = {
@@ -144,6 +146,11 @@ export const readFileTool = (scope: Scope): Tool =>
         limit: Math.min(limit ?? (inLine ? 1 : MOST_LINES), MOST_LINES),
         column: inLine,
       };
-      return { effects: [{ kind: "read", ...place }], run: () => read(scope, place, wanted, signal) };
+      const lean = (whole: ToolOutput): ToolOutput => makeReadLean(whole, log.state, (offset ?? limit) !== undefined);
+      return {
+        effects: [{ kind: "read", ...place }],
+        // A citation is checked against the numbered lines that were sent.
+        run: async () => ({ ...(await read(scope, place, wanted, signal)), lean: scope.citable ? undefined : lean }),
+      };
     },
   });

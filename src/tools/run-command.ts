@@ -9,8 +9,9 @@ import type { Sponsor } from "../shell/network/visit.ts";
 import { watchStages } from "../shell/stages.ts";
 import { describeChanges, withoutDiffs } from "../undo/describe.ts";
 import { gitTraceIn, gitTracePrelude } from "../undo/git-trace.ts";
-import { outputRoom, readable, readTestReport, takeParts } from "./command-output.ts";
+import { outputRoom, readable, readTestReport, takeParts, thinOutput } from "./command-output.ts";
 import { Connections } from "./connections.ts";
+import { groupPaths } from "./lean-paths.ts";
 import { MaskedCapture } from "./masked-capture.ts";
 import { findHint } from "./sandbox-hints.ts";
 import type { Workspace } from "./workspace.ts";
@@ -39,6 +40,7 @@ export interface CommandSite extends Pick<Workspace, "shell" | "scope" | "output
   fork?: Fork;
 }
 
+const SEARCHES = /(^|&& )(git grep|grep|rg|find) /;
 const PROGRESS_MS = 100;
 /** Long enough to report a job that fails at once. */
 const JOB_START_MS = 150;
@@ -127,9 +129,13 @@ export async function execute(
         : `It was job ${job}, and has already ended.`),
     await connections.explain(output, code, findHint(text, output, code, access, shell.setup.env)),
   ];
+  const lean = (whole: ToolOutput): ToolOutput =>
+    !tests && exit_code === 0 && SEARCHES.test(text)
+      ? groupPaths(whole)
+      : thinOutput(whole, capture, outputFolder, characters);
   const remarks = status.filter(Boolean);
   const printed = exit_code === 0 && remarks.length === 1 ? output : undefined;
-  return { output: `${output}${output && "\n"}[${remarks.join(" ")}]`, printed, isError: !exited, data };
+  return { output: `${output}${output && "\n"}[${remarks.join(" ")}]`, printed, isError: !exited, data, lean };
 }
 
 /** Runs a command, with undo's snapshots around it if it can write. The sandbox keeps what undo has no copy of. */

@@ -104,18 +104,18 @@ export function changedRuns(before: string, after: string): (Omit<Run, "at"> & {
 const mark = (sign: string, lines: readonly string[]): string =>
   lines.map((line) => sign + (line.endsWith("\n") ? line : `${line}\n\\ No newline at end of file\n`)).join("");
 
-function formatHunks({ old, skipped, runs }: Comparison): string {
+function formatHunks({ old, skipped, runs }: Comparison, around = CONTEXT): string {
   const range = (start: number, length: number): string => `${skipped + start + Math.min(1, length)},${length}`;
   let text = "";
   let growth = 0;
   let hunk: { start: number; growth: number; rows: string } | undefined;
   for (const [index, { at, removed, added }] of runs.entries()) {
-    const start = Math.max(0, at - CONTEXT);
+    const start = Math.max(0, at - around);
     hunk ??= { start, growth, rows: mark(" ", old.slice(start, at)) };
     const end = at + removed.length;
     const next = runs[index + 1]?.at ?? Infinity;
-    const goesOn = next - end <= 2 * CONTEXT;
-    const context = old.slice(end, goesOn ? next : end + CONTEXT);
+    const goesOn = next - end <= 2 * around;
+    const context = old.slice(end, goesOn ? next : end + around);
     hunk.rows += mark("-", removed) + mark("+", added) + mark(" ", context);
     growth += added.length - removed.length;
     if (goesOn) continue;
@@ -126,8 +126,9 @@ function formatHunks({ old, skipped, runs }: Comparison): string {
   return text;
 }
 
-/** All the hunks of a patch, exact to the character. */
-export const writeHunks = (before: string, after: string): string => formatHunks(compare(before, after, Infinity));
+/** All the hunks of a patch, exact to the character. `around` asks for fewer lines of context. */
+export const writeHunks = (before: string, after: string, around?: number): string =>
+  formatHunks(compare(before, after, Infinity), around);
 
 /** `before` is undefined for a new file, and `after` for a deleted one. */
 export function makeDiff(path: string, before: string | undefined, after: string | undefined): Diff {

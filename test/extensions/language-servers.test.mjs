@@ -50,7 +50,7 @@ describe.runIf(hasSandbox())("a language server", () => {
     const run = await served(fake(style, "slow")).run([read("a.x"), edit("a.x", "two", "BAD two"), bash("sleep 7")], {
       flags,
     });
-    expect(run.results[1]).toBe("Edited a.x: 1 replacement (+1 -1).");
+    expect(run.results[1]).toBe("Edited a.x (+1 -1).");
     expect(told(run)).toContain("An earlier edit brought in errors, says fake:\\na.x:2: bad word");
   });
 
@@ -66,7 +66,7 @@ describe.runIf(hasSandbox())("a language server", () => {
     const run = await served(settings).run([read("a.x"), edit("a.x", "two", "BAD"), edit("a.x", "one", "1")], {
       flags,
     });
-    expect(run.results.slice(1)).toEqual(Array(2).fill("Edited a.x: 1 replacement (+1 -1)."));
+    expect(run.results.slice(1)).toEqual(Array(2).fill("Edited a.x (+1 -1)."));
     expect(run.stderr).toMatch(warning);
   });
 

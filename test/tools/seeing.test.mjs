@@ -122,7 +122,7 @@ test.each(["utf8", "utf16le", "cp1251"])(
     expect(results).toEqual([
       expect.stringMatching(/^1\|plain words here\n[^]*of 250002/),
       expect.stringMatching(/^250001\|Проверка размера этого файла\n250002\|конец/),
-      "Edited a: 1 replacement (+1 -1).",
+      "Edited a (+1 -1).",
     ]);
   },
 );

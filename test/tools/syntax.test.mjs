@@ -98,7 +98,7 @@ test("an edit's result names the error that it brought in, and is otherwise sile
     together(read("a.js"), edit("a.js", "g(", "h("), edit("a.js", "1);", "1;"), write("b.json", "{")),
   ]);
   expect(results.slice(1)).toEqual([
-    "Edited a.js: 1 replacement (+1 -1).",
+    "Edited a.js (+1 -1).",
     expect.stringMatching(/syntax error.*\s+a\.js:2: Unexpected token/),
     expect.stringMatching(/syntax error.*\s+b\.json:1/),
   ]);

@@ -13,7 +13,7 @@ const KEEP_IT = "/default keeps it for later sessions.";
 
 export async function useModel(host: CommandHost, model: string): Promise<void> {
   await host.sessions.setModel(model);
-  host.say(`The model is ${host.sessions.active.model.info.id}. ${KEEP_IT}`, "quiet");
+  host.say(`The model is ${host.sessions.active.modelName}. ${KEEP_IT}`, "quiet");
 }
 
 async function listModels(host: CommandHost, signal: AbortSignal): Promise<ChoiceList> {
@@ -23,7 +23,7 @@ async function listModels(host: CommandHost, signal: AbortSignal): Promise<Choic
   for (const problem of problems) host.say(problem, "quiet");
   const notes = new Map<string, string[]>();
   const add = (name: string, ...more: string[]): unknown => notes.set(name, [...(notes.get(name) ?? []), ...more]);
-  if (current) add(current.model.info.id, "in use");
+  if (current) add(current.modelName, "in use");
   for (const name of namedModels(providers)) add(name);
   for (const model of models) add(model.name, ...Object.values(describeModel(model)));
   for (const { model, hasKey } of hostedProviders(env)) if (!hasKey) add(model, "needs a key: /login");
@@ -36,7 +36,7 @@ async function listModels(host: CommandHost, signal: AbortSignal): Promise<Choic
 }
 
 async function chooseModel(host: CommandHost, named: string, signal: AbortSignal): Promise<void> {
-  if (!named && !host.choose) return host.say(`The model is ${host.sessions.active.model.info.id}.`);
+  if (!named && !host.choose) return host.say(`The model is ${host.sessions.active.modelName}.`);
   const model = named || (await host.choose?.(await listModels(host, signal), signal));
   if (model) await useModel(host, model);
 }
@@ -67,8 +67,8 @@ export const CHOICE_COMMANDS: SlashCommands = {
   default: {
     description: "Keep this model and effort for later sessions",
     async run(host) {
-      const { configuration, model, effort } = host.sessions.active;
-      host.say(await keepDefaults(configuration, { model: model.info.id, effort }), "quiet");
+      const { configuration, modelName, effort } = host.sessions.active;
+      host.say(await keepDefaults(configuration, { model: modelName, effort }), "quiet");
     },
   },
   plan: {

@@ -23,8 +23,8 @@ const modeRow = ({ sessions }: CommandHost): InventoryRow => ({
 });
 
 async function showStatus(host: CommandHost): Promise<void> {
-  const { id, model } = host.sessions.active;
-  const rows = [{ name: "model", detail: model.info.id }, modeRow(host), { name: "id", detail: id }];
+  const { id, modelName } = host.sessions.active;
+  const rows = [{ name: "model", detail: modelName }, modeRow(host), { name: "id", detail: id }];
   host.show({ kind: "tables", sections: [{ title: "Session", rows }, ...(await inventory(toInventorySubject(host)))] });
   host.say("More in /mcp, /hooks, /agents, /skills and /permissions. /trust changes trust.", "quiet");
 }

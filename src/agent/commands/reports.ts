@@ -7,6 +7,7 @@ import { addUsage, NO_USAGE } from "../../core/model.ts";
 import { INSTRUCTIONS_PIN } from "../../core/notes.ts";
 import { measure } from "../../core/size.ts";
 import type { State } from "../../core/state.ts";
+import { describeMiss, itemise, listShares } from "../../report/cost.ts";
 import { readRecording } from "../../report/recording.ts";
 import { readable } from "../../tools/command-output.ts";
 import { isWithin, shownPath } from "../../workspace/paths.ts";
@@ -17,6 +18,7 @@ import type { CommandHost, SlashCommands } from "./host.ts";
 
 const JOB_OUTPUT_CHARACTERS = 4000;
 const BAR_CELLS = 20;
+const MOST_MISSES = 8;
 
 /** The bytes of the next request, by what they are. */
 function measureContents({ prefix, conversation, pins }: State, root: string): Map<string, number> {
@@ -56,8 +58,11 @@ function showContext(host: CommandHost): void {
   }));
   const percent = Math.round((100 * used) / window);
   showTable(host, rows, `About ${thousands(used)} of ${thousands(window)} tokens (${percent}%)`);
-  const threshold = Math.round(100 * session.configuration.settings.compaction.threshold);
-  host.say(`Kerf compacts near ${threshold}%; /compact does it now.`, "quiet");
+  const { threshold, early } = session.configuration.settings.compaction;
+  host.say(
+    `Kerf compacts near ${Math.round(100 * threshold)}%${early ? ", or sooner if that is cheaper" : ""}; /compact does it now.`,
+    "quiet",
+  );
 }
 
 function showCost(host: CommandHost): void {
@@ -79,6 +84,13 @@ function showCost(host: CommandHost): void {
     host,
     Object.entries(figures).map(([name, detail]) => ({ name, detail })),
   );
+  const bill = itemise(entries);
+  if (bill.parts.length > 0) showTable(host, listShares(bill), "Where it went");
+  const misses = bill.misses
+    .slice(-MOST_MISSES)
+    .map((miss) => ({ name: new Date(miss.time).toTimeString().slice(0, 5), detail: describeMiss(miss) }));
+  const rest = bill.misses.length > MOST_MISSES ? `: the last ${MOST_MISSES}, and /trace has all` : "";
+  if (misses.length > 0) showTable(host, misses, `Cache misses${rest}`);
   if (budget.limits.usd !== undefined)
     host.say(`${dollars(Math.max(0, budget.usdLeft))} is left of its limit of ${dollars(budget.limits.usd)}.`);
 }
@@ -119,7 +131,7 @@ async function showTrace(host: CommandHost, file: string): Promise<void> {
 
 export const REPORT_COMMANDS: SlashCommands = {
   context: { description: "Show what fills the window", anyTime: true, run: showContext },
-  cost: { description: "Show dollars and tokens", anyTime: true, run: showCost },
+  cost: { description: "Show dollars and tokens, and where they went", anyTime: true, run: showCost },
   jobs: {
     description: "List, read or stop background jobs",
     argumentHint: "[[kill] ID]",

@@ -50,7 +50,7 @@ export function askAside(
     },
     model,
     effort: state.terms?.effort,
-    compaction: { ...configuration.settings.compaction, threshold: 1 },
+    compaction: { ...configuration.settings.compaction, threshold: 1, early: false },
     agent: makeAsideAgent(state),
     extensions: [],
     host: { clock: systemClock },

@@ -68,14 +68,14 @@ export class Sessions {
   /** Opens the current session again, so that it reads its settings anew. A log has one writer, so it closes first. */
   async reopen(): Promise<void> {
     const former = this.active;
-    const { state, logPath, model, mode, configuration } = former;
+    const { state, logPath, modelName, mode, configuration } = former;
     // A mode that came from the settings follows them.
     const chosenMode = mode.mode === (configuration.settings.mode ?? DEFAULT_MODE) ? undefined : mode.mode;
     this.current = undefined;
     await former.close();
     await this.open({
       resume: state.seq < 0 ? undefined : logPath,
-      model: model.info.id,
+      model: modelName,
       mode: chosenMode,
       plan: mode.planning,
     });
@@ -83,7 +83,7 @@ export class Sessions {
 
   async setModel(model: string): Promise<void> {
     await (this.current ? this.current.setModel(model) : this.open({ model }));
-    this.#options = { ...this.#options, model: this.active.model.info.id };
+    this.#options = { ...this.#options, model: this.active.modelName };
   }
 
   setEffort(effort: Effort | undefined): void {
@@ -136,7 +136,7 @@ export class Sessions {
   async runOnTheSide(profile: Profile, prompt: GivenPrompt, signal: AbortSignal): Promise<EntryOf<"stop">> {
     const { root, trust, settings, pluginDirs, ask, deny, dontAsk, contextWindow, limits, budget } = this.#options;
     const inherited = { root, trust, settings, pluginDirs, ask, deny, dontAsk, contextWindow, limits, budget };
-    const side = await Session.open(this.env, { ...inherited, profile, model: this.active.model.info.id }, this.#host);
+    const side = await Session.open(this.env, { ...inherited, profile, model: this.active.modelName }, this.#host);
     try {
       this.#watch(side);
       return await side.run(prompt, signal);

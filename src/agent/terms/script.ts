@@ -4,6 +4,7 @@ import { DEFAULT_MODE } from "../../config/settings/modes.ts";
 import type { Mode } from "../../core/entries.ts";
 import type { Agent } from "../../core/run.ts";
 import { namesOf, type Tool } from "../../core/tool.ts";
+import type { State } from "../../core/state.ts";
 import type { SessionOptions } from "../options.ts";
 
 export function withSystemText(agent: Agent, { systemPrompt, appendSystemPrompt }: SessionOptions): Agent {
@@ -20,3 +21,7 @@ export function startingMode(options: SessionOptions, settings: Settings): { mod
   const usual = options.asksFirst && settings.mode !== "read-only" ? "ask" : (settings.mode ?? DEFAULT_MODE);
   return { mode: options.mode ?? usual, planning: options.plan ?? (!options.mode && settings.planning) ?? false };
 }
+
+/** Nobody can switch the mode of a single run. A tool for plans that the stored prefix has stays, and so does the cache. */
+export const staysOutOfPlanMode = ({ once }: SessionOptions, mode: { planning: boolean }, { prefix }: State): boolean =>
+  Boolean(once) && !mode.planning && !prefix?.tools.some(({ name }) => name === "submit_plan");

@@ -11,7 +11,7 @@ import { childEnvironment, keyFrom, keysPath } from "../../config/keys.ts";
 import { chooseModel, modelName, pricingNotice } from "../../models/choose.ts";
 import { resolveEndpoint, type Providers } from "../../models/endpoint.ts";
 import { chooseProxy } from "../../models/facts.ts";
-import { qualifiedName } from "../../models/names.ts";
+import { qualifiedName, splitModels } from "../../models/names.ts";
 import { loadConfiguration } from "../../config/configuration.ts";
 import type { SessionOptions } from "../../agent/options.ts";
 import { findProject } from "../../config/project.ts";
@@ -63,12 +63,15 @@ async function reach(subject: Subject, provider: string, id: string): Promise<Sa
   return ok(`${host} answers`);
 }
 
-export const modelNameOf = (subject: Subject): string =>
-  modelName(subject, typeof subject.options.model === "string" ? subject.options.model : undefined);
+export const listModelNames = (subject: Subject): string[] =>
+  splitModels(modelName(subject, typeof subject.options.model === "string" ? subject.options.model : undefined));
 
-async function model(subject: Subject): Promise<Said[]> {
+const model = async (subject: Subject): Promise<Said[]> =>
+  (await Promise.all(listModelNames(subject).map((name) => checkModel(name, subject)))).flat();
+
+async function checkModel(given: string, subject: Subject): Promise<Said[]> {
   const { options } = subject;
-  const { provider, id } = await qualifiedName(modelNameOf(subject), subject);
+  const { provider, id } = await qualifiedName(given, subject);
   const name = `${provider}/${id}`;
   // Choosing a local model would start its download.
   if (provider === "local")

@@ -5,7 +5,7 @@ import { childEnvironment } from "../../config/keys.ts";
 import { chooseModel } from "../../models/choose.ts";
 import { listSandboxPaths } from "../../permissions/denied-paths.ts";
 import { showStatus } from "../output.ts";
-import { modelNameOf, type Subject } from "./checks.ts";
+import { listModelNames, type Subject } from "./checks.ts";
 import { type Diagnosis, problem } from "./finding.ts";
 import { tryModel } from "./live-model.ts";
 import { tryShell } from "./live-shell.ts";
@@ -15,7 +15,7 @@ async function* tryChosenModel(subject: Subject, signal: AbortSignal): AsyncGene
   // The checks before this one have given its warnings.
   const choice = { ...subject, window: options.contextWindow, warn: () => {}, status: showStatus, signal };
   try {
-    const chosen = await chooseModel(modelNameOf(subject), choice);
+    const chosen = await chooseModel(listModelNames(subject)[0] ?? "", choice);
     try {
       yield* tryModel({ chosen, effort: options.effort ?? settings.effort, signal });
     } finally {

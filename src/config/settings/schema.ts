@@ -121,6 +121,7 @@ export const settingsSchema = z.partial(
       z.strictObject({
         threshold: z.number().check(z.gte(0.1, "must be 0.1 to 0.95"), z.lte(0.95, "must be 0.1 to 0.95")),
         keepTokens: rate,
+        early: z.boolean(),
       }),
     ),
     hooks: z.record(z.string(), z.array(hookGroup)),

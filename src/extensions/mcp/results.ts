@@ -1,15 +1,13 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { ImageBlock } from "../../core/messages.ts";
 import { bothEnds } from "../../base/cut.ts";
 import { quoteLongIntegers } from "../../base/long-integers.ts";
-import { checksum, isRecord, jsonOrText, messageOf, plain } from "../../base/text.ts";
+import { isRecord, jsonOrText, messageOf, plain } from "../../base/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
+import { saveOutput } from "../../tools/command-output.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import { asImage } from "../../workspace/images.ts";
-import { attempt } from "../../workspace/paths.ts";
 
 const MOST_IMAGES = 5;
 
@@ -17,12 +15,8 @@ function capped(given: string, { scope, outputFolder }: Workspace): string {
   scope.secrets.notice(given);
   const text = scope.secrets.mask(given);
   if (text.length <= scope.caps.characters) return text;
-  const path = join(outputFolder, `mcp-${checksum(text)}.txt`);
-  const saved = attempt(() => {
-    mkdirSync(outputFolder, { recursive: true, mode: 0o700 });
-    writeFileSync(path, text, { mode: 0o600 });
-    return `The whole result is in ${path}: use grep or read_file.`;
-  });
+  const path = saveOutput(outputFolder, text);
+  const saved = path && `The whole result is in ${path}: use grep or read_file.`;
   return bothEnds(text, scope.caps.characters, `[${saved ?? "The whole result could not be saved. Ask for less."}]`);
 }
 

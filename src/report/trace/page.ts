@@ -113,6 +113,7 @@ export function traceHtml(recording: Recording): string {
     el("h1", title),
     el("p.facts", words.sessionWords(story)),
     tiles(runs),
+    story.bill.parts.length > 0 && el("p.facts", words.describeBill(story)),
     runs.length > 1 && [charts(runs), contents(story)],
   ];
   const body = [el("header", header), el("main", sections(story, "e-", runs.length === 1))];

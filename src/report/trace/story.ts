@@ -1,4 +1,5 @@
 // A log, regrouped by what a reader asks: which run, which decision, and what came of it.
+import { type Bill, type CacheMiss, itemise } from "../cost.ts";
 import type { Recording } from "../recording.ts";
 import type { Entry, EntryOf, Spend } from "../../core/entries.ts";
 import { type CallBlock, callsOf } from "../../core/messages.ts";
@@ -23,6 +24,7 @@ export interface TraceStep {
   reply?: EntryOf<"reply">;
   failure?: EntryOf<"failure">;
   calls: TracedCall[];
+  miss?: CacheMiss;
 }
 
 export interface Gap {
@@ -54,6 +56,7 @@ export interface Story {
   /** Numbers of the lines that could not be read. */
   damaged: number[];
   runs: RunStory[];
+  bill: Bill;
   /** Subagents whose report is the result of no call. */
   unreported: Story[];
   /** It is a subagent's, and a note has its report. */
@@ -89,7 +92,9 @@ function findOrStartRun(runs: RunStory[], entry: Entry): RunStory {
 }
 
 export function buildStory({ entries, damaged, children }: Recording): Story {
-  const story: Story = { damaged: damaged.map(({ line }) => line), runs: [], unreported: [] };
+  const bill = itemise(entries);
+  const misses = new Map(bill.misses.map((miss) => [miss.seq, miss]));
+  const story: Story = { damaged: damaged.map(({ line }) => line), runs: [], bill, unreported: [] };
   const subagents = new Map([...children].map(([id, child]) => [id, buildStory(child)]));
   const calls = new Map<string, TracedCall>();
   let next = 0;
@@ -119,7 +124,7 @@ export function buildStory({ entries, damaged, children }: Recording): Story {
         break;
       case "reply": {
         const made = callsOf(entry.blocks).map((block): TracedCall => ({ block, decisions: [] }));
-        Object.assign(openStep(run, entry), { reply: entry, calls: made });
+        Object.assign(openStep(run, entry), { reply: entry, calls: made, miss: misses.get(entry.seq) });
         for (const call of made) calls.set(call.block.id, call);
         break;
       }

@@ -128,6 +128,6 @@ function runsLines(story: Story): string[] {
 /** The whole session as lines of text, with no control characters. Long results are cut: the page has them whole. */
 export function traceText(recording: Recording): string {
   const story = buildStory(recording);
-  const lines = [words.sessionWords(story), "", ...runsLines(story)];
+  const lines = [words.sessionWords(story), ...present(words.describeBill(story)), "", ...runsLines(story)];
   return lines.map((line) => plain(line).replaceAll("\n", " ")).join("\n");
 }

@@ -1,5 +1,6 @@
 // The wording that the text and the page share.
 import { costWords, outcomeLine } from "../receipt.ts";
+import { describeMiss, listShares } from "../cost.ts";
 import type { EntryOf } from "../../core/entries.ts";
 import { inputTokens, type Usage } from "../../core/model.ts";
 import { describeSubject } from "../../core/render.ts";
@@ -36,6 +37,11 @@ export const totalsWords = ({ calls, usage, estimated, cost_usd, priced, duratio
     duration(duration_ms),
     saved_ms > 0 && `parallel calls saved ${duration(saved_ms)}`,
   );
+
+export function describeBill({ bill }: Story): string | undefined {
+  const shares = listShares(bill).map(({ name, detail }) => `${name} ${detail}`);
+  return shares.length > 0 ? `Where the money went: ${joined(...shares)}` : undefined;
+}
 
 export const sessionWords = ({ session }: Story): string =>
   session
@@ -95,11 +101,13 @@ const wasKeptShort = (reply: TraceStep["reply"]): boolean =>
   reply?.purpose === "query" && reply.stop_reason === "max_tokens";
 
 /** Why a call was no ordinary one. */
-export function purposeWords({ request, reply }: TraceStep): string | undefined {
+export function purposeWords({ request, reply, miss }: TraceStep): string | undefined {
+  const missed = miss && `Cache miss of ${describeMiss(miss)}.`;
   const purpose = (request ?? reply)?.purpose;
-  if (purpose === "wrap_up") return `The last call, kept for a wrap-up${request?.limit ? ` (${request.limit})` : ""}.`;
+  if (purpose === "wrap_up")
+    return `The last call, kept for a wrap-up${request?.limit ? ` (${request.limit})` : ""}. ${missed ?? ""}`.trimEnd();
   if (wasKeptShort(reply)) return "Kerf needed only the start of this reply.";
-  return purpose === "summary" ? "Asked for a summary, to make room." : undefined;
+  return purpose === "summary" ? "Asked for a summary, to make room." : missed;
 }
 
 /** What went wrong with a call, if anything did. */
@@ -173,7 +181,10 @@ export function asideWords(aside: Aside): { label: string; text: string } {
       return { label: "Gap", text: `${which} missing or damaged.` };
     }
     case "prefix":
-      return { label: "Tools", text: aside.tools.map(({ name }) => name).join(", ") };
+      return {
+        label: aside.takes_over ? `${aside.model} takes over, with` : "Tools",
+        text: aside.tools.map(({ name }) => name).join(", "),
+      };
     case "user":
       return {
         label: aside.images?.length ? `User, with ${count(aside.images.length, "image")}` : "User",
