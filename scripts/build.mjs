@@ -3,7 +3,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { catalog } from "./catalog.mjs";
-import { common, LIBRARIES, outdir, replaceFile, separateLibraries } from "./bundling.mjs";
+import { common, compilesEmojiLate, LIBRARIES, outdir, replaceFile, separateLibraries } from "./bundling.mjs";
 import { buildParts, PARTS } from "./parts.mjs";
 import { readsCompressedWasm, shipWasm } from "./wasm.mjs";
 
@@ -43,7 +43,7 @@ const results = await Promise.all([
   build({
     ...common,
     entryPoints: libraries.filter(({ out }) => !SDKS.includes(out) && out !== "proxy"),
-    plugins: [readsCompressedWasm],
+    plugins: [readsCompressedWasm, compilesEmojiLate],
   }),
   // It knows its own errors by the name of their class.
   build({ ...common, entryPoints: libraries.filter(({ out }) => out === "proxy"), keepNames: true }),

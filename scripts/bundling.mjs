@@ -1,5 +1,5 @@
 // How Kerf is bundled: the options, and the large libraries that each get a bundle of their own.
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { catalog } from "./catalog.mjs";
@@ -79,6 +79,25 @@ export const separateLibraries = {
       return Object.hasOwn(LIBRARIES, path) ? { path: `./${LIBRARIES[path]}.cjs`, external: true } : undefined;
     });
     bundler.onLoad({ filter: /./, namespace: "deferred" }, ({ path }) => borrowed(`require("${path}")`));
+  },
+};
+
+/**
+ * pi-tui asks of each symbol, even a tick, whether it is an emoji, by a pattern that takes longer to compile than the
+ * rest of the library to load. Every emoji holds a character that a far smaller pattern finds.
+ */
+export const compilesEmojiLate = {
+  name: "compiles-emoji-late",
+  setup(bundler) {
+    const late = String.raw`{
+      test(text) {
+        if (!/[\p{Emoji_Presentation}\uFE0F]/u.test(text)) return false;
+        return (this.whole ??= new RegExp("^\\p{RGI_Emoji}$", "v")).test(text);
+      },
+    }`;
+    bundler.onLoad({ filter: /pi-tui\/dist\/utils\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(String.raw`/^\p{RGI_Emoji}$/v`, () => late),
+    }));
   },
 };
 
