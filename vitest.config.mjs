@@ -7,6 +7,7 @@ export default defineConfig({
   define: { ...constants, PRICE_TABLES: JSON.stringify(catalog) },
   test: {
     include: ["test/**/*.test.mjs"],
+    setupFiles: ["test/support/each-file.mjs"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // Tests wait for processes as much as they compute.
@@ -14,5 +15,7 @@ export default defineConfig({
     // So that each worker loads Kerf once.
     isolate: false,
     restoreMocks: true,
+    // So that a run transforms only the files that have changed.
+    experimental: { fsModuleCache: true },
   },
 });

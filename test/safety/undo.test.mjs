@@ -1,7 +1,9 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Undo } from "../../src/agent/undo.ts";
 import { attempt, realPath } from "../../src/workspace/paths.ts";
 import { bash, edit, read, together, write } from "../support/server.mjs";
@@ -10,8 +12,19 @@ import { kerfIn, treeOf } from "../undo/support.mjs";
 
 const flags = ["--permission-mode", "danger-full-access"];
 
+/** One bash for hundreds of commands, since a process as large as a test's is slow to fork. */
+function openShell({ env }) {
+  const shell = spawn("bash", [], { env, stdio: ["pipe", "pipe", "ignore"] });
+  onTestFinished(() => shell.kill());
+  return async (command, folder) => {
+    shell.stdin.write(`cd '${folder}' || exit; ${command}; echo\n`);
+    await once(shell.stdout, "data");
+  };
+}
+
 test("property: undo restores the tree exactly, turn by turn, and redo brings each turn back", async () => {
   const w = workspace();
+  const sh = openShell(w);
   const path = fc.constantFrom("a", "b", "d", "d/a", "d/e", "d/e/f", "g h");
   const step = fc.oneof(
     fc.record({ tool: path, bytes: fc.uint8Array({ maxLength: 4 }) }),
@@ -26,7 +39,7 @@ test("property: undo restores the tree exactly, turn by turn, and redo brings ea
         `rm -rf '${from}'; mkdir '${from}'; touch '${from}/a'`,
         `rm -rf '${from}'; echo ${digit} > '${from}'`,
       ];
-      return { shell: `{ ${commands[kind]}; } || true` };
+      return { shell: commands[kind] };
     }),
   );
   let runs = 0;
@@ -41,7 +54,7 @@ test("property: undo restores the tree exactly, turn by turn, and redo brings ea
       for (const turn of turns) {
         for (const { tool, bytes, shell } of turn) {
           const target = tool && attempt(() => realPath(join(root, tool)));
-          if (shell) await kerf.command(() => w.sh(shell, root));
+          if (shell) await kerf.command(() => sh(shell, root));
           else if (target && !attempt(() => fs.statSync(target).isDirectory()))
             attempt(() => recorder.write(target, Buffer.from(bytes)));
         }

@@ -10,15 +10,23 @@ const executablePath = NAMES.flatMap((name) => folders.map((folder) => join(fold
 
 export const hasBrowser = () => available("Chromium on PATH", executablePath);
 
+let launched;
+
+/** The tests of one file share a browser. */
+export async function closeBrowser() {
+  const browser = launched;
+  launched = undefined;
+  await (await browser)?.close();
+}
+
 /**
- * Opens `url` in a browser that closes when the test ends. `options` are Playwright's for a page, such as `colorScheme`.
+ * Opens `url` in a profile that ends with the test. `options` are Playwright's for a page, such as `colorScheme`.
  * `problems` gathers the page's errors, breaches of its security policy among them, and `requests` each address it asks for.
  */
 export async function openPage(url, options = {}) {
-  const { chromium } = await import("playwright-core");
-  const browser = await chromium.launch({ executablePath });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage(options);
+  launched ??= import("playwright-core").then(({ chromium }) => chromium.launch({ executablePath }));
+  const page = await (await launched).newPage(options);
+  onTestFinished(() => page.close());
   const [problems, requests] = [[], []];
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
