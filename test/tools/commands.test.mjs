@@ -113,7 +113,8 @@ describe.each(["danger-full-access", ...(hasSandbox() ? ["workspace-write"] : []
       (request) => together(read(saved(request), { offset: 1e6, limit: 1 }), bash(`wc -l < ${saved(request)}`)),
       bash("yes | head -c 100000000; echo end"),
     ];
-    const { results } = await workspace().run(script, { flags });
+    // V8 stops optimising new patterns in a process that holds as much code as this one, and masking then crawls.
+    const { results } = await workspace().run(script, { flags, spawned: true });
     expect(results).toEqual(
       matching(
         /^1\n2\n[^]*is cut[^]*\n2000000\n\[The whole/,
