@@ -203,7 +203,9 @@ async function failedByChance(first: TestRun, now: TestRun, gathering: Gathering
   if (!failsBeyond(first, now) || first.exitCode === null || onlyFailsToLoad(first)) return false;
   const tree = makeOldSource(gathering);
   const failures = findNewFailures(first, now);
-  if (tree.size === 0 || failures.some((failure) => isWrittenAnew(failure, gathering.changes))) return false;
+  // A run from earlier in the turn may have lacked something else, such as a database.
+  const isOwn = !gathering.made.some((run) => run === first);
+  if (tree.size === 0 || (isOwn && failures.some((each) => isWrittenAnew(each, gathering.changes)))) return false;
   // A test may fail only among the others, so the whole has the last word.
   for (const command of new Set([locateFailures(first, now.command, gathering).narrowed ?? [], first.command].flat())) {
     const again = await gathering.bench().run(command, tree);

@@ -67,10 +67,11 @@ export async function trySpoiled(now: TestRun, evidence: Evidence, gathering: Ga
   const isUnloaded = failsToLoad(oldSource);
   const command = (!isUnloaded && locateFailures(oldSource, now.command, gathering).narrowed) || oldSource.command;
   const seconds = Math.max(LEAST_SECONDS, (HANGS_AT * now.ms) / 1000);
-  async function overlook(spoil: "throw" | "empty", files: MeasuredFile[]): Promise<boolean | undefined> {
+  /** Undefined where there is nothing to spoil. */
+  const overlook = async (spoil: "throw" | "empty", files: MeasuredFile[]): Promise<boolean | undefined> => {
     const run = await bench().spoil(command, { route: follow(command), files, spoil }, seconds);
-    return run && stillPass(run, oldSource as TestRun, now);
-  }
+    return run && stillPass(run, oldSource, now);
+  };
   const doubt = (detail: string): Flag => ({
     kind: "no_assertion",
     path: tests.length === 1 ? shownPath(root, tests[0]?.path ?? "") : undefined,
@@ -82,14 +83,9 @@ export async function trySpoiled(now: TestRun, evidence: Evidence, gathering: Ga
   const ran = all.filter(({ path }) => coverage.some((file) => file.path === path && file.run.length > 0));
   const added = await findNewFunctions(ran, listWords(tests.flatMap(({ gained }) => gained).join("\n")), gathering);
   if (added || isUnloaded) {
-    const names = added
-      ? firstNames(
-          added.flatMap(({ only = [] }) => only),
-          3,
-        )
-      : "the changed functions";
+    const names = added?.flatMap(({ only = [] }) => only) ?? ["the changed functions"];
     const isOverlooked = await overlook("empty", added ?? ran);
-    if (isOverlooked !== undefined) return isOverlooked ? doubt(`with ${names} emptied`) : undefined;
+    if (isOverlooked !== undefined) return isOverlooked ? doubt(`with ${firstNames(names, 3)} emptied`) : undefined;
   }
 
   const readsText = tests.some(({ path, gained }) => gained.some(markerTest(path, "reader")));

@@ -117,6 +117,13 @@ describe.runIf(hasSandbox())("with no check named", () => {
     expect(await turn(project(flaky), script)).toMatchObject({ verdict: "unproven", kinds: ["flaky"] });
   });
 
+  test("nor does a new test that failed earlier in the turn for want of something else", async () => {
+    const needs = testOf('assert.ok(require("fs").existsSync("build"));').replace("price", "needs a build");
+    const refactor = put({ "price.js": source("return 10 * items;") });
+    const script = [put({ "test/needs.test.js": needs }), bash(RUN), bash("mkdir build"), refactor, bash(RUN)];
+    expect(await turn(project(), script)).toMatchObject({ verdict: "unproven", kinds: ["flaky"] });
+  });
+
   test.each([
     ["skipped", { "price.js": FIXED, "test/more.test.js": expects(6, 1, "test.skip") }],
     ["not_collected", { "price.js": FIXED, "__tests__/more.js": expects(6, 1) }],
