@@ -53,7 +53,9 @@ function makeProject(source, scale) {
   // Git can't check out a file whose stated encoding this system lacks.
   sh("echo '* !working-tree-encoding' > .git/info/attributes && git reset -q --hard");
   const listRows = (command) => sh(command).trim().split("\n");
-  const files = listRows("git ls-files -z '*.py' | xargs -0 wc -c | sort -rn | awk '$2 != \"total\" { print $2 }'");
+  const files = listRows(
+    "git ls-files -z '*.py' | xargs -0 wc -c | sort -rn | awk '$1 > 200 && $2 != \"total\" { print $2 }'",
+  );
   // The function to rename is the one that most files name, among those with one definition and a long name.
   const definitions = listRows("git grep -oE '^def [a-z]+_[a-z_]{5,}' '*.py'").map((row) => row.split(":def "));
   const uses = listRows("git grep -owE '[a-z]+_[a-z_]{5,}' '*.py' | sort -u | cut -d: -f2 | sort | uniq -c | sort -rn");
@@ -114,8 +116,9 @@ async function timeTools() {
     ...files.slice(0, 20 * scale).map((file) => ["`read_file`", read(file, { limit: 60 }), /^1\|/m]),
     ...edited.map((file) => ["`edit_file`", editOne(file), /^(Edited|Changed|Replaced)/]),
     ["`write_file`", write("notes.py", "x = 1\n"), /notes\.py/],
-    ["`bash`, the first", bash("head -1 probe.py"), /def add/],
-    ...Array.from({ length: 5 }, () => ["`bash`, each further", bash("head -1 probe.py"), /def add/]),
+    ...Array.from({ length: 5 }, () => ["`bash`, to read", bash("head -1 probe.py"), /def add/]),
+    ["`bash`, the first that writes", bash("echo >> notes.py"), /Exit code 0/],
+    ...Array.from({ length: 5 }, () => ["`bash`, each further", bash("echo >> notes.py"), /Exit code 0/]),
     ["`bash`, to reverse the five largest files", bash(reverse), /Exit code 0/],
   ];
   const replies = steps.map(([, reply]) => reply);
