@@ -80,9 +80,11 @@ function swap(path: string, source: Buffer | Fill, existing: fs.Stats | undefine
 function copyBetween(from: number, to: number, size: number): void {
   const buffer = Buffer.allocUnsafe(Math.min(size, PIECE_BYTES));
   const zeros = Buffer.alloc(buffer.length);
-  fs.ftruncateSync(to, 0);
+  const isSmall = size <= PIECE_BYTES;
+  // Writing over the blocks that a file has is quicker than freeing them.
+  if (!isSmall) fs.ftruncateSync(to, 0);
   for (let at = 0, length; (length = fs.readSync(from, buffer, 0, buffer.length, at)) > 0; at += length)
-    if (!buffer.equals(zeros))
+    if (isSmall || !buffer.equals(zeros))
       for (let done = 0; done < length;) done += fs.writeSync(to, buffer, done, length - done, at + done);
   fs.ftruncateSync(to, size);
 }
