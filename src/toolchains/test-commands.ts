@@ -66,14 +66,17 @@ export const coversTests = (wider: Route, other: Route): boolean =>
 /** The command for only these tests, whose files are absolute. Undefined where no such command is sure to work. */
 export function narrowCommand(command: string, choice: TestChoice, follow: Follow): string | undefined {
   const [only, ...others] = follow(command).runners;
-  const narrow = only && only.selection.length === 0 && others.length === 0 && findProgram(only.runner)?.narrow;
+  // A run of some files can be narrowed to named tests. Filters would add up in ways that differ by runner.
+  const isOpen = only?.selection.every((word) => choice.names && !word.startsWith("-"));
+  const narrow = only && isOpen && others.length === 0 && findProgram(only.runner)?.narrow;
   if (!narrow) return undefined;
   const files = choice.files.map((path) => relative(only.cwd, path));
   const words = files.some((path) => path.startsWith("..")) ? undefined : narrow({ ...choice, files });
   if (!words?.length) return undefined;
   const { name = "", text = "" } = listSteps(parse(command), command).at(-1) ?? {};
   const mark = findProgram(name)?.passesOnAfter;
-  const start = command.replace(findProgram(only.runner)?.everything ?? "", "");
+  const own = text.split(" ").filter((word) => !only.selection.includes(word));
+  const start = command.replace(text, () => own.join(" ")).replace(findProgram(only.runner)?.everything ?? "", "");
   const narrowed = [start, ...(mark && !text.includes(` ${mark} `) ? [mark] : []), ...words.map(shellQuote)].join(" ");
   // The words reach the runner only if it is the last thing that the command starts.
   const [reached, ...more] = follow(narrowed).runners;

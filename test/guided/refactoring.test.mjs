@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { EDIT, fence, guidedWorkspace } from "./support.mjs";
+import { ALL_DONE, EDIT, fence, guidedWorkspace, PART_LEFT } from "./support.mjs";
 
 const FILES = {
   "shop/__init__.py": "from .money import round_total\n",
@@ -20,14 +20,14 @@ test.each([
   "The round total function is to be round_sum",
   "把round_total重命名为round_sum",
 ])("a definition is renamed with its uses: %s", async (prompt) => {
-  const { w, run } = await refactor(prompt, "rename", { "new name of": "round_sum", "export it": "round_sum" });
+  const { w, run } = await refactor(prompt, "rename", { "new name of": "round_sum" });
   expect(run.result).toMatchObject({ reason: "completed", result: expect.stringContaining("Renamed round_total") });
   for (const path of Object.keys(FILES)) expect(w.text(path)).toBe(FILES[path].replaceAll("round_total", "round_sum"));
   expect((await w.kerf(["replay"])).code).toBe(0);
 });
 
 test("the package may go on offering the old name", async () => {
-  const answers = { "new name of": "round_sum", "export it": "round_total" };
+  const answers = { "new name of": "round_sum", "public name": "Keep it as round_total" };
   const { w } = await refactor("Rename round_total to round_sum, but not for users.", "rename", answers);
   expect(w.text("shop/__init__.py")).toBe("from .money import round_sum as round_total\n");
 });
@@ -36,8 +36,6 @@ test("a file and a parameter are renamed in one request", async () => {
   const { w, run } = await refactor("Call money.py cash, and the cents of round_total amount.", "rename", {
     "old name": ["money.py", "cents"],
     "new name of": ["cash.py", "amount"],
-    "ask for that": "yes",
-    "Is all of the request done": ["no", "yes"],
   });
   expect(run.result.reason).toBe("completed");
   expect(w.text("shop/cash.py")).toContain("def round_total(amount: int) -> int:\n    return amount");
@@ -51,7 +49,18 @@ test.each([
     to: "cash",
     moved: ["round_total", "Coin"],
   },
-  { prompt: "Move Coin to a new coins.py.", answers: { "to be moved to": "Coin" }, to: "coins", moved: ["Coin"] },
+  {
+    prompt: "Mets round_total et Coin dans all.py.",
+    answers: { "to be moved to": "Coin" },
+    to: "all",
+    moved: ["round_total", "Coin"],
+  },
+  {
+    prompt: "Move Coin to a new coins.py, and leave round_total.",
+    answers: { "to be moved to": "Coin" },
+    to: "coins",
+    moved: ["Coin"],
+  },
   {
     prompt: "Move the functions of money to sums.py.",
     answers: { "is the destination": "sums.py", "to be moved to": "money.py", "Which part": "functions" },
@@ -76,7 +85,8 @@ test("a parameter is added, and what is left over is asked for as code", async (
     "default value of": "False",
     "calls to pass for": "True",
     "Where are calls": "Everywhere except in tests",
-    "Is all of the request done": ["no", "yes"],
+    "Compare that": [PART_LEFT, ALL_DONE],
+    "mention tests": "yes",
     "Which file must": "shop/money.py",
   };
   const prompt = "Import logging, and give round_total a log flag that the source sets.";
@@ -113,4 +123,64 @@ test("a refactoring that the tool refuses changes nothing, and the run is not co
   });
   expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
   expect(run.requests.at(-1).raw).toContain("Nothing was changed.");
+});
+
+test.each([
+  {
+    prompt: "Rename round_total in money.py to round_sum.",
+    step: "rename",
+    path: "shop/money.py",
+    has: "def round_sum",
+  },
+  {
+    prompt: "Verschiebe round_total aus money nach sums.py.",
+    step: "move",
+    path: "shop/sums.py",
+    has: "def round_total",
+  },
+])("a file that only says where a definition is stays: $prompt", async ({ prompt, step, path, has }) => {
+  const answers = {
+    "new name of": "round_sum",
+    "is the destination": "sums.py",
+    "What is to be moved": "money.py",
+    "old name": "money.py",
+  };
+  const { w } = await refactor(prompt, step, answers);
+  expect(w.text(path)).toContain(has);
+  expect(w.text("shop/money.py")).toContain("class Coin");
+});
+
+test("a second file that the request names is moved too, though the model finds the request met", async () => {
+  const { w, run } = await refactor("Combine money.py and cart.py into till.py.", "move", {
+    "is the destination": "till.py",
+    "What is to be moved": "money.py",
+    "Which part": "everything",
+  });
+  expect(run.result.reason).toBe("completed");
+  expect(w.text("shop/till.py").match(/(?<=^(def|class) )\w+/gm)).toEqual(["round_total", "Coin", "pay"]);
+});
+
+test.each([
+  { mentionsTests: "yes", call: "round_total(2)" },
+  { mentionsTests: "no", call: "round_total(2, log=True)" },
+])(
+  "tests are left out of a new argument only if the request speaks of them: $mentionsTests",
+  async ({ mentionsTests, call }) => {
+    const { w } = await refactor("Give round_total a log flag, False by default, and pass True.", "parameter", {
+      "name of the parameter": "log",
+      "default value of": "False",
+      "Where are calls": "Everywhere except in tests",
+      "mention tests": mentionsTests,
+    });
+    expect(w.text("tests/test_money.py")).toContain(call);
+  },
+);
+
+test("a file that is only to be updated is not moved as well", async () => {
+  const { w } = await refactor("Move money.py into till.py and update cart.py.", "move", {
+    "is the destination": "till.py",
+    "What is to be moved": "money.py",
+    "Which part": "everything",
+  });
+  expect(w.text("shop/cart.py")).toContain("from shop.till import round_total");
 });

@@ -2,41 +2,8 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { call, edit, read } from "../support/server.mjs";
 import { readLog, workspace } from "../support/workspace.mjs";
+import { CHECK, DISCOVER, DISCOVERED, FILES, FIX_IT, lineTotal, MENDED, PRICES } from "./projects.mjs";
 import { fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
-
-const FIX_IT = "The tests fail. Fix the bug.";
-const PRICES = `// The price of a line, in cents.
-function lineTotal(item) {
-  return item.price + item.quantity;
-}
-
-function unrelated() {
-  return "never shown";
-}
-
-module.exports = { lineTotal, unrelated };
-`;
-const FILES = {
-  "package.json": '{ "scripts": { "test": "node test/cart.js" } }',
-  "lib/prices.js": PRICES,
-  "lib/cart.js": `const { lineTotal } = require("./prices");
-
-function total(items) {
-  return items.map(lineTotal).reduce((a, b) => a + b, 0);
-}
-
-module.exports = { total };
-`,
-  "test/cart.js": `const assert = require("assert");
-const { total } = require("../lib/cart");
-
-assert.equal(total([{ price: 5, quantity: 3 }]), 15);
-`,
-};
-const CHECK = ["--check", "node test/cart.js"];
-const lineTotal = (operator) =>
-  fence(`function lineTotal(item) {\n    return item.price ${operator} item.quantity;\n}`);
-const MENDED = PRICES.replace("+", "*");
 
 test("Kerf runs the manifest's tests, finds the code behind them, and takes back a wrong fix", async () => {
   const w = guidedWorkspace(FILES);
@@ -152,7 +119,7 @@ test("rules hold for what Kerf does itself, and a key in the code reaches no que
 
   const w = guidedWorkspace({ ...FILES, "lib/prices.js": PRICES.replace("cents", "dummy-openai-key") });
   const run = await w.run(FIX_IT, [lineTotal("*")], { flags: CHECK });
-  expect(run.requests[1].raw).toContain("[secret:OPENAI_API_KEY]");
+  expect(run.requests[2].raw).toContain("[secret:OPENAI_API_KEY]");
   expect(w.text("lib/prices.js")).toBe(MENDED.replace("cents", "dummy-openai-key"));
 });
 
@@ -182,19 +149,6 @@ test.each([
     expect(tools.includes("done")).toBe(isGuided);
   },
 );
-
-const DISCOVERED = {
-  "pay.py": "def pay(hours):\n    return hours + 10\n",
-  "checks/check_pay.py": `import unittest
-from pay import pay
-
-
-class Pay(unittest.TestCase):
-    def test_day(self):
-        self.assertEqual(pay(8), 80)
-`,
-};
-const DISCOVER = ["--check", "python3 -B -m unittest discover -s checks -p 'check_*.py'"];
 
 test("a test with an unusual file name is not the model's to change", async () => {
   const w = guidedWorkspace(DISCOVERED);
@@ -291,92 +245,6 @@ test("no question is put twice, and the tool loop takes over once there is no ne
   expect(new Set(asked).size).toBe(asked.length);
   expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
 });
-
-test("one corrected line is enough", async () => {
-  const w = guidedWorkspace(FILES);
-  await w.run(FIX_IT, [fence("return item.price * item.quantity; // not a sum")], { flags: CHECK });
-  expect(w.text("lib/prices.js")).toBe(MENDED);
-});
-
-test.each([
-  { agrees: "yes", reason: "completed", text: MENDED, told: /found `return item.price \* item.quantity;`.*by trying/ },
-  { agrees: "no", reason: "check_failed", text: PRICES, told: /did not pass/ },
-])("a small change that passes in a fork is kept only if the model agrees: $agrees", async ({ agrees, ...wanted }) => {
-  const w = guidedWorkspace(FILES);
-  const run = await w.run(FIX_IT, () => "No idea.", { flags: CHECK, answers: { "Does that change fit": agrees } });
-  expect(run.result).toMatchObject({ reason: wanted.reason, result: expect.stringMatching(wanted.told) });
-  expect(w.text("lib/prices.js")).toBe(wanted.text);
-});
-
-test("a small change that mends the failing test and breaks another is not offered", async () => {
-  const w = guidedWorkspace({
-    "package.json": '{ "scripts": { "test": "node --test" } }',
-    "fee.js": "exports.fee = (n) => {\n  return n + 3;\n};\n",
-    "fee.test.js": `const { test } = require("node:test"), assert = require("assert"), { fee } = require("./fee");
-test("one", () => assert.equal(fee(1), 4));
-test("two", () => assert.equal(fee(2), 6));
-`,
-  });
-  const run = await w.run(FIX_IT, () => "No idea.", { answers: { "Does that change fit": "yes" } });
-  expect(run.requests.map(({ raw }) => raw).join()).not.toContain("Does that change fit");
-  expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
-});
-
-const handlers = Array.from({ length: 14 }, (_, n) => `function h${n}(x) {\n  const y = x + ${n};\n  return y;\n}\n`);
-
-test("the code that only the failing test runs is shown first, though nothing names it", async () => {
-  const w = guidedWorkspace({
-    "package.json": '{ "scripts": { "test": "node --test" } }',
-    "steps.js": `${handlers.join("\n")}\nmodule.exports = [${handlers.map((_, n) => `h${n}`).join()}];\n`,
-    "run.js": 'const all = require("./st" + "eps");\n\nexports.run = (n) => {\n  return all[n](0);\n};\n',
-    "run.test.js": `const { test } = require("node:test"), assert = require("assert"), { run } = require("./run");
-test("most", () => [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13].forEach((n) => assert.equal(run(n), n)));
-test("odd one", () => assert.equal(run(12), 100));
-`,
-  });
-  const run = await w.run(FIX_IT, [fence("const y = x + 100;")]);
-  expect(queriesOf(run)[0].match(/function h\d+/g)).toEqual(["function h12"]);
-  expect(run.result.receipt).toMatchObject({ verdict: "verified", files_changed: ["steps.js"] });
-});
-
-test("of lines that all ran, the one that changed lately is pointed out", async () => {
-  const text = "def pay(hours):\n    rate = 10\n    extra = 0\n    return hours * rate + extra\n";
-  const w = guidedWorkspace({ ...DISCOVERED, "pay.py": text });
-  w.commit();
-  w.write("pay.py", text.replace("extra = 0", "extra = 55"));
-  const run = await w.run(FIX_IT, [fence("extra = 0", "python")], { flags: DISCOVER });
-  expect(queriesOf(run)[0]).toContain("These lines are the likeliest:\nextra = 55\n\n");
-  expect(w.text("pay.py")).toBe(text);
-});
-
-test.each([
-  {
-    files: {
-      "halve.py":
-        "def steps(n):\n    count = 0\n    while n > 1:\n        count += 1\n        n = n // 1\n    return count\n",
-      "prove.py": "from halve import steps\nassert steps(8) == 3\n",
-    },
-    loop: "while n > 1:\ncount += 1\nn = n // 1",
-    fix: "n = n // 2",
-  },
-  {
-    files: {
-      "halve.js":
-        "exports.steps = (n) => {\n  let count = 0;\n  while (n > 1) {\n    count += 1;\n    n = n / 1;\n  }\n  return count;\n};\n",
-      "prove.js": 'const assert = require("assert");\nassert.equal(require("./halve").steps(8), 3);\n',
-    },
-    loop: "while (n > 1) {\ncount += 1;\nn = n / 1;",
-    fix: "n = n / 2;",
-  },
-])(
-  "a test that hangs is stopped, and the model is shown its loop: $fix",
-  async ({ files, loop, fix }) => {
-    const run = await guidedWorkspace(files).run("Irgendetwas hängt.", [fence(fix)]);
-    expect(queriesOf(run)[0]).toContain(`It keeps running these lines:\n${loop}\n\n`);
-    expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: [Object.keys(files)[0]] } });
-  },
-  90_000,
-);
 
 test("a test that is only slow gets its time", async () => {
   const w = guidedWorkspace(FILES);

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { findNamedCommands } from "../../src/strategies/guided/commands.ts";
 import { readChoice } from "../../src/strategies/guided/guide.ts";
 import { call, edit, read, write } from "../support/server.mjs";
-import { EDIT, fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
+import { EDIT, fence, guidedWorkspace, PART_LEFT, queriesOf, QUESTION } from "./support.mjs";
 
 const GREET = 'export const greet = (name) => "Helo " + name;\n';
 const saying = (word) => fence(GREET.replace("Helo", word).trim());
@@ -15,6 +15,7 @@ test.each([
   { prompt: "运行 python3 proofs/a.py 时出错", commands: ["python3 proofs/a.py"] },
   { prompt: "Arregla pytest proofs/a.py. Gracias", commands: ["pytest", "pytest proofs/a.py"] },
   { prompt: "go test ./... fails", commands: ["go test", "go test ./..."] },
+  { prompt: "`.venv/bin/pytest -q` fails.", commands: [".venv/bin/pytest -q"] },
   { prompt: "Fix `rm -rf out`", commands: [] },
 ])("the commands that $prompt may name are $commands", ({ prompt, commands }) => {
   const { root } = guidedWorkspace({ "proofs/a.py": "" });
@@ -69,7 +70,7 @@ test("a change to a named file is asked for as code, and the model says whether 
   expect(w.text("greet.js")).toContain("Hello");
 
   const script = [saying("Helo"), write("NEWS", "Back\n"), call("done", { answer: "Both." })];
-  const answers = { ...EDIT, "Is all of the request done": "no" };
+  const answers = { ...EDIT, "Compare that": PART_LEFT };
   const more = await w.run("Change greet.js back, and note it in the news.", script, { answers });
   expect(more.result).toMatchObject({ result: "Both.", receipt: { files_changed: ["NEWS", "greet.js"] } });
 });
@@ -113,13 +114,15 @@ test("a test that a request for a change names is its check", async () => {
 });
 
 test.each([
-  { isTestWork: "no", files_changed: [] },
-  { isTestWork: "yes", files_changed: ["test_n.py"] },
+  { isTestWork: "The program's code", files_changed: [] },
+  { isTestWork: "The tests", files_changed: ["test_n.py"] },
 ])("a test is edited only if that is the task: $isTestWork", async ({ isTestWork, files_changed }) => {
   const w = guidedWorkspace({ "test_n.py": "assert 1 == 1\n" });
   const inLoop = [read("test_n.py"), edit("test_n.py", "1 == 1", "2 == 2")];
   const script = ({ tools }) => (tools.length > 0 ? (inLoop.shift() ?? "Done.") : fence("assert 2 == 2", "python"));
-  const run = await w.run("Use 2 in test_n.py.", script, { answers: { ...EDIT, "write tests": isTestWork } });
+  const run = await w.run("Use 2 in test_n.py.", script, {
+    answers: { ...EDIT, "ask you to do": "Write or rewrite a test", "ask you to edit": isTestWork },
+  });
   expect(run.result.receipt.files_changed).toEqual(files_changed);
 });
 
@@ -209,4 +212,13 @@ test("a passing check does not end a request that asks for more", async () => {
   const options = { flags: ["--check", "grep -q Hello greet.js"], answers: { "anything else": "yes" } };
   const run = await w.run("Fix greet.js, and write a NEWS file.", [saying("Hello")], options);
   expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: ["greet.js"] } });
+});
+
+test.each([
+  { asked: "Fix a failure", code: 3 },
+  { asked: "Run a command and fix nothing", code: 0 },
+])("a prompt that starts with a command may report a failure: $asked", async ({ asked, code }) => {
+  const w = guidedWorkspace({ "n.py": "N = 1\n", "test_n.py": "from n import N\nassert N == 700\n" });
+  const answers = { "What kind of request": "command", "request ask for?": asked };
+  expect((await w.run("`python3 -B test_n.py`, hm.", [], { answers })).code).toBe(code);
 });

@@ -1,11 +1,13 @@
 // A change is a list of steps: refactorings that Kerf carries out, and files that the model writes code for.
 import { extname } from "node:path";
 import { clip } from "../../base/text.ts";
+import { Coverage } from "./coverage.ts";
 import { readFences, type RevisedFile } from "./fences.ts";
 import { type Guide, measureOverlap, paragraphs } from "./guide.ts";
 import { listIdentifiers } from "./names.ts";
 import { askForCode, parses } from "./propose.ts";
 import { carryOut, describeRefactoring, fillIn } from "./refactoring.ts";
+
 import { chooseUnits, findNamedFiles, listCandidates } from "./targets.ts";
 import { fenced, formatUnits } from "./units.ts";
 
@@ -21,10 +23,12 @@ const NEW_FILE_TOKENS = 1200;
 const NONE = "none";
 const STEPS = {
   rename: "give a function, class, variable or file a new name",
-  move: "move code into another file",
+  move: "move code into another file, or merge files",
   parameter: "add a parameter to a function",
   other: "write or change code in another way",
 };
+
+const [IS_DONE, IS_NOT_DONE] = ["Every part of the request is done", "One part of the request is missing"];
 export const GO_ON = "Do what is left of the request.";
 
 export async function readNamedFiles(guide: Guide, except: readonly string[] = []): Promise<string> {
@@ -77,10 +81,12 @@ class Change {
   /** For the user, and for the model, to which each step shows the new code of those before. */
   readonly account: string[] = [];
   readonly #done: string[] = [];
+  readonly #coverage: Coverage;
   readonly #guide: Guide;
 
   constructor(guide: Guide) {
     this.#guide = guide;
+    this.#coverage = new Coverage(guide.prompt);
   }
 
   get progress(): string {
@@ -97,16 +103,20 @@ class Change {
       const refactoring = await fillIn(guide, step, this.progress);
       const account = refactoring && describeRefactoring(refactoring, step);
       if (!account || this.#done.includes(account)) break;
-      // Once the request is met, each field still has a likeliest answer, and together they make nonsense.
-      if (this.progress && !(await guide.agrees(`${account}\n\nDid the request ask for that?`))) break;
-      const { output, isError } = await carryOut(guide, refactoring);
+      if (!this.#coverage.allows(refactoring)) break;
+      const { output, isError, data } = await carryOut(guide, refactoring);
       if (isError) return paragraphs(output, GO_ON);
       await guide.sources.relist();
       this.#done.push(account);
-      this.account.push(paragraphs(account, /^Not changed, so check these:[^]*/m.exec(output)?.[0]));
-      if (await this.#isComplete()) return undefined;
+      const unchanged = data?.refactor?.unchanged ?? [];
+      this.account.push(
+        paragraphs(account, unchanged.length > 0 && ["Not changed, so check these:", ...unchanged].join("\n")),
+      );
+      this.#coverage.add(refactoring);
+      // A small model finds most requests met, so it is asked only when Kerf sees nothing left.
+      if (this.#coverage.isWhole && (await this.#isComplete())) return undefined;
     }
-    return this.#editTargets();
+    return this.progress && (await this.#isComplete()) ? undefined : this.#editTargets();
   }
 
   async #editTargets(): Promise<string | undefined> {
@@ -142,8 +152,9 @@ class Change {
     return (await this.#isComplete()) ? undefined : paragraphs(this.progress, GO_ON);
   }
 
-  #isComplete(): Promise<boolean> {
-    return this.#guide.agrees(paragraphs(this.progress, "Is all of the request done now?"));
+  async #isComplete(): Promise<boolean> {
+    const question = paragraphs(this.progress, "Compare that with the request.");
+    return (await this.#guide.pick(question, [IS_DONE, IS_NOT_DONE])) === IS_DONE;
   }
 }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { systemClock } from "../../base/clock.ts";
 import { printedBy } from "../../core/tool.ts";
 import type { Check } from "../../core/verdict.ts";
-import { readState } from "../../fork/path-state.ts";
+import { type PathState, readState } from "../../fork/path-state.ts";
 import { findToolchain } from "../../toolchains/index.ts";
 import { followCommand } from "../../toolchains/route.ts";
 import { narrowCommand } from "../../toolchains/test-commands.ts";
@@ -25,9 +25,16 @@ export interface Outcome extends CheckRun {
   looping?: LineCount[];
 }
 
+interface CountedRun {
+  passed: boolean;
+  counts: LineCount[];
+}
+
 /** A run gets `quick` at first. Only one that is not caught in a loop gets `most`, or a share of the time that is left. */
 const SECONDS = { quick: 5, most: 600, share: 1 / 4, timesTheUsual: 4 };
 const MOST_FILES_MEASURED = 300;
+const MOST_TESTS_NAMED = 8;
+const NO_SUCH_TEST = "_none";
 const NO_SUCH_COMMAND = 127;
 const NONE = "none";
 
@@ -76,19 +83,20 @@ export class Checker {
     return outcome;
   }
 
-  /** The command for only the tests that failed, if there is one. */
-  narrow({ command, tests }: Check): string | undefined {
+  /** The command for only the first tests that failed, if there is one. For none of them, it only loads their file. */
+  narrow({ command, tests }: Check, most = MOST_TESTS_NAMED): string | undefined {
     const { sources, workspace } = this.#guide;
-    const failures = tests?.failures ?? [];
+    const failures = tests?.failures.slice(0, Math.max(1, most)) ?? [];
     const names = failures.flatMap(({ name, unloaded }) => (name && !unloaded ? name : []));
     const places = failures.flatMap((failure) => failure.places.map(({ path }) => `"${path}"`));
     const paths = sources.mentionsIn([...places, ...names].join("\n")).map(({ path }) => path);
     const files = [...new Set(paths)].filter(sources.isTest).map((path) => join(workspace.scope.root, path));
-    return names.length > 0 ? narrowCommand(command, { files, names }, this.#follow) : undefined;
+    const chosen = most === 0 ? names.map((name) => name + NO_SUCH_TEST) : names;
+    return names.length > 0 ? narrowCommand(command, { files, names: chosen }, this.#follow) : undefined;
   }
 
-  /** How often each line of the source runs, in a fork. Undefined where that can't be measured, or the command passes. */
-  async count(command: string, seconds: number, first: readonly string[] = []): Promise<LineCount[] | undefined> {
+  /** How often each line of the source runs, in a fork. Undefined where that can't be measured. */
+  async count(command: string, seconds: number, first: readonly string[] = []): Promise<CountedRun | undefined> {
     const { sources, workspace } = this.#guide;
     const { root } = workspace.scope;
     const paths = [...new Set([...first, ...sources.paths])].filter(
@@ -99,15 +107,18 @@ export class Checker {
     );
     const run = await this.#inFork((bench) => bench.count(command, this.#follow(command), files, seconds));
     const counts = run?.counts.map((each) => ({ ...each, path: shownPath(root, each.path) }));
-    return counts?.length && !run?.passed ? counts : undefined;
+    return run && counts?.length ? { passed: run.passed, counts } : undefined;
   }
 
-  /** Whether the command passes in a fork that has this revision. Undefined if there can be no fork. */
-  passesWith({ source, lines }: RevisedFile, command: string, seconds: number): Promise<boolean | undefined> {
-    const path = join(this.#guide.workspace.scope.root, source.path);
-    const bytes = Buffer.from(lines.join("\n"));
-    const { version } = readState(path);
-    const tree = new Map([[path, { version: version && { ...version, size: bytes.length }, bytes }]]);
+  /** Whether the command passes in a fork that has these revisions. Undefined if there can be no fork. */
+  passesWith(revisions: readonly RevisedFile[], command: string, seconds: number): Promise<boolean | undefined> {
+    const tree = new Map<string, PathState>();
+    for (const { source, lines } of revisions) {
+      const path = join(this.#guide.workspace.scope.root, source.path);
+      const bytes = Buffer.from(lines.join("\n"));
+      const { version } = readState(path);
+      if (version?.kind === "file") tree.set(path, { version: { ...version, size: bytes.length }, bytes });
+    }
     return this.#inFork(async (bench) => (await bench.run(command, tree, seconds)).passed);
   }
 
@@ -142,7 +153,7 @@ export class Checker {
     const limit = Math.ceil(Math.max(SECONDS.quick, SECONDS.timesTheUsual * (this.#usualSeconds ?? 0)));
     const outcome = await timed(limit);
     if (!outcome.check.cut_off || this.#guide.driver.signal.aborted) return outcome;
-    const counts = await this.count(command, limit);
+    const { counts } = (await this.count(command, limit)) ?? {};
     await this.close();
     const loop = findLoop(counts ?? []);
     // A slow test loops too, though seldom so tightly. And a fix may let the tests get further, and so take longer.

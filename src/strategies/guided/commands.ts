@@ -9,7 +9,8 @@ const MOST = { words: 12, commands: 6 };
 /** What a command can be made of with no quoting. Any other character ends it, as does a full stop. */
 const PLAIN_WORDS = /[\w@%+=./:*-]+(?:(?<![.:]) [\w@%+=./:*-]+)*/g;
 
-const isProgram = (word = ""): boolean => /^\.\/\w/.test(word) || (word !== "." && findProgram(word) !== undefined);
+const isProgram = (word = ""): boolean =>
+  /^\.\/\w/.test(word) || (word !== "." && findProgram(word.replace(/.*bin\//, "")) !== undefined);
 
 export const runsTests = ({ workspace: { scope }, sources }: Guide, command: string): boolean =>
   followCommand(command, scope.root, scope.home).runners.length > 0 ||

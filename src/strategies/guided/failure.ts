@@ -24,13 +24,22 @@ export interface Failure {
   places: string;
 }
 
+const listLines = ({ name, message }: { name?: string; message: string }): string[] => [
+  ...(name ? [name] : []),
+  ...message.split("\n"),
+];
+
+function findTrouble(lines: string[]): string[] {
+  const first = lines.findIndex((line) => TROUBLE.test(line));
+  return lines.slice(first < 0 ? -MOST_LINES : Math.max(0, first - LINES_BEFORE_TROUBLE));
+}
+
 /** From the runner's report, or else from the lines of the output that look like trouble. */
 export function describeFailure({ check, printed }: CheckRun, root: string): Failure {
   const failures = check.tests?.failures.filter(({ message }) => message) ?? [];
-  const reported = failures.flatMap(({ name, message }) => [...(name ? [name] : []), ...message.split("\n")]);
+  const reported = failures.flatMap(listLines);
   const lines = failures.length > 0 ? reported : tellingLines(printed, root);
-  const trouble = failures.length > 0 ? 0 : lines.findIndex((line) => TROUBLE.test(line));
-  const chosen = trouble < 0 ? lines.slice(-MOST_LINES) : lines.slice(Math.max(0, trouble - LINES_BEFORE_TROUBLE));
+  const chosen = failures[0] ? listLines(failures[0]) : findTrouble(lines);
   const excerpt = chosen.slice(0, MOST_LINES).map((line) => oneLine(line, LONGEST_LINE));
   if (check.cut_off || check.exit_code === TIMED_OUT || tellsOfTimeout(printed))
     excerpt.push("It never ends: there may be an endless loop.");
@@ -55,6 +64,7 @@ export function leadUpTo(lines: readonly string[], line: number): { start: numbe
 
 export interface FailingTest {
   path: string;
+  line: number;
   /** The statement that fails, and the same with the lines that lead up to it. */
   statement: string;
   text: string;
@@ -82,5 +92,5 @@ export async function findFailingTest(output: string, sources: Sources): Promise
   const { source } = place;
   const { start, end } = leadUpTo(source.lines, line);
   const cut = (from: number): string => clip(textOfLines(source, from, end), MOST_TEST_CHARACTERS * 2);
-  return { path: source.path, statement: cut(line).trim(), text: cut(start) };
+  return { path: source.path, line, statement: cut(line).trim(), text: cut(start) };
 }

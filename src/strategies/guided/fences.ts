@@ -29,6 +29,8 @@ const BARE_CODE = /^\s*(def|function|func|fn|pub fn|export|async) .*[:{]\n/;
 const ELISION =
   /^\s*(\.\.\.|…)\s*$|^\s*(#|\/\/|\/\*) *(\.\.\.|…|(the )?(rest of|existing|remaining) (the )?(code|file|function))/i;
 
+export const isElision = (line: string): boolean => ELISION.test(line);
+
 /** What a reply says before its code, and the code of each fence. The last may be unclosed, unless it was cut off. */
 export function readReply({ text, isCutOff }: FencedReply): { said: string; fences: string[] } {
   const fences = [...text.matchAll(FENCE)].flatMap(
@@ -52,7 +54,7 @@ const stepOf = (lines: readonly string[]): string =>
   lines.map((line) => (line.trim() ? indentOf(line).slice(indentOf(lines[0]).length) : "")).find(Boolean) ?? "";
 
 /** `lines`, indented as `model` is: to its depth, and with its tabs or spaces. */
-function indentedLike(lines: readonly string[], model: readonly string[]): string[] {
+export function indentedLike(lines: readonly string[], model: readonly string[]): string[] {
   const base = indentOf(lines[0]);
   const from = stepOf(lines);
   const to = stepOf(model) || from;
@@ -133,12 +135,7 @@ function merged(
   wanted: readonly string[],
   elsewhere: Unit[],
 ): RevisedFile | undefined {
-  const given = splitUnits(reply).filter(
-    (unit) =>
-      !codeOf(unit)
-        .split("\n")
-        .some((line) => ELISION.test(line)),
-  );
+  const given = splitUnits(reply).filter((unit) => !codeOf(unit).split("\n").some(isElision));
   const splices: Splice[] = [];
   const names: string[] = [];
   for (const old of shown) {

@@ -64,7 +64,7 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
   try {
     const failure = await adoptCheck(guide, checker, intent);
     if (driver.signal.aborted) return driver.stopped();
-    if (failure && intent === "repair") return await mend(failure);
+    if (failure && intent === "repair" && !(await asksForTestWork(guide))) return await mend(failure);
     const draft = await draftChange(guide);
     const run = draft.account !== undefined && judge.terms ? await checker.run(judge.terms.command) : failure;
     const isToMend = run && !run.check.passed && !(await asksForTestWork(guide));

@@ -15,6 +15,7 @@ const INTENTS: Record<keyof typeof MEANINGS, Intent> = {
   question: "answer",
   command: "answer",
 };
+const [FIX, ONLY_RUN] = ["Fix a failure", "Run a command and fix nothing"];
 const ACCOUNTS: Record<Intent, string> = {
   answer: "a question, so no file is edited",
   repair: "a failure to mend",
@@ -24,14 +25,27 @@ const ACCOUNTS: Record<Intent, string> = {
 /** In doubt nothing is edited, unless the user has given a check that this turn must pass. */
 export async function settleIntent(guide: Guide): Promise<Intent> {
   const { terms } = guide.judge;
-  const said = await guide.classify("What kind of request is that?", MEANINGS);
+  const first = await guide.classify("What kind of request is that?", MEANINGS);
+  // A small model takes any prompt that starts with a command for an order to run it.
+  const isReport = first === "command" && (await guide.pick("What does the request ask for?", [FIX, ONLY_RUN])) === FIX;
+  const said = isReport ? "bug" : first;
   const intent = said ? INTENTS[said] : terms && !terms.afterChanges ? "repair" : "answer";
   guide.note(`The prompt is taken as ${ACCOUNTS[intent]}.`);
   return intent;
 }
 
-export const asksForTestWork = (guide: Guide): Promise<boolean> =>
-  guide.agrees("Does the request ask you to write tests or to edit a test file?");
+/** Each wording alone mistakes some requests for the code, so it takes both to open the tests to a small model. */
+export async function asksForTestWork(guide: Guide): Promise<boolean> {
+  const picksTests = async (question: string, code: string, tests: string): Promise<boolean> =>
+    (await guide.pick(question, [code, tests])) === tests;
+  return (
+    (await picksTests(
+      "What does the request ask you to do?",
+      "Fix or write the program's code",
+      "Write or rewrite a test",
+    )) && picksTests("What does the request ask you to edit?", "The program's code", "The tests")
+  );
+}
 
 export const asksForMore = (guide: Guide, done: string): Promise<boolean> =>
   guide.agrees(`Done so far:\n${done}\n\nDoes the request ask for anything else?`);

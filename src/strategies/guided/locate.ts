@@ -1,10 +1,11 @@
 // From a failed run to the code that is likeliest to be at fault: by what ran, by the failure's clues, and by what changed.
 import { oneLine } from "../../base/text.ts";
-import type { LineCount } from "../../verdict/measure.ts";
+
 import type { Checker, Outcome } from "./check.ts";
-import { describeFailure, findFailingTest } from "./failure.ts";
+import { describeFailure, type FailingTest, findFailingTest } from "./failure.ts";
 import { type Guide, paragraphs } from "./guide.ts";
-import { findChangedLines, findLoop, type LineScores, scoreLines } from "./spectrum.ts";
+import type { Spot } from "./placements.ts";
+import { findChangedLines, findLoop, type LineScores, scoreLines, type Spectrum, tabulate } from "./spectrum.ts";
 import { findSuspects, isEditable } from "./suspects.ts";
 import {
   fenced,
@@ -22,28 +23,28 @@ export interface Fault {
   outcome: Outcome;
   /** As a query shows it. */
   failure: string;
-  /** The statement of a test that fails. */
-  statement?: string;
+  test?: FailingTest;
   /** Both likeliest first. Never a test, nor a file that the model may not see. */
   suspects: Unit[];
-  lines: { unit: Unit; line: number }[];
+  lines: Spot[];
   /** Tells the model of the few lines of these units that stand out, if any do. */
   pointAt(page: readonly Unit[]): string | undefined;
 }
 
 /** What each adds at most to a unit's score. */
-const WEIGHT = { ran: 1, clues: 0.6, changed: 0.5 };
-const MOST = { suspects: 12, lines: 60, linesShown: 4, suiteSeconds: 20 };
+const WEIGHT = { ran: 1, clues: 0.6, changed: 0.5, frame: 0.3 };
+const MOST = { suspects: 12, lines: 60, linesShown: 4, suiteSeconds: 8 };
 /** Probes slow a run. */
 const TIMES_SLOWER = 4;
 
-async function measure(checker: Checker, outcome: Outcome, first: string[]): Promise<[LineCount[]?, LineCount[]?]> {
-  const { check, seconds } = outcome;
+async function measure(checker: Checker, { check, seconds }: Outcome, first: string[]): Promise<Spectrum> {
   const limit = checker.allot(Math.max(10, seconds * TIMES_SLOWER), 1 / 8);
-  const narrowed = checker.narrow(check);
-  const failing = narrowed ? await checker.count(narrowed, limit, first) : undefined;
-  const all = seconds <= MOST.suiteSeconds ? await checker.count(check.command, limit, first) : undefined;
-  return failing ? [failing, all] : [all];
+  const count = async (command?: string) => (command ? checker.count(command, limit, first) : undefined);
+  const narrowed = await count(checker.narrow(check));
+  const failing = narrowed?.passed ? undefined : narrowed?.counts;
+  const whole = !failing || seconds <= MOST.suiteSeconds ? await count(check.command) : undefined;
+  const all = whole?.passed ? undefined : whole?.counts;
+  return failing ? { failing, all, loading: (await count(checker.narrow(check, 0)))?.counts } : { failing: all };
 }
 
 async function describe(
@@ -51,7 +52,7 @@ async function describe(
   outcome: Outcome,
   said: string,
   places: string,
-): Promise<Pick<Fault, "failure" | "statement">> {
+): Promise<Pick<Fault, "failure" | "test">> {
   const { command } = outcome.check;
   const found = await findFailingTest(places, guide.sources);
   const test = found && (await guide.mayShow(found.path)) ? found : undefined;
@@ -63,7 +64,7 @@ async function describe(
     test && `This test fails:\n${fenced(test.text, test.path)}`,
     excerpt && `\`${command}\` says:\n${excerpt}`,
   );
-  return { failure: failure || `\`${command}\` fails.`, statement: test?.statement };
+  return { failure: failure || `\`${command}\` fails.`, test };
 }
 
 /** With `checker`, the tests are run again to see which lines they reach. */
@@ -73,9 +74,9 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   const { excerpt, telling, places } = describeFailure(outcome, workspace.scope.root);
   const clues = await findSuspects({ prompt, command: outcome.check.command, output: places, telling }, sources);
   const hinted = [...clues.keys()].map(({ source }) => source.path);
-  const [failing, all] = outcome.looping ? [outcome.looping] : checker ? await measure(checker, outcome, hinted) : [];
+  const spectrum = checker && !outcome.looping ? await measure(checker, outcome, hinted) : { failing: outcome.looping };
   const loop = findLoop(outcome.looping ?? []);
-  const ran = scoreLines(failing ?? [], all, loop);
+  const ran = scoreLines(spectrum, loop);
   // The head of a loop is counted once, however often its condition is tested.
   for (const { path, line } of loop) {
     const above = (await sources.open(path))?.lines.slice(0, line) ?? [];
@@ -85,9 +86,11 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   }
   const changed: LineScores = checker ? await findChangedLines(workspace, driver.signal) : new Map();
 
+  const framed = tabulate(sources.mentionsIn(places).map(({ path, line = 0 }) => ({ path, line, score: 1 })));
+
   const at = (scores: LineScores, { source }: Unit, line: number): number => scores.get(source.path)?.get(line) ?? 0;
   const scoreLine = (unit: Unit, line: number): number =>
-    WEIGHT.ran * at(ran, unit, line) + WEIGHT.changed * at(changed, unit, line);
+    WEIGHT.ran * at(ran, unit, line) + WEIGHT.changed * at(changed, unit, line) + WEIGHT.frame * at(framed, unit, line);
   const rankLines = (unit: Unit): number[] =>
     listCodeLines(unit)
       .filter((line) => !ran.has(unit.source.path) || isConstant(unit) || scoreLine(unit, line) > 0)

@@ -29,7 +29,19 @@ export const listIdentifiers = (text: string): string[] => [
   ...new Set(splitWords(text).flatMap((word) => word.split(/[./-]/).filter(isIdentifier))),
 ];
 
-function isNear(word: string, name: string): boolean {
+/** `first` and those of `others` that the prompt lists with it, as in "a, b and c": at most `gap` words lie between two. */
+export function listTogether(prompt: string, first: string, others: readonly string[], gap = 1): string[] {
+  const words = splitWords(prompt).map((word) => (findToolchain(word) ? stemOf(word) : word));
+  const listed = new Set([first]);
+  for (const name of listed)
+    for (const [at, word] of words.entries())
+      if (word === name)
+        for (const near of words.slice(Math.max(0, at - gap - 1), at + gap + 2))
+          if (others.includes(near)) listed.add(near);
+  return [...listed];
+}
+
+export function isNear(word: string, name: string): boolean {
   const most = Math.floor(word.length * NEAR.share);
   return word.length >= NEAR.length && Math.abs(word.length - name.length) <= most && distance(word, name) <= most;
 }

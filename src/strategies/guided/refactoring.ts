@@ -1,5 +1,6 @@
 // Fills in a call of the `refactor` tool, one field at a time, from names that exist.
 import { basename, dirname, extname, posix } from "node:path";
+import type { Driver } from "../../core/run.ts";
 import type { Refactoring } from "../../refactor/plan.ts";
 import { grammarOf } from "../../syntax/symbols/languages.ts";
 import { findToolchain } from "../../toolchains/index.ts";
@@ -9,6 +10,7 @@ import {
   findFiles,
   findNamedDefinitions,
   listIdentifiers,
+  listTogether,
   looksLikeCode,
   type NamedDefinition,
   splitWords,
@@ -18,12 +20,12 @@ import { isFunction } from "./units.ts";
 
 export type Operation = Refactoring["op"];
 
-const MOST = { paths: 4, definitionsAsked: 40 };
+const MOST = { paths: 4, definitionsAsked: 40, wordsToPlace: 2 };
 /** A small model tells these apart as phrases, and not as single words with a meaning beside each. */
 const CALLS: Record<string, Refactoring["calls"]> = {
+  Everywhere: "all",
   "Everywhere except in tests": "source",
   "Only in tests": "tests",
-  Everywhere: "all",
   Nowhere: undefined,
 };
 const LITERAL = /(?<![\w.])(?:-?\d+(?:\.\d+)?(?!\w)|"[^"\n]*"|'[^'\n]*'|\[\]|\{\})/g;
@@ -98,7 +100,7 @@ class Form {
     const path = typeof subject === "string" ? subject : subject.source.path;
     const to = await this.#resolveDestination(place, path);
     if (!to) return undefined;
-    const names = await (typeof subject === "string" ? this.#choosePart(path, to) : this.#addNeighbours(subject, to));
+    const names = typeof subject === "string" ? await this.#choosePart(path, to) : this.#addNeighbours(subject);
     return names?.length === 0 ? undefined : { op: "move", path, names, to };
   }
 
@@ -165,7 +167,8 @@ class Form {
     others: string[],
     destination?: string,
   ): Promise<NamedDefinition | string | undefined> {
-    const files = splitWords(this.#guide.prompt)
+    const words = splitWords(this.#guide.prompt);
+    const files = words
       .filter((word) => word !== destination)
       .flatMap((word) => this.#findFiles(word).slice(0, MOST.paths));
     const there = destination ? this.#findFiles(destination)[0] : undefined;
@@ -178,15 +181,23 @@ class Form {
         !destination || (depth === 0 && source.path !== there && mayBeMeant(name)),
     );
     const names = definitions.map(({ definition }) => definition.name);
+    // In "move total from cart.py", the file only says where the definition is.
+    const isPlace = (path: string): boolean => {
+      const own = definitions.flatMap(({ source, definition }) => (source.path === path ? definition.name : []));
+      return listTogether(this.#guide.prompt, stemOf(path), own.filter(looksLikeCode), MOST.wordsToPlace).length > 1;
+    };
+    const namesNewFile =
+      !destination && words.some((word) => findToolchain(word) && this.#findFiles(word).length === 0);
+    const wholes = namesNewFile ? files : files.filter((path) => !isPlace(path));
     // A small model leans to the first choice, and a plain word is the likeliest to be a name only by chance.
-    const offered = [...names.filter(looksLikeCode), ...files.map((path) => basename(path)), ...names, ...others];
+    const offered = [...names.filter(looksLikeCode), ...wholes.map((path) => basename(path)), ...names, ...others];
     const chosen = await this.#pick(question, offered);
     if (!chosen || others.includes(chosen)) return chosen;
     if (names.includes(chosen))
       return this.#chooseNamesake(definitions.filter(({ definition }) => definition.name === chosen));
     return this.#pick(
       "Which file does the request mean?",
-      files.filter((path) => basename(path) === chosen),
+      wholes.filter((path) => basename(path) === chosen),
     );
   }
 
@@ -212,11 +223,11 @@ class Form {
     return agreed;
   }
 
-  async #addNeighbours(first: NamedDefinition, to: string): Promise<string[]> {
+  #addNeighbours(first: NamedDefinition): string[] {
     const others = this.#definitions.filter(
-      (each) => each !== first && each.source === first.source && each.definition.depth === 0,
+      ({ source, definition }) => source === first.source && definition.depth === 0,
     );
-    return [qualify(first), ...(await this.#keepAgreed([...new Set(others.map(qualify))], to))];
+    return listTogether(this.#guide.prompt, qualify(first), others.map(qualify));
   }
 
   /** Undefined for the whole file. */
@@ -246,11 +257,14 @@ class Form {
   }
 
   async #keepsPublicName(old: string, to: string): Promise<boolean> {
-    return (await this.#pick("Under which name is the package to export it afterwards?", [to, old])) === old;
+    const [change, keep] = [`Change it to ${to} as well`, `Keep it as ${old}`];
+    return (await this.#pick("What does the request say about the package's public name?", [change, keep])) === keep;
   }
 
   async #chooseCalls(argument: string): Promise<Refactoring["calls"]> {
-    return CALLS[(await this.#pick(`Where are calls to pass ${argument}?`, Object.keys(CALLS))) ?? ""];
+    const calls = CALLS[(await this.#pick(`Where are calls to pass ${argument}?`, Object.keys(CALLS))) ?? ""];
+    // Offered an exception for tests, a small model takes it even where the request makes none.
+    return calls === "source" && !(await this.#guide.agrees("Does the request mention tests?")) ? "all" : calls;
   }
 }
 
@@ -279,10 +293,10 @@ export async function fillIn(guide: Guide, op: Operation, progress: string): Pro
 }
 
 /** Where the tool can't tell whether some lines mean the definition, the model is asked. */
-export async function carryOut(guide: Guide, refactoring: Refactoring): Promise<{ output: string; isError?: boolean }> {
+export async function carryOut(guide: Guide, refactoring: Refactoring): ReturnType<Driver["call"]> {
   const first = await guide.driver.call("refactor", { ...refactoring });
-  const [reason = "", ...places] = first.output.split("\n");
-  if (!first.isError || !reason.includes("set unsure")) return first;
+  const places = first.data?.refactor?.unsure;
+  if (!places) return first;
   const what = `\`${refactoring.names?.join(", ")}\` of ${refactoring.path}`;
   const said = await guide.pick(`${places.join("\n")}\n\nHow many of these lines use ${what}?`, [
     "all",

@@ -1,6 +1,5 @@
 // Something fails. Kerf finds the code, gets a fix from the model or by trying small changes, and takes back a wrong one.
-import { systemClock } from "../../base/clock.ts";
-import { checksum, count, oneLine } from "../../base/text.ts";
+import { checksum } from "../../base/text.ts";
 import type { Ending } from "../../core/entries.ts";
 import { findInlineTests } from "../../toolchains/inline-tests.ts";
 import { isNamedAsJudge } from "../../toolchains/test-paths.ts";
@@ -9,29 +8,31 @@ import type { Checker, Outcome } from "./check.ts";
 import type { RevisedFile } from "./fences.ts";
 import { type Guide, orUnanswered, paragraphs } from "./guide.ts";
 import { type Fault, locateFault } from "./locate.ts";
-import { askForCode, parses, withLine } from "./propose.ts";
-import { listVariants } from "./slips.ts";
+import { listPlacements } from "./placements.ts";
+import { askForCode, type Proposal } from "./propose.ts";
+import { type Fix, Trials } from "./trials.ts";
 import { formatUnits, type Unit } from "./units.ts";
 import { listWays } from "./ways.ts";
-
-interface Fix {
-  revisions: RevisedFile[];
-  /** How it was found, if the model did not write it. */
-  origin?: string;
-}
 
 const NARROW_ATTEMPTS = 10;
 /** With fewer attempts than this, none is kept back for the tool loop. */
 const FEWEST_WITH_LOOP = 3;
 /** `withoutCode` is in a row: such a model may do better with tools. `steps` are the places that one attempt may mend. */
-const MOST = { withoutCode: 2, steps: 4, lessons: 3, pathsNamed: 3, variantsJudged: 3 };
-const TRYING = { seconds: 40, share: 1 / 6, timesTheUsual: 3, wholeCheckSeconds: 60 };
+const MOST = { withoutCode: 2, steps: 4, lessons: 3, pathsNamed: 3 };
 
 const touches = ({ source, names }: RevisedFile, { source: { path }, definition }: Unit): boolean =>
   source.path === path && (!definition || names.length === 0 || names.includes(definition.name));
 
 const keyOf = (revisions: readonly RevisedFile[]): string =>
   checksum(JSON.stringify(revisions.map(({ source, lines }) => [source.path, lines])));
+
+function getsFurther(before: Fault, after: Fault): boolean {
+  const [were = 0, are = 0] = [before, after].map(({ outcome }) => outcome.check.tests?.failed);
+  if (were !== are) return are < were;
+  return after.test && after.test.path === before.test?.path
+    ? after.test.line > before.test.line
+    : after.failure !== before.failure;
+}
 
 /** A file such as `check_pay.py` may be shown as code, and yet hold tests. */
 async function changesTests({ source, lines }: RevisedFile, signal: AbortSignal): Promise<boolean> {
@@ -69,9 +70,13 @@ class Repair {
   /** Every fix worth trying, the cheapest first. It ends when there is no new question to ask. */
   async *propose(fault: Fault): AsyncGenerator<Fix, undefined> {
     const guide = this.#guide;
-    const ways = listWays(fault.suspects);
-    for (const [at, { page, hidden, instruction, byLine }] of [...ways, ...ways].entries()) {
-      if (at === 1) yield* this.#tryVariants(fault);
+    const ways = listWays(fault);
+    const trials = new Trials(guide, this.#checker, fault);
+    const isFair = async (revisions: readonly RevisedFile[]): Promise<boolean> => !(await this.#findFlaw(revisions));
+    for (const [at, { page, hidden, instruction, byLine, blamed }] of [...ways, ...ways].entries()) {
+      // After the first question, and again before another page is read.
+      if (at === 1 || (at > 1 && at === ways.findIndex((way) => !way.hidden && way.page !== ways[0]?.page)))
+        yield* trials.tryVariants(ways, isFair);
       if (this.#withoutCode >= MOST.withoutCode) return;
       const lessons = [...this.#lessons].filter((statement) => !fault.failure.includes(statement)).slice(-MOST.lessons);
       // What differs between questions comes last, so that the engine need not read the rest again.
@@ -79,17 +84,33 @@ class Repair {
         guide.task,
         fault.failure,
         formatUnits(page, hidden),
-        !hidden && fault.pointAt(page),
-        lessons.length > 0 && `These must hold too:\n${lessons.join("\n")}`,
+        !hidden && !blamed && fault.pointAt(page),
+        lessons.length > 0 && !blamed && `These must hold too:\n${lessons.join("\n")}`,
         instruction,
       );
       if (guide.hasAsked(question)) continue;
-      const { hasCode, revisions } = await askForCode(guide, question, { shown: page, byLine });
-      this.#withoutCode = hasCode ? 0 : this.#withoutCode + 1;
-      const flaw = hasCode ? await this.#findFlaw(revisions) : "The model gave no code.";
-      if (flaw) guide.note(flaw);
-      else yield { revisions };
+      const place = hidden ? undefined : (code: string) => listPlacements(code, page, fault.lines, blamed);
+      const proposal = await askForCode(guide, question, { shown: page, byLine, place });
+      this.#withoutCode = proposal.hasCode ? 0 : this.#withoutCode + 1;
+      const reading = proposal.hasCode ? await this.#chooseReading(proposal, trials) : "The model gave no code.";
+      if (typeof reading === "string") guide.note(reading);
+      else yield { revisions: reading };
     }
+  }
+
+  /** Resolves to the way to read a reply that is worth an attempt, or to why there is none. */
+  async #chooseReading({ revisions, placements }: Proposal, trials: Trials): Promise<RevisedFile[] | string> {
+    const readings = placements.length > 0 ? placements.map(({ revision }) => [revision]) : [revisions];
+    const fair: RevisedFile[][] = [];
+    let flaw: string | undefined;
+    for (const reading of readings) {
+      const own = await this.#findFlaw(reading);
+      if (own) flaw ??= own;
+      else fair.push(reading);
+      this.#tried.add(keyOf(reading));
+    }
+    const isPlain = fair[0] === readings[0] && placements[0]?.replaces !== false;
+    return (await trials.choose(fair, isPlain)) ?? flaw ?? "The test still fails with the model's code.";
   }
 
   /** `fixes` are those proposed for `first`. If one moves the failure on to other code, that is mended too. */
@@ -113,13 +134,12 @@ class Repair {
 
       const former = fault;
       fault = await locateFault(guide, outcome);
-      const { statement, failure, suspects } = fault;
-      if (statement && !first.failure.includes(statement)) this.#lessons.add(statement);
-      // Progress is another failure, which points away from what has been changed.
+      const { test, suspects } = fault;
+      if (test && !first.failure.includes(test.statement)) this.#lessons.add(test.statement);
+      // Progress is a later failure, which points away from what has been changed.
       const isBlamed = (unit: Unit): boolean =>
         made.some(({ revisions }) => revisions.some((each) => touches(each, unit)));
-      const hasMoved = statement ? statement !== former.statement : failure !== former.failure;
-      const goesOn = hasMoved && suspects[0] && !isBlamed(suspects[0]) && made.length < MOST.steps;
+      const goesOn = getsFurther(former, fault) && suspects[0] && !isBlamed(suspects[0]) && made.length < MOST.steps;
       fix = goesOn ? (await this.propose(fault).next()).value : undefined;
     }
     return { reason: "check_failed" };
@@ -132,38 +152,6 @@ class Repair {
       if (await changesTests(revision, this.#guide.driver.signal))
         return "The model's code changes a test, so it was not tried.";
     return undefined;
-  }
-
-  /** Small changes to the likeliest lines, tried in a fork. One that only fits the tests is what the model is to catch. */
-  async *#tryVariants(fault: Fault): AsyncGenerator<Fix, undefined> {
-    const guide = this.#guide;
-    const checker = this.#checker;
-    const { check, seconds, looping } = fault.outcome;
-    const narrowed = checker.narrow(check);
-    const limit = looping ? seconds / 2 : Math.max(1, TRYING.timesTheUsual * seconds);
-    const variants = listVariants(fault.lines);
-    let msLeft = checker.allot(TRYING.seconds, TRYING.share) * 1000;
-    let judged = 0;
-    for (const [at, { unit, line, text }] of variants.entries()) {
-      if (msLeft <= 0 || judged >= MOST.variantsJudged) break;
-      const revision = withLine(unit, line, text);
-      if (!(await parses(revision, guide)) || (await this.#findFlaw([revision]))) continue;
-      const startedAt = systemClock.now();
-      const passes = await checker.passesWith(revision, narrowed ?? check.command, limit);
-      if (passes === undefined) return;
-      const passesAll =
-        passes && (!narrowed || (await checker.passesWith(revision, check.command, TRYING.wholeCheckSeconds)));
-      msLeft -= systemClock.now() - startedAt;
-      if (!passesAll) continue;
-      judged++;
-      const [was, now] = [unit.source.lines[line - 1] ?? "", text].map((each) => `\`${oneLine(each, 200)}\``);
-      const page = listWays(fault.suspects).find((way) => way.page.includes(unit))?.page ?? [unit];
-      const question = `With ${now} in place of ${was}, all the tests pass. Does that change fit what the code is meant to do?`;
-      if (await guide.agrees(paragraphs(fault.failure, formatUnits(page), question))) {
-        const origin = `Kerf found ${now} in place of ${was} by trying ${count(at + 1, "small change")}, and the model agreed that it fits.`;
-        yield { revisions: [revision], origin };
-      } else guide.note(`The tests pass with ${now} in place of ${was}, but the model does not think that it fits.`);
-    }
   }
 
   async #handOver({ failure, suspects, outcome }: Fault): Promise<Ending> {

@@ -6,13 +6,18 @@ import { readGit } from "../../workspace/git.ts";
 /** By path and then by line, each from 0 to 1. */
 export type LineScores = Map<string, Map<number, number>>;
 
+/** How often the lines ran: in the failing tests, in all of them, and when the tests were only loaded. */
+export type Spectrum = Partial<Record<"failing" | "all" | "loading", readonly LineCount[]>>;
+
+/** The score of a line that runs whichever tests there are. */
+const ONLY_LOADED = 0.1;
 /** A loop has run its lines at least this often, and as good as nothing new has run for this long. */
 const LOOP = { times: 4096, ms: 1000 };
 const TIGHT_LOOP = { times: 65_536, lines: 40 };
 /** A larger change tells nothing about any one of its lines. */
 const MOST_LINES_CHANGED = 200;
 
-function tabulate(entries: readonly { path: string; line: number; score: number }[]): LineScores {
+export function tabulate(entries: readonly { path: string; line: number; score: number }[]): LineScores {
   const scores: LineScores = new Map();
   for (const { path, line, score } of entries) scores.set(path, (scores.get(path) ?? new Map()).set(line, score));
   return scores;
@@ -31,16 +36,15 @@ export const isTight = (loop: readonly LineCount[]): boolean =>
  * A line is the more suspect, the greater the share of its runs that the failing tests make. Without the counts of
  * `all` the tests, those that ran are alike, unless some are in a loop.
  */
-export function scoreLines(
-  failing: readonly LineCount[],
-  all: readonly LineCount[] = [],
-  loop: readonly LineCount[] = [],
-): LineScores {
-  const inAll = tabulate(all.map((each) => ({ ...each, score: each.times })));
+export function scoreLines({ failing = [], all = [], loading = [] }: Spectrum, loop: readonly LineCount[]): LineScores {
+  const [inAll, inLoading] = [all, loading].map((counts) =>
+    tabulate(counts.map((each) => ({ ...each, score: each.times }))),
+  );
   const looping = new Set(loop);
   const scoreOf = (count: LineCount): number => {
     if (looping.size > 0) return looping.has(count) ? 1 : 1 / 4;
-    return Math.sqrt(count.times / Math.max(count.times, inAll.get(count.path)?.get(count.line) ?? 0));
+    if (count.times <= (inLoading?.get(count.path)?.get(count.line) ?? 0)) return ONLY_LOADED;
+    return Math.sqrt(count.times / Math.max(count.times, inAll?.get(count.path)?.get(count.line) ?? 0));
   };
   return tabulate(failing.map((count) => ({ ...count, score: scoreOf(count) })));
 }

@@ -16,6 +16,8 @@ export interface Unit {
 export const MOST_SHOWN_CHARACTERS = 2800;
 /** A fence always gets a language, so that the model's has one too and is not taken for a closing one. */
 const LANGUAGES: Record<string, string> = { py: "python", rs: "rust", rb: "ruby", mjs: "js", cjs: "js", "": "sh" };
+/** Of what the first unit is meant to do, and of what each other is. */
+const MOST_PURPOSE_CHARACTERS = { first: 1000, other: 200 };
 const WINDOW_LINES = 15;
 const MOST_IMPORTS_SHOWN = 6;
 const COMMENT = /^\s*(\/\/|\/?\*|#(?![[!]|include|define)|--)/;
@@ -26,7 +28,7 @@ export const isFunction = ({ kind }: CodeDefinition): boolean => kind === "funct
 export const codeOf = ({ source, start, end }: Unit): string => textOfLines(source, start, end);
 export const indentOf = (line = ""): string => /^\s*/.exec(line)?.[0] ?? "";
 export const wholeFile = (source: SourceFile): Unit => ({ source, start: 1, end: source.lines.length });
-export const isSmall = (unit: Unit): boolean => codeOf(unit).length <= MOST_SHOWN_CHARACTERS;
+export const isSmall = (unit: Unit): boolean => shownCode(unit).length <= MOST_SHOWN_CHARACTERS;
 
 export const holds = ({ start, end }: Unit, line = 0): boolean => start <= line && line <= end;
 
@@ -119,7 +121,7 @@ export function describePurpose(unit: Unit): string {
 }
 
 /** With no docstring, since a small model copies one at length whatever it is told. */
-function shownCode(unit: Unit, hidden?: Unit): string {
+export function shownCode(unit: Unit, hidden?: Unit): string {
   if (!unit.definition || !isFunction(unit.definition)) return codeOf(unit).trimEnd();
   const { decorators, header, body } = splitParts(codeOf(unit).split("\n"));
   const closing = /^\s*(\}|end\b)/.test(body.at(-1) ?? "") ? body.slice(-1) : [];
@@ -161,9 +163,12 @@ function fileListing(source: SourceFile, units: readonly Unit[], hidden?: Unit):
 
 /** What the units are meant to do, and then their code by file. The body of `hidden` is left out. */
 export function formatUnits(units: readonly Unit[], hidden?: Unit): string {
-  const purposes = units.map(
-    (unit) => describePurpose(unit) && `What \`${unit.definition?.name}\` must do:\n${describePurpose(unit)}`,
-  );
+  const purposes = units.map((unit, at) => {
+    const most = at === 0 || unit === hidden ? MOST_PURPOSE_CHARACTERS.first : MOST_PURPOSE_CHARACTERS.other;
+    const whole = describePurpose(unit);
+    const purpose = whole.length > most ? whole.slice(0, Math.max(0, whole.lastIndexOf("\n", most))) : whole;
+    return purpose && `What \`${unit.definition?.name}\` must do:\n${purpose}`;
+  });
   const files = [...new Set(units.map(({ source }) => source))].map((source) =>
     fileListing(
       source,

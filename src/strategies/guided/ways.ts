@@ -1,6 +1,7 @@
 // The ways to ask for a fix, in the order in which they are tried.
+import type { Spot } from "./placements.ts";
 import { wordsIn } from "./sources.ts";
-import { codeOf, describePurpose, isConstant, isFunction, MOST_SHOWN_CHARACTERS, type Unit } from "./units.ts";
+import { codeOf, describePurpose, fenced, isConstant, isFunction, shownCode, type Unit } from "./units.ts";
 
 export interface Way {
   page: Unit[];
@@ -8,29 +9,34 @@ export interface Way {
   hidden?: Unit;
   instruction: string;
   byLine?: boolean;
+  /** The line that the model is told to replace. */
+  blamed?: Spot;
 }
 
-/** Constants are short, and do not count. */
-const MOST_ON_A_PAGE = 4;
+/** `functions` and `characters` are a page's. A single function may be longer. */
+const MOST = { pages: 4, functions: 3, characters: 1200, linesBlamed: 5 };
 /** A longer function does more than its comment says, and a rewrite would lose that. */
 const MOST_REWRITTEN_LINES = 40;
 
 const overlap = (a: Unit, b: Unit): boolean => a.source === b.source && a.start <= b.end && b.start <= a.end;
 const nameOf = ({ definition, source }: Unit): string => `\`${definition?.name ?? source.path}\``;
 
-/** The suspects in groups that are each quick to read. */
+const uses = (user: Unit, { definition }: Unit): boolean => wordsIn(codeOf(user)).includes(definition?.name ?? "");
+
+/** The suspects in groups that belong together, and are each quick to read. */
 function paginate(suspects: readonly Unit[]): Unit[][] {
   const pages: Unit[][] = [];
   for (const unit of suspects) {
     const fits = (page: Unit[]): boolean =>
-      [...page, unit].filter((each) => !isConstant(each)).length <= MOST_ON_A_PAGE &&
+      [...page, unit].filter((each) => !isConstant(each)).length <= MOST.functions &&
+      page.some((other) => uses(other, unit) || uses(unit, other)) &&
       !page.some((other) => overlap(unit, other)) &&
-      [...page, unit].map(codeOf).join("").length <= MOST_SHOWN_CHARACTERS;
+      [...page, unit].map((each) => shownCode(each)).join("").length <= MOST.characters;
     const page = pages.find(fits);
     if (page) page.push(unit);
     else pages.push([unit]);
   }
-  return pages;
+  return pages.slice(0, MOST.pages);
 }
 
 function mayRewrite(unit: Unit): boolean {
@@ -46,49 +52,58 @@ function mend(page: Unit[], opening: string): Way {
 
 /** A small model mixes into a function whatever it sees beside it, so a rewrite is shown only what the function uses. */
 function rewrite(hidden: Unit, page: readonly Unit[], instruction: string): Way {
-  const words = new Set(wordsIn(codeOf(hidden)));
-  return {
-    page: page.filter((unit) => unit === hidden || words.has(unit.definition?.name ?? "")),
-    hidden,
-    instruction,
-  };
+  return { page: page.filter((unit) => unit === hidden || uses(hidden, unit)), hidden, instruction };
 }
 
-/** The smallest change is asked for first. Then each suspect has its turn, and then another in other words. */
-export function listWays(suspects: readonly Unit[]): Way[] {
+const WHAT_IS_WRONG = "Say in one sentence what is wrong.";
+const WHAT_IT_DOES = "Say briefly what the code does with the failing input, and what it should do.";
+
+function askInTurn(page: Unit[], say: string, write: (name: string) => string): Way[] {
+  return page.flatMap((unit) => {
+    if (mayRewrite(unit)) return rewrite(unit, page, write(nameOf(unit)));
+    // Told that a constant is wrong, a small model changes it to suit the test.
+    const mayBlame = !isConstant(unit) || unit === page[0];
+    return page.length > 1 && mayBlame ? mend(page, `The bug is in ${nameOf(unit)}. ${say}`) : [];
+  });
+}
+
+/** The page has been read by then, so each of these costs only a few seconds. */
+function askByLine(page: Unit[], lines: readonly Spot[]): Way[] {
+  const blame = (blamed: Spot): Way => {
+    const code = fenced(blamed.unit.source.lines[blamed.line - 1]?.trim() ?? "", blamed.unit.source.path);
+    const instruction = `This line is wrong:\n${code}\nGive only the changed line that makes the test pass, in a code fence.`;
+    return { page, instruction, byLine: true, blamed };
+  };
+  const [first, ...others] = lines.filter(({ unit }) => page.includes(unit) && !isConstant(unit)).map(blame);
+  const instruction = "The code misses a case. Give only the new lines that handle it, in a code fence.";
+  return [...(first ? [first] : []), { page, instruction, byLine: true }, ...others.slice(0, MOST.linesBlamed - 1)];
+}
+
+/** The smallest change is asked for first. Then each page has its turn, and then another in other words. */
+export function listWays({ suspects, lines }: { suspects: readonly Unit[]; lines: readonly Spot[] }): Way[] {
   const pages = paginate(suspects);
-  const inTurn = (page: Unit[], say: string, write: (name: string) => string): Way[] =>
-    page.flatMap((unit) => {
-      if (mayRewrite(unit)) return rewrite(unit, page, write(nameOf(unit)));
-      // Told that a constant is wrong, a small model changes it to suit the test.
-      const mayBlame = !isConstant(unit) || unit === suspects[0];
-      return page.length > 1 && mayBlame ? mend(page, `The bug is in ${nameOf(unit)}. ${say}`) : [];
-    });
-  const whatIsWrong = "Say in one sentence what is wrong.";
-  const whatItDoes = "Say briefly what the code does with the failing input, and what it should do.";
-  const byLine = `${whatIsWrong} Then give only the one corrected line, in a code fence.`;
-  return [
-    ...pages.flatMap((page) => [
-      { page, instruction: byLine, byLine: true },
-      ...inTurn(
-        page,
-        whatIsWrong,
-        (name) => `Write ${name} so that it does what it must. Give only the code, with no comments.`,
-      ),
-      mend(page, whatIsWrong),
-    ]),
-    ...pages.flatMap((page) => [
-      ...inTurn(
-        page,
-        whatItDoes,
-        (name) => `Say in two sentences how ${name} can do what it must. Then write it, with no comments.`,
-      ),
-      mend(page, whatItDoes),
-      ...inTurn(
-        page,
-        whatIsWrong,
-        (name) => `Write the simplest ${name} that does what it must. Give only the code, with no comments.`,
-      ),
-    ]),
-  ];
+  const first = pages.map((page) => [
+    { page, instruction: `${WHAT_IS_WRONG} Then give only the one corrected line, in a code fence.`, byLine: true },
+    ...askInTurn(
+      page,
+      WHAT_IS_WRONG,
+      (name) => `Write ${name} so that it does what it must. Give only the code, with no comments.`,
+    ),
+    ...askByLine(page, lines),
+    mend(page, WHAT_IS_WRONG),
+  ]);
+  const second = pages.map((page) => [
+    ...askInTurn(
+      page,
+      WHAT_IT_DOES,
+      (name) => `Say in two sentences how ${name} can do what it must. Then write it, with no comments.`,
+    ),
+    mend(page, WHAT_IT_DOES),
+    ...askInTurn(
+      page,
+      WHAT_IS_WRONG,
+      (name) => `Write the simplest ${name} that does what it must. Give only the code, with no comments.`,
+    ),
+  ]);
+  return [...first, ...second].flat();
 }

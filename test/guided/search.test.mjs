@@ -1,0 +1,134 @@
+import { expect, test } from "vitest";
+import { CHECK, DISCOVER, DISCOVERED, FILES, FIX_IT, MENDED, PRICES } from "./projects.mjs";
+import { fence, guidedWorkspace, queriesOf } from "./support.mjs";
+
+test("one corrected line is enough", async () => {
+  const w = guidedWorkspace(FILES);
+  await w.run(FIX_IT, [fence("return item.price * item.quantity; // not a sum")], { flags: CHECK });
+  expect(w.text("lib/prices.js")).toBe(MENDED);
+});
+
+test.each([
+  {
+    agrees: "It is a correct fix",
+    reason: "completed",
+    text: MENDED,
+    told: /found `return item.price \* item.quantity;`.*by trying/,
+  },
+  { agrees: "It is wrong, and passes only by chance", reason: "check_failed", text: PRICES, told: /did not pass/ },
+])("a small change that passes in a fork is kept only if the model agrees: $agrees", async ({ agrees, ...wanted }) => {
+  const w = guidedWorkspace(FILES);
+  const run = await w.run(FIX_IT, () => "No idea.", { flags: CHECK, answers: { "Does that change fit": agrees } });
+  expect(run.result).toMatchObject({ reason: wanted.reason, result: expect.stringMatching(wanted.told) });
+  expect(w.text("lib/prices.js")).toBe(wanted.text);
+});
+
+test("a small change that mends the failing test and breaks another is not offered", async () => {
+  const w = guidedWorkspace({
+    "package.json": '{ "scripts": { "test": "node --test" } }',
+    "fee.js": "exports.fee = (n) => {\n  return n + 3;\n};\n",
+    "fee.test.js": `const { test } = require("node:test"), assert = require("assert"), { fee } = require("./fee");
+test("one", () => assert.equal(fee(1), 4));
+test("two", () => assert.equal(fee(2), 6));
+`,
+  });
+  const run = await w.run(FIX_IT, () => "No idea.", { answers: { "Does that change fit": "It is a correct fix" } });
+  expect(run.requests.map(({ raw }) => raw).join()).not.toContain("Does that change fit");
+  expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
+});
+
+test.each([
+  { test: "pay(8, 0) == 0", was: "if not rate:\n        rate = 10", now: "if rate is None:\n        rate = 10" },
+  { test: "pay(8, 3) == 24", was: "rate = pick(hours)", now: "rate = pick(hours, rate)" },
+])("a slip is undone with no code from the model: $now", async ({ test: claim, was, now }) => {
+  const pay = (line) =>
+    `from rates import pick\n\n\ndef pay(hours, rate=None):\n    ${line}\n    return hours * rate\n`;
+  const w = guidedWorkspace({
+    "rates.py": "pick = {}.get\n",
+    "pay.py": pay(was),
+    "test_pay.py": `from pay import pay\nassert ${claim}\nassert pay(1, 7) == 7\nassert pay(0, 2) == 0\n`,
+  });
+  const answers = { "Does that change fit": "It is a correct fix" };
+  await w.run(FIX_IT, () => "No idea.", { flags: ["--check", "python3 -B test_pay.py"], answers });
+  expect(w.text("pay.py")).toContain(now);
+});
+
+const SHARE = "def share(total, people):\n    each = total // people\n    return each\n";
+const SHARE_TEST = { "test_share.py": "from share import share\nassert share(6, 2) == 3\nassert share(6, 0) == 99\n" };
+
+test("loose new lines go where they make the test pass", async () => {
+  const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
+  await w.run(FIX_IT, [fence("if people == 0:  # nobody\n  return 99", "python")], {
+    flags: ["--check", "python3 -B test_share.py"],
+  });
+  expect(w.text("share.py")).toBe(SHARE.replace("    each =", "    if people == 0:\n      return 99\n    each ="));
+});
+
+test("of two like lines, a corrected one replaces the one that mends the test", async () => {
+  const text = "def fee(n):\n    if n < 0:\n        return n * 2\n    if n > 5:\n        return n * 2\n    return 1\n";
+  const w = guidedWorkspace({
+    "fee.py": text,
+    "test_fee.py": "from fee import fee\nassert fee(-1) == -2\nassert fee(6) == 420\n",
+  });
+  await w.run(FIX_IT, [fence("return n * 70", "python")], { flags: ["--check", "python3 -B test_fee.py"] });
+  expect(w.text("fee.py")).toBe(text.replace("2\n    return 1", "70\n    return 1"));
+});
+
+const handlers = Array.from({ length: 14 }, (_, n) => `function h${n}(x) {\n  const y = x + ${n};\n  return y;\n}\n`);
+
+test.each(["npm test", "node --test run.test.js"])(
+  "the code that only the failing test runs is shown first, though nothing names it: %s",
+  async (check) => {
+    const w = guidedWorkspace({
+      "package.json": '{ "scripts": { "test": "node --test" } }',
+      "steps.js": `${handlers.join("\n")}\nmodule.exports = [${handlers.map((_, n) => `h${n}`).join()}];\n`,
+      "run.js": 'const all = require("./st" + "eps");\n\nexports.run = (n) => {\n  return all[n](0);\n};\n',
+      "run.test.js": `const { test } = require("node:test"), assert = require("assert"), { run } = require("./run");
+test("most", () => [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13].forEach((n) => assert.equal(run(n), n)));
+test("odd one", () => assert.equal(run(12), 100));
+`,
+    });
+    const run = await w.run(FIX_IT, [fence("const y = x + 100;")], { flags: ["--check", check] });
+    expect(queriesOf(run)[0].match(/function h\d+/g)).toEqual(["function h12"]);
+    expect(run.result.receipt).toMatchObject({ verdict: "verified", files_changed: ["steps.js"] });
+  },
+);
+
+test("of lines that all ran, the one that changed lately is pointed out", async () => {
+  const text = "def pay(hours):\n    rate = 10\n    extra = 0\n    return hours * rate + extra\n";
+  const w = guidedWorkspace({ ...DISCOVERED, "pay.py": text });
+  w.commit();
+  w.write("pay.py", text.replace("extra = 0", "extra = 55"));
+  const run = await w.run(FIX_IT, [fence("extra = 0", "python")], { flags: DISCOVER });
+  expect(queriesOf(run)[0]).toContain("These lines are the likeliest:\nextra = 55\n\n");
+  expect(w.text("pay.py")).toBe(text);
+});
+
+test.each([
+  {
+    files: {
+      "halve.py":
+        "def steps(n):\n    count = 0\n    while n > 1:\n        count += 1\n        n = n // 1\n    return count\n",
+      "prove.py": "from halve import steps\nassert steps(8) == 3\n",
+    },
+    loop: "while n > 1:\ncount += 1\nn = n // 1",
+    fix: "n = n // 2",
+  },
+  {
+    files: {
+      "halve.js":
+        "exports.steps = (n) => {\n  let count = 0;\n  while (n > 1) {\n    count += 1;\n    n = n / 1;\n  }\n  return count;\n};\n",
+      "prove.js": 'const assert = require("assert");\nassert.equal(require("./halve").steps(8), 3);\n',
+    },
+    loop: "while (n > 1) {\ncount += 1;\nn = n / 1;",
+    fix: "n = n / 2;",
+  },
+])(
+  "a test that hangs is stopped, and the model is shown its loop: $fix",
+  async ({ files, loop, fix }) => {
+    const run = await guidedWorkspace(files).run("Irgendetwas hängt.", [fence(fix)]);
+    expect(queriesOf(run)[0]).toContain(`It keeps running these lines:\n${loop}\n\n`);
+    expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: [Object.keys(files)[0]] } });
+  },
+  90_000,
+);
