@@ -136,7 +136,7 @@ async function timeTools() {
 
 async function timeCommands() {
   record("`node -e 0`, for comparison", (await node(["-e", "0"])).whole);
-  for (const line of ["--version", "--help", "completion bash", "doctor", "models", "map", "sessions", "trace"])
+  for (const line of ["--version", "--help", "completion bash", "doctor", "models", "map", "sessions", "cost", "trace"])
     await timeCommand(line);
   await timeWhole("`kerf trace --html`", ["trace", "--html", join(top, "trace.html")]);
   await timeCommand("replay");
