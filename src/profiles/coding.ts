@@ -88,7 +88,7 @@ function buildAgent(context: ProfileContext): Agent {
       unlistFields(bashTool(workspace), ["description"]),
       jobTool(workspace),
       todoWriteTool(),
-      { ...submitPlanTool(planReview), unlisted: context.cannotPlan },
+      { ...submitPlanTool(planReview), unlisted: context.hidesPlans },
       webFetchTool(scope, proxy),
       ...(searcher ? [webSearchTool(scope, searcher)] : []),
     ],

@@ -13,8 +13,8 @@ export interface ProfileContext {
   workspace: Workspace;
   traits: ModelTraits;
   proxy: ProxySettings;
-  /** The session can't come into plan mode, so it has no use for the tool. */
-  cannotPlan?: boolean;
+  /** The tool for plans is left out of requests. */
+  hidesPlans?: boolean;
   planReview: PlanReview;
   /** Present if a web search can be offered. */
   searcher?: Searcher;

@@ -157,3 +157,11 @@ test("kerf cost counts each call once, across forks and subagents, and the trace
   expect((await w.kerf(["cost"])).stdout).toMatch(/By day[^]*By project[^]*By model[^]*In all: 2 sessions/);
   expect((await w.kerf(["trace"])).stdout).toMatch(/Where the money went: New input \$.*Subagents \$/);
 });
+
+test("a single run is not offered the tool for plans, and its session keeps that tool once it has planned", async () => {
+  const w = workspace();
+  const hasTool = async (...flags) => (await w.run([], { flags })).requests[0].tools.includes("submit_plan");
+  expect(await hasTool()).toBe(false);
+  expect(await hasTool("-c", "--plan")).toBe(true);
+  expect(await hasTool("-c")).toBe(true);
+});

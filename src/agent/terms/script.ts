@@ -22,6 +22,6 @@ export function startingMode(options: SessionOptions, settings: Settings): { mod
   return { mode: options.mode ?? usual, planning: options.plan ?? (!options.mode && settings.planning) ?? false };
 }
 
-/** Nobody can switch the mode of a single run. A tool for plans that the stored prefix has stays, and so does the cache. */
-export const staysOutOfPlanMode = ({ once }: SessionOptions, mode: { planning: boolean }, { prefix }: State): boolean =>
-  Boolean(once) && !mode.planning && !prefix?.tools.some(({ name }) => name === "submit_plan");
+/** A single run has no use for plans. A session that began as one keeps its tools, and so its cache, until it plans. */
+export const needsNoPlanTool = ({ once }: SessionOptions, mode: { planning: boolean }, { prefix }: State): boolean =>
+  !mode.planning && (prefix ? !prefix.tools.some(({ name }) => name === "submit_plan") : Boolean(once));
