@@ -4,7 +4,7 @@ import { newSyntaxErrors } from "../../syntax/check.ts";
 import { readReply, readRevisions, type RevisedFile } from "./fences.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import type { Placement } from "./placements.ts";
-import { codeOf, isFunction, type Unit } from "./units.ts";
+import { isFunction, shownCode, type Unit } from "./units.ts";
 
 export interface Proposal {
   hasCode: boolean;
@@ -27,7 +27,8 @@ interface Expected {
 
 /** Where a fence closes. What a small model writes after that takes as long again, and is of no use. */
 const CLOSING_FENCE = "\n```\n";
-const TOKENS = { ofLines: 160, spare: 400 };
+/** A reply that runs on is cut short. A function gets room for the code shown as well. */
+const TOKENS = { lines: 160, correction: 200, addition: 500 };
 const LONGEST_SENTENCE = 500;
 
 export async function parses({ source, lines }: RevisedFile, { driver }: Guide): Promise<boolean> {
@@ -39,12 +40,11 @@ export async function parses({ source, lines }: RevisedFile, { driver }: Guide):
 export async function askForCode(guide: Guide, text: string, expected: Expected): Promise<Proposal> {
   const { shown, wanted = [], byLine, adds } = expected;
   const { sources } = guide;
-  const code = shown.map(codeOf).join("\n");
+  const code = shown.map((unit) => shownCode(unit)).join("\n");
+  const tokens = byLine ? TOKENS.lines : (adds ? TOKENS.addition : TOKENS.correction) + code.length / 2;
   async function askOnce(question: string, mayStop: boolean): Promise<Proposal & { said: string }> {
     const stop = mayStop && !code.includes("```") ? [CLOSING_FENCE] : undefined;
-    const { said, fences } = readReply(
-      await guide.ask(question, byLine ? TOKENS.ofLines : TOKENS.spare + code.length / 2, { stop }),
-    );
+    const { said, fences } = readReply(await guide.ask(question, tokens, { stop }));
     const last = fences.at(-1) ?? "";
     let found = await readRevisions(fences, shown, sources, wanted, byLine);
     if (found.length === 0 && adds) {

@@ -92,14 +92,20 @@ class Repair {
       const place = hidden ? undefined : (code: string) => listPlacements(code, page, fault.lines, blamed);
       const proposal = await askForCode(guide, question, { shown: page, byLine, place });
       this.#withoutCode = proposal.hasCode ? 0 : this.#withoutCode + 1;
-      const reading = proposal.hasCode ? await this.#chooseReading(proposal, trials) : "The model gave no code.";
+      const reading = proposal.hasCode
+        ? await this.#chooseReading(proposal, trials, blamed !== undefined)
+        : "The model gave no code.";
       if (typeof reading === "string") guide.note(reading);
       else yield { revisions: reading };
     }
   }
 
   /** Resolves to the way to read a reply that is worth an attempt, or to why there is none. */
-  async #chooseReading({ revisions, placements }: Proposal, trials: Trials): Promise<RevisedFile[] | string> {
+  async #chooseReading(
+    { revisions, placements }: Proposal,
+    trials: Trials,
+    isGuess: boolean,
+  ): Promise<RevisedFile[] | string> {
     const readings = placements.length > 0 ? placements.map(({ revision }) => [revision]) : [revisions];
     const fair: RevisedFile[][] = [];
     let flaw: string | undefined;
@@ -110,7 +116,7 @@ class Repair {
       this.#tried.add(keyOf(reading));
     }
     const isPlain = fair[0] === readings[0] && placements[0]?.replaces !== false;
-    return (await trials.choose(fair, isPlain)) ?? flaw ?? "The test still fails with the model's code.";
+    return (await trials.choose(fair, { isPlain, isGuess })) ?? flaw ?? "The test still fails with the model's code.";
   }
 
   /** `fixes` are those proposed for `first`. If one moves the failure on to other code, that is mended too. */

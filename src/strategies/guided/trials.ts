@@ -42,12 +42,15 @@ export class Trials {
 
   /**
    * Of the ways to read one reply, the first that mends the first failure. If the first `isPlain` and the check is quick,
-   * that one goes on to the project regardless, since how it fails there may show a second bug.
+   * that one goes on to the project regardless, since how it fails there may show a second bug. A guess at one line does not.
    */
-  async choose(readings: readonly RevisedFile[][], isPlain: boolean): Promise<RevisedFile[] | undefined> {
+  async choose(
+    readings: readonly RevisedFile[][],
+    { isPlain, isGuess }: { isPlain: boolean; isGuess: boolean },
+  ): Promise<RevisedFile[] | undefined> {
     const { check, seconds } = this.#fault.outcome;
     const narrowed = this.#checker.narrow(check, 1);
-    const fallback = isPlain && (seconds <= SECONDS.quick || !narrowed) ? readings[0] : undefined;
+    const fallback = isPlain && !isGuess && (seconds <= SECONDS.quick || !narrowed) ? readings[0] : undefined;
     if (fallback && readings.length === 1) return fallback;
     for (const reading of readings) {
       const passes = await this.#passes(reading, narrowed);
