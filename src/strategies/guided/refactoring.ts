@@ -23,11 +23,12 @@ export type Operation = Refactoring["op"];
 const MOST = { paths: 4, definitionsAsked: 40, wordsToPlace: 2 };
 /** A small model tells these apart as phrases, and not as single words with a meaning beside each. */
 const CALLS: Record<string, Refactoring["calls"]> = {
-  Everywhere: "all",
   "Everywhere except in tests": "source",
   "Only in tests": "tests",
+  Everywhere: "all",
   Nowhere: undefined,
 };
+const GIVEN_A_VALUE = /[\p{sc=Latin}_$][\p{sc=Latin}\d_$]*(?=(?:: \w+)? ?=(?!=))/gu;
 const LITERAL = /(?<![\w.])(?:-?\d+(?:\.\d+)?(?!\w)|"[^"\n]*"|'[^'\n]*'|\[\]|\{\})/g;
 const PYTHON_TYPES: [RegExp, string][] = [
   [/^(True|False)$/, "bool"],
@@ -114,7 +115,7 @@ class Form {
     const { source, definition } = owner;
     const name = await guide.choose(
       `${this.#progress}What is the name of the parameter that \`${definition.name}\` gets? Give only the name.`,
-      listIdentifiers(guide.prompt).filter((word) => word !== definition.name),
+      (guide.prompt.match(GIVEN_A_VALUE) ?? listIdentifiers(guide.prompt)).filter((word) => word !== definition.name),
     );
     if (!name) return undefined;
     const constants = isPython(source.path) ? ["False", "True", "None"] : ["false", "true", "null"];
@@ -264,7 +265,9 @@ class Form {
   async #chooseCalls(argument: string): Promise<Refactoring["calls"]> {
     const calls = CALLS[(await this.#pick(`Where are calls to pass ${argument}?`, Object.keys(CALLS))) ?? ""];
     // Offered an exception for tests, a small model takes it even where the request makes none.
-    return calls === "source" && !(await this.#guide.agrees("Does the request mention tests?")) ? "all" : calls;
+    const { prompt, sources } = this.#guide;
+    if (calls !== "source" || listIdentifiers(prompt).some((word) => sources.isTest(`${word}/a.py`))) return calls;
+    return (await this.#guide.agrees("Does the request mention tests?")) ? calls : "all";
   }
 }
 
