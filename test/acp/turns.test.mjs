@@ -109,7 +109,7 @@ test("in guided mode the editor gets the answer, which is no text of a reply", a
     "edit",
     "other",
     fence('export const greet = () => "Hello";'),
-    "Yes",
+    "Every part of the request is done",
     "question",
     call("done", { answer: "THE-ANSWER" }),
   ];

@@ -45,7 +45,7 @@ test("a file and a parameter are renamed in one request", async () => {
 test.each([
   {
     prompt: "Move money.py to cash.py, and pay attention.",
-    answers: { "is the destination": "cash.py", "Which part": "everything" },
+    answers: { "is the destination": "cash.py", "Which part": "All of its code" },
     to: "cash",
     moved: ["round_total", "Coin"],
   },
@@ -63,13 +63,13 @@ test.each([
   },
   {
     prompt: "Move the functions of money to sums.py.",
-    answers: { "is the destination": "sums.py", "to be moved to": "money.py", "Which part": "functions" },
+    answers: { "is the destination": "sums.py", "to be moved to": "money.py", "Which part": "Only its functions" },
     to: "sums",
     moved: ["round_total"],
   },
   {
     prompt: "Move the classes from money into cart.",
-    answers: { "is the destination": "cart", "to be moved to": "money.py", "Which part": "some", "move `Coin`": "yes" },
+    answers: { "is the destination": "cart", "to be moved to": "money.py", "Which part": "Only its classes" },
     to: "cart",
     moved: ["pay", "Coin"],
   },
@@ -154,7 +154,7 @@ test("a second file that the request names is moved too, though the model finds 
   const { w, run } = await refactor("Combine money.py and cart.py into till.py.", "move", {
     "is the destination": "till.py",
     "What is to be moved": "money.py",
-    "Which part": "everything",
+    "Which part": "All of its code",
   });
   expect(run.result.reason).toBe("completed");
   expect(w.text("shop/till.py").match(/(?<=^(def|class) )\w+/gm)).toEqual(["round_total", "Coin", "pay"]);
@@ -180,7 +180,20 @@ test("a file that is only to be updated is not moved as well", async () => {
   const { w } = await refactor("Move money.py into till.py and update cart.py.", "move", {
     "is the destination": "till.py",
     "What is to be moved": "money.py",
-    "Which part": "everything",
+    "Which part": "All of its code",
   });
   expect(w.text("shop/cart.py")).toContain("from shop.till import round_total");
+});
+
+test("a word of the request may pick the definitions that move", async () => {
+  const files = { "errors.py": "class Broken(Exception):\n    pass\n\n\nclass SlowWarning(Warning):\n    pass\n" };
+  const answers = { "is the destination": "notes.py", "Which part": "Only SlowWarning" };
+  const { w } = await refactor("Put the warnings of errors.py in notes.py.", "move", answers, { files });
+  expect(w.text("notes.py")).toBe("class SlowWarning(Warning):\n    pass\n");
+});
+
+test("a new name that no step has written keeps the run from being complete", async () => {
+  const answers = { "new name of": "round_sum", "Which file must": "none" };
+  const { run } = await refactor("Rename round_total to round_sum, and add floor_sum.", "rename", answers);
+  expect(run.result.reason).toBe("no_progress");
 });

@@ -116,7 +116,23 @@ class Change {
       // A small model finds most requests met, so it is asked only when Kerf sees nothing left.
       if (this.#coverage.isWhole && (await this.#isComplete())) return undefined;
     }
-    return this.progress && (await this.#isComplete()) ? undefined : this.#editTargets();
+    const { namesLeft } = this.#coverage;
+    if (!this.progress || (await this.#lacksAny(namesLeft)) || !(await this.#isComplete())) return this.#editTargets();
+    if (namesLeft.length > 0)
+      this.account.push(`The request also names ${namesLeft.join(" and ")}, which Kerf left alone.`);
+    return undefined;
+  }
+
+  /** A name that the project does not have yet is still to be written, whatever the model thinks. */
+  async #lacksAny(names: readonly string[]): Promise<boolean> {
+    const lacking = new Set(names);
+    const options = ["--word-regexp", "--fixed-strings", "--only-matching", ...names.map((name) => `--regexp=${name}`)];
+    if (names.length > 0)
+      await this.#guide.sources.search(options, ({ text }) => {
+        lacking.delete(text);
+        return lacking.size > 0;
+      });
+    return lacking.size > 0;
   }
 
   async #editTargets(): Promise<string | undefined> {

@@ -20,7 +20,12 @@ export class Coverage {
   /** No file and no name that looks like code is left. */
   get isWhole(): boolean {
     const files = splitWords(this.#prompt).filter((word) => findToolchain(word));
-    return ![...files.map(stemOf), ...listIdentifiers(this.#prompt).filter(looksLikeCode)].some(this.#isLeft);
+    return this.namesLeft.length === 0 && !files.map(stemOf).some(this.#isLeft);
+  }
+
+  get namesLeft(): string[] {
+    const words = splitWords(this.#prompt).filter((word) => !findToolchain(word) && !word.includes("/"));
+    return listIdentifiers(words.join(" ")).filter(looksLikeCode).filter(this.#isLeft);
   }
 
   /** Once a request is met, each field still has a likeliest answer, and together they make nonsense. */

@@ -20,7 +20,9 @@ import { isFunction } from "./units.ts";
 
 export type Operation = Refactoring["op"];
 
-const MOST = { paths: 4, definitionsAsked: 40, wordsToPlace: 2 };
+const MOST = { paths: 4, namesOffered: 8, wordsToPlace: 2, renamedInAList: 2 };
+const SHORTEST_STEM = 6;
+const WHOLE_FILE = "All of its code";
 /** A small model tells these apart as phrases, and not as single words with a meaning beside each. */
 const CALLS: Record<string, Refactoring["calls"]> = {
   "Everywhere except in tests": "source",
@@ -63,7 +65,9 @@ class Form {
     const owners = this.#definitions.filter((each) => listParameters(each).some((name) => words.includes(name)));
     const parameters = owners.flatMap(listParameters).filter((name) => words.includes(name));
     const subject = await this.#chooseSubject("What is the old name, which is to be renamed?", parameters);
-    if (!subject) return undefined;
+    // Several definitions in a list can't all get the one new name.
+    if (!subject || (typeof subject !== "string" && this.#addNeighbours(subject).length > MOST.renamedInAList))
+      return undefined;
     const old = typeof subject === "string" ? subject : subject.definition.name;
     const isFile = typeof subject === "string" && !parameters.includes(subject);
     const spelt = isFile ? splitWords(prompt).filter((word) => word.includes("/") && extname(word)) : [];
@@ -101,7 +105,7 @@ class Form {
     const path = typeof subject === "string" ? subject : subject.source.path;
     const to = await this.#resolveDestination(place, path);
     if (!to) return undefined;
-    const names = typeof subject === "string" ? await this.#choosePart(path, to) : this.#addNeighbours(subject);
+    const names = typeof subject === "string" ? await this.#choosePart(path) : this.#addNeighbours(subject);
     return names?.length === 0 ? undefined : { op: "move", path, names, to };
   }
 
@@ -190,8 +194,13 @@ class Form {
     const namesNewFile =
       !destination && words.some((word) => findToolchain(word) && this.#findFiles(word).length === 0);
     const wholes = namesNewFile ? files : files.filter((path) => !isPlace(path));
-    // A small model leans to the first choice, and a plain word is the likeliest to be a name only by chance.
-    const offered = [...names.filter(looksLikeCode), ...wholes.map((path) => basename(path)), ...names, ...others];
+    // Beside a name that looks like code, a word in small letters is most likely a name only by chance.
+    const offered = [
+      ...names.filter(looksLikeCode),
+      ...wholes.map((path) => basename(path)),
+      ...names.filter((name) => /^\p{Lu}/u.test(name) || !names.some(looksLikeCode)),
+      ...others,
+    ];
     const chosen = await this.#pick(question, offered);
     if (!chosen || others.includes(chosen)) return chosen;
     if (names.includes(chosen))
@@ -216,14 +225,6 @@ class Form {
     );
   }
 
-  async #keepAgreed(names: string[], to: string): Promise<string[]> {
-    const agreed: string[] = [];
-    for (const name of names)
-      if (await this.#guide.agrees(`${this.#progress}Does the request ask to move \`${name}\` to ${basename(to)}?`))
-        agreed.push(name);
-    return agreed;
-  }
-
   #addNeighbours(first: NamedDefinition): string[] {
     const others = this.#definitions.filter(
       ({ source, definition }) => source === first.source && definition.depth === 0,
@@ -232,17 +233,23 @@ class Form {
   }
 
   /** Undefined for the whole file. */
-  async #choosePart(path: string, to: string): Promise<string[] | undefined> {
-    const part = await this.#guide.classify(`${this.#progress}Which part of ${basename(path)} is to be moved?`, {
-      everything: "all that is in it",
-      functions: "only its functions",
-      some: "only some of its definitions",
-    });
-    if (part === "everything") return undefined;
-    const own = (await this.#guide.sources.open(path))?.definitions.filter(({ depth }) => depth === 0) ?? [];
-    const names = [...new Set((part === "functions" ? own.filter(isFunction) : own).map(({ name }) => name))];
-    if (part === "functions") return names;
-    return part && names.length <= MOST.definitionsAsked ? this.#keepAgreed(names, to) : [];
+  async #choosePart(path: string): Promise<string[] | undefined> {
+    const { prompt, sources } = this.#guide;
+    const own = (await sources.open(path))?.definitions.filter(({ depth }) => depth === 0) ?? [];
+    const namesOf = (chosen: typeof own): string[] => [...new Set(chosen.map(({ name }) => name))];
+    // "The warnings" may mean those with that word in their names. Its last letter may only mark the plural.
+    const stems = listIdentifiers(prompt).flatMap((word) =>
+      word.length >= SHORTEST_STEM && word !== stemOf(path) ? word.toLowerCase().slice(0, -1) : [],
+    );
+    const alike = namesOf(own.filter(({ name }) => stems.some((stem) => name.toLowerCase().includes(stem))));
+    const parts = Object.entries({
+      ...(alike.length <= MOST.namesOffered && { [`Only ${alike.join(", ")}`]: alike }),
+      "Only its functions": namesOf(own.filter(isFunction)),
+      "Only its classes": namesOf(own.filter(({ kind }) => kind === "class")),
+    }).filter(([, names]) => names.length > 0);
+    const offered = [WHOLE_FILE, ...parts.map(([part]) => part)];
+    const said = await this.#pick(`Which part of ${basename(path)} is to be moved?`, offered);
+    return said === WHOLE_FILE ? undefined : (parts.find(([part]) => part === said)?.[1] ?? []);
   }
 
   /** Whether a package's index offers it. */
