@@ -197,7 +197,7 @@ test("a patch that fills the disk changes nothing", async () => {
     ...added("new/b", 30_000),
     ...added("new/c", 60_000),
   );
-  limitRoom(w.root, 136_000);
+  limitRoom(w.root, 96_000);
   const { results } = await w.run([read("big.txt"), filling]);
   expect(results[1]).toContain("new/c could not be written");
   expect({ big: w.text("big.txt"), names: fs.readdirSync(w.root) }).toEqual({ big, names: ["big.txt"] });

@@ -92,7 +92,7 @@ export function limitRoom(folder, bytes) {
   const sizes = () => fs.readdirSync(folder, { recursive: true }).map((name) => fs.lstatSync(join(folder, name)));
   fs.writeSync = (file, ...rest) => {
     const written = writeSync(file, ...rest);
-    const files = sizes().filter((stats) => stats.isFile());
+    const files = [...new Map(sizes().flatMap((stats) => (stats.isFile() ? [[stats.ino, stats]] : []))).values()];
     const isInFolder = files.some(({ ino }) => ino === fs.fstatSync(file).ino);
     if (isInFolder && files.reduce((sum, { size }) => sum + size, 0) > bytes) throw failure("ENOSPC");
     return written;

@@ -61,13 +61,13 @@ class Form {
 
   async rename(): Promise<Refactoring | undefined> {
     const { prompt } = this.#guide;
+    // Several definitions in a list can't all get the one new name.
+    if (this.#definitions.some((each) => this.#addNeighbours(each).length > MOST.renamedInAList)) return undefined;
     const words = listIdentifiers(prompt);
     const owners = this.#definitions.filter((each) => listParameters(each).some((name) => words.includes(name)));
     const parameters = owners.flatMap(listParameters).filter((name) => words.includes(name));
     const subject = await this.#chooseSubject("What is the old name, which is to be renamed?", parameters);
-    // Several definitions in a list can't all get the one new name.
-    if (!subject || (typeof subject !== "string" && this.#addNeighbours(subject).length > MOST.renamedInAList))
-      return undefined;
+    if (!subject) return undefined;
     const old = typeof subject === "string" ? subject : subject.definition.name;
     const isFile = typeof subject === "string" && !parameters.includes(subject);
     const spelt = isFile ? splitWords(prompt).filter((word) => word.includes("/") && extname(word)) : [];
