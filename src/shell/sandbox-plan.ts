@@ -32,11 +32,16 @@ export const BARE: Confinement = {
   denied: [],
 };
 
+/** What is replaced from outside loses its mount. A file may have the same inode again after that, but not the same time. */
+function stampOf(path: string): string {
+  const stats = lstatOf(path);
+  return `${stats?.ino} ${stats?.isFile() && stats.ctimeMs}`;
+}
+
 export function makePlan(confinement: Confinement, { program, env, needs, findPlace }: PlanSetup): SandboxPlan {
   const sockets = process.platform === "linux" ? hostSockets(confinement) : [];
-  // A file that is replaced from outside loses its mount, so guards are told apart by inode.
   const { caches, frozen, denied, hidden } = confinement;
-  const inodes = [...caches, ...frozen, ...denied, ...hidden, ...sockets].map((path) => lstatOf(path)?.ino);
+  const stamps = [...caches, ...frozen, ...denied, ...hidden, ...sockets].map(stampOf);
   const enclose = (control: string, entry?: string[]): Enclosure => {
     const { temp, tempInside, forkEntry } = findPlace();
     const enclosure =
@@ -46,5 +51,5 @@ export function makePlan(confinement: Confinement, { program, env, needs, findPl
     const variables = sandboxVariables(confinement, needs, env, tempInside);
     return { ...enclosure, env: { ...variables, ...enclosure.env } };
   };
-  return { guards: JSON.stringify([confinement, sockets, inodes]), enclose };
+  return { guards: JSON.stringify([confinement, sockets, stamps]), enclose };
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { writeKeepingAttributes } from "../../src/workspace/atomic-write.ts";
 import { bash, call, read, together, write } from "../support/server.mjs";
 import { available, eventually, hasSandbox, workspace } from "../support/workspace.mjs";
 
@@ -236,6 +237,13 @@ describe.runIf(hasSandbox())("the sandbox", () => {
       () => (w.sh("git config user.name Me"), bash("echo '#mine' >> .git/config")),
     ]);
     expect(w.text(".git/config")).not.toContain("#mine");
+  });
+
+  test("settings stay closed after Kerf has saved them, which keeps their inode", async () => {
+    const w = workspace({ ".kerf/settings.local.json": "{}" });
+    const save = () => writeKeepingAttributes(w.path(".kerf/settings.local.json"), Buffer.from("{ }"));
+    await w.run([bash("true"), () => (save(), bash("echo mine | dd of=.kerf/settings.local.json"))]);
+    expect(w.text(".kerf/settings.local.json")).toBe("{ }");
   });
 
   test("a hint comes only after a failure, and names what the command needs", async () => {
