@@ -183,6 +183,10 @@ test.each([
 test.each([
   'const rules = { password: "strong" };',
   'TOKEN = "identifier"',
+  'const icons = { token: "erc20Token" };',
+  'const showPassword = "visible";',
+  'var ErrBadPassword = "unauthorized"',
+  'export const CHANGE_PASSWORD = "user/update";',
   'PASSWORD = "user_password"',
   'API_KEY = "test-key-Zq7x2Lm9"',
   "const token = `${prefix}2abcd`;",

@@ -22,6 +22,11 @@ const TEST_FILE = /^(test_|conftest\.)|[._-](tests?|spec|stories|mocks?|fixtures
 
 /** Under these names even a plain word is a secret. Under `secret` or `token`, a word usually names something else. */
 const PASSWORD_NAME = /passw(or)?d$|pass_?phrase$|(^|_|db)(pass|pwd)$|(jwt|client|session|cookie|app)_secret$/;
+/** A switch, an action or an error that is about a password, or another kind of pass. */
+const ABOUT_PASSWORD =
+  /(^|_)(show|hide|toggle|reset|forgot|change|update|require|remember|wrong|bad|invalid|err)_p[a-z]+$|(cgi|status|result|render)_pass$/;
+/** As in `base64url` and `oauth2Client`. */
+const NUMBERED_WORD = /^[a-z]{3,}\d{1,3}[A-Z]?[a-z]{3,}$/;
 /** A field's type, a rule, a label, or the name of a variable or of another setting. */
 const NO_PASSWORD =
   /^(string|text|str|varchar|hidden|hashed|required|optional|nullable|(dis|en)abled|root|admin|\d+)$|pass|pwd|secret|^[!&*#%@$<|>/]|[(){}[\]|]|^[A-Z]+(_[A-Z\d]+)+$/i;
@@ -47,7 +52,8 @@ export function kindOfProjectFile(path: string): "config" | "source" | undefined
 
 /** It is masked only beside its name. A word that the file also has elsewhere, as a user's name, is a default. */
 function judgeWord(name: string, value: string, lead: string, text: string): Secret[] {
-  if (!PASSWORD_NAME.test(snakeCase(name)) || NO_PASSWORD.test(value)) return [];
+  const words = snakeCase(name);
+  if (!PASSWORD_NAME.test(words) || ABOUT_PASSWORD.test(words) || NO_PASSWORD.test(value)) return [];
   const isUsedElsewhere = text
     .split("\n")
     .some((line) => line.includes(value) && !MAY_NAME_SECRET.test(line) && !line.includes(`:${value}@`));
@@ -75,6 +81,7 @@ export function secretsInSource(source: string): Secret[] {
   return [...text.matchAll(LITERAL)].flatMap(([, start = "", own, variable, quote = "", value = ""]) => {
     const name = own ?? variable ?? "";
     if (!isSecretName(name) || MADE_UP_VALUE.test(value)) return [];
+    if (NUMBERED_WORD.test(value) && !PASSWORD_NAME.test(snakeCase(name))) return [];
     if (value.length >= 8 && isGenerated(value) && !/^\$|[<>[\]]|:\/\//.test(value))
       return judged(name, value, start + quote);
     // In `password: "required"`, a word is more often a rule or a label.
