@@ -27,6 +27,7 @@ const doubted = (words) => ({ verdict: "unproven", doubts: [expect.stringContain
 describe.runIf(hasSandbox())("JavaScript", () => {
   const PRICE = "exports.price = (items) => {\n  return items.length * 10;\n};\n";
   const WITH_TAX = `${PRICE}exports.tax = (sum) => sum / 5;\n`;
+  const WITH_ERROR = `${WITH_TAX}exports.Gone = class extends Error {\n  constructor(id) {\n    super("no " + id);\n  }\n};\n`;
   const GUARDED = PRICE.replace("  return", "  if (!items) return 0;\n  return");
   const STRICT = PRICE.replace("  return", '  if (items.length > 2) throw new Error("too many");\n  return');
   const READ = 'const text = require("fs").readFileSync("price.js", "utf8");';
@@ -43,6 +44,8 @@ describe.runIf(hasSandbox())("JavaScript", () => {
       "const tax = lib.tax(10); try { assert.equal(tax, 3); } catch {}",
       doubted("tax"),
     ],
+    ["only makes a subclass", WITH_ERROR, "assert.ok(new lib.Gone(1)); lib.tax(1);", doubted("tax")],
+    ["checks a subclass", WITH_ERROR, "assert.equal(new lib.Gone(lib.tax(5)).message, 'no 1');", VERIFIED],
     ["reads the source", GUARDED, `${READ} assert.match(text, /!items/);`, doubted("every changed line throws")],
     ["reads a file, and shows that a crash is gone", GUARDED, `${READ} lib.price();`, VERIFIED],
     ["reads a file, and expects an error", STRICT, `${READ} assert.throws(() => lib.price("abc"));`, VERIFIED],

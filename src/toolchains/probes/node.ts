@@ -68,6 +68,8 @@ export const node: ProbedLanguage = {
   // To `tsc`, this null fits any type, and what follows may still be reached.
   empty(definition, entry) {
     const body = definition.childForFieldName("body");
+    // With no call of `super` it would throw, and any test would seem to notice.
+    if (body?.namedChildren.some(({ text }) => text.startsWith("super("))) return [];
     if (!body || body.type === "statement_block") return entry('if(+"1")return JSON.parse("null")');
     return [[body.startIndex, '+"1"?JSON.parse("null"):']];
   },
