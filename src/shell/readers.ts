@@ -1,4 +1,5 @@
-// Programs that change no file, so that undo need not look at the tree around them. In doubt, a program is not one.
+// Programs that change no file, so that they can run in the read-only sandbox, with no snapshot for undo.
+// In doubt, a program is not one.
 
 /** No argument makes one of these write, or start another program. */
 const ALWAYS = new Set(

@@ -1,7 +1,5 @@
-import { delimiter, isAbsolute, join } from "node:path";
 import * as z from "zod/mini";
 import type { CommandEffect, Tool, ToolOutput } from "../core/tool.ts";
-import { isWithin, lstatOf } from "../workspace/paths.ts";
 import { makeSponsor } from "./connections.ts";
 import { discardedBy } from "./discards.ts";
 import { defineTool, described, filledText } from "./define.ts";
@@ -11,17 +9,6 @@ import type { Workspace } from "./workspace.ts";
 const DEFAULT_SECONDS = 120;
 /** Linux takes no longer argument. */
 const MOST_COMMAND_BYTES = 128_000;
-
-/** False where a file in the project may stand in for one of them. */
-function areUsualPrograms(
-  names: string[],
-  { PATH = "", BASH_ENV }: NodeJS.ProcessEnv,
-  writable: readonly string[],
-): boolean {
-  const isOpen = (folder: string): boolean => !isAbsolute(folder) || writable.some((top) => isWithin(top, folder));
-  const mayHold = (folder: string): boolean => !isAbsolute(folder) || names.some((name) => lstatOf(join(folder, name)));
-  return !BASH_ENV && !PATH.split(delimiter).filter(isOpen).some(mayHold);
-}
 
 export async function analyseCommand(
   { scope, env, bounds, recorder }: Workspace,
@@ -35,10 +22,8 @@ export async function analyseCommand(
     discards: await discardedBy(simple, { env, writable: bounds.writable }, scope.root, recorder),
     onlyFilters: simple.onlyFilters,
   }));
-  const programs = commands.map(({ forms }) => forms[0]?.[0] ?? "");
-  const onlyReads = line.onlyReads && areUsualPrograms(programs, env, bounds.writable);
-  if (onlyReads) recorder.postponeLookAhead();
-  return { ...line, onlyReads, parts: await Promise.all(parts) };
+  if (line.onlyReads) recorder.postponeLookAhead();
+  return { ...line, parts: await Promise.all(parts) };
 }
 
 /** Comes after undo's look at the tree, which is what finds the repositories that a command has made. */

@@ -13,7 +13,7 @@ import { outputRoom, readable, readTestReport, takeParts, thinOutput } from "./c
 import { Connections } from "./connections.ts";
 import { groupPaths } from "./lean-paths.ts";
 import { MaskedCapture } from "./masked-capture.ts";
-import { findHint } from "./sandbox-hints.ts";
+import { findHint, NO_WRITE } from "./sandbox-hints.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface CommandRequest {
@@ -22,7 +22,7 @@ export interface CommandRequest {
   access: Access | undefined;
   seconds: number;
   background?: boolean;
-  /** It is known to change no file. */
+  /** It seems to change no file. */
   onlyReads?: boolean;
   /** The user may stop waiting for it, which makes it a job. */
   movable?: boolean;
@@ -138,13 +138,26 @@ export async function execute(
   return { output: `${output}${output && "\n"}[${remarks.join(" ")}]`, printed, isError: !exited, data, lean };
 }
 
+/**
+ * A line of reads needs no snapshot where it can't write. It may try to all the same, through a filter of git's or a
+ * program of the same name. Then this resolves to nothing, and no harm is done by running it again.
+ */
+async function tryReadOnly(workspace: Workspace, request: CommandRequest): Promise<ToolOutput | undefined> {
+  if (!request.onlyReads || !request.access || request.background) return undefined;
+  const access = { ...request.access, write: false };
+  const result = await execute(workspace, { ...request, access });
+  const { exit_code = null, job } = result.data?.command ?? {};
+  if (result.isError || job) return result;
+  const wasHeld = NO_WRITE.test(result.output) || findHint(request.command, result.output, exit_code, access, {});
+  return wasHeld ? undefined : result;
+}
+
 /** Runs a command, with undo's snapshots around it if it can write. The sandbox keeps what undo has no copy of. */
 export async function runCommand(workspace: Workspace, request: CommandRequest): Promise<ToolOutput> {
   const { recorder, shell, scope } = workspace;
   if (request.access?.write === false) return execute(workspace, request);
-  // With the same paths kept as before, it needs no other sandbox.
-  if (request.onlyReads)
-    return execute(workspace, { ...request, access: request.access && { ...request.access, kept: recorder.uncopied } });
+  const read = await tryReadOnly(workspace, request);
+  if (read) return read;
   const prelude = gitTracePrelude(shell.tempFolderIn(request.access)) + (request.prelude ?? "");
   const { value, changes } = await recorder.aroundCommand(
     request.signal,

@@ -5,7 +5,7 @@ import { SANDBOX_NEEDS } from "../toolchains/index.ts";
 
 export const NO_NETWORK =
   /Could not resolve|Couldn't connect|Can't reach database|Can't connect to|Failed to connect|Connection refused|ECONNREFUSED|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Name or service not known|getaddrinfo/i;
-const NO_WRITE =
+export const NO_WRITE =
   /Read-only file system|EROFS|Device or resource busy|EBUSY|could not (write|lock) config|unable to write upstream|Operation not permitted/i;
 const NO_CREDENTIALS =
   /gpg failed to sign|failed to write commit object|Couldn't load public key|Permission denied \(publickey|Host key verification failed|could not read Username|authentication agent|docker\.sock|Docker daemon|No secret key|Unable to locate credentials|does not appear to be a git repository|remote unpack failed|unable to create temporary object/i;

@@ -38,8 +38,6 @@ export class Recorder {
   readonly contents: Contents;
   /** The `doubtfulChanges` of the turn that ended last. */
   doubtfulAtEnd: Change[] = [];
-  /** What the latest command had to be kept from changing. */
-  uncopied: readonly string[] = [];
   readonly #place: UndoPlace;
   readonly #session: RecordedSession;
   readonly #tree: TreeWatch;
@@ -312,8 +310,7 @@ export class Recorder {
       if (writer === this.#writer) await history?.beforeCommand(signal, command.text, command.gitTrace);
       return covers;
     });
-    this.uncopied = [...uncopied, ...(history?.uncopied ?? [])];
-    const outcome = run(this.uncopied);
+    const outcome = run([...uncopied, ...(history?.uncopied ?? [])]);
     await outcome.catch(() => {});
     if (writer === this.#writer) history?.afterCommand(jobsRun());
     const changes = isCovered ? await this.#oneAtATime(() => this.#afterCommand(writer, jobsRun(), signal)) : [];
