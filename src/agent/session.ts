@@ -6,7 +6,7 @@ import { providerKeys } from "../config/keys.ts";
 import { checkMode, loadConfiguration, settled } from "../config/configuration.ts";
 import { startingNotices } from "../config/notices.ts";
 import { Budget } from "../core/budget.ts";
-import type { Entry, EntryOf, Mode } from "../core/entries.ts";
+import type { Entry, EntryOf, Mode, Spend } from "../core/entries.ts";
 import type { CustomCommand, Extension } from "../core/extension.ts";
 import type { CallBlock } from "../core/messages.ts";
 import type { Effort, Model } from "../core/model.ts";
@@ -257,6 +257,11 @@ export class Session {
     tell(this.#opened.log, note);
   }
 
+  /** Adds what a question on the side cost to this session's bill. */
+  charge(model: string, { calls, cost_usd, estimated, usage }: Spend): void {
+    this.#opened.log.append({ event: "aside", model, calls, cost_usd, estimated, usage });
+  }
+
   /** The user's own slash commands. `run` expands a prompt that starts with one. A server that has `wanted` is waited for. */
   commands(wanted?: string): Promise<CustomCommand[]> {
     return listCommands(this.#extensions, wanted);
@@ -318,14 +323,12 @@ export class Session {
   }
 
   async #loadExtensions(): Promise<void> {
-    const status = this.#sessionHost.status?.bind(this.#sessionHost);
-    const fillForm = this.#options.dontAsk ? undefined : this.#sessionHost.fillForm?.bind(this.#sessionHost);
     const loaded = await loadExtensions({
       ...this.#asParent(),
       profile: this.profile,
       options: this.#options,
-      status,
-      fillForm,
+      status: this.#sessionHost.status?.bind(this.#sessionHost),
+      fillForm: this.#options.dontAsk ? undefined : this.#sessionHost.fillForm?.bind(this.#sessionHost),
     });
     this.#extensions = [...loaded, this.judge];
   }

@@ -6,6 +6,7 @@ import type { Environment } from "../config/environment.ts";
 import { findProject } from "../config/project.ts";
 import type { Entry, Spend } from "../core/entries.ts";
 import { addUsage, inputTokens, NO_USAGE } from "../core/model.ts";
+import { isLog } from "../report/recording.ts";
 import { parseEntry, readLines } from "../store/read-log.ts";
 import { allSessions, listSessions, sideFolder } from "../store/sessions.ts";
 import { attempt } from "../workspace/paths.ts";
@@ -18,9 +19,10 @@ type Total = Spend & { unpriced_calls: number };
 
 const NOTHING: Total = { calls: 0, cost_usd: 0, estimated: false, usage: NO_USAGE, unpriced_calls: 0 };
 /** Most of a log is results, and only a search's is parsed. */
-const TELLS_OF_COST = /^.?\{"event":"(run|prefix|reply|failure)"|"search":\{/;
+const TELLS_OF_COST = /^.?\{"event":"(run|prefix|reply|failure|aside)"|"search":\{/;
 
 function readSpend(entry: Entry): Spend | undefined {
+  if (entry.event === "aside") return entry;
   if (entry.event === "result") return entry.data?.search;
   if (entry.event !== "reply" && entry.event !== "failure") return undefined;
   const { cost_usd, usage = NO_USAGE } = entry;
@@ -37,6 +39,7 @@ function toLocalDay(time: string): string {
 
 /** A subagent's calls are counted from its own log. A branch has a copy of its parent's, which `seen` keeps out. */
 function* readCharges(path: string, project: string, seen: Set<string>): Generator<Charge> {
+  if (!isLog(path)) return;
   let model: { id: string; price?: object } = { id: "unknown" };
   for (const line of readLines(path)) {
     const entry = TELLS_OF_COST.test(line) ? parseEntry(line) : undefined;
@@ -48,7 +51,7 @@ function* readCharges(path: string, project: string, seen: Set<string>): Generat
       ...spend,
       day: toLocalDay(entry.time),
       project,
-      model: model.id,
+      model: entry.event === "aside" ? entry.model : model.id,
       unpriced: !model.price && spend.cost_usd === 0,
     };
   }

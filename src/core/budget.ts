@@ -34,6 +34,12 @@ export class Budget {
     this.workUntil = this.endAt - Math.min(30_000, allowed / 5);
   }
 
+  /** Some of the calls, with all of the dollars and time. A subagent's budget would end sooner. */
+  share(calls: number): Budget {
+    const { limits, startedAt, workUntil, endAt } = this;
+    return Object.assign(new Budget({ ...limits, calls }, startedAt, this), { workUntil, endAt });
+  }
+
   get callsLeft(): number {
     return Math.min((this.limits.calls ?? Infinity) - this.spend.calls, (this.#parent?.callsLeft ?? Infinity) - 1);
   }

@@ -14,8 +14,8 @@ export interface CacheState {
   hasPaused: boolean;
   /** What the latest request asked for. */
   asked?: CacheUse;
-  /** The conversation's latest use of the cache. Absent until the service has reported one. */
-  used?: { at: number; forHour: boolean };
+  /** The conversation's latest use of the cache. Absent until the service has reported one. A new prefix makes it `lost`. */
+  used?: { at: number; forHour: boolean; lost?: true };
 }
 
 export function countCacheUse(cache: CacheState, { purpose, usage, time, latency_ms }: EntryOf<"reply">): void {

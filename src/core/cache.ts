@@ -14,8 +14,10 @@ const ROOM_FOR_HOUR = 4;
 
 const idleMs = ({ log, host }: Run): number => host.clock.now() - (log.state.cache.used?.at ?? Infinity);
 
-export const isCacheCold = (run: Run): boolean =>
-  idleMs(run) > cacheLifetimeMs(run.model.info.hour_cache, run.log.state.cache.used?.forHour ?? false);
+export function isCacheCold(run: Run): boolean {
+  const { lost = false, forHour = false } = run.log.state.cache.used ?? {};
+  return lost || idleMs(run) > cacheLifetimeMs(run.model.info.hour_cache, forHour);
+}
 
 /** One task runs without a break, and gets the cheaper writes. A second prompt or a pause shows that more will come. */
 export function chooseCacheUse(run: Run, tokens: number): CacheUse | undefined {

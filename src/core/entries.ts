@@ -350,6 +350,12 @@ export interface StopDraft extends Spend {
   duration_ms: number;
 }
 
+/** What a question on the side cost. Its words are not kept. */
+export interface AsideDraft extends Spend {
+  event: "aside";
+  model: string;
+}
+
 export type Draft =
   | SessionDraft
   | RunDraft
@@ -366,6 +372,7 @@ export type Draft =
   | DecisionDraft
   | ResultDraft
   | CompactionDraft
+  | AsideDraft
   | StopDraft;
 
 export interface Stamp {

@@ -158,8 +158,7 @@ const folds: Folds = {
     if (terms && entry.takes_over) setTerms(state, { ...terms, effort: undefined, ...entry.takes_over });
     state.prefix = entry;
     state.lastCharge = undefined;
-    // Nothing of the new prefix is in the cache.
-    state.cache.used &&= { at: 0, forHour: false };
+    state.cache.used &&= { ...state.cache.used, lost: true };
     rewrite(state, state.conversation.messages);
   },
   user(state, entry) {
@@ -281,6 +280,9 @@ const folds: Folds = {
     state.run.compactions++;
     state.run.summaries = 0;
     state.run.outcomes.clear();
+  },
+  aside(state, entry) {
+    state.costUsd += entry.cost_usd;
   },
   stop() {},
 };

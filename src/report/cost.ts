@@ -13,6 +13,7 @@ const PARTS = {
   summaries: "Summaries",
   subagents: "Subagents",
   searches: "Web searches",
+  asides: "Side questions",
   failures: "Failed calls",
   other: "Calls with no listed price",
 } as const;
@@ -122,7 +123,6 @@ export function itemise(entries: readonly Entry[]): Bill {
     if (tokens > 0 && now && last)
       misses.push({ seq, time, tokens, usd: missUsd, cause: findCause(last, now, change) });
     if (now) [last, change] = [now, undefined];
-    byModel.set(reply.model, (byModel.get(reply.model) ?? 0) + cost_usd);
   }
 
   for (const entry of entries) {
@@ -131,6 +131,9 @@ export function itemise(entries: readonly Entry[]): Bill {
     if (given) terms = { model: given.model, effort: given.effort };
     if (entry.event === "request") request = entry;
     if (entry.event === "reply") addReply(entry);
+    if (entry.event === "aside") add("asides", entry.cost_usd);
+    if (entry.event === "reply" || entry.event === "aside")
+      byModel.set(entry.model, (byModel.get(entry.model) ?? 0) + entry.cost_usd);
     if (entry.event === "failure") add("failures", entry.cost_usd);
     if (entry.event !== "result" && entry.event !== "note") continue;
     add("subagents", entry.data?.subagent?.cost_usd);

@@ -77,6 +77,7 @@ function makeShapes(): Shapes {
       data: maybe(data),
     }),
     compaction: z.object({ summary: text, text, kept_messages: amount, tokens_before: amount, tokens_after: amount }),
+    aside: z.object({ model: text, ...spend }),
     stop: z.object({
       ...spend,
       answer: text,

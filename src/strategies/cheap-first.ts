@@ -1,5 +1,5 @@
 // `--model haiku,sonnet`: each model makes one attempt, and the next starts afresh only if the proof fails.
-import { Budget } from "../core/budget.ts";
+import type { Budget } from "../core/budget.ts";
 import type { Ending, Reason } from "../core/entries.ts";
 import type { Agent, Driver, Worker } from "../core/run.ts";
 import type { Workspace } from "../tools/workspace.ts";
@@ -17,9 +17,7 @@ const LEAST_CALLS = 10;
 /** A model that flounders must leave calls for those after it. Undefined where there are too few to share. */
 function shareCalls(budget: Budget, models: number): Budget | undefined {
   const calls = Math.floor(budget.callsLeft / models);
-  return models > 1 && calls >= LEAST_CALLS
-    ? new Budget({ ...budget.limits, calls }, budget.startedAt, budget)
-    : undefined;
+  return models > 1 && calls >= LEAST_CALLS ? budget.share(calls) : undefined;
 }
 
 /** The last model to work keeps its changes, whatever the ending, as it would alone. */

@@ -130,7 +130,7 @@ export const jvm: Toolchain = {
 
   readers: { maven: readMaven, gradle: readGradle },
   progress:
-    /(\[INFO\] )?Download(ing|ed) from \S+: .*|Progress \(\d+\): .*|> Task \S+ (UP-TO-DATE|NO-SOURCE|FROM-CACHE)/,
+    /(\[INFO\] )?Download(ing|ed) from \S+: \S+( \(.*\))?|Progress \(\d+\): .*|> Task \S+ (UP-TO-DATE|NO-SOURCE|FROM-CACHE)/,
   passes:
     /\[INFO\]( | -+| --- .* ---| skip non existing .*| Tests run: \d+, Failures: 0, Errors: 0, Skipped: 0, Time .*)?|\S.* > .* PASSED\n/,
   noise: /^(\[(INFO|WARNING)\]|> Task |\.\.\. \d+ more$)/,

@@ -199,7 +199,7 @@ export const node: Toolchain = {
   progress: /npm http (fetch|cache) \w+ [23]\d\d .*|Progress: resolved \d+, .*/,
   passes: anyOf(
     /( *# Subtest: .*\n)? *ok \d+(?!.*# (SKIP|TODO|skip|todo))( .*)?(\n +---(\n +(duration_ms|type): .*)+\n +\.\.\.)?/,
-    / *[✓✔√] .*| ?PASS +\S+( \([\d.]+ m?s\))?/,
+    / +[✓✔√] .*|✔ .* \([\d.]+ms\)| ?PASS +\S+( \([\d.]+ m?s\))?/,
   ),
   noise: anyOf(
     /^(at |node:|Node\.js v|> \S+@|> [\w:-]+$|> (node|jest|vitest|mocha)|npm (ERR|error|warn)|throw |❯ |(> )?\d+ ?\|)/,

@@ -233,8 +233,10 @@ export const python: Toolchain = {
   interpreter: "python3 -B",
 
   readers: { pytest: readPytest, unittest: readUnittest },
-  progress:
-    /(Requirement already satisfied:|Collecting| +(Downloading|Using cached)) [\w.-]+([ <>=!~[].*)?| +━+ [\d./]+ .*/,
+  progress: anyOf(
+    /Requirement already satisfied: .*|Collecting [\w.-]+([<>=!~[]\S*)?( \(from .*\))?/,
+    / +(Downloading|Using cached) [\w.+-]+( \([\d.]+ \w+\))?| +━+ [\d./]+ .*/,
+  ),
   passes: anyOf(
     /\S+::.* PASSED( +\[ *\d+%\])?|(\[gw\d+\] \[ *\d+%\] )?PASSED \S+::.*|(\S+\.py )?\.+ +\[ *\d+%\]/,
     /\w+ \([\w.]+\)(\n(?!\w+ \([\w.]+\)).*)?? \.\.\. ok/,

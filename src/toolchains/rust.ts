@@ -124,7 +124,7 @@ export const rust: Toolchain = {
   declared: ({ has }) => (has("Cargo.toml") ? { build: "cargo build", test: "cargo test" } : {}),
 
   readers: { "cargo test": readCargoTest },
-  progress: / +(Compiling|Checking|Downloaded|Downloading|Fresh|Adding) [\w-]+ v\d.*/,
+  progress: / +(Compiling|Checking|Downloaded|Downloading|Fresh|Adding) [\w-]+ v\d\S*( \(.*\))?/,
   passes: /test .* \.\.\. ok/,
   noise: /^(Compiling |Finished |Running |note: run with|error: could not compile|warning: build failed)/,
 

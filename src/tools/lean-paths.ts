@@ -1,14 +1,18 @@
 // A list of matches or files, with each path that its rows repeat written once above them. Nothing is lost.
 import type { ToolOutput } from "../core/tool.ts";
 
-/** A file before a line's number, or the folder of a row that is only a path. */
-const SHARED_START = /^[^\s:]{1,300}?\.\w+(?=[:-]\d+[:-])|^[^\s:]{1,300}\/(?=[^\s/:]+$)/;
+/** The file of a match or of a line beside one. A name such as `db.sql-2024-01` looks like the second kind. */
+const FILE = /^[^\s:]{1,300}?\.\w+(?=([:-])\d+\1)/;
+/** Of a row that is only a path. */
+const FOLDER = /^[^\s:]{1,300}\/(?=[^\s/:]+$)/;
 const LEAST_SAVED = 300;
 
 export function groupPaths(result: ToolOutput): ToolOutput {
   const { output, data } = result;
   const rows = output.split("\n");
-  const starts = rows.map((row) => SHARED_START.exec(row)?.[0]);
+  const files = rows.map((row) => FILE.exec(row));
+  const matched = new Set(files.flatMap((file) => (file?.[1] === ":" ? file[0] : [])));
+  const starts = rows.map((row, at) => (matched.has(files[at]?.[0] ?? "") ? files[at] : FOLDER.exec(row))?.[0]);
   const grouped = rows.flatMap((row, at) => {
     const start = starts[at];
     const isFirst = start !== starts[at - 1];

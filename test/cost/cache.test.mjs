@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { Budget } from "../../src/core/budget.ts";
 import { DEFAULT_COMPACTION } from "../../src/core/compaction.ts";
@@ -6,6 +7,7 @@ import { replay } from "../../src/core/replay.ts";
 import { runAgent } from "../../src/core/run-agent.ts";
 import { doneWithoutCall } from "../../src/core/run.ts";
 import { itemise } from "../../src/report/cost.ts";
+import { startEditor } from "../acp/editor.mjs";
 import { PRICE } from "../support/memory-run.mjs";
 import { workspace } from "../support/workspace.mjs";
 
@@ -71,6 +73,13 @@ test("one task gets the cheaper writes, and a second prompt or a pause gets the 
   expect(await prompted.turn({ steps: 1 })).toEqual(["step usual", "step usual"]);
   expect(await prompted.turn()).toEqual(["step hour"]);
   expect(await session().turn({ steps: 2, stepMinutes: 6 })).toEqual(["step usual", "step hour", "step hour"]);
+});
+
+test("a stronger model that takes over one task also gets the cheaper writes", async () => {
+  const flags = ["--model", "anthropic/claude-haiku-4-5,anthropic/claude-sonnet-4-6", "--check", "false"];
+  const { requests } = await workspace().run(() => ({ text: "Done.", cachedTokens: 1000 }), { flags });
+  expect(requests.at(-1).body.model).toBe("claude-sonnet-4-6");
+  expect(requests.filter(({ raw }) => raw.includes('"ttl"'))).toHaveLength(0);
 });
 
 test("a write for an hour is charged and reserved at twice the input rate, and replays so", async () => {
@@ -156,6 +165,26 @@ test("kerf cost counts each call once, across forks and subagents, and the trace
   });
   expect((await w.kerf(["cost"])).stdout).toMatch(/By day[^]*By project[^]*By model[^]*In all: 2 sessions/);
   expect((await w.kerf(["trace"])).stdout).toMatch(/Where the money went: New input \$.*Subagents \$/);
+});
+
+test("a side question counts in /cost, the trace and kerf cost, which passes over what is no log", async () => {
+  const w = workspace();
+  const editor = await startEditor(w, ["Hello.", { text: "Because.", outputTokens: 1000 }]);
+  const id = await editor.open();
+  const { log_path, total_cost_usd } = (await editor.prompt(id, "Hi."))._meta.kerf;
+  await editor.prompt(id, "/btw why?");
+  await editor.prompt(id, "/cost");
+  expect(editor.said()).toMatch(/This session +(\S+)[^]*Since Kerf started +\1\n[^]*Side questions/);
+  await editor.leave();
+  mkdirSync(log_path.replace(".jsonl", "/stray.jsonl"), { recursive: true });
+  const all = JSON.parse((await w.kerf(["cost", "--output-format", "json"])).stdout);
+  expect(all.calls).toBe(2);
+  expect(all.cost_usd).toBeGreaterThan(total_cost_usd + 0.015);
+  const { stdout } = await w.kerf(["trace"]);
+  expect(stdout).toContain("Side questions $");
+  expect(stdout).not.toContain("Run 2");
+  await w.run([], { flags: ["-c"] });
+  expect((await w.kerf(["replay"])).code).toBe(0);
 });
 
 test("a single run is not offered the tool for plans, and its session keeps that tool once it has planned", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Budget } from "../../src/core/budget.ts";
 import { bash, edit, read } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
 
@@ -68,6 +69,11 @@ test("a model that flounders leaves half of the calls, and the last one's work s
   const run = await w.run(perModel(endless, change("a * b")), { flags: [...LIST, ...CHECK, "--max-turns", "20"] });
   expect(run.requests.filter(({ body }) => body.model === CHEAP)).toHaveLength(10);
   expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: ["sum.js"] } });
+});
+
+test("a share of the calls has all of the run's time", () => {
+  const whole = new Budget({ calls: 100, seconds: 60 }, 0);
+  expect(whole.share(50)).toMatchObject({ callsLeft: 50, workUntil: whole.workUntil, endAt: whole.endAt });
 });
 
 test.each([

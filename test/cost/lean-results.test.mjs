@@ -111,6 +111,38 @@ test.each([
   expect(dropRoutineLines(output, undefined)).toBeUndefined();
 });
 
+test.each([
+  "Collecting urllib3<3,>=1.21.1 (from requests->-r requirements.txt (line 1))",
+  "  Downloading idna-3.7-py3-none-any.whl.metadata (9.9 kB)",
+  "   Compiling heck v0.5.0 (/home/me/heck)",
+  "Downloaded from central: https://example.com/a.pom (2.1 kB at 30 kB/s)",
+  "✔ adds two small numbers (1.25ms)",
+])("%s goes", (line) => {
+  expect(dropRoutineLines(`${rows(20, () => line)}end`, { failures: [] }).text).toBe("end");
+});
+
+test.each([
+  "Collecting metrics failed: connection refused",
+  "  Downloading assets failed with status 503",
+  "    Checking schema v2: error in the column id",
+  "Downloading from mirror: the certificate has expired",
+  "✔ connected, but the cache is down: ECONNREFUSED",
+])("%s only starts like a routine line, and stays", (line) => {
+  expect(
+    dropRoutineLines(
+      rows(20, () => line),
+      { failures: [] },
+    ),
+  ).toBeUndefined();
+});
+
+test("a name that looks like a line beside a match is not split", async () => {
+  const w = workspace();
+  for (let day = 10; day < 40; day++) w.write(`backups/nightly/db.sql-2024-${day}`, "");
+  const [listed] = (await w.run([call("glob", { pattern: "backups/**" })])).results;
+  expect(listed).toMatch(/^backups\/nightly\/(\n {2}db\.sql-2024-\d\d){30}$/);
+});
+
 test("a path that matches repeat is written once, by the tool and by a command", async () => {
   const path = "packages/server/src/routes/user-2-list.js";
   const w = workspace({ [path]: rows(20, () => "needle") });

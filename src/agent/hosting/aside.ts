@@ -1,4 +1,4 @@
-// A question on the side. It runs on a copy of the session's state, so nothing of it reaches the log or a later request.
+// A question on the side. It runs on a copy of the session's state, so only its cost reaches the log.
 import { systemClock } from "../../base/clock.ts";
 import { Budget } from "../../core/budget.ts";
 import { unansweredCalls } from "../../core/conversation.ts";
@@ -30,7 +30,7 @@ function makeAsideAgent({ prefix, terms }: Readonly<State>): Agent {
 }
 
 /** It may run beside a turn. Its cost counts against `parent`. */
-export function askAside(
+export async function askAside(
   session: Session,
   question: string,
   parent: Budget,
@@ -41,7 +41,7 @@ export function askAside(
   for (const { id, name } of unansweredCalls(state.conversation))
     log.append({ event: "result", call_id: id, tool: name, output: "Still running.", is_error: false, latency_ms: 0 });
   const limits = { calls: MOST_CALLS, seconds: state.terms?.limits.seconds };
-  return runAgent({
+  const stop = await runAgent({
     log,
     header: makeHeader(session.id, session.bounds.root),
     job: {
@@ -58,4 +58,6 @@ export function askAside(
     gate: () => ({ decision: "allow", why: "it does nothing" }),
     signal,
   });
+  session.charge(model.info.id, stop);
+  return stop;
 }

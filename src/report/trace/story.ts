@@ -106,6 +106,7 @@ export function buildStory({ entries, damaged, children }: Recording): Story {
       story.session = entry;
       continue;
     }
+    if (entry.event === "aside") continue;
     const run = findOrStartRun(story.runs, entry);
     if (gap) run.beats.push(gap);
     // A resume closes open calls, perhaps days later: that is no part of the run's time.
