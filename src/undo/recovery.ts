@@ -1,7 +1,7 @@
 // Finishes the record of a turn that was cut short: by a kill, a full disk or the time limit. The journal says all that it needs.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { removeTemporaries } from "../workspace/atomic-write.ts";
+import { tidyCutWrite } from "../workspace/atomic-write.ts";
 import { attempt, lstatOf, smallText, statOf } from "../workspace/paths.ts";
 import { Contents } from "./contents.ts";
 import { asSeenBesideJobs, changesFrom } from "./findings.ts";
@@ -83,7 +83,7 @@ async function finish(place: UndoStore, lease: Lease, signal?: AbortSignal): Pro
   if ((turn.header?.format ?? 0) > FORMAT) return lease.abandon();
   if (lease.isBehind) turn.append({ gap: LOST_GAP });
   if (turn.writing.length > 0) {
-    for (const { path } of turn.writing) removeTemporaries(path);
+    for (const { path } of turn.writing) tidyCutWrite(path);
     turn.append({ changes: findOutcome(turn.writing), time: Math.min(lease.aliveUntilMs, Date.now()) });
   }
   // Unless a command or a job was still running, the turn could move no ref after its last command.

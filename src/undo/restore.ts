@@ -2,7 +2,7 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../base/text.ts";
-import { removeTemporaries, writeKeepingAttributes, writeStreamed, writeUnlinked } from "../workspace/atomic-write.ts";
+import { tidyCutWrite, writeKeepingAttributes, writeStreamed, writeUnlinked } from "../workspace/atomic-write.ts";
 import { attempt, codeOf, lstatOf } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { Pace } from "./pace.ts";
@@ -204,7 +204,7 @@ export async function restore(wanted: Wanted, { contents, announce, signal }: Re
   let report: Restored;
   try {
     // One of these may be a second name of the file, which would pass for a link of the user's.
-    for (const { path } of wanted.changes) if (isDirect(path)) removeTemporaries(path);
+    for (const { path } of wanted.changes) if (isDirect(path)) tidyCutWrite(path);
     const plan = await keepAllReplaced(await planRestore(wanted, contents, pace), contents, pace);
     announce(plan);
     report = await takeSteps(plan, contents, pace);

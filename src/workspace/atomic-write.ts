@@ -45,8 +45,7 @@ export const nameTemporary = (path: string): string =>
 /** Where the file itself waits while a copy stands in for it. */
 const nameAside = (path: string): string => nameTemporary(nameTemporary(path));
 
-/** Clears what a kill during a write to this path has left. */
-export function removeTemporaries(path: string): void {
+function removeTemporaries(path: string): void {
   for (const left of [nameTemporary(path), nameAside(path)]) attempt(() => fs.rmSync(left, { force: true }));
 }
 
@@ -107,6 +106,14 @@ function putBack(path: string, original: fs.Stats): void {
   );
 }
 
+/** Clears what a kill during a write to this path has left, and gives a small file its attributes back. */
+export function tidyCutWrite(path: string): void {
+  const [aside, standIn] = [lstatOf(nameAside(path)), lstatOf(path)];
+  if (aside?.isFile() && standIn?.isFile() && standIn.nlink === 1 && standIn.size <= PIECE_BYTES)
+    attempt(() => putBack(path, aside));
+  removeTemporaries(path);
+}
+
 /** A shell reads its script as it runs, and programs map or hold binary files. They must go on with the old bytes. */
 function mayBeInUse(path: string, { mode }: fs.Stats, source: Buffer | Fill): boolean {
   const isExecutable = (mode & 0o100) !== 0;
@@ -117,7 +124,7 @@ function mayBeInUse(path: string, { mode }: fs.Stats, source: Buffer | Fill): bo
 /**
  * Extended attributes and an ACL belong to the inode, and Node can neither read nor copy them. So the file gets a
  * second name before the swap, is overwritten there, and then takes its place again. The path always holds a whole
- * file, and a kill or a failure after the swap costs only the attributes.
+ * file, and a failure after the swap costs only the attributes.
  */
 const swapKeepingAttributes: typeof swap = (path, source, existing, mode) => {
   if (!existing?.isFile() || existing.nlink > 1 || mayBeInUse(path, existing, source))

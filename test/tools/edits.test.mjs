@@ -2,10 +2,10 @@ import fs from "node:fs";
 import fc from "fast-check";
 import iconv from "iconv-lite";
 import { expect, test, vi } from "vitest";
-import { writeKeepingAttributes } from "../../src/workspace/atomic-write.ts";
+import { tidyCutWrite, writeKeepingAttributes } from "../../src/workspace/atomic-write.ts";
 import { decode } from "../../src/workspace/encoding.ts";
 import { replaceText } from "../../src/workspace/replace.ts";
-import { inEndingsOf } from "../../src/workspace/text-work.ts";
+import { keepEndings } from "../../src/workspace/text-work.ts";
 import { edit, read, together, write } from "../support/server.mjs";
 import { workspace } from "../support/workspace.mjs";
 
@@ -237,6 +237,17 @@ test("a save that lands while the attributes are being kept stays", () => {
   expect({ text: w.text("a"), names: fs.readdirSync(w.root) }).toEqual({ text: "mine\n", names: ["a"] });
 });
 
+test("after a kill between the two renames, the file gets its inode back, and so its attributes", () => {
+  const w = workspace({ a: "edited", "..a.kerf-tmp.kerf-tmp": "half writ" });
+  const { ino } = fs.statSync(w.path("..a.kerf-tmp.kerf-tmp"));
+  tidyCutWrite(w.path("a"));
+  expect({ text: w.text("a"), ino: fs.statSync(w.path("a")).ino, names: fs.readdirSync(w.root) }).toEqual({
+    text: "edited",
+    ino,
+    names: ["a"],
+  });
+});
+
 test("a shell that is running a script goes on with the old lines", () => {
   const w = workspace({ "run.sh": "old\n" });
   const running = fs.openSync(w.path("run.sh"));
@@ -289,8 +300,8 @@ test("what stands for a hidden key or a stray byte is never written in its place
 test("the endings of a large file with both kinds are matched where a signal can stop it", async () => {
   const original = `unix\n${"dos\r\n".repeat(300_000)}`;
   const stopping = new AbortController();
-  const stopped = inEndingsOf(original, "unix\nnew\n", stopping.signal);
+  const stopped = keepEndings(original, "unix\nnew\n", stopping.signal);
   stopping.abort();
   await expect(stopped).rejects.toThrow("It was stopped.");
-  expect(await inEndingsOf(original, "unix\nnew\n", new AbortController().signal)).toBe("unix\nnew\r\n");
+  expect(await keepEndings(original, "unix\nnew\n", new AbortController().signal)).toBe("unix\nnew\r\n");
 });
