@@ -37,8 +37,11 @@ export function recordWrite(setup: WriteSetup, path: string, bytes: Buffer | und
   const writing = [...folders.map((made) => ({ path: made, before: null, after: folder })), { path, before, after }];
   writer.add({ writing, ...setup.now() });
   const problem = writer.saveNow();
-  if (problem) setup.warn(`Undo can't cover the change to ${shownPath(place.root, path)}: ${problem}.`);
   try {
+    // The record waits in memory, which is enough unless this would destroy the only copy of the user's bytes.
+    if (problem && before?.kind === "file" && !writer.turn.net.certain.has(path))
+      throw Object.assign(new Error(`undo can't save a copy: ${problem}.`), { code: "EIO" });
+    if (problem) setup.warn(`Undo can't cover the change to ${shownPath(place.root, path)}: ${problem}.`);
     write();
   } finally {
     writer.add({ changes: findOutcome(writing), ...setup.now() });

@@ -228,12 +228,14 @@ test("a snapshot that fails is reported before the change", async () => {
   ]);
 });
 
-test("an edit that can't be backed up is still in the receipt", async () => {
+test("where nothing can be backed up, a file stays as it is, and a new one is still in the receipt", async () => {
   const w = workspace({ a: "1\n", "../home/.kerf/workspaces": "not a folder" });
-  const { result, stderr } = await w.run([read("a"), edit("a", "1", "2")]);
-  expect({ files_changed: result.receipt.files_changed, stderr }).toEqual({
-    files_changed: ["a"],
-    stderr: expect.stringContaining("can't cover the change to a"),
+  const { result, results, stderr } = await w.run([read("a"), edit("a", "1", "2"), write("b", "new\n")]);
+  expect({ a: w.text("a"), answer: results[1], files_changed: result.receipt.files_changed, stderr }).toEqual({
+    a: "1\n",
+    answer: expect.stringContaining("undo can't save a copy"),
+    files_changed: ["b"],
+    stderr: expect.stringContaining("can't cover the change to b"),
   });
 });
 
