@@ -85,7 +85,8 @@ export async function trySpoiled(now: TestRun, evidence: Evidence, gathering: Ga
   if (added || isUnloaded) {
     const names = added?.flatMap(({ only = [] }) => only) ?? ["the changed functions"];
     const isOverlooked = await overlook("empty", added ?? ran);
-    if (isOverlooked !== undefined) return isOverlooked ? doubt(`with ${firstNames(names, 3)} emptied`) : undefined;
+    if (isOverlooked !== undefined)
+      return isOverlooked ? doubt(`with ${firstNames([...new Set(names)], 3)} emptied`) : undefined;
   }
 
   const readsText = tests.some(({ path, gained }) => gained.some(markerTest(path, "reader")));
