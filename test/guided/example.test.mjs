@@ -7,12 +7,9 @@ import { fence, guidedWorkspace } from "./support.mjs";
 test("the README's first command mends a copy of the example, and leaves the clone as it is", async () => {
   const w = guidedWorkspace({});
   const before = fs.readFileSync("examples/shop/src/basket.js", "utf8");
-  const { env } = await w.serve(
-    ["bug", "Fix or write the program's code", fence(before.replace("item.price", "item.price * item.quantity"))],
-    {
-      wire: "chat",
-    },
-  );
+  const { env } = await w.serve(["bug", fence(before.replace("item.price", "item.price * item.quantity"))], {
+    wire: "chat",
+  });
   const args = ["scripts/example.mjs", "--model", env.KERF_MODEL];
   const { stdout } = await promisify(execFile)(process.execPath, args, { env: { ...env, TMPDIR: w.top } });
   expect(stdout).toContain("+    cents += item.price * item.quantity;");

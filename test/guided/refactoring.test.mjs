@@ -197,3 +197,19 @@ test("a new name that no step has written keeps the run from being complete", as
   const { run } = await refactor("Rename round_total to round_sum, and add floor_sum.", "rename", answers);
   expect(run.result.reason).toBe("no_progress");
 });
+
+test.each([
+  { prompt: "Create a file sums.py in the shop folder, and move round_total there.", to: "shop/sums.py" },
+  { prompt: "Move round_total from shop.money to shop.tax.rates.", to: "shop/tax/rates.py" },
+  { prompt: "round_total gehört nach /shop/tax/rates, nicht in money.py.", to: "shop/tax/rates.py" },
+  { prompt: "Put round_total in a new tax/sums.py.", to: "shop/tax/sums.py" },
+])("a word that is a file's name by chance is no destination: $prompt", async ({ prompt, to }) => {
+  const files = { ...FILES, "shop/tax/rates.py": "VAT = 20\n", "tools/shop.py": "", "tests/a.py": "" };
+  const { w } = await refactor(
+    prompt,
+    "move",
+    { "is the destination": "a", "to be moved to": "round_total" },
+    { files },
+  );
+  expect(w.text(to)).toContain("def round_total");
+});

@@ -119,7 +119,7 @@ test("rules hold for what Kerf does itself, and a key in the code reaches no que
 
   const w = guidedWorkspace({ ...FILES, "lib/prices.js": PRICES.replace("cents", "dummy-openai-key") });
   const run = await w.run(FIX_IT, [lineTotal("*")], { flags: CHECK });
-  expect(run.requests[2].raw).toContain("[secret:OPENAI_API_KEY]");
+  expect(run.requests[1].raw).toContain("[secret:OPENAI_API_KEY]");
   expect(w.text("lib/prices.js")).toBe(MENDED.replace("cents", "dummy-openai-key"));
 });
 

@@ -62,9 +62,11 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
   }
 
   try {
+    const isCheckGiven = judge.terms !== undefined;
     const failure = await adoptCheck(guide, checker, intent);
     if (driver.signal.aborted) return driver.stopped();
-    if (failure && intent === "repair" && !(await asksForTestWork(guide))) return await mend(failure);
+    // "Update the failing test" sounds like a failure to mend. A test that the user gives as the check is not at fault.
+    if (failure && intent === "repair" && (isCheckGiven || !(await asksForTestWork(guide)))) return await mend(failure);
     const draft = await draftChange(guide);
     const run = draft.account !== undefined && judge.terms ? await checker.run(judge.terms.command) : failure;
     const isToMend = run && !run.check.passed && !(await asksForTestWork(guide));

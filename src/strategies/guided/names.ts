@@ -18,7 +18,7 @@ const DEFINING = String.raw`\b(?:def|class|function\*?|func(?: \(.*?\))?|fn|inte
 
 /** Scripts that put no space between words end one too. */
 export const splitWords = (text: string): string[] =>
-  (text.match(/[\p{sc=Latin}\d_$./-]+/gu) ?? []).flatMap((word) => word.replace(/^-+|^\.\/|[.-]+$/g, "") || []);
+  (text.match(/[\p{sc=Latin}\d_$./-]+/gu) ?? []).flatMap((word) => word.replace(/^-+|^\.?\/|[.-]+$/g, "") || []);
 
 const isIdentifier = (word: string): boolean => /^[\p{L}_$][\p{L}\d_$]*$/u.test(word);
 export const looksLikeCode = (word: string): boolean => /_|.\p{Lu}|\.\w/u.test(word);
@@ -63,6 +63,7 @@ export function findFiles(word: string, sources: Sources): string[] {
   const exact = [
     ...sources.paths.filter((path) => endsIn(path, word)),
     ...code.filter((path) => endsIn(path.slice(0, -extname(path).length), word.replaceAll(".", "/"))),
+    ...code.filter((path) => /\w\.\w/.test(word) && endsIn(path, `${word.replaceAll(".", "/")}/__init__.py`)),
   ];
   return exact.length > 0 || !findToolchain(word)
     ? exact

@@ -3,11 +3,8 @@ import { basename, dirname, extname, posix } from "node:path";
 import type { Driver } from "../../core/run.ts";
 import type { Refactoring } from "../../refactor/plan.ts";
 import { grammarOf } from "../../syntax/symbols/languages.ts";
-import { findToolchain } from "../../toolchains/index.ts";
 import type { Guide } from "./guide.ts";
 import {
-  byMention,
-  findFiles,
   findNamedDefinitions,
   listIdentifiers,
   listTogether,
@@ -15,7 +12,8 @@ import {
   type NamedDefinition,
   splitWords,
 } from "./names.ts";
-import { isSameLanguage, stemOf, wordsIn } from "./sources.ts";
+import { canRefactor, Places } from "./places.ts";
+import { stemOf, wordsIn } from "./sources.ts";
 import { isFunction } from "./units.ts";
 
 export type Operation = Refactoring["op"];
@@ -40,7 +38,6 @@ const PYTHON_TYPES: [RegExp, string][] = [
 ];
 
 const isPython = (path: string): boolean => grammarOf(path) === "python";
-const isSupported = (path: string): boolean => /^(python|javascript|typescript|tsx)$/.test(grammarOf(path) ?? "");
 const qualify = ({ definition: { container, name, depth } }: NamedDefinition): string =>
   depth > 0 ? `${container}.${name}` : name;
 const listParameters = ({ definition }: NamedDefinition): string[] =>
@@ -50,6 +47,7 @@ const listParameters = ({ definition }: NamedDefinition): string[] =>
 class Form {
   readonly #guide: Guide;
   readonly #definitions: NamedDefinition[];
+  readonly #places: Places;
   /** What has been done, for the start of each question. */
   readonly #progress: string;
 
@@ -57,6 +55,7 @@ class Form {
     this.#guide = guide;
     this.#definitions = definitions;
     this.#progress = progress;
+    this.#places = new Places(guide, definitions);
   }
 
   async rename(): Promise<Refactoring | undefined> {
@@ -93,17 +92,14 @@ class Form {
   }
 
   async move(): Promise<Refactoring | undefined> {
-    const { prompt } = this.#guide;
-    const words = splitWords(prompt).filter((word) => findToolchain(word) || this.#findFiles(word).length > 0);
-    // In "to utils text.py", the first word is that file's folder, though it may be another file's name too.
-    const isFolder = (word: string): boolean =>
-      words.some((file) => findToolchain(file) && this.#findFiles(file)[0]?.endsWith(`${word}/${file}`));
-    const places = words.filter((word) => !isFolder(word));
-    const place = await this.#pick("Which file is the destination, which the code goes into?", places);
+    const place = await this.#pick(
+      "Which file is the destination, which the code goes into?",
+      this.#places.destinations,
+    );
     const subject = place && (await this.#chooseSubject(`What is to be moved to ${place}?`, [], place));
     if (!subject) return undefined;
     const path = typeof subject === "string" ? subject : subject.source.path;
-    const to = await this.#resolveDestination(place, path);
+    const to = await this.#pick("What is the path of the destination?", this.#places.listPaths(place, path));
     if (!to) return undefined;
     const names = typeof subject === "string" ? await this.#choosePart(path) : this.#addNeighbours(subject);
     return names?.length === 0 ? undefined : { op: "move", path, names, to };
@@ -144,13 +140,6 @@ class Form {
     return this.#guide.pick(this.#progress + question, offered);
   }
 
-  #findFiles(word: string, folder?: string): string[] {
-    const { prompt, sources } = this.#guide;
-    return findFiles(word, sources)
-      .filter(isSupported)
-      .sort(byMention(prompt, sources, folder));
-  }
-
   async #chooseDefinition(question: string, among: NamedDefinition[]): Promise<NamedDefinition | undefined> {
     const name = await this.#pick(
       question,
@@ -172,11 +161,10 @@ class Form {
     others: string[],
     destination?: string,
   ): Promise<NamedDefinition | string | undefined> {
-    const words = splitWords(this.#guide.prompt);
-    const files = words
+    const files = this.#places.words
       .filter((word) => word !== destination)
-      .flatMap((word) => this.#findFiles(word).slice(0, MOST.paths));
-    const there = destination ? this.#findFiles(destination)[0] : undefined;
+      .flatMap((word) => this.#places.find(word).slice(0, MOST.paths));
+    const there = destination ? this.#places.find(destination)[0] : undefined;
     const inFiles = new Set(
       (await this.#guide.sources.openAll(files)).flatMap(({ lines }) => wordsIn(lines.join("\n"))),
     );
@@ -191,8 +179,7 @@ class Form {
       const own = definitions.flatMap(({ source, definition }) => (source.path === path ? definition.name : []));
       return listTogether(this.#guide.prompt, stemOf(path), own.filter(looksLikeCode), MOST.wordsToPlace).length > 1;
     };
-    const namesNewFile =
-      !destination && words.some((word) => findToolchain(word) && this.#findFiles(word).length === 0);
+    const namesNewFile = !destination && this.#places.newFiles.length > 0;
     const wholes = namesNewFile ? files : files.filter((path) => !isPlace(path));
     // Beside a name that looks like code, a word in small letters is most likely a name only by chance.
     const offered = [
@@ -208,20 +195,6 @@ class Form {
     return this.#pick(
       "Which file does the request mean?",
       wholes.filter((path) => basename(path) === chosen),
-    );
-  }
-
-  /** A bare name may mean a file that exists, or a new one beside the source. */
-  #resolveDestination(place: string, from: string): Promise<string | undefined> {
-    const name = findToolchain(place) ? place : place + extname(from);
-    const existing = this.#findFiles(place, dirname(from)).filter(
-      (path) => path !== from && isSameLanguage(path, from) && stemOf(path) === stemOf(name),
-    );
-    const created = name.includes("/") ? (existing.length > 0 ? [] : [name]) : [posix.join(dirname(from), name)];
-    const mayBeNew = findToolchain(place) || existing.length === 0;
-    return this.#pick(
-      "What is the path of the destination?",
-      [...existing.slice(0, 1), ...(mayBeNew ? created : [])].filter((path) => path !== from),
     );
   }
 
@@ -246,7 +219,7 @@ class Form {
       ...(alike.length <= MOST.namesOffered && { [`Only ${alike.join(", ")}`]: alike }),
       "Only its functions": namesOf(own.filter(isFunction)),
       "Only its classes": namesOf(own.filter(({ kind }) => kind === "class")),
-    }).filter(([, names]) => names.length > 0);
+    }).filter(([, names]) => names.length > 0 && names.length < namesOf(own).length);
     const offered = [WHOLE_FILE, ...parts.map(([part]) => part)];
     const said = await this.#pick(`Which part of ${basename(path)} is to be moved?`, offered);
     return said === WHOLE_FILE ? undefined : (parts.find(([part]) => part === said)?.[1] ?? []);
@@ -298,7 +271,7 @@ export function describeRefactoring(
 /** `progress` tells the model what has been done. Undefined if the request is not one that the tool can carry out. */
 export async function fillIn(guide: Guide, op: Operation, progress: string): Promise<Refactoring | undefined> {
   const named = await findNamedDefinitions(guide.prompt, guide.sources);
-  const definitions = named.filter(({ source }) => isSupported(source.path));
+  const definitions = named.filter(({ source }) => canRefactor(source.path));
   return new Form(guide, definitions, progress && `${progress}\n\n`)[op]();
 }
 
