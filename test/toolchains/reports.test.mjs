@@ -145,7 +145,7 @@ test("a JSON report is read whole, though it is one line that the model is not s
 });
 
 test("the log keeps the report of a coloured run whose failure is in the part that the model is not shown", async () => {
-  const filler = "ok 1 - fine\n".repeat(9000);
+  const filler = "a line of logging\n".repeat(9000);
   const w = workspace({ "out.txt": `${filler}\x1b[31mnot ok 2 - lost\x1b[0m\n${filler}# pass 9\n# fail 1\n` });
   const run = await w.run([bash("cat out.txt")], { flags: ["--permission-mode", "danger-full-access"] });
   const { output, data } = run.log.find(({ event }) => event === "result");

@@ -69,8 +69,11 @@ class Form {
     if (!subject) return undefined;
     const old = typeof subject === "string" ? subject : subject.definition.name;
     const isFile = typeof subject === "string" && !parameters.includes(subject);
-    const spelt = isFile ? splitWords(prompt).filter((word) => word.includes("/") && extname(word)) : [];
-    const offered = [...spelt, ...words.map((word) => (isFile ? word + extname(old) : word))];
+    const spelt = splitWords(prompt).filter((word) => word.includes("/") && extname(word));
+    const fileNames = words
+      .filter((word) => !dirname(old).split("/").includes(word))
+      .map((word) => word + extname(old));
+    const offered = isFile ? [...spelt, ...fileNames] : words;
     const to = await this.#guide.choose(
       `${this.#progress}What is the new name of \`${basename(old)}\`? Give only the name.`,
       offered.filter((word) => word !== old && word !== basename(old)),
