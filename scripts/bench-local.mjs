@@ -1,4 +1,4 @@
-// How fast models read and write, side by side: node scripts/bench-local.mjs ROUNDS MODEL... See docs/models.md.
+// How fast models read and write, side by side: node scripts/bench-local.mjs ROUNDS MODEL... See docs/figures.md.
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import { join } from "node:path";
