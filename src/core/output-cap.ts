@@ -1,7 +1,7 @@
 // How many tokens a request asks for, before the dollar limit has its say.
 import { windowOf } from "./compaction.ts";
 import type { Effort } from "./model.ts";
-import { chooseWireTraits } from "./request.ts";
+import { findWireTraits } from "./request.ts";
 import type { Run } from "./run.ts";
 import { nearestEffort } from "./wire-traits.ts";
 
@@ -40,5 +40,5 @@ export function outputCap(run: Run, inputTokens: number): number {
   const { info } = run.model;
   const wanted = Math.max(firstCap(run), 2 * (state.learnt.get(info.id)?.filledCap ?? 0));
   const free = Math.max(SMALLEST_OUTPUT, (windowOf(run) - inputTokens) * OUTPUT_SHARE.ofFree);
-  return Math.floor(Math.min(wanted, free, info.max_output, chooseWireTraits(state, info)?.max_output ?? Infinity));
+  return Math.floor(Math.min(wanted, free, info.max_output, findWireTraits(state, info)?.max_output ?? Infinity));
 }

@@ -11,7 +11,7 @@ import { nearestEffort, type WireTraits } from "./wire-traits.ts";
 export type RequestPlan = Omit<RequestDraft, "event" | "hash">;
 
 /** What the model was known to take, as its service's refusals in this session have changed that. */
-export function chooseWireTraits({ learnt }: State, model: ModelInfo | undefined): WireTraits | undefined {
+export function findWireTraits({ learnt }: State, model: ModelInfo | undefined): WireTraits | undefined {
   const changes = model && learnt.get(model.id)?.traits;
   return changes ? { ...model.traits, ...changes } : model?.traits;
 }
@@ -19,7 +19,7 @@ export function chooseWireTraits({ learnt }: State, model: ModelInfo | undefined
 /** The next request: a pure function of the log's state and of the entry that announces it. */
 export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
   const { conversation, prefix } = state;
-  const traits = chooseWireTraits(state, state.terms?.model);
+  const traits = findWireTraits(state, state.terms?.model);
   const terms = {
     maxOutputTokens: plan.max_output_tokens,
     effort: nearestEffort(state.terms?.effort, traits),

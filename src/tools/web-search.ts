@@ -12,7 +12,7 @@ import {
   type SearchTerms,
   type FoundPage,
 } from "../core/model.ts";
-import { chooseWireTraits } from "../core/request.ts";
+import { findWireTraits } from "../core/request.ts";
 import type { Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 import { nearestEffort } from "../core/wire-traits.ts";
 import { defineTool, filledText } from "./define.ts";
@@ -80,7 +80,7 @@ async function search(searcher: Searcher, query: string, scope: Scope, context: 
     throw new Error("Not run: a search could pass the dollar limit (--max-budget-usd).");
   const reservedUsd = Number.isFinite(worstUsd) ? worstUsd : 0;
   const settle = budget.reserve(reservedUsd);
-  const traits = chooseWireTraits(log.state, model.info);
+  const traits = findWireTraits(log.state, model.info);
   const outcome = await model.complete(
     {
       system: SYSTEM,

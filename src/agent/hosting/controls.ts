@@ -2,7 +2,7 @@
 import { UsageError } from "../../base/errors.ts";
 import { type Mode, MODES } from "../../core/entries.ts";
 import { type Effort, EFFORTS } from "../../core/model.ts";
-import { requestSize, chooseWireTraits } from "../../core/request.ts";
+import { requestSize, findWireTraits } from "../../core/request.ts";
 import type { State } from "../../core/state.ts";
 import type { Session } from "../session.ts";
 import type { Subagent } from "../subagents/subagents.ts";
@@ -41,7 +41,7 @@ export function modesAfterPlan({ mode: { mode } }: Session): [Mode, Mode] {
 
 /** Empty for a model that takes no effort. */
 export const listEfforts = ({ state, model }: Session): readonly Effort[] =>
-  chooseWireTraits(state, model.info)?.efforts ?? EFFORTS;
+  findWireTraits(state, model.info)?.efforts ?? EFFORTS;
 
 /** Undefined is the model's own. Throws a UsageError for an unknown name. */
 export function effortNamed(name: string): Effort | undefined {

@@ -7,7 +7,7 @@ import type { Ending, EntryOf, Mode, Prompt } from "../../core/entries.ts";
 import type { Extension } from "../../core/extension.ts";
 import type { Model } from "../../core/model.ts";
 import { type Note, tell } from "../../core/notes.ts";
-import { chooseWireTraits } from "../../core/request.ts";
+import { findWireTraits } from "../../core/request.ts";
 import { runAgent, type Settled } from "../../core/run-agent.ts";
 import type { Agent } from "../../core/run.ts";
 import type { State } from "../../core/state.ts";
@@ -159,7 +159,7 @@ async function runChild(
       header: makeHeader(child.id, workspace.scope.root, { parent: opened.id, name }),
       job: { kind: "task", ...prompt, inbox },
       // What the service has refused this session need not be refused again.
-      model: { ...model, info: { ...model.info, traits: chooseWireTraits(opened.log.state, model.info) } },
+      model: { ...model, info: { ...model.info, traits: findWireTraits(opened.log.state, model.info) } },
       effort,
       compaction,
       agent: assignment.makeAgent(own),

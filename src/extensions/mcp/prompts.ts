@@ -7,7 +7,7 @@ import { WORD } from "../placeholders.ts";
 import type { McpConnection } from "./connection.ts";
 import type { RemotePrompt } from "./offers.ts";
 import { convertResult } from "./results.ts";
-import { safeName } from "./tools.ts";
+import { toToolName } from "./tools.ts";
 
 /** A word for each parameter in turn. The last takes all that is left. */
 function matchArguments({ parameters }: RemotePrompt, given: string): Record<string, string> {
@@ -24,7 +24,7 @@ function matchArguments({ parameters }: RemotePrompt, given: string): Record<str
 
 function makeCommand(connection: McpConnection, prompt: RemotePrompt, workspace: Workspace): CustomCommand {
   const { parameters } = prompt;
-  const name = safeName(`mcp__${connection.config.name}__${prompt.name}`);
+  const name = toToolName(`mcp__${connection.config.name}__${prompt.name}`);
   const argumentHint = plain(parameters.map((each) => (each.required ? each.name : `[${each.name}]`)).join(" "));
   return {
     name,

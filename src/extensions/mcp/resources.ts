@@ -9,7 +9,7 @@ import { defineTool, described, filledText } from "../../tools/define.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { McpConnection } from "./connection.ts";
 import { convertResult } from "./results.ts";
-import { safeName } from "./tools.ts";
+import { toToolName } from "./tools.ts";
 
 const READ_TOOL = "mcp_read_resource";
 const MOST_MENTIONS = 10;
@@ -18,7 +18,7 @@ const lists = ({ resources }: McpConnection, uri: string): boolean =>
   resources.some((resource) => !resource.isTemplate && resource.uri === uri);
 
 /** A rule for a whole server covers this name. */
-const ruleName = ({ config }: McpConnection): string => safeName(`mcp__${config.name}__resources`);
+const ruleName = ({ config }: McpConnection): string => toToolName(`mcp__${config.name}__resources`);
 
 export function resourceTools(all: readonly McpConnection[], workspace: Workspace): Tool[] {
   const connections = all.filter(({ hasResources }) => hasResources);

@@ -12,7 +12,7 @@ import { portableSchema } from "./schema.ts";
 const LONGEST_NAME = 64;
 const LONGEST_DESCRIPTION = 2000;
 
-export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_");
+export const toToolName = (name: string): string => name.replace(/[^\w-]/g, "_");
 
 function makeTool(
   connection: McpConnection,
@@ -53,7 +53,7 @@ export function makeTools(connections: readonly McpConnection[], workspace: Work
   const all = connections.flatMap((connection) =>
     connection.tools.map((remote) => {
       const given = `mcp__${connection.config.name}__${remote.name}`;
-      return { connection, remote, given, fullName: safeName(given) };
+      return { connection, remote, given, fullName: toToolName(given) };
     }),
   );
   const taken = new Set<string>();
