@@ -26,7 +26,8 @@ const URL_USER = /:\/\/([^\s:/@"']{0,256})(?::([^\s/"']{1,512}))?@(?=([\w.-]{0,2
 const MADE_UP_HOST = /^[^.]*$|^127\.|(^|\.)(example(\.\w+)?|test|invalid)$/;
 const PEM_BODY = /BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----([^]{0,20000}?)-----END/g;
 /** The lines of base64 under a key's heading. They may be numbered or marked, and the key's end may be cut off. */
-const PEM_LINES = /BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:\r?\n.{40,400}){1,200})/g;
+const PEM_LINES =
+  /BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:\r?\n.{40,400}){1,200})(?:\r?\n(.{8,60})\r?\n.{0,20}-----END)?/g;
 /** Go's database drivers take `user:password@tcp(host)`. */
 const DSN_USER = /^(?=[\w.-]+:.+@(?:tcp|unix)\()/;
 const SHORTEST_SECRET = 4;
@@ -120,9 +121,11 @@ const findPrivateKeys = (text: string, name = "PRIVATE_KEY"): Secret[] =>
   [...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => splitSecretLines(name, body));
 
 function findKeyLines(text: string): Secret[] {
-  return [...text.matchAll(PEM_LINES)].flatMap(([, body = ""]) => {
+  return [...text.matchAll(PEM_LINES)].flatMap(([, body = "", last = ""]) => {
     const lines = body.trim().split("\n");
     const values = lines.map((line) => /(?<![a-z\d+/])\+?([a-z\d+/]{40,}=*)\r?$/i.exec(line)?.[1] ?? "");
+    // Only the last line may be short.
+    values.push(/(?<![a-z\d+/])\+?([a-z\d+/]{8,}=*)$/i.exec(last)?.[1] ?? "");
     return values.slice(0, [...values, ""].indexOf("")).map((value) => ({ name: "PRIVATE_KEY", value }));
   });
 }
