@@ -47,8 +47,10 @@ function readsAsPrompt({ flags, operands }: Words, pathCount: number): boolean {
     case "cost":
     case "models":
     case "review":
-    case "verify":
       return second !== undefined || (hasPromptFlag(name) && given.every((flag) => takes("run", flag)));
+    // A gate in CI must never turn into a prompt because of a wrong flag.
+    case "verify":
+      return second !== undefined || Boolean(flags.print ?? flags.continue ?? flags.resume);
     case "acp":
       return second !== undefined || flags.print === true;
     case "mcp":

@@ -121,7 +121,7 @@ export const FLAGS = {
   },
   "allow-network": { commands: JUDGING, about: "Give sandboxed commands the network" },
   trust: {
-    commands: [...AGENTS, "doctor", "models", "acp", "mcp", "review"],
+    commands: [...AGENTS, "doctor", "models", "acp", "mcp", "review", "verify"],
     about: "Trust the project's settings for this run",
   },
   plan: { commands: [...MODELS, "acp"], about: "Plan first; change nothing until the plan is approved" },

@@ -8,7 +8,8 @@ for (const [fd, name] of [
   [2, "stderr"],
 ]) {
   try {
-    if (fstatSync(fd).isFIFO()) process[name]._handle.setBlocking(true);
+    // Without `bigint`, Node takes this result for its next one, and leaves a link to the main script unresolved.
+    if (fstatSync(fd, { bigint: true }).isFIFO()) process[name]._handle.setBlocking(true);
     // oxlint-disable-next-line no-unused-vars -- Node 8 needs the name.
   } catch (closed) {}
 }

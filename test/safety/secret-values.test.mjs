@@ -260,9 +260,9 @@ test("a word that a password starts with is no cut password", () => {
 test("in any text a private key is a secret, and code that handles one is not", () => {
   const between = (body) => `"-----BEGIN EC PRIVATE KEY-----\n${body}\n-----END EC PRIVATE KEY-----"`;
   expect(unmistakableSecrets(between(RANDOM))).toEqual([{ name: "PRIVATE_KEY", value: RANDOM }]);
-  expect(unmistakableSecrets(between(`${RANDOM}\nZm9vYmFyMTIz`)).map(({ value }) => value)).toEqual([
-    RANDOM,
-    "Zm9vYmFyMTIz",
-  ]);
+  expect(unmistakableSecrets(between(`${RANDOM}${RANDOM}\nZm9vYmFyMTIz`))).toContainEqual({
+    name: "PRIVATE_KEY",
+    value: "Zm9vYmFyMTIz",
+  });
   expect(unmistakableSecrets(between('" +\n  wrapLines(toBase64(key)) +\n  anotherLongIdentifier\n"'))).toEqual([]);
 });

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { markedProcesses } from "../../src/shell/strays.ts";
 import { bash, call, read, together } from "../support/server.mjs";
@@ -171,4 +172,12 @@ describe.each(["danger-full-access", ...(hasSandbox() ? ["workspace-write"] : []
     expect(run.results[0]).not.toMatch(/PROBE|ALIAS|API_KEY/);
     expect(JSON.stringify(run.log) + run.requests.at(-1).raw).not.toContain("dummy-");
   });
+});
+
+test("a Node program that is started by a link still finds its own folder", async () => {
+  const w = workspace({ "lib/tool.cjs": "console.log(require('path').basename(__dirname))" });
+  // Node only errs where the link and the script that Kerf has it load first share a folder.
+  const command = `cp "${fileURLToPath(new URL("../../dist/whole-output.cjs", import.meta.url))}" first.cjs; mkdir bin; ln -s ../lib/tool.cjs bin/tool; node -r ./first.cjs bin/tool | cat`;
+  const { results } = await w.run([bash(command)]);
+  expect(results[0]).toMatch(/^lib$/m);
 });

@@ -166,6 +166,13 @@ test("it names the cause when there is no change to verify", async () => {
   expect(await verify(w, ["--base", "HEAD^"], { cwd: `${w.top}/shallow` })).toMatchObject(refusal("shallow clone"));
 });
 
+test("a flag never makes it a prompt", async () => {
+  const w = project();
+  w.write(".kerf/settings.json", JSON.stringify({ check: "exit 7" }));
+  expect(await w.kerf(["verify", "--trust"])).toMatchObject({ code: 3, requests: [] });
+  expect(await w.kerf(["verify", "--add-dir", "."])).toMatchObject({ code: 2, requests: [] });
+});
+
 test("with further words it is a prompt", async () => {
   const { requests } = await project().kerf(["verify", "the", "sums"], [{ text: "They subtract." }]);
   expect(requests[0].raw).toContain("verify the sums");
