@@ -11,7 +11,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // Tests wait for processes as much as they compute.
-    maxWorkers: availableParallelism() + 5,
+    maxWorkers: availableParallelism() + 3,
     // So that each worker loads Kerf once.
     isolate: false,
     restoreMocks: true,
