@@ -61,7 +61,7 @@ class Form {
   async rename(): Promise<Refactoring | undefined> {
     const { prompt } = this.#guide;
     // Several definitions in a list can't all get the one new name.
-    if (this.#definitions.some((each) => this.#addNeighbours(each).length > MOST.renamedInAList)) return undefined;
+    if (this.#definitions.some((each) => this.#listWithNeighbours(each).length > MOST.renamedInAList)) return undefined;
     const words = listIdentifiers(prompt);
     const owners = this.#definitions.filter((each) => listParameters(each).some((name) => words.includes(name)));
     const parameters = owners.flatMap(listParameters).filter((name) => words.includes(name));
@@ -104,7 +104,7 @@ class Form {
     const path = typeof subject === "string" ? subject : subject.source.path;
     const to = await this.#pick("What is the path of the destination?", this.#places.listPaths(place, path));
     if (!to) return undefined;
-    const names = typeof subject === "string" ? await this.#choosePart(path) : this.#addNeighbours(subject);
+    const names = typeof subject === "string" ? await this.#choosePart(path) : this.#listWithNeighbours(subject);
     return names?.length === 0 ? undefined : { op: "move", path, names, to };
   }
 
@@ -201,7 +201,7 @@ class Form {
     );
   }
 
-  #addNeighbours(first: NamedDefinition): string[] {
+  #listWithNeighbours(first: NamedDefinition): string[] {
     const others = this.#definitions.filter(
       ({ source, definition }) => source === first.source && definition.depth === 0,
     );

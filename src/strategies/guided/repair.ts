@@ -71,12 +71,12 @@ class Repair {
   async *propose(fault: Fault): AsyncGenerator<Fix, undefined> {
     const guide = this.#guide;
     const ways = listWays(fault);
+    const secondPageAt = ways.findIndex(({ page, hidden }) => !hidden && page !== ways[0]?.page);
     const trials = new Trials(guide, this.#checker, fault);
     const isFair = async (revisions: readonly RevisedFile[]): Promise<boolean> => !(await this.#findFlaw(revisions));
     for (const [at, { page, hidden, instruction, byLine, blamed }] of [...ways, ...ways].entries()) {
       // After the first question, and again before another page is read.
-      if (at === 1 || (at > 1 && at === ways.findIndex((way) => !way.hidden && way.page !== ways[0]?.page)))
-        yield* trials.tryVariants(ways, isFair);
+      if (at === 1 || at === secondPageAt) yield* trials.tryVariants(ways, isFair);
       if (this.#withoutCode >= MOST.withoutCode) return;
       const lessons = [...this.#lessons].filter((statement) => !fault.failure.includes(statement)).slice(-MOST.lessons);
       // What differs between questions comes last, so that the engine need not read the rest again.
