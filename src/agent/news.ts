@@ -15,10 +15,9 @@ import { findRepository, readGit } from "../workspace/git.ts";
 import { within } from "../shell/command.ts";
 import type { OpenLog } from "../store/open-session.ts";
 import { attempt, isWithin } from "../workspace/paths.ts";
+import { behindRequest } from "./sandbox-status.ts";
 
 const MOST_FILES_NAMED = 20;
-/** Git starts this long after the first step does, so that the request is on its way. */
-const STATUS_DELAY_MS = 300;
 const MOST_STATUS_WAIT_MS = 500;
 const MOST_RULES_CHARACTERS = 300;
 
@@ -79,7 +78,7 @@ async function uncommittedPaths({ scope, env, bounds }: Workspace, signal: Abort
 export function uncommittedWork(workspace: Workspace, sessionLog: Journal): Extension {
   const { scope, recorder } = workspace;
   const closing = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
+  let scheduled: Promise<void> | undefined;
   let status: Promise<void> | undefined;
   let waited: Promise<unknown> | undefined;
   let found: string[] = [];
@@ -98,8 +97,8 @@ export function uncommittedWork(workspace: Workspace, sessionLog: Journal): Exte
     },
     async beforeStep({ log, signal }) {
       if (log !== sessionLog) return undefined;
-      if (timer) await briefly(signal);
-      timer ??= setTimeout(() => void start(), STATUS_DELAY_MS).unref();
+      if (scheduled) await briefly(signal);
+      scheduled ??= behindRequest().then(() => (closing.signal.aborted ? undefined : start()));
       const names = found
         .splice(0)
         .filter((path) => scope.mayList(path))
@@ -110,7 +109,6 @@ export function uncommittedWork(workspace: Workspace, sessionLog: Journal): Exte
       return undefined;
     },
     async close() {
-      clearTimeout(timer);
       closing.abort();
     },
   };

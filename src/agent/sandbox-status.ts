@@ -20,6 +20,12 @@ export interface ModeState {
 const NOTHING_RAN =
   "Every command was refused, since there is no sandbox and nobody to ask. `kerf doctor` says how to get one; --allow or --permission-mode danger-full-access runs commands without.";
 
+/** For work that must not hold up the request that is being made. That is written in the event loop's next poll. */
+export async function behindRequest(): Promise<void> {
+  await sleep(1);
+  await setImmediate();
+}
+
 export class SandboxStatus {
   /** Undefined until the sandbox has been probed. */
   works?: boolean;
@@ -57,10 +63,9 @@ export class SandboxStatus {
     return this.#probe;
   }
 
-  /** Gets the sandbox and undo ready, but not so soon as to hold up the request. That is written in the event loop's next poll. */
+  /** Gets the sandbox and undo ready. */
   async prepareBehindRequest(signal: AbortSignal): Promise<void> {
-    await sleep(1);
-    await setImmediate();
+    await behindRequest();
     const checked = this.check();
     const { mode, planning } = this.#currentMode();
     if (!this.#profile.confined && !planning && mode !== "read-only") void this.#workspace.recorder.lookAhead(signal);

@@ -176,6 +176,7 @@ export class Runner {
     const [id = "", event = "", value = ""] = line.split(" ");
     if (event !== "ready") return this.#commands.get(id)?.hear(event, value);
     this.#confined = value === "confined";
+    this.#spare = this.#open();
     this.#ready.open();
   }
 

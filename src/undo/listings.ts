@@ -1,9 +1,10 @@
 // What each folder holds, and which of that is covered. A folder keeps the ignore rules that it was first listed under.
 import { readdirSync, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
+import { sum } from "../base/sum.ts";
 import { isTemporary } from "../workspace/atomic-write.ts";
 import { type IgnoreRules, inheritedRules, isIgnored, withRules } from "../workspace/ignore-rules.ts";
-import { attempt, lstatOf } from "../workspace/paths.ts";
+import { attempt, isWithin, lstatOf } from "../workspace/paths.ts";
 import { rebuiltTest, type RebuiltTest } from "./rebuilt.ts";
 import type { Cover } from "./store.ts";
 import { LIMITS, trustedTime } from "./version.ts";
@@ -20,8 +21,8 @@ interface FolderListing {
 }
 
 interface ListingSources {
-  /** The text of a folder's ignore file. */
-  ignoreFileIn(folder: string): string | undefined;
+  /** The text of a folder's ignore file. `isListed` says whether it has one now. */
+  ignoreFileIn(folder: string, isListed: boolean): string | undefined;
   holdsTracked(folder: string): boolean;
   /** It is in the snapshot already, so it need not be counted again. */
   isCopied(folder: string): boolean;
@@ -91,6 +92,17 @@ export class Listings {
     }
   }
 
+  /** The outermost ignored folders that were listed with many entries, all of them covered. */
+  findDataFolders(): string[] {
+    const isData = (top: string): boolean => {
+      const paths = [...this.subtree(top)];
+      const listed = sum(paths.map((path) => this.#byFolder.get(path)?.entries.size ?? 0));
+      const isWhole = listed === paths.length - 1 && ![...this.unreadable].some((path) => isWithin(top, path));
+      return isWhole && listed > LIMITS.unwatchedEntries;
+    };
+    return this.folders.filter((path) => this.ignored.has(path) && !this.ignored.has(dirname(path))).filter(isData);
+  }
+
   #listCovered(folder: string): string[] {
     const paths: string[] = [];
     for (const [path, isCovered] of this.#byFolder.get(folder)?.entries ?? []) if (isCovered) paths.push(path);
@@ -100,9 +112,10 @@ export class Listings {
   #read(folder: string, stats: Stats, earlier: FolderListing | undefined): FolderListing {
     const changedMs = trustedTime(stats);
     const found = attempt(() => readdirSync(folder, { withFileTypes: true }));
-    const isRepository = found?.some(({ name }) => name === ".git") ?? false;
+    const has = (wanted: string): boolean => found?.some(({ name }) => name === wanted) ?? true;
+    const isRepository = found !== undefined && has(".git");
     if (isRepository) this.#addRepository(folder);
-    const rules = earlier?.rules ?? this.#loadRules(folder, isRepository);
+    const rules = earlier?.rules ?? this.#loadRules(folder, isRepository, has(".gitignore"));
     const isBelowIgnored = this.ignored.has(folder);
     const listing = { changedMs, rules, isIgnored: isBelowIgnored && !isRepository, isBelowIgnored };
     if (!found) {
@@ -121,10 +134,10 @@ export class Listings {
     return { ...listing, entries };
   }
 
-  #loadRules(folder: string, isRepository: boolean): IgnoreRules {
+  #loadRules(folder: string, isRepository: boolean, hasIgnoreFile: boolean): IgnoreRules {
     const startsAfresh = isRepository || this.#roots.includes(folder);
     const outer = startsAfresh ? inheritedRules(folder) : (this.#byFolder.get(dirname(folder))?.rules ?? []);
-    return withRules(outer, folder, this.#sources.ignoreFileIn(folder));
+    return withRules(outer, folder, this.#sources.ignoreFileIn(folder, hasIgnoreFile));
   }
 
   /** Decides whether an entry of a folder is covered, and notes what kind it is. */

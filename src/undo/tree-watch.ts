@@ -6,11 +6,11 @@ import { asSeenBesideCommits, asSeenBesideJobs, changesFrom } from "./findings.t
 import { copyOddNames, oddNamesFolder } from "./odd-names.ts";
 import { Pace } from "./pace.ts";
 import { isAimedAt } from "./plain-writes.ts";
-import { OVERFLOW_GAP, snapshotsInNeed } from "./recovery.ts";
+import { OVERFLOW_GAP } from "./recovery.ts";
 import { holdReserve } from "./reserve.ts";
 import { Scanner, type Sighting } from "./scanner.ts";
 import { ServerWatch } from "./servers.ts";
-import { newestIndex, pruneSnapshots, Snapshot } from "./snapshot.ts";
+import { newestIndex, Snapshot } from "./snapshot.ts";
 import type { UndoPlace } from "./store.ts";
 import { TrackedFiles } from "./tracked.ts";
 import type { TurnWriter } from "./turn-writer.ts";
@@ -236,7 +236,6 @@ export class TreeWatch {
     this.#isUnused = false;
     holdReserve(place);
     writer.queue.add(scanner.snapshot.saveLater());
-    writer.queue.add(() => pruneSnapshots(place.store, () => snapshotsInNeed(place.store)));
     return scanner;
   }
 
