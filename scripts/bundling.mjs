@@ -38,7 +38,10 @@ export const LIBRARIES = {
 };
 
 /** What the start imports and does not use. Each is loaded when one of its names is first used, so has no default import. */
-const DEFERRED = new Set(["unbash", "marked", "diff", "node:child_process", "node:module", "node:tty", "node:url"]);
+const DEFERRED = new Set([
+  ...["unbash", "marked", "diff"],
+  ...["child_process", "module", "os", "timers/promises", "tty", "url"].map((name) => `node:${name}`),
+]);
 
 export const common = {
   absWorkingDir: top,

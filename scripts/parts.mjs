@@ -1,5 +1,6 @@
 // Splits Kerf's own code into bundles, since V8 reads all of a bundle's cache before it runs any of it.
 // esbuild splits ES modules only, and Node 20 has no code cache for those.
+import { readFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { build } from "esbuild";
 import { borrowed, common, separateLibraries, top } from "./bundling.mjs";
@@ -11,15 +12,10 @@ const inFolder = (folder, names) => names.split(" ").map((name) => `src/${folder
  * when one of its names is first used, so a module in the wrong part only costs time.
  */
 const ROOTS = {
-  // The last two are here since another part would need a copy of Zod.
-  main: [
-    ENTRY,
-    "src/cli/print.ts",
-    "src/providers/anthropic.ts",
-    "src/store/entry-shapes.ts",
-    "src/config/settings/schema.ts",
-  ],
-  wires: inFolder("providers", "chat responses"),
+  // The last is here since another part would need a copy of Zod.
+  main: [ENTRY, "src/cli/print.ts", "src/providers/anthropic.ts", "src/config/settings/schema.ts"],
+  // The other wires, and what only a failed request needs.
+  wires: inFolder("providers", "chat responses failures"),
   resume: inFolder("store", "branches read-log"),
   // Only a project or a user with settings, rules, skills or the like needs these.
   settings: [
@@ -31,10 +27,11 @@ const ROOTS = {
   work: [
     ...inFolder("agent", "approvals rewind session-diff"),
     ...inFolder("core", "render retry run-calls"),
+    ...inFolder("permissions", "decide"),
     ...inFolder("report", "receipt result"),
     ...inFolder(
       "shell",
-      "bubblewrap caches capture command confinement git-controls loopback parse ports runner sandbox-plan seatbelt",
+      "bubblewrap caches capture command confinement git-controls git-guard loopback parse ports runner sandbox-plan seatbelt",
     ),
     ...inFolder("syntax", "check symbols/ranking symbols/symbols"),
     ...inFolder("tools", "change-file command-output connections discards drafts grep-rows line-window masked-capture"),
@@ -42,12 +39,13 @@ const ROOTS = {
     ...inFolder("undo", "describe findings git-index git-objects git-refs history-watch neighbours prune scanner"),
     ...inFolder(
       "undo",
-      "git-script odd-names plain-writes snapshot stream tracked turn-writer version watcher wording",
+      "git-script odd-names own-writes plain-writes snapshot stream tracked tree-watch turn-writer version watcher wording",
     ),
+    ...inFolder("workspace/secrets", "project-files"),
     ...inFolder("verdict", "evidence git-moves"),
     ...inFolder(
       "workspace",
-      "atomic-write diff globs images match-lines nearest offload patch/apply patch/parse search stated-encoding text-stream",
+      "atomic-write diff globs images match-lines nearest offload patch/apply patch/parse replace search stated-encoding text-stream",
     ),
   ],
   terminal: ["src/cli/interactive.ts", "src/terminal/run.ts"],
@@ -113,6 +111,16 @@ const acrossParts = (modules, part) => ({
   },
 });
 
+/** ripgrep's package finds its program with a `require` that takes long to make, and a bundle has one already. */
+const usesBundlesRequire = {
+  name: "uses-bundles-require",
+  setup(bundler) {
+    bundler.onLoad({ filter: /@vscode\/ripgrep\/lib\/index\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(/^.*\bcreateRequire\b.*$/gm, ""),
+    }));
+  },
+};
+
 function buildPart(modules, part) {
   const wanted = [...modules.values()].flatMap((module) => (module.part === part ? [] : module.imports));
   const lent = new Set(wanted.map(({ path }) => path).filter((path) => modules.get(path).part === part));
@@ -124,7 +132,7 @@ function buildPart(modules, part) {
     outdir: undefined,
     outfile: join(common.outdir, `${part}.cjs`),
     banner: { js: '"use strict";' },
-    plugins: [acrossParts(modules, part), separateLibraries],
+    plugins: [acrossParts(modules, part), separateLibraries, usesBundlesRequire],
   });
 }
 

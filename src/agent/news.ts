@@ -6,7 +6,8 @@ import type { Extension } from "../core/extension.ts";
 import type { Journal } from "../core/log.ts";
 import { tell } from "../core/notes.ts";
 import { renderTodos } from "../core/render.ts";
-import { type Bounds, listConnectRules } from "../permissions/decide.ts";
+import type { Bounds } from "../permissions/decide.ts";
+import { listConnectRules } from "../permissions/open-hosts.ts";
 import { knownEnds } from "../tools/job.ts";
 import { exitLine } from "../tools/run-command.ts";
 import { listedName } from "../tools/scope.ts";
@@ -15,7 +16,7 @@ import { findRepository, readGit } from "../workspace/git.ts";
 import { within } from "../shell/command.ts";
 import type { OpenLog } from "../store/open-session.ts";
 import { attempt, isWithin } from "../workspace/paths.ts";
-import { behindRequest } from "./sandbox-status.ts";
+import { THINKING_MS } from "./sandbox-status.ts";
 
 const MOST_FILES_NAMED = 20;
 const MOST_STATUS_WAIT_MS = 500;
@@ -78,7 +79,7 @@ async function uncommittedPaths({ scope, env, bounds }: Workspace, signal: Abort
 export function uncommittedWork(workspace: Workspace, sessionLog: Journal): Extension {
   const { scope, recorder } = workspace;
   const closing = new AbortController();
-  let scheduled: Promise<void> | undefined;
+  let timer: NodeJS.Timeout | undefined;
   let status: Promise<void> | undefined;
   let waited: Promise<unknown> | undefined;
   let found: string[] = [];
@@ -97,8 +98,8 @@ export function uncommittedWork(workspace: Workspace, sessionLog: Journal): Exte
     },
     async beforeStep({ log, signal }) {
       if (log !== sessionLog) return undefined;
-      if (scheduled) await briefly(signal);
-      scheduled ??= behindRequest().then(() => (closing.signal.aborted ? undefined : start()));
+      if (timer) await briefly(signal);
+      timer ??= setTimeout(() => void start(), THINKING_MS).unref();
       const names = found
         .splice(0)
         .filter((path) => scope.mayList(path))
@@ -109,6 +110,7 @@ export function uncommittedWork(workspace: Workspace, sessionLog: Journal): Exte
       return undefined;
     },
     async close() {
+      clearTimeout(timer);
       closing.abort();
     },
   };

@@ -73,18 +73,18 @@ async function end(turn: TurnSpec, ending: Ending, earlierJobs: ReadonlySet<stri
 export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
   const { header, job, budget, signal, configuration, workspace, warnings, judge, sandbox, subagents } = turn;
   const { log } = turn.opened;
-  subagents.idle.abort();
+  subagents.idle.abort(new Error("your next prompt came first"));
   await subagents.betweenMerges(() => begin(turn));
   const earlierJobs = new Set(workspace.shell.jobs.keys());
   const undos = undosSinceLastRun(turn);
   const agent = await turn.makeAgent();
   const terms = turn.terms();
   const unrun = watchForUnrunCommands({ gate: makeGate(workspace.bounds, log.state), host: terms.host, log });
-  let probed: Promise<unknown> | undefined;
+  const stopPreparing = sandbox.prepareDuring(log, signal);
   const stopWatching = log.subscribe(({ event }) => {
-    if (event !== "user" || probed) return;
+    if (event !== "user") return;
     workspace.recorder.notePrompt();
-    probed = sandbox.prepareBehindRequest(signal);
+    stopWatching();
   });
   try {
     return await runAgent({
@@ -109,13 +109,14 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
         for (const note of undos) tell(log, note);
       },
       async settle(ending) {
-        await probed;
+        await stopPreparing();
         if (turn.isLast) await subagents.stopAll();
         return subagents.betweenMerges(() => end(turn, unrun.judge(ending), earlierJobs));
       },
     });
   } finally {
     stopWatching();
+    void stopPreparing().catch(() => {});
     warnings.endRun();
   }
 }

@@ -1,8 +1,10 @@
 // Whether a session has a sandbox, and what follows for the model and for the run's outcome where it has none.
-import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Environment } from "../config/environment.ts";
 import type { Ending, Mode } from "../core/entries.ts";
 import type { Extension } from "../core/extension.ts";
+import type { Log } from "../core/log.ts";
+import { callsOf } from "../core/messages.ts";
 import type { Note } from "../core/notes.ts";
 import type { Run } from "../core/run.ts";
 import type { Effect } from "../core/tool.ts";
@@ -17,14 +19,11 @@ export interface ModeState {
   planning: boolean;
 }
 
+/** By then a request is on its way, and the model is taking its time. */
+export const THINKING_MS = 50;
+
 const NOTHING_RAN =
   "Every command was refused, since there is no sandbox and nobody to ask. `kerf doctor` says how to get one; --allow or --permission-mode danger-full-access runs commands without.";
-
-/** For work that must not hold up the request that is being made. That is written in the event loop's next poll. */
-export async function behindRequest(): Promise<void> {
-  await sleep(1);
-  await setImmediate();
-}
 
 export class SandboxStatus {
   /** Undefined until the sandbox has been probed. */
@@ -63,9 +62,28 @@ export class SandboxStatus {
     return this.#probe;
   }
 
-  /** Gets the sandbox and undo ready. */
-  async prepareBehindRequest(signal: AbortSignal): Promise<void> {
-    await behindRequest();
+  /**
+   * Gets the sandbox and undo ready while the model thinks, or at its first call if that comes sooner. Returns the
+   * function that ends this with the run, and waits for a probe that has begun.
+   */
+  prepareDuring(log: Log, signal: AbortSignal): () => Promise<unknown> {
+    let timer: NodeJS.Timeout | undefined;
+    let prepared: Promise<unknown> | undefined;
+    const prepare = (): void => void (prepared ??= this.#prepare(signal));
+    const unsubscribe = log.subscribe((entry) => {
+      if (entry.event === "request") timer ??= setTimeout(prepare, THINKING_MS);
+      if (entry.event === "call" || (entry.event === "reply" && callsOf(entry.blocks).length > 0)) prepare();
+    });
+    return async () => {
+      unsubscribe();
+      clearTimeout(timer);
+      return prepared;
+    };
+  }
+
+  async #prepare(signal: AbortSignal): Promise<void> {
+    // What is under way goes first: the writing of the request, or the start of git's status.
+    await setImmediate();
     const checked = this.check();
     const { mode, planning } = this.#currentMode();
     if (!this.#profile.confined && !planning && mode !== "read-only") void this.#workspace.recorder.lookAhead(signal);

@@ -10,6 +10,7 @@ export const aborted = (signal: AbortSignal): Promise<undefined> =>
 
 /** Aborts with `signal`, or after `ms`, which may be Infinity. */
 export function orAfter(ms: number, signal?: AbortSignal): AbortSignal {
+  if (signal && ms === Infinity) return signal;
   const timeout = AbortSignal.timeout(Math.min(ms, LONGEST_TIMER_MS));
   // Without a listener of its own, Node 20 collects a timeout that only `any` refers to, and it never fires.
   timeout.addEventListener("abort", () => {});

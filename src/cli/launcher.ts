@@ -6,6 +6,7 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -22,7 +23,7 @@ const opened = new Map(PART_FILES.split(",").map((part) => [part, openSync(join(
 const SAVE_AFTER_MS = 10_000;
 
 const now = (): number => process.uptime() * 1000;
-/** All that Kerf's own code uses of the global `performance`, which takes Node a millisecond to load. */
+/** All that Kerf's own code and the Anthropic SDK use of the global `performance`, which takes Node a millisecond to load. */
 const timing = { now, timeOrigin: Date.now() - now() };
 
 interface Bundle {
@@ -59,12 +60,16 @@ function saveCaches(): void {
 
 process.on("exit", (code) => code === 0 && saving && saveCaches());
 
-function load(specifier: string): unknown {
-  if (!specifier.startsWith("./")) return require(specifier);
-  const name = specifier.slice("./".length);
-  const known = loaded.get(name);
-  if (known) return known.module.exports;
-  const filename = join(__dirname, name);
+/** The build writes ASCII, which is quickest to read as Latin-1. Joining strings would copy it once more. */
+function readWrapped(file: number, size: number, start: string, end: string): string {
+  const bytes = Buffer.allocUnsafe(start.length + size + end.length);
+  bytes.write(start);
+  const length = start.length + readSync(file, bytes, start.length, size, 0);
+  return bytes.toString("latin1", 0, length + bytes.write(end, length));
+}
+
+/** Apart from `load`, so that the cache's bytes are freed before the bundle runs, and not at the first full collection. */
+function compile(name: string, filename: string): Bundle {
   const file = opened.get(name) ?? openSync(filename, "r");
   const { size, mtimeMs } = fstatSync(file);
   const cacheName = `${name}-${KERF_BUILD}-${size}-${Math.round(mtimeMs)}-${process.version}-${process.arch}`;
@@ -74,23 +79,27 @@ function load(specifier: string): unknown {
   } catch {
     // There is none yet.
   }
-  const parameters = `module, exports, require, __filename, __dirname${opened.has(name) ? ", performance" : ""}`;
-  // The build writes ASCII, which is quickest to read as Latin-1.
-  const source = `(function (${parameters}) {${readFileSync(file, "latin1")}\n})`;
+  const takesTiming = opened.has(name) || name === "anthropic.cjs";
+  const parameters = `module, exports, require, __filename, __dirname${takesTiming ? ", performance" : ""}`;
+  const source = readWrapped(file, size, `(function (${parameters}) {`, "\n})");
   closeSync(file);
   const script = new Script(source, { filename, cachedData });
   const cachedBytes = cachedData && !script.cachedDataRejected ? cachedData.length : 0;
+  return { script, module: { exports: {} }, cacheName, cachedBytes };
+}
+
+function load(specifier: string): unknown {
+  if (!specifier.startsWith("./")) return require(specifier);
+  const name = specifier.slice("./".length);
+  const known = loaded.get(name);
+  if (known) return known.module.exports;
+  const filename = join(__dirname, name);
+  const bundle = compile(name, filename);
+  const { script, module, cachedBytes } = bundle;
   if (cachedBytes === 0) saving ??= setTimeout(saveCaches, SAVE_AFTER_MS).unref();
-  const module = { exports: {} };
-  loaded.set(name, { script, module, cacheName, cachedBytes });
-  (script.runInThisContext() as (...given: unknown[]) => void)(
-    module,
-    module.exports,
-    load,
-    filename,
-    __dirname,
-    timing,
-  );
+  loaded.set(name, bundle);
+  const run = script.runInThisContext() as (...given: unknown[]) => void;
+  run(module, module.exports, load, filename, __dirname, timing);
   return module.exports;
 }
 

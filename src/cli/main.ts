@@ -4,7 +4,7 @@ import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
 import { type Invocation, parseArguments } from "./arguments.ts";
 import type { CommandName } from "./flags.ts";
-import { print, printJson, warn } from "./output.ts";
+import { openOutput, print, printJson, warn } from "./output.ts";
 
 /** Resolves to the exit code. */
 type CommandRunner = (invocation: Invocation, env: Environment) => Promise<number> | number;
@@ -32,6 +32,8 @@ const LOADERS: Record<CommandName | "interactive", () => Promise<CommandRunner>>
   trust: async () => (await import("./trust.ts")).trust,
 };
 
+const openOutputs = (): NodeJS.WriteStream[] => [openOutput("stdout"), openOutput("stderr")];
+
 async function dispatch(argv: string[]): Promise<number> {
   const invocation = parseArguments(argv);
   const { command, flags } = invocation;
@@ -40,6 +42,8 @@ async function dispatch(argv: string[]): Promise<number> {
     return 0;
   }
   const attended = command === "run" && !flags.print && !flags["output-format"] && isatty(0) && isatty(1);
+  // These two write to the streams by themselves.
+  if (attended || command === "acp") openOutputs();
   const run = await LOADERS[attended ? "interactive" : command]();
   const env = readEnvironment();
   if (!flags.worktree && !flags.resume) return run(invocation, env);
@@ -65,14 +69,12 @@ const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((r
 
 /** Runs the command line as the whole of this process. */
 export async function start(): Promise<never> {
-  // A reader that has gone, such as `head`, is no failure of ours.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   process.on("uncaughtException", (error) => {
     if (process.listenerCount("uncaughtException") > 1) return; // The terminal has a screen to restore first.
     warn(`This is a bug in Kerf: ${messageOf(error)}. The session is saved, and --continue resumes it.`);
     process.exit(1);
   });
   const code = await runCommandLine(process.argv.slice(2));
-  await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+  await Promise.all(openOutputs().map(flushed));
   process.exit(code);
 }

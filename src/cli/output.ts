@@ -1,13 +1,20 @@
 import { plain } from "../base/text.ts";
 
+const ignore = (): void => {};
+
+/** A reader that has gone, such as `head`, is no failure of ours. Node is slow to set a stream up, so this waits for a use. */
+export function openOutput(name: "stdout" | "stderr"): NodeJS.WriteStream {
+  return process[name].off("error", ignore).on("error", ignore);
+}
+
 /** Writes lines to standard output. Text from models and files stays text. */
 export function print(text: string): void {
-  process.stdout.write(`${plain(text)}\n`);
+  openOutput("stdout").write(`${plain(text)}\n`);
 }
 
 /** Writes lines to standard error. */
 export function report(text: string): void {
-  process.stderr.write(`${plain(text)}\n`);
+  openOutput("stderr").write(`${plain(text)}\n`);
 }
 
 export const warn = (message: string): void => report(`kerf: ${message}`);
@@ -18,7 +25,7 @@ export function printJson(value: unknown): void {
     /[\x7f-\x9f\u2028\u2029]/g,
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
-  process.stdout.write(`${line}\n`);
+  openOutput("stdout").write(`${line}\n`);
 }
 
 let lastStatusAt = 0;
@@ -26,7 +33,7 @@ let lastStatusAt = 0;
 /** One line that is rewritten in a terminal, and printed now and then anywhere else. An empty text ends it. */
 export function showStatus(text: string): void {
   if (process.stderr.isTTY) {
-    process.stderr.write(`\r\x1b[K${plain(text).slice(0, (process.stderr.columns || 80) - 1)}`);
+    openOutput("stderr").write(`\r\x1b[K${plain(text).slice(0, (process.stderr.columns || 80) - 1)}`);
     return;
   }
   if (!text || Date.now() - lastStatusAt < 10_000) return;

@@ -66,8 +66,11 @@ const WITH_SECRETS = [
 type Home = Pick<Environment, "home" | "variables">;
 
 const splitNames = (rows: readonly string[]): string[] => rows.join("|").split("|");
-const joinPaths = (folder: string, rows: readonly string[]): string[] =>
-  splitNames(rows).map((name) => join(folder, name));
+
+function joinPaths(folder: string, rows: readonly string[]): string[] {
+  const prefix = join(folder, "/");
+  return splitNames(rows).map((name) => prefix + name);
+}
 
 function present(folder: string, rows: readonly string[]): string[] {
   const names = new Set(namesIn(folder));

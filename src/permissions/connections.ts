@@ -2,7 +2,8 @@
 import { withPort } from "../net/hosts.ts";
 import type { ProxySettings } from "../net/proxy.ts";
 import type { ConnectionRules } from "../shell/confinement.ts";
-import { type Bounds, listConnectRules, decide } from "./decide.ts";
+import { type Bounds, decide } from "./decide.ts";
+import { listConnectRules } from "./open-hosts.ts";
 import { findRule, type Rule } from "./rules.ts";
 
 const localPorts = (rules: readonly Rule[]): number[] => rules.flatMap(({ localPort }) => localPort ?? []);

@@ -1,6 +1,7 @@
 // A decision is one pure function of effects, mode and rules.
 import { dirname } from "node:path";
 import type { Mode } from "../core/entries.ts";
+import { listConnectRules } from "./open-hosts.ts";
 import { coversName, findRule, findToolRule, type Rule, ruleForCommand, ruleForPath, type Rules } from "./rules.ts";
 import type { Decision } from "../core/run.ts";
 import { findTargets, nameTarget, withPort } from "../net/hosts.ts";
@@ -178,9 +179,6 @@ const listCommandForms = ({ command, parts }: CommandEffect): string[] => [
 
 const onlyManagedHosts = ({ path }: { path: string }): Decision =>
   deny(`${path} allows only its own hosts`, "Only a change to that file would allow it.");
-
-export const listConnectRules = ({ managedHosts, rules }: Bounds): Rule[] =>
-  (managedHosts?.rules ?? rules.allow).filter(({ family }) => family === "Connect");
 
 /** What is said of a command's network holds for each of its connections. Only its own rule opens a private address. */
 function decideConnect(policy: Policy, effect: ConnectEffect): (Decision | undefined)[] {

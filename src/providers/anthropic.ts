@@ -56,7 +56,7 @@ function encodeMessages(request: ModelRequest): Pages {
   const latest = messages
     .slice(older)
     .map((message) => toMessage(message, message.role === "user" ? cacheMark(request) : {}));
-  return withItems(encodeUnmarked(messages.slice(0, older)), latest);
+  return [...encodeUnmarked(messages.slice(0, older)), ...withItems([], latest)];
 }
 
 function thinking(model: string, request: ModelRequest, traits: WireTraits): Partial<Anthropic.MessageCreateParams> {

@@ -5,7 +5,7 @@ import { resumingFold } from "../core/resuming-fold.ts";
 import { takes } from "../core/wire-traits.ts";
 
 /** A page takes further items until it has this size: each is one write, and each addition copies it. */
-const PAGE_BYTES = 16 * 1024;
+const PAGE_BYTES = 8 * 1024;
 
 /** Items of a JSON list, each after a comma. No page is empty. */
 export type Pages = readonly Buffer[];

@@ -79,7 +79,7 @@ export function remoteModel(info: ModelInfo, endpoint: Endpoint, transport: Tran
     const sent = { endpoint, model: info.id, exchange, request, key };
     try {
       const outcome = await send(withOpenSchemas(request), { ...call, exchange, optionsFor });
-      const error = errorInBody(exchange);
+      const error = exchange.body === undefined ? undefined : errorInBody(exchange);
       return error === undefined ? outcome : classify({ error }, sent);
     } catch (error) {
       return classify(error, sent);

@@ -51,7 +51,6 @@ export class Shell {
   readonly jobs = new Map<string, Command>();
   /** For each command that is waited for and need not be, the function that ends the wait. */
   readonly foreground = new Set<() => void>();
-  readonly git: GitGuard;
   readonly #paths: SandboxPaths;
   readonly #env: NodeJS.ProcessEnv;
   readonly #notify: (message: string) => void;
@@ -62,6 +61,7 @@ export class Shell {
   readonly #homes = new WeakMap<Command, Runner>();
   readonly #forwarders = new Map<string, PortForwarder>();
   #cachesFor?: ReturnType<typeof packageCaches>;
+  #git?: GitGuard;
   #launched = 0;
   #scratch?: string;
   #loopback?: Loopback;
@@ -80,8 +80,11 @@ export class Shell {
     this.#paths = paths;
     this.#env = { ...env, ...UNATTENDED };
     this.#notify = notify;
-    this.git = new GitGuard(paths, notify);
     this.#sandbox = findSandbox(env.PATH, paths.folders);
+  }
+
+  get git(): GitGuard {
+    return (this.#git ??= new GitGuard(this.#paths, this.#notify));
   }
 
   get hasRunningJobs(): boolean {

@@ -22,10 +22,10 @@ export const isGenerated = (path: string): boolean =>
 export const isCode = (path: string): boolean => findToolchain(path) !== undefined;
 export const isProse = (path: string): boolean => PROSE.test(basename(path));
 
-export function isCollected(path: string): boolean {
-  const name = path.slice(path.lastIndexOf("/") + 1);
-  return TOOLCHAINS.some(({ testNames }) => testNames?.test(name));
-}
+/** The map tests every name at the start, and one pattern is quicker to compile than ten. */
+const TEST_NAME = new RegExp(TOOLCHAINS.flatMap(({ testNames }) => testNames?.source ?? []).join("|"));
+
+export const isCollected = (path: string): boolean => TEST_NAME.test(path.slice(path.lastIndexOf("/") + 1));
 
 export const isFixture = (path: string): boolean =>
   /(^|\/)(_*fixtures?_*|test[-_]?data|examples?|templates?)\//.test(path);

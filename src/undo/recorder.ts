@@ -41,9 +41,9 @@ export class Recorder {
   doubtfulAtEnd: Change[] = [];
   readonly #place: UndoPlace;
   readonly #session: RecordedSession;
-  readonly #tree: TreeWatch;
   readonly #setup: WatchOptions;
   readonly #warned = new Set<string>();
+  #treeWatch?: TreeWatch;
   #writer?: TurnWriter;
   #history?: HistoryWatch;
   #isInTurn = false;
@@ -67,7 +67,6 @@ export class Recorder {
       now: () => this.#now(),
       warn: (message) => this.#warnOnce(message),
     };
-    this.#tree = new TreeWatch(this.#setup);
   }
 
   /** First finishes the record of any turn that was cut short, while its changes can still be told from this one's. */
@@ -262,6 +261,11 @@ export class Recorder {
     this.#writer?.end();
     this.#writer = undefined;
     this.#tree.close();
+  }
+
+  /** Made at its first use, so that the first request need not wait for its code. */
+  get #tree(): TreeWatch {
+    return (this.#treeWatch ??= new TreeWatch(this.#setup));
   }
 
   #stopLookAhead(): void {

@@ -14,7 +14,6 @@ const MOST_FOLDERS = { top: 2, near: 64, all: 5000 };
 const MOST_FILE_BYTES = 2 * 1024 * 1024;
 /** A larger file holds data, or is generated. */
 const MOST_BYTES = { config: 64 * 1024, source: 256 * 1024 };
-const FIND_SECRETS = { config: secretsInConfig, source: secretsInSource };
 const MOST_TRACED = { values: 50, files: 50, ms: 2000 };
 /** A folder whose own entry is larger has thousands of files, and holds data. */
 const MOST_FOLDER_BYTES = 256 * 1024;
@@ -40,6 +39,9 @@ interface Listing {
   /** The one in which it was last found to be right. */
   lull?: Lull;
 }
+
+const secretsInProjectFile = (kind: keyof typeof MOST_BYTES, text: string): Secret[] =>
+  kind === "config" ? secretsInConfig(text) : secretsInSource(text);
 
 const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
 
@@ -107,7 +109,7 @@ export class SecretFinder {
       const kind = this.#kindOf(path);
       const stats = kind && statOf(path);
       if (!stats || this.#projectFiles.get(path) === stampOf(stats)) continue;
-      this.#add(FIND_SECRETS[kind]((await readSource(path, MOST_BYTES[kind])) ?? ""));
+      this.#add(secretsInProjectFile(kind, (await readSource(path, MOST_BYTES[kind])) ?? ""));
       this.#projectFiles.set(path, stampOf(stats));
     }
   }
@@ -159,10 +161,10 @@ export class SecretFinder {
     const kind = kindOfFile(basename(path));
     if (kind && kind !== "template") this.#add(secretsInFile(path, text));
     const projectKind = kind ? undefined : kindOfProjectFile(path);
-    if (projectKind) this.#add(FIND_SECRETS[projectKind](text));
+    if (projectKind) this.#add(secretsInProjectFile(projectKind, text));
   }
 
-  #kindOf(path: string): keyof typeof FIND_SECRETS | undefined {
+  #kindOf(path: string): keyof typeof MOST_BYTES | undefined {
     return kindOfProjectFile(relative(this.#places.folders[0] ?? "", path));
   }
 

@@ -100,9 +100,13 @@ function decoded(text: string): string {
   }
 }
 
+/** Most texts lack the `sign` that every match has, and a pattern takes long to compile. */
+const matchAllWith = (sign: string, text: string, pattern: RegExp): RegExpExecArray[] =>
+  text.includes(sign) ? [...text.matchAll(pattern)] : [];
+
 /** The passwords in a text's URLs, and the tokens that stand in a user's place. */
 export function secretsInUrls(text: string, name = "URL_PASSWORD", isReal?: typeof looksChosen): Secret[] {
-  return [...text.matchAll(URL_USER)].flatMap(([, user = "", password = "", host = ""]) => [
+  return matchAllWith("@", text, URL_USER).flatMap(([, user = "", password = "", host = ""]) => [
     ...(looksRandom(user) ? [{ name, value: user }] : []),
     // The same word twice, as in postgres:postgres, is a default.
     ...(password === user || password === "x-oauth-basic" ? [] : [...new Set([password, decoded(password)])]).flatMap(
@@ -118,10 +122,10 @@ const splitSecretLines = (name: string, text: string): Secret[] =>
     .filter(({ value }) => !isWordlike(value) && !value.startsWith("-----"));
 
 const findPrivateKeys = (text: string, name = "PRIVATE_KEY"): Secret[] =>
-  [...text.matchAll(PEM_BODY)].flatMap(([, body = ""]) => splitSecretLines(name, body));
+  matchAllWith("PRIVATE KEY", text, PEM_BODY).flatMap(([, body = ""]) => splitSecretLines(name, body));
 
 function findKeyLines(text: string): Secret[] {
-  return [...text.matchAll(PEM_LINES)].flatMap(([, body = "", last = ""]) => {
+  return matchAllWith("PRIVATE KEY", text, PEM_LINES).flatMap(([, body = "", last = ""]) => {
     const lines = body.trim().split("\n");
     const values = lines.map((line) => /(?<![a-z\d+/])\+?([a-z\d+/]{40,}=*)\r?$/i.exec(line)?.[1] ?? "");
     // Only the last line may be short.
@@ -160,9 +164,8 @@ const secretsByShape = (text: string, name?: string): Secret[] => [
 function secretsByName(name: string, given: string, lead: string, isSuspect = false): Secret[] {
   const words = snakeCase(name);
   const isNamed = SECRET_NAME.test(words);
-  if (!isNamed && OPEN_NAME.test(words)) return [];
   const isDoubtful = DOUBTFUL_NAME.test(words);
-  if (!isNamed && !isDoubtful && !isSuspect) return [];
+  if (!isNamed && (!(isDoubtful || isSuspect) || OPEN_NAME.test(words))) return [];
   const value = given.trim().replace(/^(bearer|basic|token) +/i, "");
   if (value.includes("-----BEGIN")) return [];
   if (URL_START.test(value)) {
