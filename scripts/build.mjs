@@ -51,8 +51,13 @@ const results = await Promise.all([
     ...common,
     entryPoints: libraries.filter(({ out }) => SDKS.includes(out)),
     inject: [...common.inject, "scripts/sdk-globals.mjs"],
-    // Asking whether a body is a web stream would load all of Node's.
-    define: { ...common.define, "globalThis.ReadableStream": "undefined" },
+    define: {
+      ...common.define,
+      // Asking whether a body is a web stream would load all of Node's.
+      "globalThis.ReadableStream": "undefined",
+      // It would keep each exchange until a full collection, to tidy a signal that here lasts for one call anyway.
+      "globalThis.FinalizationRegistry": "undefined",
+    },
     plugins: [leavesOutUnused],
   }),
 ]);

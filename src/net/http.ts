@@ -1,6 +1,6 @@
 // The `fetch` that the SDKs are given. Node's own is slow to load, ignores the proxy variables, and cuts off a
 // slow model after 300 s.
-import type { Agent, IncomingHttpHeaders } from "node:http";
+import type * as NodeHttp from "node:http";
 import type { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
 import { LONGEST_TIMER_MS } from "../base/signals.ts";
@@ -34,7 +34,7 @@ export interface HttpRequest {
 
 export interface HttpResponse {
   status: number;
-  headers: IncomingHttpHeaders;
+  headers: NodeHttp.IncomingHttpHeaders;
   /** Decompressed. Read it to its end or call `discard`. */
   body: AsyncIterable<Buffer>;
   discard(): void;
@@ -42,7 +42,7 @@ export interface HttpResponse {
 
 interface RawResponse {
   status: number;
-  headers: IncomingHttpHeaders;
+  headers: NodeHttp.IncomingHttpHeaders;
   stream: Readable;
 }
 
@@ -61,7 +61,9 @@ const CONNECTING = { autoSelectFamilyAttemptTimeout: 1500 };
 /** For how many times the longest silence a stream may hold nothing but heartbeats. */
 const HEARTBEAT_PATIENCE = 3;
 const HEARTBEAT_LINE = /^(:.*|event: ?(ping|keepalive)|data: ?\{"type": ?"(ping|keepalive)".*|)$/;
-const agents = new Map<string, Agent>();
+/** In a bundle, each `import()` copies the module's names. */
+const modules: Record<string, Promise<Pick<typeof NodeHttp, "Agent" | "request">>> = {};
+const agents = new Map<string, NodeHttp.Agent>();
 const dispatchers = new Map<string, Dispatcher>();
 
 async function direct(
@@ -70,7 +72,9 @@ async function direct(
   exchange: Exchange,
   socksProxy?: string,
 ): Promise<RawResponse> {
-  const http = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  const http = await (url.protocol === "https:"
+    ? (modules.https ??= import("node:https"))
+    : (modules.http ??= import("node:http")));
   // Only a TLS handshake is worth saving. Local servers offer to keep a connection and then close it, under the next call.
   const keepAlive = url.protocol === "https:";
   const key = `${url.protocol}${socksProxy ?? ""}`;

@@ -35,10 +35,14 @@ export function cacheMark({ traits = {}, searches, cache }: ModelRequest): objec
   return { cache_control: { type: "ephemeral", ...(cache === "hour" && { ttl: "1h" }) } };
 }
 
+/** It holds the tools, and seldom changes. A request's bytes outlive it until the next full collection. */
+let lastOpening = { text: "", bytes: Buffer.alloc(0) };
+
 /** The JSON of `fields`, in which the list of this name holds the pages' items and comes last. */
 export function requestBody<Fields extends object>(fields: Fields, list: keyof Fields, pages: Pages): Buffer[] {
   const { [list]: _replaced, ...others } = fields;
   const opening = JSON.stringify({ ...others, [list]: [] }).slice(0, -"]}".length);
+  if (opening !== lastOpening.text) lastOpening = { text: opening, bytes: Buffer.from(opening) };
   const items = pages.map((page, at) => (at === 0 ? page.subarray(",".length) : page));
-  return [Buffer.from(opening), ...items, Buffer.from("]}")];
+  return [lastOpening.bytes, ...items, Buffer.from("]}")];
 }

@@ -10,9 +10,8 @@ import { pruneRegistry } from "./neighbours.ts";
 import { type Merge, recordWrite, setApartSave, type WriteSetup } from "./own-writes.ts";
 import { withGrace } from "./pace.ts";
 import { prune } from "./prune.ts";
-import { recoverTurns, snapshotsInNeed } from "./recovery.ts";
+import { recoverTurns } from "./recovery.ts";
 import type { RolledBack } from "./roll-back.ts";
-import { pruneSnapshots } from "./snapshot.ts";
 import type { UndoPlace } from "./store.ts";
 import { KEPT_FROM_HARM, type TreeRecord, TreeWatch, type WatchOptions } from "./tree-watch.ts";
 import { type AboutTurn, TurnWriter } from "./turn-writer.ts";
@@ -370,7 +369,6 @@ export class Recorder {
 
   async #finish(writer: TurnWriter, signal?: AbortSignal): Promise<void> {
     const { turn } = writer;
-    const { store } = this.#place;
     const problem = await withGrace(signal, GRACE_MS, async (stop) => {
       if (turn.runningCommands.length > 0 || turn.jobsSinceMs !== undefined)
         await this.#tree.afterCommand(writer, { settles: true, jobsRun: false }, stop);
@@ -382,8 +380,8 @@ export class Recorder {
     const isReceiptShort = turn.runningCommands.length > 0;
     if (writer.end()) {
       attempt(() => pruneRegistry(this.#place));
-      if (turn.cover) attempt(() => pruneSnapshots(store, () => snapshotsInNeed(store)));
-      if (!turn.isEmpty && !signal?.aborted) await prune(store, signal).catch(() => {});
+      if (turn.cover) this.#tree.pruneOlder();
+      if (!turn.isEmpty && !signal?.aborted) await prune(this.#place.store, signal).catch(() => {});
       return;
     }
     // What is in memory is ahead of the snapshot on disk, which recovery needs as it is.

@@ -1,16 +1,16 @@
 // Follows the tree around a session's commands, and enters what they change in the running turn.
 import { dirname } from "node:path";
-import { formatBytes, lstatOf, type Lull } from "../workspace/paths.ts";
+import { attempt, formatBytes, lstatOf, type Lull } from "../workspace/paths.ts";
 import type { Contents } from "./contents.ts";
 import { asSeenBesideCommits, asSeenBesideJobs, changesFrom } from "./findings.ts";
 import { copyOddNames, oddNamesFolder } from "./odd-names.ts";
 import { Pace } from "./pace.ts";
 import { isAimedAt } from "./plain-writes.ts";
-import { OVERFLOW_GAP } from "./recovery.ts";
+import { OVERFLOW_GAP, snapshotsInNeed } from "./recovery.ts";
 import { holdReserve } from "./reserve.ts";
 import { Scanner, type Sighting } from "./scanner.ts";
 import { ServerWatch } from "./servers.ts";
-import { newestIndex, Snapshot } from "./snapshot.ts";
+import { newestIndex, pruneSnapshots, Snapshot } from "./snapshot.ts";
 import type { UndoPlace } from "./store.ts";
 import { TrackedFiles } from "./tracked.ts";
 import type { TurnWriter } from "./turn-writer.ts";
@@ -216,6 +216,12 @@ export class TreeWatch {
     if (!this.#scanner) return;
     for (const path of paths) this.#scanner.refresh(path);
     writer.queue.add(this.#scanner.snapshot.saveLater());
+  }
+
+  /** Removes the snapshots that this one has replaced. Call it only once this one is saved. */
+  pruneOlder(): void {
+    const { store } = this.#setup.place;
+    attempt(() => pruneSnapshots(store, () => snapshotsInNeed(store)));
   }
 
   /** The snapshot stays on disk as it is, and the next command starts a new one from it. */
