@@ -112,7 +112,7 @@ export function openWorkspace(
   );
   const clearing =
     namesIn(join(env.kerfHome, "forks")).length > 0 &&
-    import("../fork/folders.ts").then(({ removeStrayForks }) => removeStrayForks(env.kerfHome));
+    import("../fork/folders.ts").then(({ removeStrayForks }) => removeStrayForks(env.kerfHome, warn));
   async function close(): Promise<void> {
     await Promise.all([shell.close(), clearing]);
     recorder.close();

@@ -4,8 +4,10 @@ import { mkdirSync, readlinkSync, realpathSync, symlinkSync } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { messageOf } from "../base/text.ts";
 import { attempt, namesIn } from "../workspace/paths.ts";
 import { isAlive, ownIdentity } from "../workspace/process-identity.ts";
+import { findRescue, rescueFiles } from "./rescue.ts";
 
 export interface ForkFolders {
   /** In Kerf's own folder, which no sandbox shows. */
@@ -48,8 +50,24 @@ export async function removeForkFolders(hidden: string): Promise<void> {
   } catch {}
 }
 
+/** Returns whether the fork can go. Its unmerged work is saved first, and only where the user can be told. */
+function saveWork(hidden: string, warn?: (message: string) => void): boolean {
+  const rescue = findRescue(hidden);
+  if (!rescue || !warn) return !rescue;
+  const what = `A Kerf in ${rescue.root} was killed before a subagent's work was merged.`;
+  try {
+    if (rescueFiles(hidden, rescue) > 0) warn(`${what} Its version of each file is in ${rescue.saveIn}.`);
+    return true;
+  } catch (error) {
+    warn(`${what} That could not be saved yet: ${messageOf(error)}.`);
+    return false;
+  }
+}
+
 /** Removes the forks of every Kerf that is no longer running. */
-export async function removeStrayForks(kerfHome: string): Promise<void> {
-  for (const name of namesIn(forksFolder(kerfHome)))
-    if (!isAlive(name.split("@")[1] ?? "")) await removeForkFolders(join(forksFolder(kerfHome), name));
+export async function removeStrayForks(kerfHome: string, warn?: (message: string) => void): Promise<void> {
+  for (const name of namesIn(forksFolder(kerfHome))) {
+    const hidden = join(forksFolder(kerfHome), name);
+    if (!isAlive(name.split("@")[1] ?? "") && saveWork(hidden, warn)) await removeForkFolders(hidden);
+  }
 }

@@ -11,6 +11,7 @@ import { makeBoundCopy, makeMovedCopy } from "./copied-trees.ts";
 import { forksFolder, makeForkFolders, removeForkFolders } from "./folders.ts";
 import { makeOverlay } from "./overlay.ts";
 import { NOTHING, type PathState, readState } from "./path-state.ts";
+import { planRescue, type Rescue } from "./rescue.ts";
 import type { ForkTree } from "./tree.ts";
 
 export interface ForkOptions {
@@ -25,6 +26,8 @@ export interface ForkOptions {
   kinds?: readonly ForkTree["kind"][];
   /** A record of the original from about now. Without one, a file that both sides go on to change can't be merged. */
   snapshot?: Promise<TreeRecord | undefined>;
+  /** For work that must outlast a kill. */
+  rescue?: Omit<Rescue, "trees">;
   signal: AbortSignal;
 }
 
@@ -89,6 +92,8 @@ export class Fork {
       if (!mounted) await shell.close();
       const tree =
         mounted || (await makeMovedCopy(parent, setup, { ...plan, prefix: join(open, "tree") }, sharesPackages));
+      const trees = folders.map((folder) => ({ folder, place: tree.locateWrites?.(folder) ?? tree.prefix() + folder }));
+      if (options.rescue) planRescue(hidden, { ...options.rescue, trees });
       return new Fork(tree, folders, madeMs, hidden, options);
     } catch (error) {
       await shell.close();

@@ -52,20 +52,21 @@ export async function makeOverlay(
   const mounts = await shell.mount(layers);
   if (!mounts) return undefined;
 
-  function listWritten(path: string): string[] {
+  function locateWrites(path: string): string {
     const layer = layers.find(({ folder }) => isWithin(folder, path));
-    return layer ? namesIn(join(layer.source, "upper", path.slice(layer.folder.length))) : [];
+    return layer ? join(layer.source, "upper", path.slice(layer.folder.length)) : "";
   }
   return {
     kind: "overlay",
     shell,
     prefix: () => mounts.root,
+    locateWrites,
     refresh: () => mounts.refresh(),
     holdStill: (paths) => holdStill(mounts.root, folders, paths),
     listTouched(folder) {
       // A folder that was removed, or removed and made again, leaves no mark for each file that it held.
       const shown = new Set(namesIn(mounts.root + folder));
-      return [...new Set([...listWritten(folder), ...namesIn(folder).filter((name) => !shown.has(name))])];
+      return [...new Set([...namesIn(locateWrites(folder)), ...namesIn(folder).filter((name) => !shown.has(name))])];
     },
   };
 }

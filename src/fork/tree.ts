@@ -9,6 +9,8 @@ export interface ForkTree {
   prefix(): string;
   /** What is in a folder that may differ from when the fork was made, or may hold something that does. */
   listTouched(folder: string): string[];
+  /** For a tree that is gone with its process: where the disk has what was written to a path. */
+  locateWrites?(path: string): string;
   /** For a tree that shows the original's files: makes it show them as they are now. */
   refresh?(): Promise<void>;
   /** For a tree that would show changes to these paths of the original. See `Fork.holdStill`. */

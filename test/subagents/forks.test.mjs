@@ -20,6 +20,28 @@ describe.each([
   ...(hasSandbox() ? [{ name: "in the sandbox", git: true }, { name: "with no git" }] : []),
   { name: "with no sandbox", git: true, optionsFor: withoutSandbox },
 ])("$name", ({ git, optionsFor }) => {
+  test("after a kill, the next Kerf saves what was not merged, and says where", async () => {
+    const w = workspace({ "a.txt": "a\n", "same.txt": "same\n", ".gitignore": "dist/\n" });
+    if (git) w.commit();
+    let kill;
+    const work =
+      "echo b > a.txt; touch same.txt; mkdir build dist node_modules; echo new | tee build/new dist/out node_modules/p";
+    const script = team([coding("JOB-A")], { "JOB-A": [bash(work), () => new Promise(() => kill())] });
+    const options = optionsFor?.(w);
+    await w.run(script, { ...options, meanwhile: (child) => void (kill = () => child.kill("SIGKILL")) });
+    const { stderr } = await w.run([], options);
+    const [, folder] = /work was merged\. Its version of each file is in (.*)\.$/m.exec(stderr);
+    expect({
+      saved: w.sh(`cd '${folder}'; grep -r . * | sort`),
+      project: w.text("a.txt"),
+      forks: forksLeft(w),
+    }).toEqual({
+      saved: "a.txt:b\nbuild/new:new\n",
+      project: "a\n",
+      forks: [],
+    });
+  });
+
   test("none sees another's work, all is merged with the user's save, and one undo takes it back", async () => {
     const w = workspace({ "list.txt": LIST, ".gitignore": "local.cfg\nnode_modules\n", "old/a.txt": "a\n" });
     if (git) w.commit();

@@ -1,4 +1,5 @@
 // A subagent's fork, from its making to its merge, and what the parent is told of that.
+import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { firstNames } from "../../base/lists.ts";
 import { messageOf } from "../../base/text.ts";
@@ -45,11 +46,13 @@ export async function withFork<Value>(
   work: (fork: Fork) => Promise<Value>,
 ): Promise<Value> {
   const { workspace, subagents, opened } = parent;
-  const { shell, recorder, kerfHome } = workspace;
+  const { shell, recorder, kerfHome, scope, outputFolder } = workspace;
   const snapshot = subagents.isInTurn ? recorder.snapshot(signal) : inSomeTurn(parent, () => recorder.snapshot(signal));
   // There every fork is a copy, and the sandbox keeps a write from going through a link to the original.
   const sharesPackages = process.platform === "darwin" && opened.log.state.mode !== "danger-full-access";
-  const opening = Fork.open(shell, { kerfHome, snapshot, sharesPackages, signal });
+  const saveIn = join(outputFolder, `unmerged-${randomBytes(4).toString("hex")}`);
+  const rescue = { root: scope.root, rebuilt: parent.configuration.settings.rebuilt, saveIn };
+  const opening = Fork.open(shell, { kerfHome, snapshot, sharesPackages, rescue, signal });
   subagents.forks.add(opening);
   let fork: Fork | undefined;
   try {
