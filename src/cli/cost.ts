@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { checksum, count, dollars, oneLine, thousands } from "../base/text.ts";
 import type { Environment } from "../config/environment.ts";
 import { findProject } from "../config/project.ts";
-import type { Entry, Spend } from "../core/entries.ts";
+import type { Spend } from "../core/entries.ts";
 import { addUsage, inputTokens, NO_USAGE } from "../core/model.ts";
+import { readCharge } from "../report/cost.ts";
 import { isLog } from "../report/recording.ts";
 import { parseEntry, readLines } from "../store/read-log.ts";
 import { allSessions, listSessions, sideFolder } from "../store/sessions.ts";
@@ -20,15 +21,6 @@ type Total = Spend & { unpriced_calls: number };
 const NOTHING: Total = { calls: 0, cost_usd: 0, estimated: false, usage: NO_USAGE, unpriced_calls: 0 };
 /** Most of a log is results, and only a search's is parsed. */
 const TELLS_OF_COST = /^.?\{"event":"(run|prefix|reply|failure|aside)"|"search":\{/;
-
-function readSpend(entry: Entry): Spend | undefined {
-  if (entry.event === "aside") return entry;
-  if (entry.event === "result") return entry.data?.search;
-  if (entry.event !== "reply" && entry.event !== "failure") return undefined;
-  const { cost_usd, usage = NO_USAGE } = entry;
-  const estimated = entry.event === "reply" ? entry.estimated === true : cost_usd > 0 && !entry.usage;
-  return { calls: 1, cost_usd, usage, estimated };
-}
 
 function toLocalDay(time: string): string {
   const date = new Date(time);
@@ -45,8 +37,8 @@ function* readCharges(path: string, project: string, seen: Set<string>): Generat
     const entry = TELLS_OF_COST.test(line) ? parseEntry(line) : undefined;
     if (entry?.event === "run") model = entry.model;
     if (entry?.event === "prefix") model = entry.takes_over?.model ?? model;
-    const spend = entry && readSpend(entry);
-    if (!entry || !spend || seen.size === seen.add(checksum(line)).size) continue;
+    const { part, spend } = (entry && readCharge(entry)) ?? {};
+    if (!entry || !spend || part === "subagents" || seen.size === seen.add(checksum(line)).size) continue;
     yield {
       ...spend,
       day: toLocalDay(entry.time),

@@ -2,8 +2,8 @@
 import { sum } from "../base/sum.ts";
 import { dollars, thousands } from "../base/text.ts";
 import { cacheLifetimeMs } from "../core/cache-state.ts";
-import type { Entry, EntryOf } from "../core/entries.ts";
-import { inputTokens, type ModelInfo, priceUsage, ratesAt } from "../core/model.ts";
+import type { Entry, EntryOf, Spend } from "../core/entries.ts";
+import { inputTokens, type ModelInfo, NO_USAGE, priceUsage, ratesAt } from "../core/model.ts";
 
 const PARTS = {
   output: "Output",
@@ -44,6 +44,19 @@ interface Sent {
   reply: EntryOf<"reply">;
   model?: ModelInfo;
   effort?: string;
+}
+
+/** What an entry has cost, if it can cost anything. A reply's charge is `other` until it is split by its prices. */
+export function readCharge(entry: Entry): { part: keyof typeof PARTS; spend: Spend } | undefined {
+  if (entry.event === "aside") return { part: "asides", spend: entry };
+  if (entry.event === "result" || entry.event === "note") {
+    const { subagent, search } = entry.data ?? {};
+    return subagent ? { part: "subagents", spend: subagent } : search && { part: "searches", spend: search };
+  }
+  if (entry.event !== "reply" && entry.event !== "failure") return undefined;
+  const { cost_usd, usage = NO_USAGE } = entry;
+  const estimated = entry.event === "reply" ? entry.estimated === true : cost_usd > 0 && !entry.usage;
+  return { part: entry.event === "reply" ? "other" : "failures", spend: { calls: 1, cost_usd, usage, estimated } };
 }
 
 /** What this entry changes in the part of the request that is cached. */
@@ -130,14 +143,11 @@ export function itemise(entries: readonly Entry[]): Bill {
     const given = entry.event === "run" ? entry : entry.event === "prefix" ? entry.takes_over : undefined;
     if (given) terms = { model: given.model, effort: given.effort };
     if (entry.event === "request") request = entry;
+    const charge = readCharge(entry);
     if (entry.event === "reply") addReply(entry);
-    if (entry.event === "aside") add("asides", entry.cost_usd);
+    else if (charge) add(charge.part, charge.spend.cost_usd);
     if (entry.event === "reply" || entry.event === "aside")
       byModel.set(entry.model, (byModel.get(entry.model) ?? 0) + entry.cost_usd);
-    if (entry.event === "failure") add("failures", entry.cost_usd);
-    if (entry.event !== "result" && entry.event !== "note") continue;
-    add("subagents", entry.data?.subagent?.cost_usd);
-    add("searches", entry.data?.search?.cost_usd);
   }
   const named = [...parts].flatMap(([name, usd]) => (usd > 0 ? { name, usd } : []));
   return { parts: named.sort((a, b) => b.usd - a.usd), byModel, misses };
