@@ -3,15 +3,14 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { bash, call, edit, read, startServer, together } from "../test/support/server.mjs";
+import { KERF, makeEnvironment, median } from "./bench-setup.mjs";
 
-const KERF = fileURLToPath(new URL("../dist/kerf.cjs", import.meta.url));
 const [only, rounds = 3] = process.argv.slice(2);
+const roundedMedian = (values) => Math.round(median(values));
 const top = fs.mkdtempSync("/var/tmp/kerf-bench-");
-const median = (values) => Math.round(values.toSorted((a, b) => a - b)[values.length >> 1]);
 
 function makeProject(name, sources, packaged) {
   const root = join(top, name);
@@ -46,12 +45,8 @@ async function runTeam(root, size, replyMs, { path = "", flags = [] } = {}) {
     const steps = [bash("ls node_modules/p0"), read(file), edit(file, "before", "after"), bash(`node ${file}`)];
     return steps[results.length] ?? "done";
   });
-  const env = {
-    PATH: `${path}${dirname(process.execPath)}:/usr/bin:/bin`,
-    HOME: join(top, "home"),
-    ANTHROPIC_API_KEY: "dummy",
-    ANTHROPIC_BASE_URL: server.url,
-  };
+  const env = makeEnvironment(top, server.url);
+  env.PATH = path + env.PATH;
   const args = [KERF, "-p", "Go.", "--model", "anthropic/claude-sonnet-4-6", ...flags];
   await once(spawn(process.execPath, args, { cwd: root, env, stdio: "ignore" }), "close");
   server.close();
@@ -73,7 +68,7 @@ async function timeTeams() {
         const requests = await runTeam(root, size, replyMs);
         times[size].push(requests.at(-1).at - requests[0].answeredAt);
       }
-    const [one, four] = [median(times[1]), median(times[4])];
+    const [one, four] = [roundedMedian(times[1]), roundedMedian(times[4])];
     console.log(`Replies take ${replyMs} ms: one ${one} ms, four ${four} ms, ratio ${(four / one).toFixed(2)}`);
   }
 }
@@ -90,7 +85,7 @@ async function timeLargeForks() {
     const runs = [];
     for (let round = 0; round < (options.path ? 1 : rounds); round++) runs.push(await runTeam(root, 1, 0, options));
     const since = (at) => runs.map((requests) => Math.round(requests.at(at).at - requests[0].answeredAt));
-    const told = (at) => `${median(since(at))} ms (${since(at).join(", ")})`;
+    const told = (at) => `${roundedMedian(since(at))} ms (${since(at).join(", ")})`;
     console.log(`${way}: first request ${told(1)}, first command done ${told(2)}, merged and gone ${told(-1)}`);
   }
 }

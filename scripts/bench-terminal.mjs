@@ -3,30 +3,23 @@
 //   Frame cost: Kerf's processor time and output for one key, after more and more turns.
 // Usage: node scripts/bench-terminal.mjs [RUNS]
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { startServer } from "../test/support/server.mjs";
 import { openPty, quoted } from "../test/terminal/pty.mjs";
+import { KERF, makeEnvironment, median } from "./bench-setup.mjs";
 
 const RUNS = Number(process.argv[2] ?? 15);
 const TREE_FILES = 100_000;
 const TURNS = [1, 10, 100];
 const KEYS = 200;
 const REPLY_LINES = 100;
-const KERF = quoted([process.execPath, fileURLToPath(new URL("../dist/kerf.cjs", import.meta.url))]);
+const COMMAND = quoted([process.execPath, KERF]);
 
 const top = mkdtempSync("/var/tmp/kerf-bench-");
 const reply = Array.from({ length: REPLY_LINES }, (_, at) => `Line ${at} has **bold** and \`code\`.`).join("\n");
 const server = await startServer(() => reply);
-const env = {
-  PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
-  HOME: join(top, "home"),
-  LANG: "C.UTF-8",
-  ANTHROPIC_API_KEY: "dummy-anthropic-key",
-  ANTHROPIC_BASE_URL: server.url,
-};
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+const env = makeEnvironment(top, server.url);
 
 function tree(name, files) {
   for (let at = 0; at < files; at++) {
@@ -78,7 +71,7 @@ async function firstKey(label, cwd) {
   const [bare, kerf] = [[], []];
   for (let run = 0; run < RUNS; run++) {
     bare.push((await timed(cwd, `${quoted([process.execPath])} -e 0; echo ended`, /ended/)).ms);
-    kerf.push(await timed(cwd, `exec ${KERF}`, /›\S* Q/, completeAndLeave));
+    kerf.push(await timed(cwd, `exec ${COMMAND}`, /›\S* Q/, completeAndLeave));
   }
   const [node, key] = [median(bare), median(kerf.map(({ ms }) => ms))];
   const completion = median(kerf.map((run) => run.completion));
@@ -89,7 +82,7 @@ async function firstKey(label, cwd) {
 }
 
 async function frameCost(cwd) {
-  const pty = openPty(`echo $$ > ${top}/pid; exec ${KERF}`, { cwd, env });
+  const pty = openPty(`echo $$ > ${top}/pid; exec ${COMMAND}`, { cwd, env });
   await pty.sees("/help for");
   const pid = readFileSync(join(top, "pid"), "utf8").trim();
   const processorMs = () => Number(readFileSync(`/proc/${pid}/schedstat`, "utf8").split(" ")[0]) / 1e6;
@@ -120,7 +113,7 @@ async function frameCost(cwd) {
 try {
   mkdirSync(env.HOME);
   const small = tree("small", 10);
-  const cold = await timed(small, `exec ${KERF}`, /›\S* Q/, completeAndLeave);
+  const cold = await timed(small, `exec ${COMMAND}`, /›\S* Q/, completeAndLeave);
   console.log(`The very first start, with no code cache: first key ${cold.ms.toFixed(0)} ms. Medians of ${RUNS}:`);
   await firstKey("10 files", small);
   await firstKey(`${TREE_FILES} files`, tree("large", TREE_FILES));

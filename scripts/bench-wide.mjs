@@ -7,11 +7,10 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { bash, call, edit, read, startServer, together, write } from "../test/support/server.mjs";
 import { openPty, quoted } from "../test/terminal/pty.mjs";
+import { KERF, makeEnvironment, median } from "./bench-setup.mjs";
 
-const KERF = fileURLToPath(new URL("../dist/kerf.cjs", import.meta.url));
 const [usual, large, rounds = 3, ...only] = process.argv.slice(2);
 if (!large) throw new Error("Give two repositories: node scripts/bench-wide.mjs USUAL LARGE [ROUNDS] [GROUP...]");
 
@@ -21,7 +20,6 @@ const CHECK = ["--check", "python3 -B test_probe.py"];
 const FIX = [read("probe.py"), edit("probe.py", "a - b", "a + b")];
 
 const top = fs.mkdtempSync("/var/tmp/kerf-bench-");
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const inOrder = (replies) => () => replies.shift() ?? "All done.";
 
 let play;
@@ -37,11 +35,7 @@ function script(replies) {
   play = Array.isArray(replies) ? inOrder([...replies]) : replies;
 }
 const env = {
-  PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
-  HOME: join(top, "home"),
-  LANG: "C.UTF-8",
-  ANTHROPIC_API_KEY: "dummy-anthropic-key",
-  ANTHROPIC_BASE_URL: server.url,
+  ...makeEnvironment(top, server.url),
   KERF_MODEL: "anthropic/claude-sonnet-4-6",
 };
 

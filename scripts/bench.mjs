@@ -4,10 +4,9 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { cpus } from "node:os";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { bash, read, startServer } from "../test/support/server.mjs";
+import { KERF, median } from "./bench-setup.mjs";
 
-const KERF = fileURLToPath(new URL("../dist/kerf.cjs", import.meta.url));
 const top = fs.mkdtempSync("/var/tmp/kerf-bench-");
 const env = {
   PATH: process.env.PATH,
@@ -16,7 +15,6 @@ const env = {
   KERF_MODEL: "anthropic/claude-sonnet-4-6",
 };
 
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 const say = (what, value, unit) =>
   console.log(`${what.padEnd(58)} ${value.toFixed(value < 20 ? 1 : 0).padStart(7)} ${unit}`);
 
