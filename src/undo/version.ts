@@ -51,6 +51,8 @@ export const LIMITS = {
   turns: 200,
   recentTurns: 10,
   historyBytes: 1024 ** 3,
+  /** The room that is held back for undoing on a full disk. */
+  reserveBytes: 4 * 1024 ** 2,
 };
 
 /** How far a file's times can lag behind the clock. */

@@ -8,7 +8,7 @@ import { Undo } from "../../src/agent/undo.ts";
 import { attempt, realPath } from "../../src/workspace/paths.ts";
 import { bash, edit, read, together, write } from "../support/server.mjs";
 import { eventually, workspace } from "../support/workspace.mjs";
-import { kerfIn, treeOf } from "../undo/support.mjs";
+import { kerfIn, treeOf, withSmallReserve } from "../undo/support.mjs";
 
 const flags = ["--permission-mode", "danger-full-access"];
 
@@ -24,6 +24,7 @@ function openShell({ env }) {
 
 test("property: undo restores the tree exactly, turn by turn, and redo brings each turn back", async () => {
   const w = workspace();
+  withSmallReserve();
   const sh = openShell(w);
   const path = fc.constantFrom("a", "b", "d", "d/a", "d/e", "d/e/f", "g h");
   const step = fc.oneof(

@@ -10,7 +10,7 @@ import { TURN_START } from "../../src/undo/recorder.ts";
 import { CLOCK_TICK_MS } from "../../src/undo/version.ts";
 import { workspace } from "../support/workspace.mjs";
 import { faultyDisk } from "./faulty-disk.mjs";
-import { kerfIn, markAsDead, namesOf, never, treeOf, withLimits } from "./support.mjs";
+import { kerfIn, markAsDead, namesOf, never, treeOf, withLimits, withSmallReserve } from "./support.mjs";
 
 const SEEDS = Number(process.env.KERF_TEST_SEEDS ?? 2);
 const COVERED = ["a", "b", "d/a", "d/e/f"];
@@ -110,14 +110,17 @@ async function play({ turns, otherWorkspace }, top, disk, resumes) {
     own = kerfIn(root, home);
   }
 
+  let wasKilled = false;
   for (const steps of turns) {
+    // Only a kill with turns still to come leaves a choice.
+    seen.couldResume ||= wasKilled;
+    if (wasKilled && !resumes) break;
     await own.recorder.beginTurn();
     for (const each of steps) if (!disk.isDead) await take(each);
     if (!disk.isDead) seen.claimed.push(...namesOf(root, await own.recorder.endTurn()));
-    const wasKilled = disk.isDead;
+    wasKilled = disk.isDead;
     if (wasKilled) await restart();
     disk.mend();
-    if (wasKilled && !resumes) break;
   }
   await restart();
   await disk.spare(() => other.recorder.close());
@@ -161,6 +164,7 @@ test.each(stories)(
   async (told) => {
     const w = workspace();
     const disk = faultyDisk();
+    withSmallReserve();
     withLimits({ unwatchedEntries: told.isWatched ? 0 : Infinity });
     const run = async (fault, at, resumes) => {
       disk.plan(fault, at);
@@ -173,13 +177,14 @@ test.each(stories)(
         throw error;
       }
       await disk.spare(() => wipe(top));
+      return seen;
     };
     await run("kill", Infinity, true);
     const { writes } = disk;
     expect(writes).toBeGreaterThan(10);
     for (let at = 0; at < writes; at++) {
-      await run("kill", at, false);
-      await run("kill", at, true);
+      const { couldResume } = await run("kill", at, true);
+      if (couldResume) await run("kill", at, false);
       await run(at % 2 ? "full" : "error", at, true);
     }
   },

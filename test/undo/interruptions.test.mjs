@@ -11,7 +11,7 @@ import { TURN_START } from "../../src/undo/recorder.ts";
 import { attempt, lstatOf } from "../../src/workspace/paths.ts";
 import { workspace } from "../support/workspace.mjs";
 import { faultyDisk, limitRoom } from "./faulty-disk.mjs";
-import { kerfIn, markAsDead, never, treeOf } from "./support.mjs";
+import { kerfIn, markAsDead, never, treeOf, withSmallReserve } from "./support.mjs";
 
 const SEEDS = Number(process.env.KERF_TEST_SEEDS ?? 2);
 const RUNS_A_SEED = 15;
@@ -113,6 +113,7 @@ function project(top) {
 /** `check` gets two equal projects. */
 async function forAll(story, check) {
   const w = workspace();
+  withSmallReserve();
   const disk = faultyDisk();
   disk.plan(undefined, Infinity);
   // These restores are too short to pause by themselves, and so to notice a stop or to let another Kerf in.

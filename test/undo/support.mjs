@@ -31,6 +31,9 @@ export function withLimits(limits) {
   onTestFinished(() => Object.assign(LIMITS, usual));
 }
 
+/** For tests that make hundreds of homes, and in none of which the disk is really full. */
+export const withSmallReserve = () => withLimits({ reserveBytes: 4096 });
+
 /** One session of a Kerf whose records are under `home`. */
 export function kerfIn(root, home, { session = "own", workspace = "main" } = {}) {
   const place = {
