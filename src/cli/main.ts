@@ -1,4 +1,3 @@
-import { isatty } from "node:tty";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { UsageError } from "../base/errors.ts";
 import { messageOf } from "../base/text.ts";
@@ -41,7 +40,8 @@ async function dispatch(argv: string[]): Promise<number> {
     print(flags.help ? (await import("./help.ts")).help(command) : KERF_VERSION);
     return 0;
   }
-  const attended = command === "run" && !flags.print && !flags["output-format"] && isatty(0) && isatty(1);
+  const attended =
+    command === "run" && !flags.print && !flags["output-format"] && process.stdout.isTTY && process.stdin.isTTY;
   // These two write to the streams by themselves.
   if (attended || command === "acp") openOutputs();
   const run = await LOADERS[attended ? "interactive" : command]();

@@ -114,13 +114,13 @@ function forms(sessions: Sessions, session: Session): Part[][] {
   ];
 }
 
-let branch = { name: "", readAt: -Infinity };
+let branch = { root: "", name: "", readAt: -Infinity };
 
 /** Read from git's files, and not for each frame. */
 function branchAt(root: string): string {
-  if (performance.now() - branch.readAt > BRANCH_FRESH_MS) {
+  if (root !== branch.root || performance.now() - branch.readAt > BRANCH_FRESH_MS) {
     const repository = findRepository(root);
-    branch = { name: repository ? readBranch(repository) : "", readAt: performance.now() };
+    branch = { root, name: repository ? readBranch(repository) : "", readAt: performance.now() };
   }
   return branch.name;
 }

@@ -26,6 +26,7 @@ export const question = (name) =>
 export function suiteOf(...tasks) {
   const w = workspace({ "../tmp/.keep": "", ...Object.assign({}, ...tasks) });
   w.temp = w.env.TMPDIR = join(w.top, "tmp");
+  w.shareCodeCache();
   w.evaluate = async (flags, script, { out = "out", ...options } = {}) => {
     const run = await w.kerf(["eval", "suite", "--out", out, ...flags], script, options);
     const stored = () => JSON.parse(readFileSync(w.path(`${out}/result.json`), "utf8"));

@@ -3,12 +3,14 @@ import { EventEmitter } from "node:events";
 import { createRequire } from "node:module";
 import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
+import { fileURLToPath } from "node:url";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+export const KERF = fileURLToPath(new URL("../../dist/kerf.cjs", import.meta.url));
+const EVENTS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP", "uncaughtException", "exit"];
 let isRunning = false;
 
-/** A run borrows the whole process, so there is one at a time. An eval starts the program that it runs in. */
-export const canRunInProcess = (args) => !isRunning && args[0] !== "eval";
+/** A run borrows the whole process, so there is one at a time. */
+export const canRunInProcess = () => !isRunning;
 
 /** Each of these functions returns the one that takes it back. */
 function replace(object, name, value) {
@@ -41,10 +43,10 @@ function restartClock() {
   return () => restores.forEach((restore) => restore());
 }
 
-function keepListeners(signal) {
-  const former = process.listeners(signal);
+function keepListeners(event) {
+  const former = process.listeners(event);
   return () =>
-    process.listeners(signal).forEach((listener) => former.includes(listener) || process.off(signal, listener));
+    process.listeners(event).forEach((listener) => former.includes(listener) || process.off(event, listener));
 }
 
 async function runOn(streams, args, { cwd, env }) {
@@ -53,7 +55,8 @@ async function runOn(streams, args, { cwd, env }) {
     enter(cwd),
     setVariables(env),
     restartClock(),
-    ...SIGNALS.map(keepListeners),
+    replace(process, "argv", [process.execPath, KERF, ...args]),
+    ...EVENTS.map(keepListeners),
     ...Object.entries(streams).map(([name, stream]) => replace(process, name, stream)),
   ];
   isRunning = true;
@@ -65,9 +68,10 @@ async function runOn(streams, args, { cwd, env }) {
   }
 }
 
-/** Like `spawn` with pipes, for what needs no signal and no process id. */
-export function spawnInProcess(args, options) {
-  const streams = { stdin: new PassThrough(), stdout: new PassThrough(), stderr: new PassThrough() };
+/** Like `spawn` with pipes, for what needs no signal and no process id. `tty` is added to each stream. */
+export function spawnInProcess(args, { tty, ...options }) {
+  const open = () => Object.assign(new PassThrough(), tty);
+  const streams = { stdin: open(), stdout: open(), stderr: open() };
   const child = Object.assign(new EventEmitter(), streams);
   const close = async (code) => {
     await Promise.all([streams.stdout, streams.stderr].map((stream) => finished(stream.end())));

@@ -6,10 +6,11 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import { canRunInProcess, spawnInProcess } from "./in-process.mjs";
+import { canRunInProcess, KERF, spawnInProcess } from "./in-process.mjs";
 import { startServer } from "./server.mjs";
 
-export const KERF = fileURLToPath(new URL("../../dist/kerf.cjs", import.meta.url));
+export { KERF };
+
 const CODE_CACHE = fileURLToPath(new URL("../../node_modules/.cache/kerf-tests", import.meta.url));
 export const MODELS = { messages: "anthropic/claude-sonnet-4-6", responses: "openai/gpt-5.5", chat: "compat/scripted" };
 
@@ -116,7 +117,7 @@ export function workspace(files = {}) {
 
     /** Starts `kerf ...args`: in this process if that is free, unless `spawned` asks for one of its own. */
     start(args, { spawned, hasInput = true, ...options }) {
-      if (!spawned && canRunInProcess(args)) return spawnInProcess(args, options);
+      if (!spawned && canRunInProcess()) return spawnInProcess(args, options);
       here.shareCodeCache();
       const stdio = [hasInput ? "pipe" : "ignore", "pipe", "pipe"];
       const child = spawn(process.execPath, [KERF, ...args], { ...options, stdio });

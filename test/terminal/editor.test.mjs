@@ -87,7 +87,7 @@ test("$EDITOR gets the draft and the terminal, but no key", async () => {
   const w = workspace();
   const script = '#!/bin/sh\nprintf "Say: "; read word; echo " $1 $word $ANTHROPIC_API_KEY" >> "$2"\n';
   chmodSync(w.write("../editor", script), 0o755);
-  const t = await openTerminal(w, [], { env: { EDITOR: `${w.top}/editor flag` } });
+  const t = await openTerminal(w, [], { env: { EDITOR: `${w.top}/editor flag` }, spawned: true });
   t.send(`Draft${ctrl("g")}`);
   await t.sees("Say:");
   t.send("typed\r");

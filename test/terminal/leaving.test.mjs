@@ -67,7 +67,7 @@ test("Ctrl-Z hands a sound terminal to the shell, and fg brings the draft back",
 test("closing the window ends the jobs and closes the log", async () => {
   const w = workspace();
   const script = [bash("echo $$ > pid; exec sleep 600", { run_in_background: true }), { text: "Half", stall: 3 }];
-  const t = await openTerminal(w, script, { flags: FULL });
+  const t = await openTerminal(w, script, { flags: FULL, spawned: true });
   await t.enter("Go.");
   await t.sees("Half");
   t.child.kill("SIGKILL");
@@ -77,7 +77,10 @@ test("closing the window ends the jobs and closes the log", async () => {
 
 test("leaving names the jobs that it stops", async () => {
   const inBackground = (command) => bash(command, { run_in_background: true });
-  const t = await openTerminal(workspace(), [inBackground("true"), inBackground("sleep 600")], { flags: FULL });
+  const t = await openTerminal(workspace(), [inBackground("true"), inBackground("sleep 600")], {
+    flags: FULL,
+    spawned: true,
+  });
   await t.turn("Go.");
   await t.enter("/exit");
   await t.exited;
@@ -85,14 +88,18 @@ test("leaving names the jobs that it stops", async () => {
 });
 
 test("a wrong call ends with its cause and exit code 2", async () => {
-  const t = await openTerminal(workspace(), [], { flags: ["--deny", "Bash(rm"], ready: "is not a rule" });
+  const t = await openTerminal(workspace(), [], {
+    flags: ["--deny", "Bash(rm"],
+    spawned: true,
+    ready: "is not a rule",
+  });
   expect(await t.exited).toBe(2);
   expectModesRestored(t);
 });
 
 test("a prompt on the command line is sent at once, and with no terminal it is a run of its own", async () => {
   const w = workspace();
-  const t = await openTerminal(w, ["Hello there."], { flags: ["Say", "hello."], ready: "Hello there." });
+  const t = await openTerminal(w, ["Hello there."], { flags: ["Say", "hello."], spawned: true, ready: "Hello there." });
   expect(t.prompts()).toEqual(["Say hello."]);
   expect(await w.kerf(["Say hello."], ["Hello there."])).toMatchObject({ code: 0, stdout: "Hello there.\n" });
 });

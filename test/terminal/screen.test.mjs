@@ -186,6 +186,7 @@ test("TERM=dumb gets plain lines, and answers a question with one", async () => 
   const t = await openTerminal(w, [write("a.txt", "one\n"), "Written."], {
     flags,
     env: { TERM: "dumb" },
+    spawned: true,
     ready: /^>/m,
   });
   t.send("Write it.\r");

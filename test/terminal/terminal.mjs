@@ -3,8 +3,9 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test as anyTest } from "vitest";
+import { canRunInProcess } from "../support/in-process.mjs";
 import { available, KERF, readLog } from "../support/workspace.mjs";
-import { hasScript, openPty, quoted } from "./pty.mjs";
+import { hasScript, openInProcess, openPty, quoted } from "./pty.mjs";
 
 export const test = anyTest.skipIf(!available("util-linux's script", hasScript()));
 
@@ -23,13 +24,18 @@ export function held(reply) {
   return Object.assign(() => released.then(() => reply), { release });
 }
 
-/** `shell(kerf)` gives the line of shell to run. Resolves once `ready` is on screen. */
+/**
+ * Resolves once `ready` is on screen. Kerf runs in this process if that is free, unless `spawned` asks for a real
+ * pseudo-terminal, or `shell(kerf)` gives a line of shell to run in one.
+ */
 export async function openTerminal(w, script = [], options = {}) {
-  const { flags = [], env, shell = (kerf) => `exec ${kerf}`, ready = IDLE, wire, ...size } = options;
+  const { flags = [], env, shell, spawned, ready = IDLE, wire, ...size } = options;
   const server = await w.serve(script, { wire });
-  w.shareCodeCache();
   const kerf = quoted([process.execPath, KERF, ...flags]);
-  const pty = openPty(shell(kerf), { cwd: w.root, env: { ...server.env, ...env }, ...size });
+  const place = { cwd: w.root, env: { TERM: "xterm-256color", SHELL: "/bin/bash", ...server.env, ...env }, ...size };
+  const needsProcess = spawned || shell || !canRunInProcess();
+  if (needsProcess) w.shareCodeCache();
+  const pty = needsProcess ? openPty(shell?.(kerf) ?? `exec ${kerf}`, place) : openInProcess(flags, place);
   onTestFinished(async () => {
     await pty.close();
     expect(server.requests.flatMap(({ problem }) => problem ?? [])).toEqual([]);
@@ -62,7 +68,7 @@ export async function openTerminal(w, script = [], options = {}) {
     async resize(columns, rows = pty.emulator.rows) {
       await new Promise((resolve) => pty.emulator.write("", resolve));
       pty.emulator.resize(columns, rows);
-      pty.stty("cols", String(columns), "rows", String(rows));
+      pty.setSize(columns, rows);
       await pty.until(() => pty.lines().findLast((line) => line.startsWith("─ "))?.length === columns);
       await sleep(100);
     },
