@@ -14,6 +14,9 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 3,
     // So that each worker loads Kerf once.
     isolate: false,
+    // A spawn takes longer the more memory its worker holds. With these, large buffers go back to the system.
+    execArgv: ["--expose-gc"],
+    env: { MALLOC_MMAP_THRESHOLD_: "131072" },
     restoreMocks: true,
     // So that a run transforms only the files that have changed.
     experimental: { fsModuleCache: true },

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { Budget } from "../../src/core/budget.ts";
 import { bash, edit, read } from "../support/server.mjs";
-import { workspace } from "../support/workspace.mjs";
+import { quickNpmWorkspace, workspace } from "../support/workspace.mjs";
 
 const [CHEAP, STRONG] = ["claude-haiku-4-5", "claude-sonnet-4-6"];
 const LIST = ["--model", `anthropic/${CHEAP}, anthropic/${STRONG}`];
 const CHECK = ["--check", "node sum.test.js"];
 const project = (more) =>
-  workspace({
+  quickNpmWorkspace({
     "sum.js": "module.exports = (a, b) => a - b;\n",
     "sum.test.js": 'require("assert").equal(require("./sum.js")(1, 2), 3);\n',
     ...more,

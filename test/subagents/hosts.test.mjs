@@ -2,7 +2,7 @@
 import { describe, expect } from "vitest";
 import { startEditor } from "../acp/editor.mjs";
 import { bash, together, write } from "../support/server.mjs";
-import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
+import { eventually, hasSandbox, quickNpmWorkspace, workspace } from "../support/workspace.mjs";
 import { ASK, ctrl, ESCAPE, held, occurrences, openTerminal, test } from "../terminal/terminal.mjs";
 import { coding, forksLeft, inBackground, LIST, meeting, team } from "./support.mjs";
 
@@ -81,7 +81,7 @@ describe.runIf(hasSandbox())("subagents", () => {
     { check: "the project's tests", flags: [], to: "1", verdict: "VERIFIED" },
     { check: "the user's check", flags: ["--check", "node --test"], to: "2", verdict: "FAILED" },
   ])("a merge between turns is judged by $check", async ({ flags, to, verdict }) => {
-    const w = workspace({
+    const w = quickNpmWorkspace({
       "package.json": '{"scripts":{"test":"node --test"}}',
       "one.js": "module.exports = 0;\n",
       "one.test.js": 'require("node:test")("is one", () => require("node:assert").equal(require("./one.js"), 1));\n',

@@ -1,5 +1,7 @@
 // Runs before each test file.
-import { afterAll } from "vitest";
+import { afterAll, afterEach } from "vitest";
 import { closeBrowser } from "./browser.mjs";
+import { freeLargeBuffers } from "./memory.mjs";
 
+afterEach(freeLargeBuffers);
 afterAll(closeBrowser);

@@ -8,7 +8,13 @@ const joined = (content) =>
     .join("");
 const slices = (text) => text.match(/.{1,400}/gsu) ?? [];
 const jsonOf = (call) => call.arguments ?? JSON.stringify(call.input);
-const withoutMarkers = (value) => JSON.stringify(value, (key, inner) => (key === "cache_control" ? undefined : inner));
+
+function withoutMarkers(value) {
+  const text = JSON.stringify(value);
+  // A replacer is several times slower, and few parts have a marker.
+  if (!text?.includes('"cache_control"')) return text;
+  return JSON.stringify(value, (key, inner) => (key === "cache_control" ? undefined : inner));
+}
 
 /** `steps` is the conversation as calls, results and anything else, in order. */
 function pairingProblem(steps) {

@@ -361,10 +361,12 @@ func Stub() {} // idle
   test.skipIf(!program)("a package is measured by another's tests, each time", { timeout: 240_000 }, async () => {
     const GOCACHE = `${MODULES}/.cache/kerf-tests-go`;
     fs.mkdirSync(GOCACHE, { recursive: true });
+    // With an empty cache, Go first compiles much of its own library.
+    const quickly = { GOFLAGS: "'-gcflags=all=-N -l -dwarf=false'", GOGC: "400" };
     const uses = 'import (\n\t"testing"\n\t"m/shapes"\n)\nfunc TestSort(t *testing.T) { shapes.Sort(1, nil) }\n';
     const w = project(
       { "go.mod": "module m\ngo 1.18\n", "shapes/shapes.go": SHAPES, "a_test.go": `package m\n${uses}` },
-      { GOCACHE, PATH: `${dirname(program)}:${dirname(process.execPath)}:/usr/bin:/bin` },
+      { GOCACHE, ...quickly, PATH: `${dirname(program)}:${dirname(process.execPath)}:/usr/bin:/bin` },
     );
     const expected = {
       passed: true,
