@@ -2,6 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import { placeVariables, type Source } from "../config/source.ts";
 import { within } from "../shell/command.ts";
 import { signalMarked } from "../shell/strays.ts";
@@ -34,8 +35,8 @@ export class ChildProgram {
       );
       child.once("exit", (code, signal) => resolve(code ?? `it was ended by ${signal}`));
     }).then(async (outcome) => {
-      // What it started may keep the pipes open for good.
-      await within(DRAIN_MS, closed);
+      // What it started may keep the pipes open for good. On a busy machine the time can pass before they are read.
+      if (!(await within(DRAIN_MS, closed))) await setImmediate();
       this.#signalGroup(0);
       return outcome;
     });
