@@ -3,6 +3,12 @@ import { defineConfig } from "vitest/config";
 import { catalog } from "./scripts/catalog.mjs";
 import { constants } from "./scripts/constants.mjs";
 
+// Most of a worker's code runs too briefly to repay what V8 would spend on optimising it. Only Node 20 has the budget.
+const OPTIMISE_LESS = [
+  "--no-turbo-inlining",
+  ...(process.version.startsWith("v20.") ? ["--interrupt-budget=1000000"] : []),
+];
+
 export default defineConfig({
   define: { ...constants, PRICE_TABLES: JSON.stringify(catalog) },
   test: {
@@ -14,8 +20,8 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 3,
     // So that each worker loads Kerf once.
     isolate: false,
-    // A spawn takes longer the more memory its worker holds. With these, large buffers go back to the system.
-    execArgv: ["--expose-gc"],
+    execArgv: [...OPTIMISE_LESS, "--expose-gc"],
+    // So that a large buffer goes back to the system once it is freed: see test/support/memory.mjs.
     env: { MALLOC_MMAP_THRESHOLD_: "131072" },
     restoreMocks: true,
     // So that a run transforms only the files that have changed.

@@ -39,7 +39,7 @@ export const LIBRARIES = {
 
 /** What the start imports and does not use. Each is loaded when one of its names is first used, so has no default import. */
 const DEFERRED = new Set(
-  "unbash marked diff node:child_process node:module node:os node:timers/promises node:tty node:url".split(" "),
+  "unbash marked diff node:child_process node:module node:os node:timers/promises node:url".split(" "),
 );
 
 export const common = {

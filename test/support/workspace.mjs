@@ -74,6 +74,8 @@ export function workspace(files = {}) {
     PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
     HOME: home,
     LANG: "C.UTF-8",
+    // In a new home, npm would spend most of its time on asking the registry for a newer npm.
+    npm_config_update_notifier: "false",
     ...identity,
   };
   const cleanups = [];
