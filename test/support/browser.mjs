@@ -4,7 +4,8 @@ import { delimiter, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { available } from "./workspace.mjs";
 
-const NAMES = ["chromium", "google-chrome", "google-chrome-stable", "chromium-browser"];
+// The headless shell starts at a fraction of the cost, since it has no windows of its own to draw.
+const NAMES = ["chromium-headless-shell", "chromium", "google-chrome", "google-chrome-stable", "chromium-browser"];
 const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
 const executablePath = NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
 
