@@ -240,11 +240,15 @@ export interface AttemptDraft {
 export interface QueryDraft {
   event: "query";
   system: string;
+  /** The model reads them as the turns before `text`. */
+  examples?: { text: string; reply: string }[];
   text: string;
   /** The reply may end before the first of these. */
   stop?: string[];
   /** The reply is to be one of these. */
   choices?: string[];
+  /** The reply is to be the likeliest, with nothing left to chance. */
+  likeliest?: boolean;
 }
 
 export interface RequestDraft {

@@ -66,8 +66,10 @@ export interface ModelRequest {
   /** A model may ignore these two. The reply is to hold a call; its text is to end before the first of `stop`. */
   toolChoice?: "required";
   stop?: readonly string[];
-  /** Its text is to be the likeliest of these. A model may ignore that, or put it in quotes. */
+  /** Its text is to be one of these. A model may ignore that, or put it in quotes. */
   choices?: readonly string[];
+  /** Each token is to be the likeliest. A model may ignore that. */
+  likeliest?: boolean;
   /** The same for all requests of one session. */
   cacheKey: string;
   cache?: CacheUse;

@@ -28,9 +28,12 @@ export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
     ...(traits && { traits }),
   };
   if (plan.purpose === "query") {
-    const { system = "", text = "", stop, choices } = state.run.query ?? {};
-    const messages: Message[] = [{ role: "user", blocks: [{ type: "text", text }] }];
-    return { system, tools: [], messages, ...terms, stop, choices };
+    const { system = "", examples = [], text = "", stop, choices, likeliest } = state.run.query ?? {};
+    const messages = [...examples.flatMap((each) => [each.text, each.reply]), text].map((said, at): Message => ({
+      role: at % 2 ? "assistant" : "user",
+      blocks: [{ type: "text", text: said }],
+    }));
+    return { system, tools: [], messages, ...terms, stop, choices, likeliest };
   }
   const closing = plan.instruction ? [{ type: "text" as const, text: plan.instruction }] : [];
   let messages: readonly Message[];

@@ -8,6 +8,7 @@ export type OptionalField =
   | "prompt_cache_key"
   | "stream_options"
   | "response_format"
+  | "temperature"
   | "cache_control"
   | "ttl"
   | "eager_input_streaming";

@@ -83,10 +83,7 @@ export function chatEncoder(habits: ServiceHabits): (request: ModelRequest) => P
   };
 }
 
-const limitTo = (
-  choices: readonly string[],
-): Pick<OpenAI.ChatCompletionCreateParams, "temperature" | "response_format"> => ({
-  temperature: 0,
+const limitTo = (choices: readonly string[]): Pick<OpenAI.ChatCompletionCreateParams, "response_format"> => ({
   response_format: { type: "json_schema", json_schema: { name: "choice", schema: { type: "string", enum: choices } } },
 });
 
@@ -111,6 +108,7 @@ export function chatFields(
     ...(tools.length > 0 && request.toolChoice && { tool_choice: request.toolChoice }),
     ...(request.stop && { stop: [...request.stop] }),
     ...(choices && takes(traits, "response_format") && limitTo(choices)),
+    ...(request.likeliest && takes(traits, "temperature") && { temperature: 0 }),
     stream: true,
     ...(takes(traits, "stream_options") && { stream_options: { include_usage: true } }),
   };

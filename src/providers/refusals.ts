@@ -29,7 +29,8 @@ const OPTIONAL_FIELDS: { field: OptionalField; wires: Wire[]; named: RegExp }[] 
   { field: "include", wires: ["responses"], named: /encrypted.content is not supported|["'`]include["'`]/i },
   { field: "prompt_cache_key", wires: ["responses"], named: /prompt_cache_key/ },
   { field: "stream_options", wires: ["chat"], named: /stream_options|include_usage/ },
-  { field: "response_format", wires: ["chat"], named: /response_format|json_schema|temperature/ },
+  { field: "response_format", wires: ["chat"], named: /response_format|json_schema/ },
+  { field: "temperature", wires: ["chat"], named: /temperature/ },
   { field: "eager_input_streaming", wires: ["messages"], named: /eager_input_streaming/ },
   { field: "ttl", wires: ["messages", "chat"], named: /\bttl\b/ },
   { field: "cache_control", wires: ["messages", "chat"], named: /cache_control|prompt caching/ },
@@ -53,6 +54,7 @@ const optionalField: Reader = ({ text, wire, request }, traits) => {
   const wasSent = (field: OptionalField): boolean =>
     takes(traits, field) &&
     (field !== "response_format" || request.choices !== undefined) &&
+    (field !== "temperature" || request.likeliest === true) &&
     (field !== "ttl" || request.cache === "hour");
   const { field } =
     OPTIONAL_FIELDS.find((each) => each.wires.includes(wire) && each.named.test(text) && wasSent(each.field)) ?? {};

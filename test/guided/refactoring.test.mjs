@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { ALL_DONE, EDIT, fence, guidedWorkspace, PART_LEFT } from "./support.mjs";
+import { readSteps } from "../../src/strategies/guided/steps.ts";
+import { EDIT, fence, guidedWorkspace } from "./support.mjs";
 
 const FILES = {
   "shop/__init__.py": "from .money import round_total\n",
@@ -8,97 +9,189 @@ const FILES = {
   "tests/test_money.py": "from shop.money import round_total\n\nround_total(2)\n",
 };
 
-async function refactor(prompt, step, answers, { files = FILES, script = [] } = {}) {
+/** `steps` is the model's reply when it is asked for them. */
+async function refactor(prompt, steps, { files = FILES, answers, script = [] } = {}) {
   const w = guidedWorkspace(files);
-  const run = await w.run(prompt, script, { answers: { ...EDIT, "What kind of change": step, ...answers } });
+  const run = await w.run(prompt, [steps, ...script], {
+    answers: { ...EDIT, "What kind of change": "move", "Which file must": "none", ...answers },
+  });
   return { w, run };
 }
 
+const definedIn = (text) => text.match(/(?<=^(def|class) )\w+/gm);
+
 test.each([
-  "Rename round_total to round_sum.",
-  "Benenne round_totl in round_sum um.",
-  "The round total function is to be round_sum",
-  "把round_total重命名为round_sum",
-])("a definition is renamed with its uses: %s", async (prompt) => {
-  const { w, run } = await refactor(prompt, "rename", { "new name of": "round_sum" });
+  { reply: "1. `rename a to b`", steps: [{ op: "rename", subject: ["a"], to: "b" }] },
+  { reply: "rename f:old -> f:fresh", steps: [{ op: "rename", subject: ["f", "old"], to: "fresh" }] },
+  { reply: "move a, b from x -> new y.py in the same folder", steps: [{ subject: ["a", "b"], from: "x", to: "y.py" }] },
+  { reply: "move a -> new class Shapes", steps: [] },
+  { reply: "rename a -> c\nrename b -> c", steps: [] },
+  { reply: "To do that, follow these steps:", steps: [] },
+  {
+    reply: "parameter f: log, default False\npass f(log=True) in source only\npass f(log=None) in tests only",
+    steps: [
+      { owner: "f", name: "log", fallback: "False", value: "True", calls: "source" },
+      { owner: "f", name: "log", value: "None", calls: "tests" },
+    ],
+  },
+])("the reply $reply is read as steps", ({ reply, steps }) => {
+  expect(readSteps(reply)).toMatchObject(steps);
+});
+
+test.each([
+  { prompt: "Rename round_total to round_sum.", old: "round_total" },
+  { prompt: "Benenne round_totl in round_sum um.", old: "round_totl" },
+  { prompt: "The round total function is to be round_sum", old: "round_total" },
+  { prompt: "把round_total重命名为round_sum", old: "round_total" },
+  { prompt: "Rename round_total in money.py to round_sum.", old: "round_total in money.py" },
+])("a definition is renamed with its uses: $prompt", async ({ prompt, old }) => {
+  const { w, run } = await refactor(prompt, `rename ${old} -> round_sum`);
   expect(run.result).toMatchObject({ reason: "completed", result: expect.stringContaining("Renamed round_total") });
   for (const path of Object.keys(FILES)) expect(w.text(path)).toBe(FILES[path].replaceAll("round_total", "round_sum"));
   expect((await w.kerf(["replay"])).code).toBe(0);
 });
 
+test("steps are asked for after examples, and with nothing left to chance", async () => {
+  const { run } = await refactor("Rename pay to settle.", "rename pay -> settle");
+  const { messages, temperature } = run.requests.at(-1).body;
+  expect(temperature).toBe(0);
+  expect(messages.slice(-2)).toMatchObject([{ role: "assistant" }, { role: "user", content: "Rename pay to settle." }]);
+});
+
 test("the package may go on offering the old name", async () => {
-  const answers = { "new name of": "round_sum", "public name": "Keep it as round_total" };
-  const { w } = await refactor("Rename round_total to round_sum, but not for users.", "rename", answers);
+  const { w } = await refactor(
+    "Rename round_total to round_sum, but not for users.",
+    "rename round_total -> round_sum",
+    {
+      answers: { "public name": "Keep it as round_total" },
+    },
+  );
   expect(w.text("shop/__init__.py")).toBe("from .money import round_sum as round_total\n");
 });
 
 test("a file and a parameter are renamed in one request", async () => {
-  const { w, run } = await refactor("Call money.py cash, and the cents of round_total amount.", "rename", {
-    "old name": ["money.py", "cents"],
-    "new name of": ["cash.py", "amount"],
-  });
+  const steps = "rename money.py -> cash.py\nrename cents -> amount";
+  const { w, run } = await refactor("Call money.py cash, and the cents of round_total amount.", steps);
   expect(run.result.reason).toBe("completed");
   expect(w.text("shop/cash.py")).toContain("def round_total(amount: int) -> int:\n    return amount");
   expect(w.text("shop/cart.py")).toContain("from shop.cash import");
 });
 
+test("a later step may use the name that an earlier one has changed", async () => {
+  const steps = "rename round_total -> round_sum\nmove round_total -> sums.py";
+  const { w } = await refactor("Rename round_total to round_sum, and move it to sums.py.", steps);
+  expect(definedIn(w.text("shop/sums.py"))).toEqual(["round_sum"]);
+});
+
 test.each([
+  { prompt: "Move money.py to cash.py, and pay attention.", steps: "money.py", moved: ["round_total", "Coin"] },
+  { prompt: "Mets round_total et Coin dans cash.py.", steps: "round_total, Coin", moved: ["round_total", "Coin"] },
+  { prompt: "Move the Coin class to a new cash.py, and leave round_total.", steps: "Coin class", moved: ["Coin"] },
+  { prompt: "Verschiebe round_total aus money nach cash.py.", steps: "round_total from money", moved: ["round_total"] },
   {
-    prompt: "Move money.py to cash.py, and pay attention.",
-    answers: { "is the destination": "cash.py", "Which part": "All of its code" },
-    to: "cash",
-    moved: ["round_total", "Coin"],
+    prompt: "Combine money.py and cart.py into cash.py.",
+    steps: "money.py, cart.py",
+    moved: ["round_total", "Coin", "pay"],
   },
   {
-    prompt: "Mets round_total et Coin dans all.py.",
-    answers: { "to be moved to": "Coin" },
-    to: "all",
-    moved: ["round_total", "Coin"],
-  },
-  {
-    prompt: "Move Coin to a new coins.py, and leave round_total.",
-    answers: { "to be moved to": "Coin" },
-    to: "coins",
-    moved: ["Coin"],
-  },
-  {
-    prompt: "Move the functions of money to sums.py.",
-    answers: { "is the destination": "sums.py", "to be moved to": "money.py", "Which part": "Only its functions" },
-    to: "sums",
+    prompt: "Move the functions of money to cash.py.",
+    steps: "the functions from money",
+    part: "Only its functions",
     moved: ["round_total"],
   },
   {
-    prompt: "Move the classes from money into cart.",
-    answers: { "is the destination": "cart", "to be moved to": "money.py", "Which part": "Only its classes" },
-    to: "cart",
-    moved: ["pay", "Coin"],
+    prompt: "Move the classes from money into cash.py.",
+    steps: "the classes from money",
+    part: "Only its classes",
+    moved: ["Coin"],
   },
-])("$prompt", async ({ prompt, answers, to, moved }) => {
-  const { w, run } = await refactor(prompt, "move", answers);
+])("$prompt", async ({ prompt, steps, part, moved }) => {
+  const { w, run } = await refactor(prompt, `move ${steps} -> cash.py`, { answers: { "Which part": part } });
   expect(run.result.reason).toBe("completed");
-  expect(w.text(`shop/${to}.py`).match(/(?<=^(def|class) )\w+/gm)).toEqual(moved);
+  expect(definedIn(w.text("shop/cash.py"))).toEqual(moved);
 });
 
-test("a parameter is added, and what is left over is asked for as code", async () => {
-  const answers = {
-    "name of the parameter": "log",
-    "default value of": "False",
-    "calls to pass for": "True",
-    "Where are calls": "Everywhere except in tests",
-    "Compare that": [PART_LEFT, ALL_DONE],
-    "mention tests": "yes",
-    "Which file must": "shop/money.py",
-  };
-  const prompt = "Import logging, and give round_total a log flag that the source sets.";
-  const { w, run } = await refactor(prompt, ["parameter", "other"], answers, {
+test("a word of the request may pick the definitions that move", async () => {
+  const files = { "errors.py": "class Broken(Exception):\n    pass\n\n\nclass SlowWarning(Warning):\n    pass\n" };
+  const { w } = await refactor(
+    "Put the warnings of errors.py in notes.py.",
+    "move warnings from errors.py -> notes.py",
+    {
+      files,
+      answers: { "Which part": "Only SlowWarning" },
+    },
+  );
+  expect(w.text("notes.py")).toBe("class SlowWarning(Warning):\n    pass\n");
+});
+
+test.each([
+  { prompt: "Make sums.py in the shop folder, and move round_total there.", said: "shop/sums.py", to: "shop/sums.py" },
+  { prompt: "Move round_total from shop.money to shop.tax.rates.", said: "rates", to: "shop/tax/rates.py" },
+  { prompt: "round_total gehört nach /shop/tax/rates, nicht in money.py.", said: "rates.py", to: "shop/tax/rates.py" },
+  { prompt: "Put round_total in a new tax/sums.py.", said: "new lib/tax/sums.py", to: "shop/tax/sums.py" },
+  { prompt: "Put round_total in tools rates.py.", said: "rates.py", to: "tools/rates.py" },
+  { prompt: "Put round_total in a new rates.py.", said: "new rates.py", to: "shop/rates.py" },
+  { prompt: "Put round_total in rates.py.", said: "rates.py", to: "tools/rates.py" },
+])("the prompt's words settle the destination, or else the model does: $prompt", async ({ prompt, said, to }) => {
+  const files = { ...FILES, "shop/tax/rates.py": "VAT = 20\n", "tools/rates.py": "", "tools/shop.py": "" };
+  const answers = { "Which file does the request mean": "tools/rates.py" };
+  const { w } = await refactor(prompt, `move round_total -> ${said}`, { files, answers });
+  expect(w.text(to)).toContain("def round_total");
+});
+
+test.each([
+  "rename round_total -> round_total_helper",
+  "rename round_total -> Till.round_total",
+  "rename money.py -> coins.py",
+  "move round_total -> helpers.py",
+  "move round_total -> new money.py",
+  "move cart.py -> money.py",
+  "parameter round_total: verbose, default False",
+  "parameter round_total: mode, default half-up",
+])("a step that the request does not bear out changes nothing: %s", async (steps) => {
+  const { run } = await refactor("Make round_total in money.py a method of Till, with the mode half-up.", steps);
+  expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
+});
+
+test("a request that the model takes for no refactoring is not asked for as steps", async () => {
+  const { run } = await refactor("cart.py should say hello.", "rename cart.py -> hello.py", {
+    answers: { "What kind of change": "other" },
+  });
+  expect(run.result.receipt.files_changed).toEqual([]);
+});
+
+test.each([
+  { where: "in source only", inSource: "(1, log=True)", inTest: "(2)" },
+  { where: "in tests only", inSource: "(1)", inTest: "(2, log=True)" },
+  { where: "in all calls", inSource: "(1, log=True)", inTest: "(2, log=True)" },
+])("a parameter is added, and passed $where", async ({ where, inSource, inTest }) => {
+  const steps = `parameter round_total: log, default false\npass round_total(log=True) ${where}`;
+  const { w, run } = await refactor("Give round_total a log flag, and set it.", steps);
+  expect(run.result.reason).toBe("completed");
+  expect(w.text("shop/money.py")).toContain("def round_total(cents: int, log: bool = False)");
+  expect(w.text("shop/cart.py")).toContain(`round_total${inSource}`);
+  expect(w.text("tests/test_money.py")).toContain(`round_total${inTest}`);
+});
+
+test("a default that the steps leave out is asked for", async () => {
+  const { w } = await refactor("Give round_total digits, 2 by default, and pass 3.", "pass round_total(digits=3)", {
+    answers: { "default value of": "2" },
+  });
+  expect(w.text("shop/money.py")).toContain("def round_total(cents: int, digits: int = 2)");
+  expect(w.text("shop/cart.py")).toContain("round_total(1, digits=3)");
+});
+
+test.each([
+  { change: "import logging", start: /^import logging\n\ndef round_total/ },
+  { change: "update the imports", start: /^def round_total/ },
+])("an edit is asked for as code only if the request has it: $change", async ({ change, start }) => {
+  const steps = `edit round_total: ${change}\nparameter round_total: log, default False`;
+  const { w, run } = await refactor("Import logging, and give round_total a log flag.", steps, {
+    answers: { "Which file must": "shop/money.py" },
     script: [fence("import logging", "python")],
   });
-  expect(run.result).toMatchObject({
-    reason: "completed",
-    receipt: { files_changed: ["shop/cart.py", "shop/money.py"] },
-  });
-  expect(w.text("shop/money.py")).toMatch(/^import logging\n\ndef round_total\(cents: int, log: bool = False\)/);
-  expect(w.text("shop/cart.py")).toContain("round_total(1, log=True)");
+  expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: ["shop/money.py"] } });
+  expect(w.text("shop/money.py")).toMatch(start);
 });
 
 test.each([
@@ -110,106 +203,24 @@ test.each([
     "box.js": "export class Box {\n  netWeight() {\n    return 1;\n  }\n}\n",
     "ship.js": "export const weigh = (thing) => thing.netWeight();\n",
   };
-  const answers = { "new name of": "grossWeight", "How many of these lines": said };
-  const { w, run } = await refactor("Rename netWeight to grossWeight.", "rename", answers, { files });
+  const { w, run } = await refactor("Rename netWeight to grossWeight.", "rename netWeight -> grossWeight", {
+    files,
+    answers: { "How many of these lines": said },
+  });
   expect(run.result.reason).toBe(reason);
   expect(w.text("ship.js")).toContain(use);
 });
 
 test("a refactoring that the tool refuses changes nothing, and the run is not complete", async () => {
-  const { run } = await refactor("Rename round_total to Coin.", "rename", {
-    "old name": "round_total",
-    "new name of": "Coin",
-  });
+  const { run } = await refactor("Rename round_total to Coin.", "rename round_total -> Coin");
   expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
   expect(run.requests.at(-1).raw).toContain("Nothing was changed.");
 });
 
-test.each([
-  {
-    prompt: "Rename round_total in money.py to round_sum.",
-    step: "rename",
-    path: "shop/money.py",
-    has: "def round_sum",
-  },
-  {
-    prompt: "Verschiebe round_total aus money nach sums.py.",
-    step: "move",
-    path: "shop/sums.py",
-    has: "def round_total",
-  },
-])("a file that only says where a definition is stays: $prompt", async ({ prompt, step, path, has }) => {
-  const answers = {
-    "new name of": "round_sum",
-    "is the destination": "sums.py",
-    "What is to be moved": "money.py",
-    "old name": "money.py",
-  };
-  const { w } = await refactor(prompt, step, answers);
-  expect(w.text(path)).toContain(has);
-  expect(w.text("shop/money.py")).toContain("class Coin");
-});
-
-test("a second file that the request names is moved too, though the model finds the request met", async () => {
-  const { w, run } = await refactor("Combine money.py and cart.py into till.py.", "move", {
-    "is the destination": "till.py",
-    "What is to be moved": "money.py",
-    "Which part": "All of its code",
-  });
-  expect(run.result.reason).toBe("completed");
-  expect(w.text("shop/till.py").match(/(?<=^(def|class) )\w+/gm)).toEqual(["round_total", "Coin", "pay"]);
-});
-
-test.each([
-  { mentionsTests: "yes", call: "round_total(2)" },
-  { mentionsTests: "no", call: "round_total(2, log=True)" },
-])(
-  "tests are left out of a new argument only if the request speaks of them: $mentionsTests",
-  async ({ mentionsTests, call }) => {
-    const { w } = await refactor("Give round_total a log flag, False by default, and pass True.", "parameter", {
-      "name of the parameter": "log",
-      "default value of": "False",
-      "Where are calls": "Everywhere except in tests",
-      "mention tests": mentionsTests,
-    });
-    expect(w.text("tests/test_money.py")).toContain(call);
-  },
-);
-
-test("a file that is only to be updated is not moved as well", async () => {
-  const { w } = await refactor("Move money.py into till.py and update cart.py.", "move", {
-    "is the destination": "till.py",
-    "What is to be moved": "money.py",
-    "Which part": "All of its code",
-  });
-  expect(w.text("shop/cart.py")).toContain("from shop.till import round_total");
-});
-
-test("a word of the request may pick the definitions that move", async () => {
-  const files = { "errors.py": "class Broken(Exception):\n    pass\n\n\nclass SlowWarning(Warning):\n    pass\n" };
-  const answers = { "is the destination": "notes.py", "Which part": "Only SlowWarning" };
-  const { w } = await refactor("Put the warnings of errors.py in notes.py.", "move", answers, { files });
-  expect(w.text("notes.py")).toBe("class SlowWarning(Warning):\n    pass\n");
-});
-
 test("a new name that no step has written keeps the run from being complete", async () => {
-  const answers = { "new name of": "round_sum", "Which file must": "none" };
-  const { run } = await refactor("Rename round_total to round_sum, and add floor_sum.", "rename", answers);
-  expect(run.result.reason).toBe("no_progress");
-});
-
-test.each([
-  { prompt: "Create a file sums.py in the shop folder, and move round_total there.", to: "shop/sums.py" },
-  { prompt: "Move round_total from shop.money to shop.tax.rates.", to: "shop/tax/rates.py" },
-  { prompt: "round_total gehört nach /shop/tax/rates, nicht in money.py.", to: "shop/tax/rates.py" },
-  { prompt: "Put round_total in a new tax/sums.py.", to: "shop/tax/sums.py" },
-])("a word that is a file's name by chance is no destination: $prompt", async ({ prompt, to }) => {
-  const files = { ...FILES, "shop/tax/rates.py": "VAT = 20\n", "tools/shop.py": "", "tests/a.py": "" };
-  const { w } = await refactor(
-    prompt,
-    "move",
-    { "is the destination": "a", "to be moved to": "round_total" },
-    { files },
+  const { run } = await refactor(
+    "Rename round_total to round_sum, and add floor_sum.",
+    "rename round_total -> round_sum",
   );
-  expect(w.text(to)).toContain("def round_total");
+  expect(run.result.reason).toBe("no_progress");
 });

@@ -48,6 +48,7 @@ function buildOrder(request: ModelRequest, template: ChatTemplate): Order {
       callGrammar: hasTools ? callGrammar(template.syntax, tools) : undefined,
       mustCall: hasTools && request.toolChoice === "required",
       choiceGrammar: choices && `root ::= ${oneOf(choices.map(literal))}\n`,
+      likeliest: request.likeliest,
       stop: request.stop ?? [],
       maxTokens,
       thoughtTokens,

@@ -41,8 +41,9 @@ export interface Completion {
   /** In GBNF: all that may follow the tag that opens a call. Absent when there are no tools. */
   callGrammar?: string;
   mustCall: boolean;
-  /** In GBNF: all that the reply may be. It is then the likeliest such text, with no thought before it. */
+  /** In GBNF: all that the reply may be. It then has no thought before it. */
   choiceGrammar?: string;
+  likeliest?: boolean;
   /** The reply's text ends before the first of these. */
   stop: readonly string[];
 }

@@ -1,13 +1,14 @@
 // A change is a list of steps: refactorings that Kerf carries out, and files that the model writes code for.
 import { extname } from "node:path";
 import { clip } from "../../base/text.ts";
-import { Coverage } from "./coverage.ts";
+import type { Refactoring } from "../../refactor/plan.ts";
+import { findToolchain } from "../../toolchains/index.ts";
 import { readFences, type RevisedFile } from "./fences.ts";
 import { type Guide, measureOverlap, paragraphs } from "./guide.ts";
-import { listIdentifiers } from "./names.ts";
+import { isNear, listIdentifiers, looksLikeCode, splitWords } from "./names.ts";
 import { askForCode, parses } from "./propose.ts";
 import { carryOut, describeRefactoring, fillIn } from "./refactoring.ts";
-
+import { type EditStep, planSteps } from "./steps.ts";
 import { chooseUnits, findNamedFiles, listCandidates } from "./targets.ts";
 import { fenced, formatUnits } from "./units.ts";
 
@@ -18,10 +19,10 @@ export interface ChangeDraft {
   left?: string;
 }
 
-const MOST = { refactorings: 6, filesRead: 4, linesRead: 120, newCode: 1500 };
+const MOST = { filesRead: 4, linesRead: 120, newCode: 1500 };
 const NEW_FILE_TOKENS = 1200;
 const NONE = "none";
-const STEPS = {
+const KINDS = {
   rename: "give a function, class, variable or file a new name",
   move: "move code into another file, or merge files",
   parameter: "add a parameter to a function",
@@ -81,12 +82,11 @@ class Change {
   /** For the user, and for the model, to which each step shows the new code of those before. */
   readonly account: string[] = [];
   readonly #done: string[] = [];
-  readonly #coverage: Coverage;
+  readonly #made: Refactoring[] = [];
   readonly #guide: Guide;
 
   constructor(guide: Guide) {
     this.#guide = guide;
-    this.#coverage = new Coverage(guide.prompt);
   }
 
   get progress(): string {
@@ -96,31 +96,55 @@ class Change {
   /** Resolves to what is left, unless nothing is. */
   async make(): Promise<string | undefined> {
     const guide = this.#guide;
-    while (this.#done.length < MOST.refactorings) {
-      const question = this.progress ? "What kind of change is still to be made?" : "What kind of change is asked for?";
-      const step = await guide.classify(paragraphs(this.progress, question), STEPS);
-      if (!step || step === "other") break;
-      const refactoring = await fillIn(guide, step, this.progress);
-      const account = refactoring && describeRefactoring(refactoring, step);
-      if (!account || this.#done.includes(account)) break;
-      if (!this.#coverage.allows(refactoring)) break;
-      const { output, isError, data } = await carryOut(guide, refactoring);
-      if (isError) return paragraphs(output, GO_ON);
-      await guide.sources.relist();
-      this.#done.push(account);
-      const unchanged = data?.refactor?.unchanged ?? [];
-      this.account.push(
-        paragraphs(account, unchanged.length > 0 && ["Not changed, so check these:", ...unchanged].join("\n")),
-      );
-      this.#coverage.add(refactoring);
-      // A small model finds most requests met, so it is asked only when Kerf sees nothing left.
-      if (this.#coverage.isWhole && (await this.#isComplete())) return undefined;
-    }
-    const { namesLeft } = this.#coverage;
-    if (!this.progress || (await this.#lacksAny(namesLeft)) || !(await this.#isComplete())) return this.#editTargets();
+    // Asked for steps, a small model makes a rename of anything, so it has to see a refactoring in two ways.
+    const kind = await guide.classify("What kind of change is asked for?", KINDS);
+    const steps = kind && kind !== "other" ? await planSteps(guide) : [];
+    for (const step of steps)
+      for (const refactoring of step.op === "edit" ? [] : await fillIn(guide, step, this.#made)) {
+        const refusal = await this.#refactor(refactoring, describeRefactoring(refactoring, step.op));
+        if (refusal) return paragraphs(refusal, GO_ON);
+      }
+    const words = splitWords(guide.prompt).filter((word) => !findToolchain(word) && !word.includes("/"));
+    const namesLeft = listIdentifiers(words.join(" ")).filter((name) => looksLikeCode(name) && !this.#hasUsed(name));
+    const needsCode = steps.some((step) => step.op === "edit" && this.#isAskedFor(step));
+    if (!this.progress || needsCode || (await this.#lacksAny(namesLeft))) return this.#editTargets();
     if (namesLeft.length > 0)
       this.account.push(`The request also names ${namesLeft.join(" and ")}, which Kerf left alone.`);
     return undefined;
+  }
+
+  /** Resolves to the tool's refusal, if there is one. */
+  async #refactor(refactoring: Refactoring, account: string): Promise<string | undefined> {
+    if (this.#done.includes(account)) return undefined;
+    const { output, isError, data } = await carryOut(this.#guide, refactoring);
+    if (isError) return output;
+    await this.#guide.sources.relist();
+    this.#made.push(refactoring);
+    this.#done.push(account);
+    const unchanged = data?.refactor?.unchanged ?? [];
+    this.account.push(
+      paragraphs(account, unchanged.length > 0 && ["Not changed, so check these:", ...unchanged].join("\n")),
+    );
+    return undefined;
+  }
+
+  #hasUsed(name: string): boolean {
+    const fields = this.#made.flatMap(({ path, names = [], to, replaces, value }) => [
+      path,
+      ...names,
+      to,
+      replaces,
+      value,
+    ]);
+    return listIdentifiers(fields.join(" ")).some((used) => used === name || isNear(name, used));
+  }
+
+  /** A model adds steps for what a refactoring has done anyway, such as an import. Those are in its own words. */
+  #isAskedFor({ target, change }: EditStep): boolean {
+    const { prompt } = this.#guide;
+    const isLeft = (name: string): boolean => listIdentifiers(prompt).includes(name) && !this.#hasUsed(name);
+    const names = listIdentifiers(`${target} ${change}`).filter(looksLikeCode);
+    return names.some(isLeft) || prompt.toLowerCase().includes(change.toLowerCase());
   }
 
   /** A name that the project does not have yet is still to be written, whatever the model thinks. */

@@ -16,6 +16,9 @@ const SPARE_TOKENS = 8;
 const THOUGHT_TOKENS = 4000;
 const EARLIER_PIN = "guided";
 
+/** `role` stands in for the turn's own. */
+type QueryForm = Omit<QueryDraft, "event" | "system" | "text"> & { role?: string };
+
 /** A limit, an interrupt or a failure leaves a question unanswered, and the run ends. */
 class Unanswered extends Error {
   readonly ending: Ending;
@@ -55,7 +58,9 @@ export class Guide {
   readonly prompt: string;
   /** The model has been seen to think, so its replies are left to run. */
   #needsRoom = false;
-  readonly #system: string;
+  readonly #role: string;
+  /** The user's and the project's. */
+  readonly #instructions: string;
   readonly #replies = new Map<string, FencedReply>();
   readonly #read = new Set<string>();
   readonly #closed = new Set<string>();
@@ -65,11 +70,12 @@ export class Guide {
     const sources = await Sources.list(judge.workspace.scope, judge.testPaths, driver.signal);
     const pinned = [...driver.log.state.pins].flatMap(([pin, note]) => (pin.startsWith(INSTRUCTIONS_PIN) ? note : []));
     const given = clip([...instructions, ...pinned].join("\n\n"), MOST_CHARACTERS.instructions);
-    return new Guide(driver, judge, paragraphs(role, given), sources);
+    return new Guide(driver, judge, sources, role, given);
   }
 
-  private constructor(driver: Driver, judge: Judge, system: string, sources: Sources) {
-    this.#system = system;
+  private constructor(driver: Driver, judge: Judge, sources: Sources, role: string, instructions: string) {
+    this.#role = role;
+    this.#instructions = instructions;
     this.driver = driver;
     this.judge = judge;
     this.workspace = judge.workspace;
@@ -77,10 +83,14 @@ export class Guide {
     this.prompt = driver.log.state.asked.texts.join("\n\n");
   }
 
+  get request(): string {
+    return clip(this.prompt.trim(), MOST_CHARACTERS.prompt);
+  }
+
   /** The prompt, after what came of the one before. Questions start with it, so that the engine reads it only once. */
   get task(): string {
     const earlier = this.driver.log.state.pins.get(EARLIER_PIN);
-    return paragraphs(earlier, `Request: ${clip(this.prompt.trim(), MOST_CHARACTERS.prompt)}`);
+    return paragraphs(earlier, `Request: ${this.request}`);
   }
 
   /** Whether a query would hold all that the prompt may refer to. */
@@ -93,18 +103,19 @@ export class Guide {
   }
 
   /** No question is put twice: the first reply stands. Call it only under `orUnanswered`. */
-  async ask(text: string, outputTokens: number, form: Pick<QueryDraft, "stop" | "choices"> = {}): Promise<FencedReply> {
+  async ask(text: string, outputTokens: number, form: QueryForm = {}): Promise<FencedReply> {
     const known = this.#replies.get(text);
     if (known) return known;
     const mayThink = this.#needsRoom || (this.driver.log.state.terms?.effort ?? "none") !== "none";
-    const query = { system: this.#system, text, ...(!mayThink && form) };
+    const { role = this.#role, examples, ...limits } = form;
+    const query = { system: paragraphs(role, this.#instructions), examples, text, ...(!mayThink && limits) };
     const entry = await this.driver.query(query, Math.ceil(outputTokens) + (mayThink ? THOUGHT_TOKENS : 0));
     if ("reason" in entry) throw new Unanswered(entry);
     const thinks = entry.blocks.some(({ type }) => type === "thinking");
     this.#needsRoom ||= thinks;
     const reply = { text: textOf(entry.blocks), isCutOff: entry.stop_reason === "max_tokens" };
     // A model that thinks unasked has spent all its room on that.
-    if (thinks && !mayThink && reply.isCutOff) return this.ask(text, outputTokens);
+    if (thinks && !mayThink && reply.isCutOff) return this.ask(text, outputTokens, form);
     this.#replies.set(text, reply);
     return reply;
   }
@@ -114,7 +125,10 @@ export class Guide {
     const choices = [...new Set(offered)];
     if (choices.length < 2) return choices[0];
     const tokens = SPARE_TOKENS + Math.max(...choices.map(({ length }) => length));
-    return readChoice((await this.ask(paragraphs(this.task, question), tokens, { choices })).text, choices);
+    return readChoice(
+      (await this.ask(paragraphs(this.task, question), tokens, { choices, likeliest: true })).text,
+      choices,
+    );
   }
 
   /** The same, with the choices listed. */

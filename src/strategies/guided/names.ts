@@ -29,28 +29,20 @@ export const listIdentifiers = (text: string): string[] => [
   ...new Set(splitWords(text).flatMap((word) => word.split(/[./-]/).filter(isIdentifier))),
 ];
 
-/** `first` and those of `others` that the prompt lists with it, as in "a, b and c": at most `gap` words lie between two. */
-export function listTogether(prompt: string, first: string, others: readonly string[], gap = 1): string[] {
-  const words = splitWords(prompt).map((word) => (findToolchain(word) ? stemOf(word) : word));
-  const listed = new Set([first]);
-  for (const name of listed)
-    for (const [at, word] of words.entries())
-      if (word === name)
-        for (const near of words.slice(Math.max(0, at - gap - 1), at + gap + 2))
-          if (others.includes(near)) listed.add(near);
-  return [...listed];
-}
-
 export function isNear(word: string, name: string): boolean {
   const most = Math.floor(word.length * NEAR.share);
   return word.length >= NEAR.length && Math.abs(word.length - name.length) <= most && distance(word, name) <= most;
 }
 
+/** How many of a path's folders, and its name, the prompt says. */
+export function countMentions(prompt: string, path: string): number {
+  const said = new Set(listIdentifiers(prompt));
+  return [...new Set([...dirname(path).split("/"), stemOf(path)])].filter((part) => said.has(part)).length;
+}
+
 /** Sorts paths by how much of each the prompt says, source before tests, and then the nearest to a folder first. */
 export function byMention(prompt: string, sources: Sources, folder = "."): (a: string, b: string) => number {
-  const said = new Set(listIdentifiers(prompt));
-  const rate = (path: string): number =>
-    [...dirname(path).split("/"), stemOf(path)].filter((part) => said.has(part)).length;
+  const rate = (path: string): number => countMentions(prompt, path);
   const depthOf = (path: string): number => posix.relative(folder, path).split("/").length;
   return (a, b) =>
     Number(sources.isTest(a)) - Number(sources.isTest(b)) || rate(b) - rate(a) || depthOf(a) - depthOf(b);

@@ -72,7 +72,7 @@ async function write(
     if (inCall) grammar ??= await makeGrammarState(loaded, job.callGrammar ?? "");
     else if (job.choiceGrammar) grammar ??= await makeGrammarState(loaded, job.choiceGrammar);
     await context.makeRoom(tokens.length);
-    for await (const token of sample(context.sequence, tokens, grammar, job.choiceGrammar !== undefined)) {
+    for await (const token of sample(context.sequence, tokens, grammar, job.likeliest)) {
       signal.throwIfAborted();
       if (model.isEogToken(token)) {
         if (inCall || !job.mustCall) return true;

@@ -4,6 +4,7 @@ import type { ControlledInput, Sequence } from "./library-types.ts";
 
 /** Left to itself the library seeds by the second, and a repeated request would get the same reply. */
 const freshSampling = (): object => ({ temperature: 0.6, topK: 20, topP: 0.95, seed: randomInt(2 ** 31) });
+const likeliestSampling = (): object => ({ temperature: 0 });
 
 /** Takes back whatever was evaluated beyond `tokens`, and gives the ones still to evaluate: at least the last. */
 async function unevaluated(sequence: Sequence, tokens: readonly number[]): Promise<number[]> {
@@ -11,13 +12,16 @@ async function unevaluated(sequence: Sequence, tokens: readonly number[]): Promi
   return tokens.slice(sequence.nextTokenIndex);
 }
 
-const withSample = (token: number): ControlledInput => [
-  token,
-  { generateNext: { token: true, options: freshSampling() } },
-];
-
 /** The library's own drafting never accepts more than one token of a draft. */
-async function* sampleWithDrafts(sequence: Sequence, start: readonly number[]): AsyncGenerator<number> {
+async function* sampleWithDrafts(
+  sequence: Sequence,
+  start: readonly number[],
+  sampling: () => object,
+): AsyncGenerator<number> {
+  const withSample = (token: number): ControlledInput => [
+    token,
+    { generateNext: { token: true, options: sampling() } },
+  ];
   const tokens = [...start];
   for (;;) {
     const pending = await unevaluated(sequence, tokens);
@@ -42,9 +46,9 @@ export async function* sample(
   grammarEvaluationState?: object,
   takesLikeliest = false,
 ): AsyncGenerator<number> {
+  const sampling = takesLikeliest ? likeliestSampling : freshSampling;
   // The library can't check a draft against a grammar, and taking one back is dear where that needs a checkpoint.
-  if (!grammarEvaluationState && !sequence.needsCheckpoints) return yield* sampleWithDrafts(sequence, tokens);
+  if (!grammarEvaluationState && !sequence.needsCheckpoints) return yield* sampleWithDrafts(sequence, tokens, sampling);
   const pending = await unevaluated(sequence, tokens);
-  const sampling = takesLikeliest ? { temperature: 0 } : freshSampling();
-  yield* sequence.evaluate(pending, { ...sampling, grammarEvaluationState, yieldEogToken: true });
+  yield* sequence.evaluate(pending, { ...sampling(), grammarEvaluationState, yieldEogToken: true });
 }

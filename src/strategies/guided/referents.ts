@@ -1,0 +1,128 @@
+// What a step's words stand for in the project. A word counts only if the prompt has it too. Of several things with one
+// name, the prompt's other words pick one, and failing that the model does.
+import { basename, dirname, extname, posix } from "node:path";
+import type { Refactoring } from "../../refactor/plan.ts";
+import { grammarOf } from "../../syntax/symbols/languages.ts";
+import { findToolchain } from "../../toolchains/index.ts";
+import type { Guide } from "./guide.ts";
+import { byMention, countMentions, findFiles, findNamedDefinitions, isNear, listIdentifiers } from "./names.ts";
+import { type NamedDefinition, spelling, splitWords } from "./names.ts";
+import { isSameLanguage, stemOf } from "./sources.ts";
+
+const MOST_OFFERED = 4;
+
+const canRefactor = (path: string): boolean => /^(python|javascript|typescript|tsx)$/.test(grammarOf(path) ?? "");
+
+export const qualify = ({ definition: { container, name, depth } }: NamedDefinition): string =>
+  depth > 0 ? `${container}.${name}` : name;
+
+/** The last part of a path or of a dotted name, with no ending. */
+export const lastName = (word: string): string =>
+  findToolchain(word) ? stemOf(word) : (word.split(/[./]/).findLast(Boolean) ?? "");
+
+export class Referents {
+  /** Those that the prompt may name. */
+  readonly definitions: NamedDefinition[];
+  readonly #guide: Guide;
+  readonly #made: readonly Refactoring[];
+
+  static async find(guide: Guide, made: readonly Refactoring[]): Promise<Referents> {
+    return new Referents(guide, made, await findNamedDefinitions(guide.prompt, guide.sources));
+  }
+
+  private constructor(guide: Guide, made: readonly Refactoring[], definitions: NamedDefinition[]) {
+    this.#made = made;
+    this.#guide = guide;
+    this.definitions = definitions.filter(({ source }) => canRefactor(source.path));
+  }
+
+  isSaid(word: string): boolean {
+    const { prompt } = this.#guide;
+    return [...listIdentifiers(prompt), ...splitWords(prompt).map(lastName)].includes(lastName(word));
+  }
+
+  listDefinitions(word: string): NamedDefinition[] {
+    if (findToolchain(word) || word.includes("/")) return [];
+    // A later step may still use the name that an earlier one has changed.
+    const renaming = this.#made.find(
+      ({ op, names }) => op === "rename" && lastName(names?.[0] ?? "") === lastName(word),
+    );
+    const name = renaming?.to ?? lastName(word);
+    const exact = this.definitions.filter(({ definition }) => definition.name === name);
+    const isAlike = ({ definition }: NamedDefinition): boolean =>
+      spelling(name) === spelling(definition.name) || isNear(spelling(name), spelling(definition.name));
+    return exact.length > 0 ? exact : this.definitions.filter(isAlike);
+  }
+
+  /** The likeliest first, and among equals the nearest to `folder`. */
+  listFiles(word: string, folder?: string): string[] {
+    const { prompt, sources } = this.#guide;
+    const found = this.isSaid(word) ? this.#listSpellings(word).map((each) => findFiles(each, sources)) : [];
+    return (found.find(({ length }) => length > 0) ?? []).filter(canRefactor).sort(byMention(prompt, sources, folder));
+  }
+
+  async chooseDefinition(namesakes: readonly NamedDefinition[]): Promise<NamedDefinition | undefined> {
+    const label = (each: NamedDefinition): string => `${qualify(each)} in ${each.source.path}`;
+    const rate = ({ source, definition: { container, depth } }: NamedDefinition): number =>
+      this.#rate(source.path) + (depth === 0 ? 0 : this.isSaid(container ?? "") ? 2 : -1 / 2);
+    const said = await this.#guide.pick("Which one does the request mean?", keepBest(namesakes, rate).map(label));
+    return namesakes.find((each) => label(each) === said);
+  }
+
+  chooseFile(paths: readonly string[]): Promise<string | undefined> {
+    const best = keepBest(paths, (path) => this.#rate(path));
+    return this.#guide.pick("Which file does the request mean?", best);
+  }
+
+  /** Where code goes that comes `from` a file. One that is not said to be new is made only if there is none. */
+  async chooseDestination(word: string, isNew: boolean, from: string): Promise<string | undefined> {
+    if (!this.isSaid(word)) return undefined;
+    const fresh = this.placeNewFile(word, from);
+    const existing = this.listFiles(word, dirname(from)).filter(
+      (path) => path !== from && isSameLanguage(path, from) && stemOf(path) === lastName(word),
+    );
+    const best = keepBest(existing, (path) => this.#rate(path));
+    const isPlaced = dirname(fresh) !== dirname(from) || this.#listSpellings(word)[0]?.includes("/");
+    const path =
+      isNew || best.length === 0 || best.includes(fresh) || (isPlaced && this.#rate(fresh) > this.#rate(best[0] ?? ""))
+        ? fresh
+        : await this.chooseFile(best);
+    return path === from ? undefined : path;
+  }
+
+  /** Beside `from`, unless the word has folders. Those may start below the root, as `tax/vat.py` for `src/tax/vat.py`. */
+  placeNewFile(word: string, from: string): string {
+    const [spelt = word] = this.#listSpellings(word);
+    const path = findToolchain(spelt) ? spelt : spelt.replaceAll(".", "/") + extname(from);
+    if (!path.includes("/")) return posix.join(dirname(from), path);
+    const folders = new Set(this.#guide.sources.paths.filter((each) => isSameLanguage(each, from)).map(dirname));
+    const distance = (folder: string): number =>
+      posix.relative(dirname(from), folder).split("/").filter(Boolean).length;
+    const [folder = dirname(path)] = [...folders]
+      .filter((each) => `/${each}`.endsWith(`/${dirname(path)}`))
+      .sort((a, b) => this.#rate(`${b}/_`) - this.#rate(`${a}/_`) || distance(a) - distance(b));
+    return posix.join(folder, basename(path));
+  }
+
+  /** The fullest first. A model adds folders of its own, and drops those of the prompt. */
+  #listSpellings(word: string): string[] {
+    const name = findToolchain(word) ? basename(word) : lastName(word);
+    const parts = findToolchain(word) ? dirname(word).split("/") : word.split(/[./]/).slice(0, -1);
+    const own = [...parts.filter((part) => part !== "." && this.isSaid(part)), name].join("/");
+    const written = splitWords(this.#guide.prompt).filter((each) => lastName(each) === lastName(word));
+    const depth = (each: string): number => (findToolchain(each) ? each.split("/") : each.split(/[./]/)).length;
+    const fuller = written.length === 1 || own === name ? written.filter((each) => depth(each) > depth(own)) : [];
+    return [...(fuller.length === 1 ? fuller : []), own, name];
+  }
+
+  /** How much of a path the prompt says. Source goes before tests. */
+  #rate(path: string): number {
+    const { prompt, sources } = this.#guide;
+    return countMentions(prompt, path) - (sources.isTest(path) ? 2 : 0);
+  }
+}
+
+function keepBest<Item>(items: readonly Item[], rate: (item: Item) => number): Item[] {
+  const best = Math.max(...items.map(rate));
+  return items.filter((item) => rate(item) === best).slice(0, MOST_OFFERED);
+}

@@ -1,0 +1,97 @@
+// A request as a list of steps. A small model can't say what is left of a request, but after a few examples it can
+// rewrite one in a fixed form. A step's words are only its claim: they may name nothing, or nothing that was asked for.
+import type { Refactoring } from "../../refactor/plan.ts";
+import { findToolchain } from "../../toolchains/index.ts";
+import type { Guide } from "./guide.ts";
+import { EXAMPLES, FORMS_TAUGHT } from "./lesson.ts";
+import { looksLikeCode, splitWords } from "./names.ts";
+
+export interface RenameStep {
+  op: "rename";
+  subject: string[];
+  to: string;
+}
+
+export interface MoveStep {
+  op: "move";
+  subject: string[];
+  from?: string;
+  to: string;
+  isNew: boolean;
+}
+
+export interface ParameterStep extends Pick<Refactoring, "value" | "calls"> {
+  op: "parameter";
+  owner: string;
+  name: string;
+  fallback?: string;
+}
+
+export interface EditStep {
+  op: "edit";
+  target: string;
+  change: string;
+}
+
+export type Step = RenameStep | MoveStep | ParameterStep | EditStep;
+
+const REPLY_TOKENS = 150;
+const FORMS = {
+  rename: /^rename (.+?) (?:->|to) (.+)/,
+  move: /^move (.+?)(?: from (.+?))? (?:->|to) (new )?(.+)/,
+  parameter: /^parameter (\S+): ([\p{L}\d_$]+)(?:.*, default (.+))?/u,
+  pass: /^pass (\S+?)\(([\p{L}\d_$]+) ?= ?(.+)\)(?: in (source|tests) only)?/u,
+  edit: /^edit (.+?): (.+)/,
+};
+
+/** Of several words, only one that has the form of a path names a file. */
+function readPath(text = ""): string | undefined {
+  const words = splitWords(text);
+  return words.find((word) => findToolchain(word) || word.includes("/") || words.length === 1);
+}
+
+/** Beside a name that looks like code, as in "the parse_date function", a plain word is only a label. */
+const readList = (text: string): string[] =>
+  text
+    .split(/,| and /)
+    .map(splitWords)
+    .flatMap((words) => (words.some(looksLikeCode) ? words.filter(looksLikeCode) : words));
+
+function readLine(line: string): Step | undefined {
+  const [, old, fresh = ""] = FORMS.rename.exec(line) ?? [];
+  const [name] = splitWords(fresh.split(":").at(-1) ?? "");
+  if (old && name) return { op: "rename", subject: splitWords(old), to: name };
+  const [, moved, from, isNew, place] = FORMS.move.exec(line) ?? [];
+  const to = readPath(place);
+  if (moved && to) return { op: "move", subject: readList(moved), from: readPath(from), to, isNew: Boolean(isNew) };
+  const [, owner, parameter = "", fallback] = FORMS.parameter.exec(line) ?? [];
+  if (owner) return { op: "parameter", owner, name: parameter, fallback };
+  const [, callee, key = "", value, calls = "all"] = FORMS.pass.exec(line) ?? [];
+  if (callee) return { op: "parameter", owner: callee, name: key, value, calls: calls as Refactoring["calls"] };
+  const [, target, change = ""] = FORMS.edit.exec(line) ?? [];
+  return target ? { op: "edit", target, change } : undefined;
+}
+
+/** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
+export function readSteps(reply: string): Step[] {
+  const steps: Step[] = [];
+  for (const line of reply.split("\n")) {
+    const step = readLine(line.replaceAll("`", "").replace(/^[\s\d.*-]+|\s+$/g, ""));
+    const last = steps.at(-1);
+    if (step?.op === "parameter" && last?.op === "parameter" && step.owner === last.owner && step.name === last.name)
+      if (last.value === undefined) {
+        Object.assign(last, { value: step.value, calls: step.calls });
+        continue;
+      }
+    if (step) steps.push(step);
+  }
+  // Two things under one new name are to be merged, and that takes new code.
+  const newNames = steps.flatMap((step) => (step.op === "rename" && !findToolchain(step.to) ? step.to : []));
+  return steps.filter((step) => step.op !== "rename" || newNames.indexOf(step.to) === newNames.lastIndexOf(step.to));
+}
+
+export async function planSteps(guide: Guide): Promise<Step[]> {
+  const form = { role: FORMS_TAUGHT, examples: EXAMPLES, stop: ["\n\n"], likeliest: true };
+  const { text, isCutOff } = await guide.ask(guide.request, REPLY_TOKENS, form);
+  return readSteps(isCutOff ? text.slice(0, text.lastIndexOf("\n") + 1) : text);
+}
