@@ -104,23 +104,24 @@ test("of lines that all ran, the one that changed lately is pointed out", async 
   expect(w.text("pay.py")).toBe(text);
 });
 
+// Each loop rests now and then, so that it leaves the processor to the other tests.
 test.each([
   {
     files: {
       "halve.py":
-        "def steps(n):\n    count = 0\n    while n > 1:\n        count += 1\n        n = n // 1\n    return count\n",
+        "import time\ndef steps(n):\n    count = 0\n    while n > 1:\n        count += 1; count % 2000 or time.sleep(0.02)\n        n = n // 1\n    return count\n",
       "prove.py": "from halve import steps\nassert steps(8) == 3\n",
     },
-    loop: "while n > 1:\ncount += 1\nn = n // 1",
+    loop: "while n > 1:\ncount += 1; count % 2000 or time.sleep(0.02)\nn = n // 1",
     fix: "n = n // 2",
   },
   {
     files: {
       "halve.js":
-        "exports.steps = (n) => {\n  let count = 0;\n  while (n > 1) {\n    count += 1;\n    n = n / 1;\n  }\n  return count;\n};\n",
+        "exports.steps = (n) => {\n  let count = 0;\n  while (n > 1) {\n    if (++count % 2000 === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);\n    n = n / 1;\n  }\n  return count;\n};\n",
       "prove.js": 'const assert = require("assert");\nassert.equal(require("./halve").steps(8), 3);\n',
     },
-    loop: "while (n > 1) {\ncount += 1;\nn = n / 1;",
+    loop: "while (n > 1) {\nif (++count % 2000 === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);\nn = n / 1;",
     fix: "n = n / 2;",
   },
 ])(
@@ -132,3 +133,45 @@ test.each([
   },
   90_000,
 );
+
+const OPTIONS = Array.from(
+  { length: 9 },
+  (_, n) => `    if "o${n}" in options:\n        n = ${n}\n        text += str(n)\n`,
+);
+const LABEL = `def label(name, options):\n    assert name\n${"    name = name.strip()\n".repeat(7)}    text = name\n${OPTIONS.join("")}    return text\n`;
+const LABELLED = {
+  "label.py": LABEL,
+  "test_label.py": `from label import label
+
+
+def test_marks_urgent_ones():
+    options = ["urgent"]
+
+    assert label("a", []) == "a"
+
+    assert label("a", options) == "a  !", label("a", options) + "  and no mark"
+
+
+test_marks_urgent_ones()
+`,
+};
+const LABEL_CHECK = ["--check", "python3 -B test_label.py"];
+
+test("a question shows the test's set-up and its spaces, but no block of a long function that did not run", async () => {
+  const w = guidedWorkspace(LABELLED);
+  const run = await w.run(FIX_IT, [fence('if "urgent" in options:\n    text += "  !"', "python")], {
+    flags: LABEL_CHECK,
+  });
+  const [question] = queriesOf(run);
+  expect(question).toContain('def test_marks_urgent_ones():\n    options = ["urgent"]\n    assert label("a", options)');
+  expect(question).toContain("a  and no mark");
+  expect(question).toContain('    if "o3" in options:\n        ...\n    if "o4"');
+  expect(run.result.reason).toBe("completed");
+});
+
+test("a function that was shown in part is not replaced, though the test would pass", async () => {
+  const w = guidedWorkspace(LABELLED);
+  const short = 'def label(name, options):\n    return name + "  !" * len(options)';
+  await w.run(FIX_IT, [fence(short, "python")], { flags: [...LABEL_CHECK, "--max-turns", "3"] });
+  expect(w.text("label.py")).toContain(OPTIONS.join(""));
+});

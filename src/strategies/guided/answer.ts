@@ -72,7 +72,7 @@ export async function answerQuestion(guide: Guide, planFirst: boolean): Promise<
   const instruction = `Answer in one or two sentences. If the files don't tell, write ${NOT_THERE}.`;
   const answer = (await guide.ask(paragraphs(formatLines(lines), guide.task, instruction), TOKENS.answer)).text.trim();
   if (!answer.includes(NOT_THERE)) {
-    const ending = await orUnanswered(cite(guide, answer, lines));
+    const ending = await orUnanswered(guide.driver, cite(guide, answer, lines));
     if (ending) return ending.reason === "completed" ? guide.conclude(ending) : { answer, ...ending };
   }
   const paths = [...new Set(lines.map(({ path }) => path))].join(", ");

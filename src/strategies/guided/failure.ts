@@ -1,16 +1,17 @@
 // The few lines of a failed command's output that say what went wrong.
-import { clip, oneLine } from "../../base/text.ts";
+import { clip, head } from "../../base/text.ts";
 import { markerTest } from "../../toolchains/index.ts";
 import { tellingLines, tellsOfTimeout } from "../../toolchains/read-tests.ts";
 import type { CheckRun } from "../../verdict/judge.ts";
 import { type SourceFile, type Sources, textOfLines } from "./sources.ts";
-import { holds, isTestUnit, splitUnits } from "./units.ts";
+import { holds, indentOf, isTestUnit, splitUnits } from "./units.ts";
 
 const MOST_LINES = 10;
 const LONGEST_LINE = 200;
 const LINES_BEFORE_TROUBLE = 1;
 const MOST_TEST_LINES = 8;
 const MOST_TEST_CHARACTERS = 350;
+const MOST_SET_UP_CHARACTERS = 600;
 const MOST_PLACES = 40;
 const TROUBLE = /error|assert|expect|fail|panic|exception|\bgot\b|\bwant|:\d+: /i;
 /** What `timeout` exits with. */
@@ -29,6 +30,9 @@ const listLines = ({ name, message }: { name?: string; message: string }): strin
   ...message.split("\n"),
 ];
 
+/** Only the margin is closed up: a failure may be all about the spaces in a text. */
+const shorten = (line: string): string => head(line.trim().replace(/^(\S)\s+/, "$1 "), LONGEST_LINE);
+
 function findTrouble(lines: string[]): string[] {
   const first = lines.findIndex((line) => TROUBLE.test(line));
   return lines.slice(first < 0 ? -MOST_LINES : Math.max(0, first - LINES_BEFORE_TROUBLE));
@@ -40,7 +44,7 @@ export function describeFailure({ check, printed }: CheckRun, root: string): Fai
   const reported = failures.flatMap(listLines);
   const lines = failures.length > 0 ? reported : tellingLines(printed, root);
   const chosen = failures[0] ? listLines(failures[0]) : findTrouble(lines);
-  const excerpt = chosen.slice(0, MOST_LINES).map((line) => oneLine(line, LONGEST_LINE));
+  const excerpt = chosen.slice(0, MOST_LINES).map(shorten);
   if (check.cut_off || check.exit_code === TIMED_OUT || tellsOfTimeout(printed))
     excerpt.push("It never ends: there may be an endless loop.");
   const places = failures.flatMap((failure) => failure.places.map(({ path, line }) => `"${path}", line ${line}`));
@@ -74,6 +78,18 @@ function isAssertion(path: string, line = ""): boolean {
   return markerTest(path, "assertion")(line.trim()) && !markerTest(path, "import")(line.trim());
 }
 
+/** The test's lines above `start`: its name says what is wanted, and its set-up has the input. */
+function findSetUp({ path, lines }: SourceFile, start: number, line: number): string[] {
+  const opensTest = markerTest(path, "test");
+  const depth = indentOf(lines[line - 1]).length;
+  const opening = lines.slice(0, line).findLastIndex((text) => indentOf(text).length < depth && opensTest(text.trim()));
+  const above = lines.slice(opening, start - 1);
+  const isLeft = (text: string): boolean => text.trim() !== "" && indentOf(text).length <= indentOf(above[0]).length;
+  if (opening < 0 || lines.slice(opening + 1, line).some(isLeft)) return [];
+  const setUp = above.filter((text) => text.trim() && !(isAssertion(path, text) && !/[([{,:]\s*$/.test(text)));
+  return setUp.join("").length <= MOST_SET_UP_CHARACTERS ? setUp : [...above.slice(0, 1), `${" ".repeat(depth)}...`];
+}
+
 /** The first test that the output names. If it gives no line, as when time ran out, the test's first assertion. */
 export async function findFailingTest(output: string, sources: Sources): Promise<FailingTest | undefined> {
   const places: { source: SourceFile; line?: number }[] = [];
@@ -92,5 +108,10 @@ export async function findFailingTest(output: string, sources: Sources): Promise
   const { source } = place;
   const { start, end } = leadUpTo(source.lines, line);
   const cut = (from: number): string => clip(textOfLines(source, from, end), MOST_TEST_CHARACTERS * 2);
-  return { path: source.path, line, statement: cut(line).trim(), text: cut(start) };
+  return {
+    path: source.path,
+    line,
+    statement: cut(line).trim(),
+    text: [...findSetUp(source, start, line), cut(start)].join("\n"),
+  };
 }

@@ -138,7 +138,8 @@ function merged(
   const given = splitUnits(reply).filter((unit) => !codeOf(unit).split("\n").some(isElision));
   const splices: Splice[] = [];
   const names: string[] = [];
-  for (const old of shown) {
+  // Given back whole, a function would lose the lines that were not shown.
+  for (const old of shown.filter(({ folded }) => !folded)) {
     const { name = "", container } = old.definition ?? {};
     const namesakes = given.filter(({ definition }) => definition?.name === name);
     const isOnlyOne = shown.filter(({ definition }) => definition?.name === name).length === 1;

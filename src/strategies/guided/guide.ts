@@ -29,10 +29,11 @@ class Unanswered extends Error {
   }
 }
 
-/** The ending of work that asks questions. */
-export const orUnanswered = <Result>(work: Promise<Result>): Promise<Result | Ending> =>
+/** The ending of work that asks questions. What fails because the run is stopped is no fault. */
+export const orUnanswered = <Result>(driver: Driver, work: Promise<Result>): Promise<Result | Ending> =>
   work.catch((error: unknown) => {
     if (error instanceof Unanswered) return error.ending;
+    if (driver.signal.aborted) return driver.stopped();
     throw error;
   });
 

@@ -81,7 +81,7 @@ function guidedCoding(agent: Agent, { judge, attempts, instructions, planning }:
   return {
     ...withToolLoop(agent, { workspace: judge.workspace, planning, rules }),
     drive: async (driver) =>
-      orUnanswered(followPath(await Guide.open(driver, judge, ROLES.task, instructions), rules, attempts)),
+      orUnanswered(driver, followPath(await Guide.open(driver, judge, ROLES.task, instructions), rules, attempts)),
   };
 }
 
@@ -92,7 +92,7 @@ const guidedResearch = (agent: Agent, { judge, instructions, plan = false }: Gui
   drive: async (driver) =>
     hasImage(driver)
       ? driver.loop()
-      : orUnanswered(answerQuestion(await Guide.open(driver, judge, ROLES.question, instructions), plan)),
+      : orUnanswered(driver, answerQuestion(await Guide.open(driver, judge, ROLES.question, instructions), plan)),
 });
 
 export const GUIDED = { task: guidedCoding, question: guidedResearch };

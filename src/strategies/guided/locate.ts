@@ -5,16 +5,18 @@ import type { Checker, Outcome } from "./check.ts";
 import { describeFailure, type FailingTest, findFailingTest } from "./failure.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import type { Spot } from "./placements.ts";
+import { wordsIn } from "./sources.ts";
 import { findChangedLines, findLoop, type LineScores, scoreLines, type Spectrum, tabulate } from "./spectrum.ts";
 import { findSuspects, isEditable } from "./suspects.ts";
 import {
+  codeOf,
   fenced,
+  foldIdleBlocks,
   indentOf,
   isConstant,
-  isSmall,
   isTestUnit,
-  linesAround,
   listCodeLines,
+  narrowTo,
   splitUnits,
   type Unit,
 } from "./units.ts";
@@ -67,6 +69,13 @@ async function describe(
   return { failure: failure || `\`${command}\` fails.`, test };
 }
 
+/** To report a failure, Python's runners have the values describe themselves. So only a failing test runs that code. */
+function withoutReporting(units: Unit[]): Unit[] {
+  const reporters = units.filter(({ definition }) => definition?.name === "__repr__");
+  const used = new Set(reporters.flatMap((unit) => wordsIn(codeOf(unit)).filter((word) => word.startsWith("_"))));
+  return units.filter(({ definition }) => !used.has(definition?.name ?? ""));
+}
+
 /** With `checker`, the tests are run again to see which lines they reach. */
 export async function locateFault(guide: Guide, outcome: Outcome, checker?: Checker): Promise<Fault> {
   const { sources, workspace, prompt, driver } = guide;
@@ -101,13 +110,14 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   const reached = (await sources.openAll([...ran.keys()].filter((path) => isEditable(path, sources))))
     .flatMap(splitUnits)
     .filter((unit) => !isTestUnit(unit) && !isConstant(unit) && !isKnown(unit));
-  const ranked = [...clues.keys(), ...reached]
+  const ranked = [...clues.keys(), ...withoutReporting(reached)]
     .flatMap((unit) => {
       const [line] = rankLines(unit);
       if (line === undefined) return [];
       const own = isConstant(unit) ? WEIGHT.changed * at(changed, unit, line) : scoreLine(unit, line);
+      const shown = ran.has(unit.source.path) ? foldIdleBlocks(unit, (each) => at(ran, unit, each) > 0) : unit;
       return {
-        unit: isSmall(unit) ? unit : linesAround(unit.source, line),
+        unit: narrowTo(shown, line),
         score: own + WEIGHT.clues * (clues.get(unit) ?? 0),
       };
     })

@@ -6,7 +6,7 @@ import { findToolchain } from "../../toolchains/index.ts";
 import { type Sources, stemOf } from "./sources.ts";
 import type { Unit } from "./units.ts";
 
-export type NamedDefinition = Required<Unit>;
+export type NamedDefinition = Unit & Required<Pick<Unit, "definition">>;
 
 const MOST = { names: 8, filesOfAName: 4, wordsOfAName: 3, lines: 300_000 };
 /** A name this long may be misspelt by a share of its letters. */

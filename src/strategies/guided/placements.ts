@@ -1,7 +1,8 @@
 // Where a few loose lines of a reply may go in the code that was shown. A small model seldom says, so each place is tried.
 import { distance } from "fastest-levenshtein";
 import { indentedLike, isElision, type RevisedFile } from "./fences.ts";
-import { listCodeLines, type Unit } from "./units.ts";
+import { textOfLines, wordsIn } from "./sources.ts";
+import { listCodeLines, listVariables, type Unit } from "./units.ts";
 
 export interface Spot {
   unit: Unit;
@@ -26,6 +27,12 @@ export const withLines = ({ unit, line }: Spot, count: number, lines: readonly s
   lines: unit.source.lines.toSpliced(line - 1, count, ...lines),
   names: unit.definition ? [unit.definition.name] : [],
 });
+
+/** Whether the function's variables that `lines` use have all appeared above the spot. */
+function hasVariablesAt({ unit, line }: Spot, lines: readonly string[]): boolean {
+  const [used, above] = [lines.join("\n"), textOfLines(unit.source, unit.start, line - 1)].map(wordsIn);
+  return listVariables(unit).every((name) => !used?.includes(name) || above?.includes(name));
+}
 
 /** Without the comments in which the model talks of its fix. */
 function readLines(code: string, shown: readonly Unit[]): string[] {
@@ -76,6 +83,9 @@ export function listPlacements(
       .slice(0, MOST.replacements)
       .map(({ spot, count }) => place(spot, count)),
     ...(blamed ? [place(blamed, 1), place(blamed, 0)] : []),
-    ...own.slice(0, MOST.insertions).map((spot) => place(spot, 0)),
+    ...own
+      .filter((spot) => hasVariablesAt(spot, given))
+      .slice(0, MOST.insertions)
+      .map((spot) => place(spot, 0)),
   ];
 }

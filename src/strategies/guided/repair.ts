@@ -190,7 +190,8 @@ export async function repair(
       most,
       draft,
       sparesTests: true,
-      attempt: (number) => orUnanswered(work.attempt(fault, fixes, number === most && most >= FEWEST_WITH_LOOP)),
+      attempt: (number) =>
+        orUnanswered(driver, work.attempt(fault, fixes, number === most && most >= FEWEST_WITH_LOOP)),
       isSpent: () => work.hasGivenOut && attempts === undefined,
     },
     driver,

@@ -1,6 +1,6 @@
 // The small slips that a line may have: another operator, bound or variable, or an argument too few. Each is undone with no model.
 import type { Spot } from "./placements.ts";
-import { codeOf, splitParts, type Unit } from "./units.ts";
+import { listVariables } from "./units.ts";
 
 export interface Variant extends Spot {
   text: string;
@@ -29,8 +29,6 @@ const ALIKE = [
 ].map((group) => group.split(" "));
 const TOKEN =
   /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|(?:#|^\s*\/\/|(?<=[;{] )\/\/).*|[\p{L}_$][\p{L}\p{N}_$]*|[\d.]*\d|[=!]==|[-+*/%<>=!]=|=>|->|([-+*/<>&|?])\1|\S/gu;
-/** A name that is given a value, is a parameter, or is what a loop counts with. */
-const VARIABLE = /(?<![\w.$])([a-z_$][\w$]*)(?=(?:, \w+)* (?:[-+*:]?=(?!=)|in |of ))/g;
 const ONE_MORE_OR_LESS = / ?[-+] ?1\b(?!\.)/g;
 const NEGATION = /\bnot |!(?!=)/g;
 
@@ -78,12 +76,6 @@ function vary(text: string, variables: readonly string[]): string[][] {
       (isVariable(word, token) || word === ")") && endsBound(word, token) ? [`${word} + 1`, `${word} - 1`] : [],
     ),
   ];
-}
-
-function listVariables(unit: Unit): string[] {
-  const { header, body } = splitParts(codeOf(unit).split("\n"));
-  const parameters = header.join("").match(/(?<=[(,] *)[a-z_$][\w$]*/g) ?? [];
-  return [...new Set([...parameters, ...(body.join("\n").match(VARIABLE) ?? [])])];
 }
 
 /** `places` are the suspect lines, likeliest first. A rare slip in one function ranks with a common one in the next. */

@@ -119,7 +119,7 @@ function scoreUnits(source: SourceFile, clues: Clues, mentions: NamedPlace[]): [
       const { name, container } = unit.definition ?? {};
       const frame = own.find(({ line }) => holds(unit, line));
       const score = clues.of(name) + SHARE.method * clues.of(container) + fileScore + (frame ? WEIGHT.frame : 0);
-      return [isSmall(unit) ? unit : linesAround(source, frame?.line ?? unit.start), score];
+      return [unit, score];
     });
   if (all.some(isTestUnit)) return scores;
   // A script, a language with no grammar, or an error between the functions.

@@ -10,6 +10,8 @@ export interface Unit {
   definition?: CodeDefinition;
   start: number;
   end: number;
+  /** The lines that are not shown. */
+  folded?: ReadonlySet<number>;
 }
 
 /** About 700 tokens: a minute's reading on two cores. */
@@ -19,9 +21,13 @@ const LANGUAGES: Record<string, string> = { py: "python", rs: "rust", rb: "ruby"
 /** Of what the first unit is meant to do, and of what each other is. */
 const MOST_PURPOSE_CHARACTERS = { first: 1000, other: 200 };
 const WINDOW_LINES = 15;
+/** A shorter function is quick to read, and can come back whole. */
+const MOST_UNFOLDED_LINES = 25;
 const MOST_IMPORTS_SHOWN = 6;
 const COMMENT = /^\s*(\/\/|\/?\*|#(?![[!]|include|define)|--)/;
 const DOCSTRING = /^\s*[ru]?("""|''')/;
+/** A name that is given a value, is a parameter, or is what a loop counts with. */
+const VARIABLE = /(?<![\w.$])([a-z_$][\w$]*)(?=(?:, \w+)* (?:[-+*:]?=(?!=)|in |of ))/g;
 export const IMPORT = /^(import\b|from \S+ import|use |using |#include|require\b|(const|let|var) .*= require\()/;
 
 export const isFunction = ({ kind }: CodeDefinition): boolean => kind === "function" || kind === "method";
@@ -94,12 +100,47 @@ export function splitParts(lines: readonly string[]): Record<"decorators" | "hea
   };
 }
 
-/** The numbers of its lines that do something: no header, docstring, comment or lone bracket. */
+export function listVariables(unit: Unit): string[] {
+  const { header, body } = splitParts(codeOf(unit).split("\n"));
+  const parameters = header.join("").match(/(?<=[(,] *)[a-z_$][\w$]*/g) ?? [];
+  return [...new Set([...parameters, ...(body.join("\n").match(VARIABLE) ?? [])])];
+}
+
+/** The numbers of its shown lines that do something: no header, docstring, comment, lone bracket or bare `else`. */
 export function listCodeLines(unit: Unit): number[] {
   const lines = codeOf(unit).split("\n");
   const { body } = splitParts(lines);
   const from = unit.definition && isFunction(unit.definition) && body.length > 0 ? lines.length - body.length : 0;
-  return lines.flatMap((line, at) => (at >= from && /\w/.test(line) && !COMMENT.test(line) ? unit.start + at : []));
+  const acts = (line: string): boolean => /\w/.test(line.replace(/\b(else|try|finally)\b/, "")) && !COMMENT.test(line);
+  return lines.flatMap((line, at) =>
+    at >= from && acts(line) && !unit.folded?.has(unit.start + at) ? unit.start + at : [],
+  );
+}
+
+/** Leaves out a long function's blocks in which no line ran. That halves the reading, and the fault is seldom there. */
+export function foldIdleBlocks(unit: Unit, hasRun: (line: number) => boolean): Unit {
+  const { lines } = unit.source;
+  const code = listCodeLines(unit);
+  const folded = new Set<number>();
+  for (const opening of code.length > MOST_UNFOLDED_LINES ? code : []) {
+    const isInside = (text = ""): boolean =>
+      !text.trim() || indentOf(text).length > indentOf(lines[opening - 1]).length;
+    const block: number[] = [];
+    for (let line = opening + 1; line <= unit.end && isInside(lines[line - 1]); line++) block.push(line);
+    const isIdle = /[:{]\s*$/.test(lines[opening - 1] ?? "") && !block.some(hasRun);
+    if (isIdle && block.filter((line) => code.includes(line)).length > 1) for (const line of block) folded.add(line);
+  }
+  return folded.size > 0 ? { ...unit, folded } : unit;
+}
+
+/** Of a function that is too long to read, only its first lines and those around `line` stay. */
+export function narrowTo(unit: Unit, line: number): Unit {
+  if (isSmall(unit)) return unit;
+  if (!unit.definition || !isFunction(unit.definition)) return linesAround(unit.source, line);
+  const all = Array.from({ length: unit.end - unit.start + 1 }, (_, at) => unit.start + at);
+  const open = all.filter((each) => !unit.folded?.has(each));
+  const near = open.filter((_, at) => Math.abs(at - open.indexOf(line)) <= WINDOW_LINES);
+  return { ...unit, folded: new Set(all.filter((each) => !near.includes(each))) };
 }
 
 function commentAbove({ source: { lines }, start }: Unit): string[] {
@@ -126,7 +167,9 @@ export function shownCode(unit: Unit, hidden?: Unit): string {
   const { decorators, header, body } = splitParts(codeOf(unit).split("\n"));
   const closing = /^\s*(\}|end\b)/.test(body.at(-1) ?? "") ? body.slice(-1) : [];
   const blank = [`${indentOf(header[0])}    ...`, ...closing];
-  return [...decorators, ...header, ...(unit === hidden ? blank : body)].join("\n").trimEnd();
+  const isFolded = (at: number): boolean => unit.folded?.has(unit.end - body.length + 1 + at) ?? false;
+  const shown = body.flatMap((line, at) => (!isFolded(at) ? line : isFolded(at - 1) ? [] : `${indentOf(line)}...`));
+  return [...decorators, ...header, ...(unit === hidden ? blank : shown)].join("\n").trimEnd();
 }
 
 /** The first line of each class or `impl` that the units are in, and each small type or constant that they use. */

@@ -42,10 +42,13 @@ function paginate(suspects: readonly Unit[]): Unit[][] {
 function mayRewrite(unit: Unit): boolean {
   const purpose = describePurpose(unit);
   const isShort = unit.end - unit.start - purpose.split("\n").length < MOST_REWRITTEN_LINES;
-  return unit.definition !== undefined && isFunction(unit.definition) && purpose !== "" && isShort;
+  return unit.definition !== undefined && isFunction(unit.definition) && !unit.folded && purpose !== "" && isShort;
 }
 
+/** A function that is shown in part can't come back whole. */
 function mend(page: Unit[], opening: string): Way {
+  if (page.some(({ folded }) => folded))
+    return { page, instruction: `${opening} Then give only the corrected lines, in a code fence.`, byLine: true };
   const wanted = page.some(({ definition }) => !definition) ? "all of the corrected code" : "the corrected function";
   return { page, instruction: `${opening} Then give ${wanted} in a code fence.` };
 }
@@ -82,16 +85,20 @@ function askByLine(page: Unit[], lines: readonly Spot[]): Way[] {
 /** The smallest change is asked for first. Then each page has its turn, and then another in other words. */
 export function listWays({ suspects, lines }: { suspects: readonly Unit[]; lines: readonly Spot[] }): Way[] {
   const pages = paginate(suspects);
-  const first = pages.map((page) => [
-    { page, instruction: `${WHAT_IS_WRONG} Then give only the one corrected line, in a code fence.`, byLine: true },
-    ...askInTurn(
+  const first = pages.map((page) => {
+    const inTurn = askInTurn(
       page,
       WHAT_IS_WRONG,
       (name) => `Write ${name} so that it does what it must. Give only the code, with no comments.`,
-    ),
-    ...askByLine(page, lines),
-    mend(page, WHAT_IS_WRONG),
-  ]);
+    );
+    return [
+      { page, instruction: `${WHAT_IS_WRONG} Then give only the one corrected line, in a code fence.`, byLine: true },
+      ...inTurn.filter(({ hidden }) => hidden === page[0]),
+      ...askByLine(page, lines),
+      ...inTurn.filter(({ hidden }) => hidden !== page[0]),
+      mend(page, WHAT_IS_WRONG),
+    ];
+  });
   const second = pages.map((page) => [
     ...askInTurn(
       page,
