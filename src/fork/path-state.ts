@@ -16,3 +16,8 @@ export function readState(path: string): PathState {
   if (!stats?.isFile() && !stats?.isSymbolicLink()) return NOTHING;
   return stats.size > LIMITS.fileBytes ? { version: hashedVersion(path) } : readVersion(path);
 }
+
+export function toFileState(text: string, mode: number): PathState {
+  const bytes = Buffer.from(text);
+  return { version: { kind: "file", mode, size: bytes.length }, bytes };
+}

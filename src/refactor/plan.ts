@@ -45,6 +45,9 @@ async function move(project: CodeProject, edits: Edits, { path, names, to, unsur
     throw new Error(`Python can't import a file named ${posix.basename(to)}.`);
   if (!names && !source.exports && [path, to].some(source.language.isIndex))
     throw new Error("An __init__.py can't move as a whole. Name the definitions.");
+  const asPackage = `${to.replace(/\.pyi?$/, "")}/__init__.py`;
+  if (!source.exports && project.files.paths.has(asPackage))
+    throw new Error(`Python would import ${asPackage}, and never ${to}.`);
   const relocation = {
     project,
     edits,

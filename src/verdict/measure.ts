@@ -5,7 +5,7 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { orAfter } from "../base/signals.ts";
 import type { Fork } from "../fork/fork.ts";
-import { NOTHING, type PathState, readState } from "../fork/path-state.ts";
+import { NOTHING, type PathState, readState, toFileState } from "../fork/path-state.ts";
 import type { Access } from "../shell/confinement.ts";
 import { grammarOf, MOST_PARSED_BYTES } from "../syntax/symbols/languages.ts";
 import { findProgram, findToolchain, TOOLCHAINS } from "../toolchains/index.ts";
@@ -75,11 +75,6 @@ const MOST_NAMES = 50;
 const DOES_NOTHING = "#!/bin/sh\n";
 
 export const hasGaps = ({ notRun, notEntered }: FileCoverage): boolean => notRun.length + notEntered.length > 0;
-
-function toFileState(text: string, mode: number): PathState {
-  const bytes = Buffer.from(text);
-  return { version: { kind: "file", mode, size: bytes.length }, bytes };
-}
 
 /** Whether the tests may have run a build of this file that has the change and no probes, since they did not make it. */
 async function hasUnprobedBuild({ path, functions }: Probed, mark: string, setup: MeterSetup): Promise<boolean> {

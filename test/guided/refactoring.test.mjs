@@ -131,9 +131,16 @@ test.each([
   { prompt: "Put round_total in a new tax/sums.py.", said: "new lib/tax/sums.py", to: "shop/tax/sums.py" },
   { prompt: "Put round_total in tools rates.py.", said: "rates.py", to: "tools/rates.py" },
   { prompt: "Put round_total in a new rates.py.", said: "new rates.py", to: "shop/rates.py" },
+  { prompt: "Put round_total in shop.tax.", said: "tax", to: "shop/tax/__init__.py" },
   { prompt: "Put round_total in rates.py.", said: "rates.py", to: "tools/rates.py" },
 ])("the prompt's words settle the destination, or else the model does: $prompt", async ({ prompt, said, to }) => {
-  const files = { ...FILES, "shop/tax/rates.py": "VAT = 20\n", "tools/rates.py": "", "tools/shop.py": "" };
+  const files = {
+    ...FILES,
+    "shop/tax/rates.py": "VAT = 20\n",
+    "shop/tax/__init__.py": "",
+    "tools/rates.py": "",
+    "tools/shop.py": "",
+  };
   const answers = { "Which file does the request mean": "tools/rates.py" };
   const { w } = await refactor(prompt, `move round_total -> ${said}`, { files, answers });
   expect(w.text(to)).toContain("def round_total");

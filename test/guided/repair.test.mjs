@@ -100,7 +100,7 @@ test("--attempts and the limits count its tries, and the files end as they were"
   const wrong = [lineTotal("-"), lineTotal("/"), lineTotal("%")];
   const counted = await w.run(FIX_IT, wrong, { flags: [...CHECK, "--attempts", "2"] });
   expect(counted.result).toMatchObject({ reason: "check_failed" });
-  expect(queriesOf(counted)).toHaveLength(2);
+  expect(counted.log.filter(({ event }) => event === "attempt")).toHaveLength(2);
   const limited = await w.run(FIX_IT, wrong, { flags: [...CHECK, "--max-turns", "2"] });
   expect(limited.result).toMatchObject({ reason: "max_turns", num_turns: 2 });
   expect(w.text("lib/prices.js")).toBe(PRICES);
@@ -206,15 +206,15 @@ class Parcel:
     "tests/test_parcel.py":
       "from parcel import Parcel\np = Parcel()\np.kilos = p.boxes = 1\nassert p.weight() == 1060\n",
   });
-  const weight = (factor) => fence(`def weight(self):\n    return ${factor}`, "python");
-  const run = await w.run(
-    FIX_IT,
-    [weight(1), weight(2), fence("def grams(kilos):\n    return kilos * 1000", "python")],
-    {
-      flags: ["--check", "PYTHONPATH=. python3 -B tests/test_parcel.py"],
-    },
-  );
-  const [first, second, third] = queriesOf(run);
+  const reply = ({ raw }) =>
+    fence(
+      raw.includes("The bug is in `grams`")
+        ? "def grams(kilos):\n    return kilos * 1000"
+        : "def weight(self):\n    return 1",
+      "python",
+    );
+  const run = await w.run(FIX_IT, reply, { flags: ["--check", "PYTHONPATH=. python3 -B tests/test_parcel.py"] });
+  const [first, second, third] = queriesOf(run).filter((text, at) => at === 0 || text.includes("The bug is in"));
   expect(first).toMatch(/FILLING = 7[^]*kilos \* 100/);
   expect(second).toContain("The bug is in `weight`");
   expect(third).toContain("The bug is in `grams`");
@@ -228,7 +228,7 @@ test("a rewrite is shown only what the function uses, and no constant is blamed 
       .replace("function", "const NOTHING = 0;\n\nfunction")
       .replace(", 0)", ", NOTHING)"),
   });
-  const run = await w.run(FIX_IT, ["-", "/", "%", "**"].map(lineTotal), { flags: [...CHECK, "--max-turns", "7"] });
+  const run = await w.run(FIX_IT, () => lineTotal("-"), { flags: [...CHECK, "--max-turns", "12"] });
   const [whole] = queriesOf(run);
   const rewrite = queriesOf(run).find((text) => text.includes("Write `"));
   expect(whole).toContain("NOTHING = 0");

@@ -216,3 +216,10 @@ f(${argument ? "(x for x in y)" : "x for x in y"}${argument})
     });
   });
 });
+
+test("nothing is moved to a file that a package of the same name would hide", async () => {
+  const files = { "shop/money.py": "def total():\n    return 1\n", "shop/tax/__init__.py": "" };
+  const { changed, results } = await refactored(files, { op: "move", path: "shop/money.py", to: "shop/tax.py" });
+  expect(results[0]).toContain("Python would import shop/tax/__init__.py");
+  expect(changed).toEqual({});
+});

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { systemClock } from "../../base/clock.ts";
 import { printedBy } from "../../core/tool.ts";
 import type { Check } from "../../core/verdict.ts";
-import { type PathState, readState } from "../../fork/path-state.ts";
+import { type PathState, readState, toFileState } from "../../fork/path-state.ts";
 import { findToolchain } from "../../toolchains/index.ts";
 import { followCommand } from "../../toolchains/route.ts";
 import { narrowCommand } from "../../toolchains/test-commands.ts";
@@ -83,16 +83,20 @@ export class Checker {
     return outcome;
   }
 
-  /** The command for only the first tests that failed, if there is one. For none of them, it only loads their file. */
-  narrow({ command, tests }: Check, most = MOST_TESTS_NAMED): string | undefined {
+  /** The command for only the first tests that failed, if there is one. `rename` changes which names it asks for. */
+  narrow({ command, tests }: Check, most = MOST_TESTS_NAMED, rename = (name: string) => name): string | undefined {
     const { sources, workspace } = this.#guide;
-    const failures = tests?.failures.slice(0, Math.max(1, most)) ?? [];
+    const failures = tests?.failures.slice(0, most) ?? [];
     const names = failures.flatMap(({ name, unloaded }) => (name && !unloaded ? name : []));
     const places = failures.flatMap((failure) => failure.places.map(({ path }) => `"${path}"`));
     const paths = sources.mentionsIn([...places, ...names].join("\n")).map(({ path }) => path);
     const files = [...new Set(paths)].filter(sources.isTest).map((path) => join(workspace.scope.root, path));
-    const chosen = most === 0 ? names.map((name) => name + NO_SUCH_TEST) : names;
-    return names.length > 0 ? narrowCommand(command, { files, names: chosen }, this.#follow) : undefined;
+    return names.length > 0 ? narrowCommand(command, { files, names: names.map(rename) }, this.#follow) : undefined;
+  }
+
+  /** The command that loads the first failing test's file, and runs no test. */
+  onlyLoad(check: Check): string | undefined {
+    return this.narrow(check, 1, (name) => name + NO_SUCH_TEST);
   }
 
   /** How often each line of the source runs, in a fork. Undefined where that can't be measured. */
@@ -115,9 +119,8 @@ export class Checker {
     const tree = new Map<string, PathState>();
     for (const { source, lines } of revisions) {
       const path = join(this.#guide.workspace.scope.root, source.path);
-      const bytes = Buffer.from(lines.join("\n"));
       const { version } = readState(path);
-      if (version?.kind === "file") tree.set(path, { version: { ...version, size: bytes.length }, bytes });
+      if (version?.kind === "file") tree.set(path, toFileState(lines.join("\n"), version.mode));
     }
     return this.#inFork(async (bench) => (await bench.run(command, tree, seconds)).passed);
   }

@@ -138,8 +138,7 @@ function merged(
   const given = splitUnits(reply).filter((unit) => !codeOf(unit).split("\n").some(isElision));
   const splices: Splice[] = [];
   const names: string[] = [];
-  // Given back whole, a function would lose the lines that were not shown.
-  for (const old of shown.filter(({ folded }) => !folded)) {
+  for (const old of shown) {
     const { name = "", container } = old.definition ?? {};
     const namesakes = given.filter(({ definition }) => definition?.name === name);
     const isOnlyOne = shown.filter(({ definition }) => definition?.name === name).length === 1;
@@ -207,7 +206,9 @@ export async function readRevisions(
     const own = shown.filter((unit) => unit.source === source);
     const elsewhere = shown.filter((unit) => unit.source !== source);
     const plain = own.find(({ definition }) => !definition);
-    const isShown = (unit: Unit): boolean => own.some(({ start, end }) => start <= unit.start && unit.end <= end);
+    // Given back whole, a folded function would lose the lines that were not shown.
+    const isShown = (unit: Unit): boolean =>
+      own.some(({ start, end, folded }) => !folded && start <= unit.start && unit.end <= end);
     // Of namesakes in two files, only the one that is shown first is meant.
     const taken = new Set(revisions.flatMap(({ names }) => names));
     const units = splitUnits(source).filter((unit) => isShown(unit) && !taken.has(unit.definition?.name ?? ""));

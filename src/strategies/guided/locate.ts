@@ -46,7 +46,7 @@ async function measure(checker: Checker, { check, seconds }: Outcome, first: str
   const failing = narrowed?.passed ? undefined : narrowed?.counts;
   const whole = !failing || seconds <= MOST.suiteSeconds ? await count(check.command) : undefined;
   const all = whole?.passed ? undefined : whole?.counts;
-  return failing ? { failing, all, loading: (await count(checker.narrow(check, 0)))?.counts } : { failing: all };
+  return failing ? { failing, all, loading: (await count(checker.onlyLoad(check)))?.counts } : { failing: all };
 }
 
 async function describe(

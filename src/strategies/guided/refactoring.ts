@@ -10,7 +10,7 @@ import { stemOf, wordsIn } from "./sources.ts";
 import type { EditStep, MoveStep, ParameterStep, RenameStep, Step } from "./steps.ts";
 import { isFunction } from "./units.ts";
 
-const MOST = { namesOffered: 8 };
+const MOST_NAMES_OFFERED = 8;
 const SHORTEST_STEM = 6;
 const NO_DEFAULT = "It has no default";
 const WHOLE_FILE = "All of its code";
@@ -48,30 +48,25 @@ class Form {
     this.#referents = referents;
   }
 
-  async rename({ subject, to: spelt }: RenameStep): Promise<Refactoring[]> {
+  async rename({ subject, to }: RenameStep): Promise<Refactoring[]> {
     const referents = this.#referents;
-    const [word = ""] = subject;
-    const to = lastName(spelt);
-    if (!referents.isSaid(spelt) || subject.some((each) => each === spelt)) return [];
-    const old = await this.#chooseSubject(word);
-    const parameter = old ? subject.at(-1) : word;
-    const owners = typeof old === "object" ? [old] : old ? [] : referents.definitions;
-    const owner = await referents.chooseDefinition(
-      owners.filter((each) => listParameters(each).includes(parameter ?? "")),
-    );
-    if (owner) return [{ op: "parameter", path: owner.source.path, names: [qualify(owner)], to, replaces: parameter }];
+    if (!referents.isSaid(to) || subject.includes(to)) return [];
+    const old = await this.#chooseSubject(subject[0] ?? "");
     if (typeof old === "string") {
-      const path = referents.placeNewFile(spelt, old);
+      const path = referents.placeNewFile(to, old);
       return path === old ? [] : [{ op: "move", path: old, to: path }];
     }
-    if (
-      !old ||
-      to === old.definition.name ||
-      !/^[\p{L}\d_$]+$/u.test(spelt.replace(`${old.definition.container}.`, ""))
-    )
-      return [];
-    const keep_public = (await this.#isOffered(old)) && (await this.#keepsPublicName(old.definition.name, to));
-    return [{ op: "rename", path: old.source.path, names: [qualify(old)], to, ...(keep_public && { keep_public }) }];
+    // A parameter is named alone, or after its function.
+    const replaces = (old ? subject.at(-1) : subject[0]) ?? "";
+    const owners = (old ? [old] : referents.definitions).filter((each) => listParameters(each).includes(replaces));
+    const owner = await referents.chooseDefinition(owners);
+    if (owner) return [{ op: "parameter", path: owner.source.path, names: [qualify(owner)], to, replaces }];
+    const name = lastName(to);
+    if (!old || ![name, `${old.definition.container}.${name}`].includes(to)) return [];
+    const keep_public = (await this.#isOffered(old)) && (await this.#keepsPublicName(old.definition.name, name));
+    return [
+      { op: "rename", path: old.source.path, names: [qualify(old)], to: name, ...(keep_public && { keep_public }) },
+    ];
   }
 
   async move({ subject, from, to, isNew }: MoveStep): Promise<Refactoring[]> {
@@ -89,9 +84,10 @@ class Form {
     if (source) parts.set(source, await this.#choosePart(source));
     const [first] = parts.keys();
     const path = first && (await referents.chooseDestination(to, isNew, first));
+    if (!path) return [];
     return [...parts]
       .filter(([each, names]) => each !== path && names?.length !== 0)
-      .flatMap(([each, names]) => (path ? { op: "move", path: each, names, to: path } : []));
+      .map(([each, names]) => ({ op: "move", path: each, names, to: path }));
   }
 
   async parameter(step: ParameterStep): Promise<Refactoring[]> {
@@ -159,7 +155,7 @@ class Form {
     );
     const alike = namesOf(own.filter(({ name }) => stems.some((stem) => name.toLowerCase().includes(stem))));
     const parts = Object.entries({
-      ...(alike.length <= MOST.namesOffered && { [`Only ${alike.join(", ")}`]: alike }),
+      ...(alike.length <= MOST_NAMES_OFFERED && { [`Only ${alike.join(", ")}`]: alike }),
       "Only its functions": namesOf(own.filter(isFunction)),
       "Only its classes": namesOf(own.filter(({ kind }) => kind === "class")),
     }).filter(([, names]) => names.length > 0 && names.length < namesOf(own).length);

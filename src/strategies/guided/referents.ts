@@ -10,15 +10,19 @@ import { type NamedDefinition, spelling, splitWords } from "./names.ts";
 import { isSameLanguage, stemOf } from "./sources.ts";
 
 const MOST_OFFERED = 4;
+/** Beside 1 for each part of a path that the prompt says. */
+const WEIGHT = { test: -2, classSaid: 2, classUnsaid: -0.5 };
 
 const canRefactor = (path: string): boolean => /^(python|javascript|typescript|tsx)$/.test(grammarOf(path) ?? "");
 
 export const qualify = ({ definition: { container, name, depth } }: NamedDefinition): string =>
   depth > 0 ? `${container}.${name}` : name;
 
-/** The last part of a path or of a dotted name, with no ending. */
-export const lastName = (word: string): string =>
-  findToolchain(word) ? stemOf(word) : (word.split(/[./]/).findLast(Boolean) ?? "");
+/** The parts of a path, or of a dotted name. */
+const splitPath = (word: string): string[] => word.split(findToolchain(word) ? "/" : /[./]/).filter(Boolean);
+
+/** The last of those, with no ending. */
+export const lastName = (word: string): string => (findToolchain(word) ? stemOf(word) : (splitPath(word).at(-1) ?? ""));
 
 export class Referents {
   /** Those that the prompt may name. */
@@ -63,8 +67,9 @@ export class Referents {
 
   async chooseDefinition(namesakes: readonly NamedDefinition[]): Promise<NamedDefinition | undefined> {
     const label = (each: NamedDefinition): string => `${qualify(each)} in ${each.source.path}`;
+    const rateMember = (container = ""): number => (this.isSaid(container) ? WEIGHT.classSaid : WEIGHT.classUnsaid);
     const rate = ({ source, definition: { container, depth } }: NamedDefinition): number =>
-      this.#rate(source.path) + (depth === 0 ? 0 : this.isSaid(container ?? "") ? 2 : -1 / 2);
+      this.#rate(source.path) + (depth > 0 ? rateMember(container) : 0);
     const said = await this.#guide.pick("Which one does the request mean?", keepBest(namesakes, rate).map(label));
     return namesakes.find((each) => label(each) === said);
   }
@@ -74,20 +79,18 @@ export class Referents {
     return this.#guide.pick("Which file does the request mean?", best);
   }
 
-  /** Where code goes that comes `from` a file. One that is not said to be new is made only if there is none. */
+  /** Where code goes that comes `from` a file. A file that is not said to be new is made only if none fits better. */
   async chooseDestination(word: string, isNew: boolean, from: string): Promise<string | undefined> {
     if (!this.isSaid(word)) return undefined;
-    const fresh = this.placeNewFile(word, from);
+    const placed = this.placeNewFile(word, from);
+    const asPackage = `${placed.slice(0, -extname(placed).length)}/__init__.py`;
+    if (this.#guide.sources.paths.includes(asPackage)) return asPackage;
     const existing = this.listFiles(word, dirname(from)).filter(
       (path) => path !== from && isSameLanguage(path, from) && stemOf(path) === lastName(word),
     );
-    const best = keepBest(existing, (path) => this.#rate(path));
-    const isPlaced = dirname(fresh) !== dirname(from) || this.#listSpellings(word)[0]?.includes("/");
-    const path =
-      isNew || best.length === 0 || best.includes(fresh) || (isPlaced && this.#rate(fresh) > this.#rate(best[0] ?? ""))
-        ? fresh
-        : await this.chooseFile(best);
-    return path === from ? undefined : path;
+    const mayBeNew = existing.length === 0 || dirname(placed) !== dirname(from);
+    const best = keepBest(mayBeNew ? [placed, ...existing] : existing, (path) => this.#rate(path));
+    return isNew || best.includes(placed) ? placed : this.chooseFile(best);
   }
 
   /** Beside `from`, unless the word has folders. Those may start below the root, as `tax/vat.py` for `src/tax/vat.py`. */
@@ -104,21 +107,19 @@ export class Referents {
     return posix.join(folder, basename(path));
   }
 
-  /** The fullest first. A model adds folders of its own, and drops those of the prompt. */
+  /** The fullest first. A model adds folders of its own, and drops those that the prompt writes out. */
   #listSpellings(word: string): string[] {
-    const name = findToolchain(word) ? basename(word) : lastName(word);
-    const parts = findToolchain(word) ? dirname(word).split("/") : word.split(/[./]/).slice(0, -1);
-    const own = [...parts.filter((part) => part !== "." && this.isSaid(part)), name].join("/");
+    const parts = splitPath(word);
+    const name = parts.pop() ?? "";
+    const said = [...parts.filter((part) => this.isSaid(part)), name];
     const written = splitWords(this.#guide.prompt).filter((each) => lastName(each) === lastName(word));
-    const depth = (each: string): number => (findToolchain(each) ? each.split("/") : each.split(/[./]/)).length;
-    const fuller = written.length === 1 || own === name ? written.filter((each) => depth(each) > depth(own)) : [];
-    return [...(fuller.length === 1 ? fuller : []), own, name];
+    const isFuller = written.length === 1 && splitPath(written[0] ?? "").length > said.length;
+    return [...(isFuller ? written : []), said.join("/"), name];
   }
 
-  /** How much of a path the prompt says. Source goes before tests. */
   #rate(path: string): number {
     const { prompt, sources } = this.#guide;
-    return countMentions(prompt, path) - (sources.isTest(path) ? 2 : 0);
+    return countMentions(prompt, path) + (sources.isTest(path) ? WEIGHT.test : 0);
   }
 }
 

@@ -72,18 +72,18 @@ function readLine(line: string): Step | undefined {
   return target ? { op: "edit", target, change } : undefined;
 }
 
+const completes = (step: ParameterStep, last: ParameterStep): boolean =>
+  step.owner === last.owner && step.name === last.name && last.value === undefined;
+
 /** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
 export function readSteps(reply: string): Step[] {
   const steps: Step[] = [];
   for (const line of reply.split("\n")) {
     const step = readLine(line.replaceAll("`", "").replace(/^[\s\d.*-]+|\s+$/g, ""));
     const last = steps.at(-1);
-    if (step?.op === "parameter" && last?.op === "parameter" && step.owner === last.owner && step.name === last.name)
-      if (last.value === undefined) {
-        Object.assign(last, { value: step.value, calls: step.calls });
-        continue;
-      }
-    if (step) steps.push(step);
+    if (step?.op === "parameter" && last?.op === "parameter" && completes(step, last))
+      Object.assign(last, { value: step.value, calls: step.calls });
+    else if (step) steps.push(step);
   }
   // Two things under one new name are to be merged, and that takes new code.
   const newNames = steps.flatMap((step) => (step.op === "rename" && !findToolchain(step.to) ? step.to : []));
