@@ -201,22 +201,30 @@ test.each([
   expect(w.text("shop/money.py")).toMatch(start);
 });
 
+const declaring = (name) => `export class ${name} {\n  netWeight() {\n    return 1;\n  }\n}\n`;
+const RIVAL = { "sack.js": declaring("Sack") };
+
 test.each([
-  { said: "all", reason: "completed", use: "thing.grossWeight()" },
-  { said: "none", reason: "completed", use: "thing.netWeight()" },
-  { said: "some", reason: "no_progress", use: "thing.netWeight()" },
-])("the model says which doubtful lines mean the method: $said", async ({ said, reason, use }) => {
-  const files = {
-    "box.js": "export class Box {\n  netWeight() {\n    return 1;\n  }\n}\n",
-    "ship.js": "export const weigh = (thing) => thing.netWeight();\n",
-  };
-  const { w, run } = await refactor("Rename netWeight to grossWeight.", "rename netWeight -> grossWeight", {
-    files,
-    answers: { "How many of these lines": said },
-  });
-  expect(run.result.reason).toBe(reason);
-  expect(w.text("ship.js")).toContain(use);
-});
+  { rival: RIVAL, said: "all", reason: "completed", use: "thing.grossWeight()" },
+  { rival: RIVAL, said: "none", reason: "completed", use: "thing.netWeight()" },
+  { rival: RIVAL, said: "some", reason: "no_progress", use: "thing.netWeight()" },
+  { rival: {}, said: "some", reason: "completed", use: "thing.grossWeight()" },
+])(
+  "the model says which doubtful lines mean a method that has a namesake: $said, $reason",
+  async ({ rival, said, ...wanted }) => {
+    const files = {
+      ...rival,
+      "box.js": declaring("Box"),
+      "ship.js": "export const weigh = (thing) => thing.netWeight();\n",
+    };
+    const { w, run } = await refactor("Rename netWeight of Box to grossWeight.", "rename netWeight -> grossWeight", {
+      files,
+      answers: { "How many of these lines": said },
+    });
+    expect(run.result.reason).toBe(wanted.reason);
+    expect(w.text("ship.js")).toContain(wanted.use);
+  },
+);
 
 test("a refactoring that the tool refuses changes nothing, and the run is not complete", async () => {
   const { run } = await refactor("Rename round_total to Coin.", "rename round_total -> Coin");

@@ -7,7 +7,7 @@ export const queriesOf = (run) =>
 
 export const EDIT = { "What kind of request": "edit" };
 export const QUESTION = { "What kind of request": "question" };
-export const ALL_DONE = "Every part of the request is done";
+const ALL_DONE = "Every part of the request is done";
 export const PART_LEFT = "One part of the request is missing";
 const USUAL = {
   "What kind of request": "bug",

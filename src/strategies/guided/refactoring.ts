@@ -211,17 +211,22 @@ export async function fillIn(
   return step.op === "rename" ? form.rename(step) : step.op === "move" ? form.move(step) : form.parameter(step);
 }
 
-/** Where the tool can't tell whether some lines mean the definition, the model is asked. */
+/** Whether doubtful lines mean the definition. A name of several words that is defined only once can mean little else. */
+async function settleDoubt(
+  guide: Guide,
+  { path, names = [] }: Refactoring,
+  places: string[],
+): Promise<Refactoring["unsure"]> {
+  const name = lastName(names[0] ?? "");
+  if (names.length === 1 && looksLikeCode(name) && (await guide.sources.defining(name)).length === 1) return "change";
+  const question = `${places.join("\n")}\n\nHow many of these lines use \`${names.join(", ")}\` of ${path}?`;
+  const said = await guide.pick(question, ["all", "none", "some"]);
+  return said === "all" ? "change" : said === "none" ? "leave" : undefined;
+}
+
 export async function carryOut(guide: Guide, refactoring: Refactoring): ReturnType<Driver["call"]> {
   const first = await guide.driver.call("refactor", { ...refactoring });
   const places = first.data?.refactor?.unsure;
-  if (!places) return first;
-  const what = `\`${refactoring.names?.join(", ")}\` of ${refactoring.path}`;
-  const said = await guide.pick(`${places.join("\n")}\n\nHow many of these lines use ${what}?`, [
-    "all",
-    "none",
-    "some",
-  ]);
-  if (said !== "all" && said !== "none") return first;
-  return guide.driver.call("refactor", { ...refactoring, unsure: said === "all" ? "change" : "leave" });
+  const unsure = places && (await settleDoubt(guide, refactoring, places));
+  return unsure ? guide.driver.call("refactor", { ...refactoring, unsure }) : first;
 }
