@@ -99,9 +99,9 @@ export class GitGuard {
     return `${NOT_INSTALLED} ${ASK}`;
   }
 
-  /** Call as a command starts, and call the result once nothing of it is left. */
-  watch(isSandboxed: boolean): () => void {
-    const span = { from: Date.now(), to: Infinity, isSandboxed };
+  /** Call as a command starts, with a time `from` before it could run. Call the result once nothing of it is left. */
+  watch(isSandboxed: boolean, from = Date.now()): () => void {
+    const span = { from, to: Infinity, isSandboxed };
     this.#spans.push(span);
     return () => (span.to = Math.min(span.to, Date.now() + 1));
   }

@@ -164,13 +164,14 @@ export class Shell {
     let runner = await this.#obtainRunner(access, text);
     // Commands that start together may have taken its last channel meanwhile.
     while (runner.alive && !runner.hasRoom) runner = await this.#obtainRunner(access, text);
+    const startedAt = Date.now();
     const command = runner.start(
       this.#origin?.rewrite?.(text) ?? text,
       output,
       (this.#mounts?.prelude ?? "") + prelude,
     );
     this.#homes.set(command, runner);
-    if (access?.write !== false && !this.#origin) this.#watchGit(command, runner, access !== undefined);
+    if (access?.write !== false && !this.#origin) this.#watchGit(command, runner, access !== undefined, startedAt);
     return command;
   }
 
@@ -241,8 +242,8 @@ export class Shell {
   }
 
   /** A sandboxed command may write for as long as a daemon of it lives. Any other is trusted only until it becomes a job. */
-  #watchGit(command: Command, runner: Runner, isSandboxed: boolean): void {
-    const end = this.git.watch(isSandboxed);
+  #watchGit(command: Command, runner: Runner, isSandboxed: boolean, startedAt: number): void {
+    const end = this.git.watch(isSandboxed, startedAt);
     if (!isSandboxed) return void Promise.race([command.exited, command.adopted.opened]).then(end);
     const look = (): void => {
       if (command.adopted.isOpen) this.git.review();

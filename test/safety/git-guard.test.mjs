@@ -2,10 +2,13 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { Capture } from "../../src/shell/capture.ts";
 import { disarmConfig } from "../../src/shell/git-controls.ts";
+import { Runner } from "../../src/shell/runner.ts";
 import { bash } from "../support/server.mjs";
 import { eventually, hasSandbox, workspace } from "../support/workspace.mjs";
+import { openSite } from "../verdict/support.mjs";
 
 const HOOK = "#!/bin/sh\necho HOOK-RAN\n";
 const plantHook = (path) => `printf '#!/bin/sh\\ntouch ~/ran\\n' > ${path} && chmod +x ${path}`;
@@ -50,6 +53,22 @@ describe.runIf(hasSandbox())("what a command makes where nothing could be closed
     w.write("later.sh", later);
     const wait = async () => (w.write("go", ""), await eventually(() => w.exists("done")), { text: "done" });
     await w.run([bash("git init -q; setsid sh later.sh >/dev/null 2>&1 & sleep 0.1"), wait]);
+    expect(runsPlanted(w)).toBe(false);
+  });
+
+  test("so does one that a command writes while Kerf is held up in starting it", async () => {
+    const w = workspace();
+    const { shell } = openSite(w);
+    const { start } = Runner.prototype;
+    vi.spyOn(Runner.prototype, "start").mockImplementation(function (...args) {
+      const command = start.apply(this, args);
+      w.sh("sleep 0.3");
+      return command;
+    });
+    const text = `git init -q && ${plantHook(".git/hooks/pre-commit")}`;
+    const command = await shell.start(text, { write: true, network: false }, new Capture(w.path("../output"), 0));
+    await command.ended;
+    shell.git.review();
     expect(runsPlanted(w)).toBe(false);
   });
 
