@@ -1,14 +1,14 @@
 // Which lines and functions a run executes, with real runners in a real fork.
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import { dirname, relative } from "node:path";
+import { relative } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { followCommand } from "../../src/toolchains/route.ts";
 import { AS_IT_IS, Bench } from "../../src/verdict/bench.ts";
 import { offload } from "../../src/workspace/offload.ts";
 import { bash } from "../support/server.mjs";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
-import { MODULES, openSite } from "./support.mjs";
+import { MODULES, openSite, variablesForGo } from "./support.mjs";
 
 const { signal } = new AbortController();
 const access = hasSandbox() ? { write: true, network: false } : undefined;
@@ -359,14 +359,10 @@ func Stub() {} // idle
 
   // Go is large, so no machine is made to have it.
   test.skipIf(!program)("a package is measured by another's tests, each time", { timeout: 240_000 }, async () => {
-    const GOCACHE = `${MODULES}/.cache/kerf-tests-go`;
-    fs.mkdirSync(GOCACHE, { recursive: true });
-    // With an empty cache, Go first compiles much of its own library.
-    const quickly = { GOFLAGS: "'-gcflags=all=-N -l -dwarf=false'", GOGC: "400" };
     const uses = 'import (\n\t"testing"\n\t"m/shapes"\n)\nfunc TestSort(t *testing.T) { shapes.Sort(1, nil) }\n';
     const w = project(
       { "go.mod": "module m\ngo 1.18\n", "shapes/shapes.go": SHAPES, "a_test.go": `package m\n${uses}` },
-      { GOCACHE, ...quickly, PATH: `${dirname(program)}:${dirname(process.execPath)}:/usr/bin:/bin` },
+      variablesForGo(program),
     );
     const expected = {
       passed: true,

@@ -1,12 +1,10 @@
 // Tests that fail without a change, and yet check nothing of it.
 import { spawnSync } from "node:child_process";
-import fs from "node:fs";
-import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { NOTHING, readState } from "../../src/fork/path-state.ts";
 import { prove } from "../../src/verdict/prove.ts";
 import { hasSandbox, workspace } from "../support/workspace.mjs";
-import { MODULES, openSite } from "./support.mjs";
+import { openSite, variablesForGo } from "./support.mjs";
 
 /** The verdict on writing these files, and the details of its doubts. */
 async function judge(check, earlier, files, env) {
@@ -98,13 +96,11 @@ describe.runIf(hasSandbox())("Python", () => {
 const go = spawnSync("sh", ["-c", "command -v go"], { encoding: "utf8" }).stdout.trim();
 
 test.runIf(go && hasSandbox())("an emptied function of Go returns its zero values", { timeout: 240_000 }, async () => {
-  const GOCACHE = `${MODULES}/.cache/kerf-tests-go`;
-  fs.mkdirSync(GOCACHE, { recursive: true });
   const earlier = { "go.mod": "module m\ngo 1.18\n", "sums.go": "package m\n" };
   const files = {
     "sums.go": "package m\nfunc Tax(sum int) (int, error) { return sum / 5, nil }\n",
     "sums_test.go": `package m\nimport "testing"\nfunc TestTax(t *testing.T) {\n\tif _, err := Tax(5); err != nil {\n\t\tt.Fail()\n\t}\n}\n`,
   };
-  const env = { GOCACHE, PATH: `${dirname(go)}:/usr/bin:/bin` };
+  const env = variablesForGo(go);
   expect(await judge("go test -vet=off ./...", earlier, files, env)).toEqual(doubted("Tax emptied"));
 });

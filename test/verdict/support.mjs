@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
@@ -27,6 +28,14 @@ export const judgementOf = ({ result: { receipt } }) => ({
 });
 
 export const MODULES = fs.realpathSync(fileURLToPath(new URL("../../node_modules", import.meta.url)));
+
+/** The variables for a run of this `go`. With an empty cache it first compiles much of its library, so that is shared. */
+export function variablesForGo(program) {
+  const GOCACHE = `${MODULES}/.cache/kerf-tests-go`;
+  fs.mkdirSync(GOCACHE, { recursive: true });
+  const quickly = { GOFLAGS: "'-gcflags=all=-N -l -dwarf=false'", GOGC: "400" };
+  return { GOCACHE, ...quickly, PATH: `${dirname(program)}:${dirname(process.execPath)}:/usr/bin:/bin` };
+}
 
 /** Where a proof of this workspace runs, with no session. */
 export function openSite(w, env = {}) {
