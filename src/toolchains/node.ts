@@ -237,6 +237,7 @@ export const node: Toolchain = {
       /NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|NODE_ENV\W+test["']|typeof (jest|vi|describe|it|expect)\b|npm_lifecycle_event/,
     silencer: /eslint-disable|oxlint-disable|biome-ignore|prettier-ignore|@ts-(ignore|nocheck|expect-error)|\bas any\b/,
     test: /(?<![\w.])[xf]?(it|test)(\.\w+)*\s*[(`]/,
+    block: /^(\w+\.)?(it|test|describe|suite)\(["'`].*\{$/,
     skip: /\b(it|test|describe|suite|t|this|ctx|context)(\.\w+)*\.(skip|skipIf|only|todo|fails|failing)\b|\b(xit|xtest|xdescribe|fit|fdescribe)\(|[{,] ?(skip|todo): (?!false)/,
     assertion: /assert|\bexpect\s*[(.]|\.should\b|\bt\.(is|ok|same|\w*[eE]qual|throws)/,
     import: /^(import\b|(const|let|var) [^=]*= ?require\([^()]*\);?$)/,

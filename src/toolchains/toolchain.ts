@@ -173,6 +173,8 @@ export type Manifest =
 /** Each finds a trimmed line of source. */
 export interface Markers {
   test?: RegExp;
+  /** Opens a test or a group of them that nothing else refers to, and that a brace at the same depth closes. */
+  block?: RegExp;
   /** Turns a test off, or all but one. */
   skip?: RegExp;
   assertion?: RegExp;

@@ -49,16 +49,18 @@ export class Bench {
     return this.#execute(await this.#forkWith(tree), command, undefined, seconds);
   }
 
-  /** How often the lines of these files run on the tree as it is, even if the command never ends. */
+  /** How often the lines of these files run on the tree with these `changes`, even if the command never ends. */
   async count(
     command: string,
     route: Route,
     files: MeasuredFile[],
     seconds: number,
+    changes: Tree,
   ): Promise<(TestRun & { counts: LineCount[] }) | undefined> {
     const meter = await this.#startMeter({ route, files, counts: true });
-    const run = meter && (await this.#execute(await this.#forkWith(meter.tree), command, meter.prelude, seconds));
-    return run && { ...run, counts: meter.count() };
+    if (!meter) return undefined;
+    const fork = await this.#forkWith(new Map([...meter.tree, ...changes]));
+    return { ...(await this.#execute(fork, command, meter.prelude, seconds)), counts: meter.count() };
   }
 
   /** Undefined where nothing can be spoiled. Spoiled code may do anything, so it runs only in the sandbox. */

@@ -175,3 +175,51 @@ test("a function that was shown in part is not replaced, though the test would p
   await w.run(FIX_IT, [fence(short, "python")], { flags: [...LABEL_CHECK, "--max-turns", "3"] });
   expect(w.text("label.py")).toContain(OPTIONS.join(""));
 });
+
+test("with a runner that heeds no test's name, the lines of the failing assertion still stand out", async () => {
+  const runner = `let failed = 0, count = 0;
+exports.test = (title, body) => body({ equal(got, wanted) {
+  console.log(got === wanted ? "ok" : "not ok", ++count, title);
+  if (got !== wanted) console.log("  ---\\n  stack: |-\\n" + new Error().stack + "\\n  ..."), failed++;
+} });
+process.on("exit", () => {
+  console.log(\`1..\${count}\\n# tests \${count}\\n# pass \${count - failed}\\n# fail \${failed}\`);
+  process.exitCode = Number(failed > 0);
+});
+`;
+  const w = guidedWorkspace({
+    "node_modules/tape/index.js": runner,
+    "example/sign.js": 'var sign = require("../sign").sign;\nconsole.log(sign(1));\n',
+    "sign.js": "module.exports = function (n) {\n  if (n > 0) {\n    return 1;\n  }\n  return n * 2;\n};\n",
+    "test/sign.js": `var test = require("tape").test, sign = require("../sign");
+test("above", function (t) {
+  t.equal(sign(5), 1);
+});
+test("others", function (t) {
+  t.equal(sign(7), 1);
+  t.equal(sign(-5), -1);
+});
+`,
+  });
+  const run = await w.run(FIX_IT, [fence("return Math.sign(n);")], { flags: ["--check", "node test/sign.js"] });
+  expect(queriesOf(run)[0]).toContain("These lines are the likeliest:\nreturn n * 2;\n");
+  expect(queriesOf(run)[0]).not.toContain("example/sign.js");
+  expect(run.result.reason).toBe("completed");
+});
+
+test("a runner that does not start is reported, and no code is blamed", async () => {
+  const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
+  const run = await w.run(FIX_IT, () => "No idea.", { flags: ["--check", "python3 -S -m pytest"] });
+  expect(run.result).toMatchObject({ reason: "check_failed", detail: expect.stringContaining("No module named") });
+  expect(queriesOf(run)).toEqual([]);
+});
+
+test("a change that names nothing but its failing check is a failure to mend", async () => {
+  const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
+  const check = "python3 -B test_share.py";
+  const run = await w.run(`Get \`${check}\` to pass.`, [fence("if people == 0:\n    return 99", "python")], {
+    answers: { "What kind of request": "edit", "Which command must pass": check },
+  });
+  expect(queriesOf(run)).toEqual([expect.stringContaining("This test fails")]);
+  expect(run.result.reason).toBe("completed");
+});

@@ -8,7 +8,7 @@ import { findToolchain } from "../../toolchains/index.ts";
 import { followCommand } from "../../toolchains/route.ts";
 import { narrowCommand } from "../../toolchains/test-commands.ts";
 import type { Route } from "../../toolchains/toolchain.ts";
-import { Bench } from "../../verdict/bench.ts";
+import { Bench, type Tree } from "../../verdict/bench.ts";
 import type { CheckRun } from "../../verdict/judge.ts";
 import type { LineCount } from "../../verdict/measure.ts";
 import { termsForOwnRuns } from "../../verdict/run-terms.ts";
@@ -17,6 +17,7 @@ import { findDeclaredCommands, findNamedCommands, findTestScripts, runsTests } f
 import type { RevisedFile } from "./fences.ts";
 import type { Guide } from "./guide.ts";
 import type { Intent } from "./intent.ts";
+import { wordsIn } from "./sources.ts";
 import { findLoop, isTight } from "./spectrum.ts";
 
 export interface Outcome extends CheckRun {
@@ -25,9 +26,14 @@ export interface Outcome extends CheckRun {
   looping?: LineCount[];
 }
 
-interface CountedRun {
-  passed: boolean;
+export interface CountedRun extends Pick<Check, "passed" | "tests"> {
   counts: LineCount[];
+}
+
+interface Counting {
+  /** Measured before any others, where there are too many. */
+  first?: readonly string[];
+  revisions?: readonly RevisedFile[];
 }
 
 /** A run gets `quick` at first. Only one that is not caught in a loop gets `most`, or a share of the time that is left. */
@@ -100,29 +106,29 @@ export class Checker {
   }
 
   /** How often each line of the source runs, in a fork. Undefined where that can't be measured. */
-  async count(command: string, seconds: number, first: readonly string[] = []): Promise<CountedRun | undefined> {
+  async count(
+    command: string,
+    seconds: number,
+    { first = [], revisions = [] }: Counting = {},
+  ): Promise<CountedRun | undefined> {
     const { sources, workspace } = this.#guide;
     const { root } = workspace.scope;
-    const paths = [...new Set([...first, ...sources.paths])].filter(
-      (path) => findToolchain(path) && !sources.isTest(path),
-    );
-    const files = (await Promise.all(paths.slice(0, MOST_FILES_MEASURED).map((path) => sources.countLines(path)))).map(
-      (length, at) => ({ path: join(root, paths[at] as string), lines: Array.from({ length }, (_, row) => row + 1) }),
-    );
-    const run = await this.#inFork((bench) => bench.count(command, this.#follow(command), files, seconds));
+    const measured = [...new Set([...first, ...sources.paths])]
+      .filter((path) => findToolchain(path) && !sources.isTest(path))
+      .slice(0, MOST_FILES_MEASURED);
+    const files = (await Promise.all(measured.map((path) => sources.countLines(path)))).map((length, at) => ({
+      path: join(root, measured[at] as string),
+      lines: Array.from({ length }, (_, row) => row + 1),
+    }));
+    const tree = this.#makeTree(revisions);
+    const run = await this.#inFork((bench) => bench.count(command, this.#follow(command), files, seconds, tree));
     const counts = run?.counts.map((each) => ({ ...each, path: shownPath(root, each.path) }));
-    return run && counts?.length ? { passed: run.passed, counts } : undefined;
+    return run && counts?.length ? { passed: run.passed, tests: run.tests, counts } : undefined;
   }
 
   /** Whether the command passes in a fork that has these revisions. Undefined if there can be no fork. */
   passesWith(revisions: readonly RevisedFile[], command: string, seconds: number): Promise<boolean | undefined> {
-    const tree = new Map<string, PathState>();
-    for (const { source, lines } of revisions) {
-      const path = join(this.#guide.workspace.scope.root, source.path);
-      const { version } = readState(path);
-      if (version?.kind === "file") tree.set(path, toFileState(lines.join("\n"), version.mode));
-    }
-    return this.#inFork(async (bench) => (await bench.run(command, tree, seconds)).passed);
+    return this.#inFork(async (bench) => (await bench.run(command, this.#makeTree(revisions), seconds)).passed);
   }
 
   /** Call it before the project's files change, since a fork may share them. */
@@ -134,6 +140,16 @@ export class Checker {
     const { root, home } = this.#guide.workspace.scope;
     return followCommand(command, root, home);
   };
+
+  #makeTree(revisions: readonly RevisedFile[]): Tree {
+    const tree = new Map<string, PathState>();
+    for (const { source, lines } of revisions) {
+      const path = join(this.#guide.workspace.scope.root, source.path);
+      const { version } = readState(path);
+      if (version?.kind === "file") tree.set(path, toFileState(lines.join("\n"), version.mode));
+    }
+    return tree;
+  }
 
   /** What a fork shows is only a help, so the work goes on without one. */
   async #inFork<Result>(work: (bench: Bench) => Promise<Result>): Promise<Result | undefined> {
@@ -183,6 +199,13 @@ async function chooseCommand(guide: Guide, intent: Intent): Promise<string | und
   const offered = named.length > 0 ? [...named, ...(isPlain ? [] : [...own, NONE])] : own;
   const chosen = await guide.pick("Which command shows the failure?", offered);
   return chosen && chosen !== NONE ? chosen : [...named, ...own].find((command) => runsTests(guide, command));
+}
+
+/** Output that names the runner, and no test and no file of the project, is about the runner. No edit mends that. */
+export function neverStarted({ workspace: { scope }, sources }: Guide, { check, printed }: Outcome): boolean {
+  if (check.tests || check.cut_off || sources.mentionsIn(printed).length > 0) return false;
+  const { runners, tools } = followCommand(check.command, scope.root, scope.home);
+  return runners.some(({ runner }) => tools.has(runner) && wordsIn(printed).includes(runner));
 }
 
 /** Settles the turn's check, and runs it unless it is one that stands for every change. Resolves to its failure, if any. */

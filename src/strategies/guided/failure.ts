@@ -67,7 +67,7 @@ export function leadUpTo(lines: readonly string[], line: number): { start: numbe
 }
 
 export interface FailingTest {
-  path: string;
+  source: SourceFile;
   line: number;
   /** The statement that fails, and the same with the lines that lead up to it. */
   statement: string;
@@ -109,7 +109,7 @@ export async function findFailingTest(output: string, sources: Sources): Promise
   const { start, end } = leadUpTo(source.lines, line);
   const cut = (from: number): string => clip(textOfLines(source, from, end), MOST_TEST_CHARACTERS * 2);
   return {
-    path: source.path,
+    source,
     line,
     statement: cut(line).trim(),
     text: [...findSetUp(source, start, line), cut(start)].join("\n"),

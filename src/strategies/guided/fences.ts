@@ -142,9 +142,11 @@ function merged(
     const { name = "", container } = old.definition ?? {};
     const namesakes = given.filter(({ definition }) => definition?.name === name);
     const isOnlyOne = shown.filter(({ definition }) => definition?.name === name).length === 1;
+    // A method may come back without its class. A function that comes back in one is another thing.
+    const standsIn = (unit: Unit): boolean => container !== undefined || unit.definition?.depth === 0;
     const match =
       namesakes.findLast(({ definition }) => definition?.container === container) ??
-      (isOnlyOne ? namesakes.at(-1) : undefined);
+      (isOnlyOne ? namesakes.findLast(standsIn) : undefined);
     const lines = match && replacement(old, match);
     if (!lines || lines.join("").replace(/\s+$/, "") === codeOf(old).replaceAll("\n", "").trimEnd()) continue;
     splices.push({ start: old.start, count: old.end - old.start + 1, lines });

@@ -1,13 +1,15 @@
 // Guided mode: Kerf does what can be worked out, and a small model gets one narrow question at a time.
 // The path is the same for all work: settle the intent, locate the targets, propose a change for each, and check.
+import { oneLine } from "../../base/text.ts";
 import type { Ending } from "../../core/entries.ts";
 import type { Agent, Driver } from "../../core/run.ts";
 import type { Judge } from "../../verdict/judge.ts";
 import { answerQuestion } from "./answer.ts";
 import { type ChangeDraft, draftChange, GO_ON, readNamedFiles } from "./change.ts";
-import { adoptCheck, Checker, type Outcome } from "./check.ts";
+import { adoptCheck, Checker, neverStarted, type Outcome } from "./check.ts";
 import { Guide, orUnanswered, paragraphs } from "./guide.ts";
 import { asksForMore, asksForTestWork, settleIntent } from "./intent.ts";
+import { looksLikeCode, splitWords } from "./names.ts";
 import { repair } from "./repair.ts";
 import { fewTools, type LoopRules, withToolLoop } from "./tool-loop.ts";
 
@@ -28,6 +30,10 @@ const ROLES = {
 
 /** A query is text alone, so a prompt with an image stays with the conversation. */
 const hasImage = ({ log }: Driver): boolean => log.state.conversation.waiting.some(({ type }) => type === "image");
+
+/** A change that names nothing but its check can only mean to make that pass. */
+const namesCode = ({ prompt }: Guide, command: string): boolean =>
+  splitWords(prompt.replaceAll(command, "")).some(looksLikeCode);
 
 /** It sets the `rules` for the tool loop as it learns what is asked. */
 async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Promise<Ending> {
@@ -65,8 +71,13 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
     const isCheckGiven = judge.terms !== undefined;
     const failure = await adoptCheck(guide, checker, intent);
     if (driver.signal.aborted) return driver.stopped();
+    if (failure && neverStarted(guide, failure)) {
+      const detail = `\`${failure.check.command}\` ran no test, so nothing was changed: ${oneLine(failure.printed, 200)}`;
+      return { reason: "check_failed", detail };
+    }
+    const isOnlyToMend = failure && (intent === "repair" || !namesCode(guide, failure.check.command));
     // "Update the failing test" sounds like a failure to mend. A test that the user gives as the check is not at fault.
-    if (failure && intent === "repair" && (isCheckGiven || !(await asksForTestWork(guide)))) return await mend(failure);
+    if (isOnlyToMend && (isCheckGiven || !(await asksForTestWork(guide)))) return await mend(failure);
     const draft = await draftChange(guide);
     const run = draft.account !== undefined && judge.terms ? await checker.run(judge.terms.command) : failure;
     const isToMend = run && !run.check.passed && !(await asksForTestWork(guide));

@@ -1,11 +1,11 @@
 // From a failed run to the code that is likeliest to be at fault: by what ran, by the failure's clues, and by what changed.
 import { oneLine } from "../../base/text.ts";
-
-import type { Checker, Outcome } from "./check.ts";
+import type { Checker, CountedRun, Outcome } from "./check.ts";
 import { describeFailure, type FailingTest, findFailingTest } from "./failure.ts";
 import { type Guide, paragraphs } from "./guide.ts";
+import { keepOnlyTest } from "./isolate.ts";
 import type { Spot } from "./placements.ts";
-import { wordsIn } from "./sources.ts";
+import { isSameLanguage, wordsIn } from "./sources.ts";
 import { findChangedLines, findLoop, type LineScores, scoreLines, type Spectrum, tabulate } from "./spectrum.ts";
 import { findSuspects, isEditable } from "./suspects.ts";
 import {
@@ -39,14 +39,28 @@ const MOST = { suspects: 12, lines: 60, linesShown: 4, suiteSeconds: 8 };
 /** Probes slow a run. */
 const TIMES_SLOWER = 4;
 
-async function measure(checker: Checker, { check, seconds }: Outcome, first: string[]): Promise<Spectrum> {
+async function measure(
+  checker: Checker,
+  { check, seconds }: Outcome,
+  first: string[],
+  test?: FailingTest,
+): Promise<Spectrum> {
   const limit = checker.allot(Math.max(10, seconds * TIMES_SLOWER), 1 / 8);
-  const count = async (command?: string) => (command ? checker.count(command, limit, first) : undefined);
-  const narrowed = await count(checker.narrow(check));
-  const failing = narrowed?.passed ? undefined : narrowed?.counts;
-  const whole = !failing || seconds <= MOST.suiteSeconds ? await count(check.command) : undefined;
-  const all = whole?.passed ? undefined : whole?.counts;
-  return failing ? { failing, all, loading: (await count(checker.onlyLoad(check)))?.counts } : { failing: all };
+  const count = async (command?: string) => (command ? checker.count(command, limit, { first }) : undefined);
+  const countOnly = async (line?: number) => {
+    const cut = test && keepOnlyTest(test.source, line);
+    return cut && checker.count(checker.narrow(check) ?? check.command, limit, { first, revisions: [cut] });
+  };
+  const ifFailing = (run?: CountedRun) => (run?.passed ? undefined : run?.counts);
+
+  const named = await count(checker.narrow(check));
+  // A runner that only prints as a known one does may pay no heed to that one's options.
+  const heedsNames = named !== undefined && !(named.tests?.passed && named.tests.passed === check.tests?.passed);
+  const failing = ifFailing(heedsNames ? named : await countOnly(test?.line));
+  const all = !failing || seconds <= MOST.suiteSeconds ? ifFailing(await count(check.command)) : undefined;
+  if (!failing) return { failing: all };
+  const loading = await (heedsNames ? count(checker.onlyLoad(check)) : countOnly());
+  return { failing, all, loading: loading?.tests?.failed ? undefined : loading?.counts };
 }
 
 async function describe(
@@ -57,13 +71,13 @@ async function describe(
 ): Promise<Pick<Fault, "failure" | "test">> {
   const { command } = outcome.check;
   const found = await findFailingTest(places, guide.sources);
-  const test = found && (await guide.mayShow(found.path)) ? found : undefined;
+  const test = found && (await guide.mayShow(found.source.path)) ? found : undefined;
   const excerpt = said
     .split("\n")
     .filter((line) => !test?.text.includes(line.replace(/^> +/, "")))
     .join("\n");
   const failure = paragraphs(
-    test && `This test fails:\n${fenced(test.text, test.path)}`,
+    test && `This test fails:\n${fenced(test.text, test.source.path)}`,
     excerpt && `\`${command}\` says:\n${excerpt}`,
   );
   return { failure: failure || `\`${command}\` fails.`, test };
@@ -83,7 +97,9 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   const { excerpt, telling, places } = describeFailure(outcome, workspace.scope.root);
   const clues = await findSuspects({ prompt, command: outcome.check.command, output: places, telling }, sources);
   const hinted = [...clues.keys()].map(({ source }) => source.path);
-  const spectrum = checker && !outcome.looping ? await measure(checker, outcome, hinted) : { failing: outcome.looping };
+  const { failure, test } = await describe(guide, outcome, excerpt, places);
+  const spectrum =
+    checker && !outcome.looping ? await measure(checker, outcome, hinted, test) : { failing: outcome.looping };
   const loop = findLoop(outcome.looping ?? []);
   const ran = scoreLines(spectrum, loop);
   // The head of a loop is counted once, however often its condition is tested.
@@ -110,7 +126,9 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   const reached = (await sources.openAll([...ran.keys()].filter((path) => isEditable(path, sources))))
     .flatMap(splitUnits)
     .filter((unit) => !isTestUnit(unit) && !isConstant(unit) && !isKnown(unit));
-  const ranked = [...clues.keys(), ...withoutReporting(reached)]
+  const wasLoaded = ({ source }: Unit): boolean =>
+    ran.has(source.path) || ![...ran.keys()].some((path) => isSameLanguage(path, source.path));
+  const ranked = [...[...clues.keys()].filter(wasLoaded), ...withoutReporting(reached)]
     .flatMap((unit) => {
       const [line] = rankLines(unit);
       if (line === undefined) return [];
@@ -141,5 +159,5 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   const [inLoop] = loop;
   if (inLoop) guide.note(`It never ends: it loops at ${inLoop.path}:${inLoop.line}.`);
   const lines = suspects.flatMap((unit) => rankLines(unit).map((line) => ({ unit, line }))).slice(0, MOST.lines);
-  return { outcome, ...(await describe(guide, outcome, excerpt, places)), suspects, lines, pointAt };
+  return { outcome, failure, test, suspects, lines, pointAt };
 }

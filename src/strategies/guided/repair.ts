@@ -27,9 +27,12 @@ const keyOf = (revisions: readonly RevisedFile[]): string =>
   checksum(JSON.stringify(revisions.map(({ source, lines }) => [source.path, lines])));
 
 function getsFurther(before: Fault, after: Fault): boolean {
-  const [were = 0, are = 0] = [before, after].map(({ outcome }) => outcome.check.tests?.failed);
+  const [earlier, later] = [before, after].map(({ outcome }) => outcome.check.tests);
+  const [were = 0, are = 0] = [earlier?.failed, later?.failed];
+  // Code that no longer loads has fewer failing tests too.
+  if ((later?.passed ?? 0) < (earlier?.passed ?? 0)) return false;
   if (were !== are) return are < were;
-  return after.test && after.test.path === before.test?.path
+  return after.test && after.test.source.path === before.test?.source.path
     ? after.test.line > before.test.line
     : after.failure !== before.failure;
 }

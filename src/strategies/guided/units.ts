@@ -25,6 +25,8 @@ const WINDOW_LINES = 15;
 const MOST_UNFOLDED_LINES = 25;
 const MOST_IMPORTS_SHOWN = 6;
 const COMMENT = /^\s*(\/\/|\/?\*|#(?![[!]|include|define)|--)/;
+/** A line of a comment that gives a type and says nothing else. */
+const TYPE_TAG = /^@\w+ \{.*\}( \S+)?$/;
 const DOCSTRING = /^\s*[ru]?("""|''')/;
 /** A name that is given a value, is a parameter, or is what a loop counts with. */
 const VARIABLE = /(?<![\w.$])([a-z_$][\w$]*)(?=(?:, \w+)* (?:[-+*:]?=(?!=)|in |of ))/g;
@@ -122,7 +124,8 @@ export function foldIdleBlocks(unit: Unit, hasRun: (line: number) => boolean): U
   const { lines } = unit.source;
   const code = listCodeLines(unit);
   const folded = new Set<number>();
-  for (const opening of code.length > MOST_UNFOLDED_LINES ? code : []) {
+  const isLong = (code.at(-1) ?? 0) - (code[0] ?? 0) >= MOST_UNFOLDED_LINES;
+  for (const opening of isLong ? code : []) {
     const isInside = (text = ""): boolean =>
       !text.trim() || indentOf(text).length > indentOf(lines[opening - 1]).length;
     const block: number[] = [];
@@ -157,7 +160,7 @@ export function describePurpose(unit: Unit): string {
   const marks = docstring.length > 0 ? /[ru]?"""|[ru]?'''/g : /^\s*(\/\/+|\/\*+|\*+\/?|#+|--)|\*\/\s*$/g;
   return lines
     .map((line) => line.replace(marks, "").trim())
-    .filter(Boolean)
+    .filter((line) => line && !TYPE_TAG.test(line))
     .join("\n");
 }
 
