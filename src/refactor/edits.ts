@@ -1,5 +1,5 @@
 // The changes that a refactoring gathers, each by its offsets in a file as it was.
-import type { List, Module, Span } from "./module.ts";
+import type { Argument, List, Module, Span } from "./module.ts";
 
 type File = Pick<Module, "path" | "text">;
 
@@ -67,6 +67,14 @@ export class Edits {
     else if (isAlone && file.text[neighbour.end] === ",")
       this.insert(file, nextLine(file.text, neighbour.end), `${separator.slice(2)}${text},\n`);
     else this.insert(file, neighbour.end, separator + text);
+  }
+
+  /** It goes last. A generator that shared the call's brackets gets its own. */
+  addArgument(file: File, call: List<Argument>, text: string): void {
+    const [first] = call.entries;
+    if (first?.isBare) this.insert(file, first.start, "(");
+    if (first?.isBare) this.insert(file, first.end, ")");
+    this.addEntry(file, call, text);
   }
 
   removeEntries(file: File, entries: readonly Span[], isGone: (entry: Span) => boolean): void {

@@ -16,7 +16,7 @@ export interface Respelling {
 
 const DOCS = /\.(mdx?|rst|txt|adoc)$/;
 /** These say what things were called at the time. */
-const HISTORY = /(^|\/)(changelog|changes|history|news|release[-_]notes|whatsnew)([./-]|$)/i;
+const HISTORY = /(^|\/)(changelog|changes|history|news|releases|release[-_]notes|whatsnew)([./-]|$)/i;
 
 function findAll(text: string, word: string): Span[] {
   const whole = new RegExp(`(?<![\\p{L}\\p{N}_])${escapeRegExp(word)}(?![\\p{L}\\p{N}_])`, "gu");

@@ -125,6 +125,8 @@ export interface Module {
   /** Where code may start: after a `#!` line, a header and a docstring. */
   headerEnd: number;
   prose: Span[];
+  /** Python's strings of several lines, other than docstrings. */
+  literals: Span[];
   unreadable: Span[];
   hasErrors?: boolean;
 }

@@ -1,6 +1,6 @@
 // Moves definitions to another file, with the imports that they need, and mends every use of them.
 import { nextLine } from "./edits.ts";
-import { findEndOfImports, isDeferred } from "./imports.ts";
+import { findEndOfImports } from "./imports.ts";
 import { mendMentions } from "./mentions.ts";
 import {
   findUsesOf,
@@ -9,7 +9,6 @@ import {
   isInside,
   type Item,
   type Module,
-  outermostFunction,
   type Span,
   startOf,
   type Use,
@@ -27,9 +26,9 @@ import {
   type Unsure,
 } from "./references.ts";
 import { checkFree, renameStep } from "./rename.ts";
+import { findStatements, isAtLoad, listOwnNames, removeStatements } from "./statements.ts";
 
-const listOwnNames = ({ top }: Module, part: Span): string[] =>
-  [...top.names].flatMap(([name, all]) => (all.some(({ item, word }) => !item && isInside(word, part)) ? name : []));
+const STAR = /(im|ex)port[\s\\]*(type\s*)?\*/;
 
 const holdsListing = ({ listing }: Module, { start, end }: Span): boolean =>
   listing !== undefined && start < listing.close && listing.close < end;
@@ -39,10 +38,8 @@ function chooseStatements(source: Module, wanted?: string[]): Module["statements
   const { statements, imports } = source;
   const isAnImport = (at: number): boolean =>
     imports.some(({ start, guard, isFixed }) => (start === at && !isFixed) || (guard?.condition && guard.start === at));
-  if (!wanted) return statements.filter((each) => !isAnImport(each.codeStart) && !holdsListing(source, each));
-  const missing = wanted.find((name) => !source.top.names.get(name)?.some(({ item }) => !item));
-  if (missing) throw new Error(`${source.path} defines no ${missing} at its top level.`);
-  return statements.filter((each) => listOwnNames(source, each).some((name) => wanted.includes(name)));
+  if (wanted) return findStatements(source, wanted);
+  return statements.filter((each) => !isAnImport(each.codeStart) && !holdsListing(source, each));
 }
 
 /** Where the import is in the target itself, the name is simply there. */
@@ -98,7 +95,7 @@ async function mendOtherFiles(
 
 /** Whoever takes every name from the source would lose this one. */
 async function mendStars({ project, imports, source, target }: Move, name: string): Promise<void> {
-  for (const module of await project.openWith(nameModule(source), source.language))
+  for (const module of await project.openWith(nameModule(source), source.language, STAR))
     for (const anchor of module.imports.filter((each) => each.isStar && project.locate(each) === source.path))
       if (module !== target)
         imports.add({ module, path: target.path, item: describeOwnName(source, name), anchor, uses: [] });
@@ -142,12 +139,11 @@ async function mendUsers(move: Move, name: string, unsure: Unsure, offers: Offer
 
 /** After the target's last definition, or earlier if its own code uses the names, since that may run as it loads. */
 function findPlace({ target, names, source, isMoved }: Move): Span | undefined {
-  const atLoad = (use: Use): boolean => !use.origin && !outermostFunction(use.scope) && !isDeferred(use);
   const uses = target.uses.filter((use) => !use.origin && names.has(startOf(use).text) && !startOf(use).isQuoted);
   const needed = new Set(
-    source.uses.filter((use) => isMoved(startOf(use)) && atLoad(use)).map((use) => startOf(use).text),
+    source.uses.filter((use) => isMoved(startOf(use)) && isAtLoad(use)).map((use) => startOf(use).text),
   );
-  const isEarlier = (name: string): boolean => (uses.some(atLoad) ? needed.has(name) : true);
+  const isEarlier = (name: string): boolean => (uses.some(isAtLoad) ? needed.has(name) : true);
   const earlier = [
     findEndOfImports(target),
     ...target.statements.filter((each) => listOwnNames(target, each).some(isEarlier)),
@@ -156,7 +152,7 @@ function findPlace({ target, names, source, isMoved }: Move): Span | undefined {
     .filter((each) => each !== undefined)
     .sort((a, b) => a.end - b.end)
     .at(-1);
-  const early = uses.find((use) => atLoad(use) && startOf(use).start < (after?.end ?? 0));
+  const early = uses.find((use) => isAtLoad(use) && startOf(use).start < (after?.end ?? 0));
   if (early)
     throw new Error(`${describePlace(target, startOf(early))} would use ${startOf(early).text} before it is defined.`);
   return after;
@@ -173,10 +169,7 @@ function carryCode(move: Move, [before, behind]: [string, string]): void {
     return (between.trim() && !(follows && move.isWhole) ? gap : between) + edits.apply(source, each);
   });
   const code = before + parts.join("") + behind;
-  for (const { start, end } of statements) {
-    const next = source.statements.find((each) => each.start >= end)?.start ?? source.text.length;
-    edits.replace(source, { start, end: source.text.slice(end, next).trim() ? nextLine(source.text, end) : next }, "");
-  }
+  removeStatements(edits, source, statements);
   const [after, first] = [findPlace(move), target.statements[0]];
   const at = after ? nextLine(target.text, after.end) : (first?.start ?? target.text.length);
   const lead = at > 0 && target.text[at - 1] !== "\n" ? "\n" : "";

@@ -1,9 +1,10 @@
 // What moved code takes from the file that it leaves, and what that file no longer needs.
+import { escapeRegExp } from "../base/text.ts";
 import type { Import, Item, ItemText, Module, Span, Use } from "./module.ts";
 import { findUsesOf, isImport, lookUp, startOf } from "./module.ts";
 import type { Relocation } from "./move-file.ts";
 import { isFound, isModule, describePlace } from "./project.ts";
-import { listItems } from "./references.ts";
+import { listItems, nameModule } from "./references.ts";
 import { renameStep } from "./rename.ts";
 
 export interface Move extends Relocation {
@@ -37,16 +38,37 @@ async function identify({ project }: Move, module: Module, name: string): Promis
   return statement && module.text.slice(statement.codeStart, statement.end);
 }
 
-async function isInTarget(move: Move, name: string): Promise<boolean> {
+async function meansAnother(move: Move, name: string): Promise<boolean> {
   const { project, source, target } = move;
-  const [theirs] = target.top.names.get(name) ?? [];
-  if (!theirs) return false;
+  if (!target.top.names.has(name)) return false;
   const [ours, there] = [await project.findName(source.top, name), await project.findName(target.top, name)];
   const isSame = isFound(ours) && isFound(there) && ours.module === there.module && ours.bindings === there.bindings;
-  if (!isSame && (await identify(move, source, name)) !== (await identify(move, target, name)))
-    throw new Error(
-      `The moved code uses ${name}, which means something else at ${describePlace(target, theirs.word)}.`,
+  return !isSame && (await identify(move, source, name)) !== (await identify(move, target, name));
+}
+
+/** For a name that the target has a use of its own for. Only a plain import can go by another there. */
+function importAsAnother(move: Move, name: string, uses: Use[]): void {
+  const { edits, source, target } = move;
+  const [{ item } = {}, again] = source.top.names.get(name) ?? [];
+  const isFree = (word: string): boolean =>
+    ![source, target].some(
+      (module) => module.top.names.has(word) || module.uses.some((use) => startOf(use).text === word),
     );
+  const words = item?.binds ? [`${name}_module`] : [item?.source.text ?? name, `${nameModule(source)}_${name}`];
+  const alias = words.find((word) => /^\w+$/.test(word) && isFree(word));
+  const isPlain = isImport(item?.from) && !item.from.guard && !item.source.text.includes(".") && !again;
+  const where = describePlace(target, target.top.names.get(name)?.[0]?.word as Span);
+  if (!item || !isPlain || !alias || uses.length === 0 || uses.some(({ writes }) => writes))
+    throw new Error(`The moved code uses ${name}, which means something else at ${where}.`);
+  const binds = item.binds === "package" ? "module" : item.binds;
+  if (move.project.locate(item.from as Import) === target.path) return copyImport(move, item, uses);
+  copyImport(move, item, uses, { ...describeItem(item), alias, binds, isRestated: false });
+  for (const use of uses) renameStep(edits, source, startOf(use), alias);
+  edits.notes.push(`The moved code's ${name} is now ${alias}, since it means something else at ${where}.`);
+}
+
+function isInTarget({ source, target }: Move, name: string): boolean {
+  if (!target.top.names.has(name)) return false;
   const isGuarded = ({ top }: Module): boolean =>
     top.names.get(name)?.every(({ item }) => isImport(item?.from) && item.from.guard?.condition) ?? false;
   // `import a.b` and `import a.c` both bind `a`.
@@ -56,7 +78,7 @@ async function isInTarget(move: Move, name: string): Promise<boolean> {
   return !lacksPart && (!isGuarded(target) || isGuarded(source));
 }
 
-function copyImport(move: Move, item: Item, uses: Use[]): void {
+function copyImport(move: Move, item: Item, uses: Use[], text = describeItem(item)): void {
   const { project, imports, edits, source, target } = move;
   const like = item.from as Import;
   const located = project.locate(like);
@@ -67,7 +89,7 @@ function copyImport(move: Move, item: Item, uses: Use[]): void {
       module: target,
       path,
       like,
-      item: describeItem(item),
+      item: text,
       uses,
       condition: like.guard?.condition?.text,
     });
@@ -96,7 +118,12 @@ export async function meetNeeds(move: Move): Promise<Set<string>> {
   for (const [name, uses] of needs) {
     const bindings = source.top.names.get(name) ?? [];
     const meaning = await project.findName(source.top, name);
-    if ((bindings.length === 0 && !(isFound(meaning) && meaning.bindings)) || (await isInTarget(move, name))) continue;
+    if (bindings.length === 0 && !(isFound(meaning) && meaning.bindings)) continue;
+    if (await meansAnother(move, name)) {
+      importAsAnother(move, name, uses);
+      continue;
+    }
+    if (isInTarget(move, name)) continue;
     const written = uses.find(({ writes }) => writes);
     if (written)
       throw new Error(`${describePlace(source, startOf(written))} assigns ${name}, which would stay behind.`);
@@ -119,7 +146,8 @@ export async function meetNeeds(move: Move): Promise<Set<string>> {
 
 /** In Python any name can be imported from a file that imports it. */
 async function isTakenFrom({ project, source }: Move, name: string): Promise<boolean> {
-  for (const module of source.exports ? [] : await project.openWith(name, source.language)) {
+  const namesSource = source.language.isIndex(source.path) ? undefined : new RegExp(escapeRegExp(nameModule(source)));
+  for (const module of source.exports ? [] : await project.openWith(name, source.language, namesSource)) {
     const isFromSource = ({ from, source: { text } }: Item): boolean =>
       text === name && isImport(from) && project.locate(from) === source.path;
     if (listItems(module).some(isFromSource)) return true;

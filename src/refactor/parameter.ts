@@ -31,7 +31,7 @@ interface Declared {
   hasDefault: boolean;
 }
 
-type Signature = LexicalScope & { parameters: List<Parameter> };
+export type Signature = LexicalScope & { parameters: List<Parameter> };
 
 /** The function with its overloads and overrides, and the places that name it. A class stands for its constructor. */
 async function findFamily(
@@ -71,7 +71,7 @@ function replaceParameter(edits: Edits, body: Signature, old: Parameter, { text,
   if (text !== name) edits.replace(body.module, old, text);
 }
 
-function addParameter(edits: Edits, body: Signature, { text, name, hasDefault }: Declared): void {
+export function addParameter(edits: Edits, body: Signature, { text, name, hasDefault }: Declared): void {
   const { module, parameters } = body;
   const { entries, close } = parameters;
   const where = describePlace(module, { start: Math.max(close, entries[0]?.start ?? 0), end: 0 });
@@ -117,10 +117,15 @@ function passArgument(
   if (given && !plain.slice(0, (position ?? 0) + 1).some(({ isSpread }) => isSpread))
     return edits.replace(module, given, value);
   const skipped = skippedArgument ? `${skippedArgument}, `.repeat((position ?? 0) - entries.length) : `${name}=`;
-  const [first] = entries;
-  if (first?.isBare) edits.insert(module, first.start, "(");
-  if (first?.isBare) edits.insert(module, first.end, ")");
-  edits.addEntry(module, call, skipped + value);
+  edits.addArgument(module, call, skipped + value);
+}
+
+export function readDeclaration(declaration: string): Declared {
+  const text = declaration.trim();
+  const name = /^[\p{ID_Start}_$][\p{ID_Continue}$]*(?=\s*([:=?]|$))/u.exec(text)?.[0];
+  if (!name)
+    throw new Error(`"${text}" is no parameter. Write it as the definition would: a name, then any type and default.`);
+  return { text, name, hasDefault: /=(?!>)|^[^:]*\?/.test(text) };
 }
 
 export async function changeParameter(
@@ -129,11 +134,8 @@ export async function changeParameter(
   definition: DefinitionSite,
   change: ParameterChange,
 ): Promise<void> {
-  const text = change.declaration.trim();
-  const name = /^[\p{ID_Start}_$][\p{ID_Continue}$]*(?=\s*([:=?]|$))/u.exec(text)?.[0];
-  if (!name)
-    throw new Error(`"${text}" is no parameter. Write it as the definition would: a name, then any type and default.`);
-  const declared = { text, name, hasDefault: /=(?!>)|^[^:]*\?/.test(text) };
+  const declared = readDeclaration(change.declaration);
+  const { text, name } = declared;
   const oldName = change.replaces ?? name;
   const [signatures, uses] = await findFamily(project, definition, change.unsure);
   const findOld = ({ parameters }: Signature): Parameter | undefined =>

@@ -2,16 +2,18 @@
 import { posix } from "node:path";
 import { isTestUnder } from "../toolchains/test-paths.ts";
 import { Edits } from "./edits.ts";
+import { groupDefinitions } from "./group.ts";
 import { Imports } from "./imports.ts";
+import { mergeFunctions } from "./merge.ts";
 import { makeRoomInPackage, moveFile } from "./move-file.ts";
 import { moveDefinitions } from "./move.ts";
 import { changeParameter } from "./parameter.ts";
 import { CodeProject, hasSyntaxErrors, languageOf } from "./project.ts";
 import { findDefinition, type Unsure, UnsureError } from "./references.ts";
-import { renameDefinition } from "./rename.ts";
+import { checkName, renameDefinition } from "./rename.ts";
 
 export interface Refactoring {
-  op: "rename" | "move" | "parameter";
+  op: "rename" | "move" | "parameter" | "group" | "merge";
   /** From the root, as is `to` in a move. */
   path: string;
   names?: string[];
@@ -63,6 +65,14 @@ async function gather(project: CodeProject, edits: Edits, refactoring: Refactori
   const { op, path, names = [], to, replaces, value, calls = "all", keep_public, unsure } = refactoring;
   if ((await project.read(path)) === undefined) throw new Error(`${path} is no source file that Kerf can read.`);
   if (op === "move") return move(project, edits, refactoring);
+  if (op === "group" || op === "merge") {
+    const source = await project.open(path);
+    if (source.exports) throw new Error(`${op} is only for Python.`);
+    if (names.length === 0) throw new Error(`${op} takes names.`);
+    checkName(to);
+    const succession = { project, edits, source, names: [...new Set(names)], heir: to, unsure };
+    return op === "group" ? groupDefinitions(succession) : mergeFunctions(succession, value);
+  }
   const [name] = names;
   if (!name || names.length > 1) throw new Error(`${op} takes one name. To rename a file, move it.`);
   const definition = await findDefinition(project, await project.open(path), name);

@@ -53,7 +53,7 @@ export async function hasSyntaxErrors(path: string, text: string): Promise<boole
 async function readModule(path: string, text: string): Promise<Module> {
   const [grammar, language] = [grammarOf(path), languageOf(path)];
   if (!grammar || !language) throw new Error(`${path} is not Python, JavaScript or TypeScript.`);
-  const lists = { uses: [], imports: [], statements: [], prose: [], unreadable: [] };
+  const lists = { uses: [], imports: [], statements: [], prose: [], literals: [], unreadable: [] };
   const module: Module = { path, text, language, headerEnd: 0, top: undefined as never, ...lists };
   module.top = { module, kind: "module", names: new Map() };
   const isRead = await withTree(grammar, text, (root) => {
@@ -101,12 +101,14 @@ export class CodeProject {
     return found.filter((path) => paths.has(path)).sort();
   }
 
-  /** Throws if the word stands in code that can't be parsed. */
-  async openWith(word: string, language: Language): Promise<Module[]> {
+  /** Throws if the word stands in code that can't be parsed. Parsing is slow, so a file must `also` match, if that is given. */
+  async openWith(word: string, language: Language, also?: RegExp): Promise<Module[]> {
     const modules: Module[] = [];
     for (const path of await this.findFilesWith(word)) {
       if (languageOf(path) !== language) continue;
-      if ((await this.read(path)) === undefined) throw new Error(`${path} holds ${word}, and is too large to parse.`);
+      const text = await this.read(path);
+      if (text === undefined) throw new Error(`${path} holds ${word}, and is too large to parse.`);
+      if (also?.test(text) === false) continue;
       const module = await this.open(path);
       const broken = module.unreadable.find(({ start, end }) => module.text.slice(start, end).includes(word));
       if (broken) throw new Error(`${word} stands in code that can't be parsed, at ${describePlace(module, broken)}.`);

@@ -21,7 +21,7 @@ export interface Renaming {
   unsure?: Unsure;
 }
 
-function checkName(name: string): void {
+export function checkName(name: string): void {
   if (!/^[\p{ID_Start}_$#][\p{ID_Continue}$]*$/u.test(name)) throw new Error(`"${name}" can't be a name.`);
 }
 

@@ -17,7 +17,7 @@ const MOST_FILES = 200_000;
 const MOST_NOTES = 20;
 
 const input = z.object({
-  op: z.enum(["rename", "move", "parameter"]),
+  op: z.enum(["rename", "move", "parameter", "group", "merge"]),
   path: filledText(),
   names: z.optional(z.array(filledText())),
   to: filledText(),
@@ -106,7 +106,8 @@ export const refactorTool = (workspace: Workspace, write: Tool): Tool =>
     description: `Python, JS, TS: change a definition in path and all its uses, unread.
 rename: names [f] or [Class.m], to a name.
 move: names (none: the file), to a path.
-parameter: add (or replaces: old) to, e.g. "log: bool = False"; calls pass value.`,
+parameter: add (or replaces: old) to, e.g. "log: bool = False"; calls pass value.
+Python: group names to a class; merge names to a function (value: a flag, true for the first).`,
     input,
     example: { op: "rename", path: "cart.py", names: ["total"], to: "subtotal" },
     async prepare(given, context) {

@@ -24,8 +24,8 @@ test.each([
   { reply: "1. `rename a to b`", steps: [{ op: "rename", subject: ["a"], to: "b" }] },
   { reply: "rename f:old -> f:fresh", steps: [{ op: "rename", subject: ["f", "old"], to: "fresh" }] },
   { reply: "move a, b from x -> new y.py in the same folder", steps: [{ subject: ["a", "b"], from: "x", to: "y.py" }] },
-  { reply: "move a -> new class Shapes", steps: [] },
-  { reply: "rename a -> c\nrename b -> c", steps: [] },
+  { reply: "move a -> new class Shapes", steps: [{ op: "group", subject: ["a"], to: "Shapes" }] },
+  { reply: "rename a -> c\nrename b -> c", steps: [{ op: "merge", subject: ["a", "b"], to: "c" }] },
   { reply: "To do that, follow these steps:", steps: [] },
   {
     reply: "parameter f: log, default False\npass f(log=True) in source only\npass f(log=None) in tests only",
@@ -238,4 +238,38 @@ test("a new name that no step has written keeps the run from being complete", as
     "rename round_total -> round_sum",
   );
   expect(run.result.reason).toBe("no_progress");
+});
+
+test("functions of two files are grouped in a class, which then moves", async () => {
+  const { w, run } = await refactor(
+    "Put round_total and pay in a class Till in a new till.py",
+    "group round_total, pay -> class Till\nmove Till -> new till.py",
+  );
+  expect(run.result.reason).toBe("completed");
+  expect(w.sh(`python3 -Bc 'from shop.till import Till; print(Till.pay())'`)).toBe("1\n");
+});
+
+test.each([
+  { form: "join_up(n, halves=True)", answers: { "is true": "cut_half" }, calls: "join_up(4, halves=False)" },
+  { form: "join_up", answers: { "Whose implementation": "cut_half" }, calls: "join_up(4)" },
+])("two functions are merged into $form, and the model says whose code goes where", async ({ form, ...given }) => {
+  const code = "def add_half(n):\n    return n * 1.5\n\n\ndef cut_half(n):\n    return n / 2\n\n\nprint(add_half(4))\n";
+  const { w } = await refactor(`Turn add_half and cut_half into ${form}`, `merge add_half, cut_half -> ${form}`, {
+    files: { "sums.py": code },
+    answers: given.answers,
+  });
+  expect(w.text("sums.py")).toContain(`print(${given.calls})`);
+  expect(w.sh("python3 sums.py")).toBe(form === "join_up" ? "2.0\n" : "6.0\n");
+});
+
+test("a destination that the model has joined from the prompt's words is found", async () => {
+  const { w } = await refactor("Move Coin to the shop cart file", "move Coin -> shop_cart.py");
+  expect(definedIn(w.text("shop/cart.py"))).toEqual(["pay", "Coin"]);
+});
+
+test("a new class is added whole, and its method does not replace a function of that name", async () => {
+  const w = guidedWorkspace(FILES);
+  const till = "class Till:\n    def pay(self):\n        return 0";
+  await w.run("Add a class Till to cart.py", () => fence(till, "python"), { answers: EDIT });
+  expect(w.text("shop/cart.py")).toBe(`${FILES["shop/cart.py"]}\n\n${till}\n`);
 });

@@ -223,3 +223,15 @@ test("nothing is moved to a file that a package of the same name would hide", as
   expect(results[0]).toContain("Python would import shop/tax/__init__.py");
   expect(changed).toEqual({});
 });
+
+test("an import whose name the target uses for another thing goes by another name there", async () => {
+  const { w, changed } = await refactored(
+    {
+      "a.py": "import datetime\nfrom math import floor as _\n\n\ndef year():\n    return _(datetime.MINYEAR + 0.5)\n",
+      "b.py": "from datetime import datetime\nfrom math import ceil as _\n\nYEAR = _(datetime.min.year + 0.5)\n",
+    },
+    { op: "move", path: "a.py", to: "b.py" },
+  );
+  expect(changed["b.py"]).toContain("return floor(datetime_module.MINYEAR + 0.5)");
+  expect(w.sh("python3 -Bc 'import b; print(b.year(), b.YEAR)'")).toBe("1 2\n");
+});

@@ -243,6 +243,7 @@ function visitConstruct(node: Node, scope: LexicalScope): unknown {
       const word = quoted(node);
       if (node.parent && isDocstring(node.parent)) module.prose.push(spanOf(node));
       else if (word && DOTTED.test(word.text)) addUse(scope, splitWords(word), { origin: "path" });
+      else if (node.text.includes("\n")) module.literals.push(spanOf(node));
       return visitOthers();
     }
     case "comment":

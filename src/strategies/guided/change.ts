@@ -24,7 +24,7 @@ const NEW_FILE_TOKENS = 1200;
 const NONE = "none";
 const KINDS = {
   rename: "give a function, class, variable or file a new name",
-  move: "move code into another file, or merge files",
+  move: "move code into another file, or into a class, or merge files or functions",
   parameter: "add a parameter to a function",
   other: "write or change code in another way",
 };

@@ -1,6 +1,7 @@
 // From the code in a reply's fences to the new text of the files that the model was shown.
+import type { CodeDefinition } from "../../syntax/symbols/definitions.ts";
 import { type SourceFile, type Sources, wordsIn } from "./sources.ts";
-import { codeOf, IMPORT, indentOf, isFunction, splitParts, type Unit, splitUnits } from "./units.ts";
+import { codeOf, holds, IMPORT, indentOf, isFunction, splitParts, type Unit, splitUnits } from "./units.ts";
 
 export interface RevisedFile {
   source: SourceFile;
@@ -124,6 +125,17 @@ async function parseFence(code: string, source: SourceFile, shown: Unit[], sourc
   return wrapped.definitions.some(isShown) ? wrapped : bare;
 }
 
+/** The reply's functions and constants. A new class that is `wanted` comes as one piece. */
+function listGiven(source: SourceFile, reply: SourceFile, wanted: readonly string[]): Unit[] {
+  const isNew = (name: string): boolean =>
+    wanted.includes(name) && !source.definitions.some((old) => old.name === name);
+  const classes = reply.definitions
+    .filter(({ kind, depth, name }) => kind === "class" && depth === 0 && isNew(name))
+    .map((definition) => ({ source: reply, definition, start: definition.start, end: definition.end }));
+  const others = splitUnits(reply).filter(({ start }) => !classes.some((each) => holds(each, start)));
+  return [...classes, ...others].sort((a, b) => a.start - b.start);
+}
+
 /**
  * Puts each definition of the reply in the place of its namesake. Of the new ones, it takes those that are `wanted` or
  * used. One that was shown `elsewhere` is not new: it belongs to that other file.
@@ -135,7 +147,7 @@ function merged(
   wanted: readonly string[],
   elsewhere: Unit[],
 ): RevisedFile | undefined {
-  const given = splitUnits(reply).filter((unit) => !codeOf(unit).split("\n").some(isElision));
+  const given = listGiven(source, reply, wanted).filter((unit) => !codeOf(unit).split("\n").some(isElision));
   const splices: Splice[] = [];
   const names: string[] = [];
   for (const old of shown) {
@@ -181,12 +193,11 @@ function replaced(unit: Unit, reply: SourceFile, code: string, wanted: readonly 
   const old = codeOf(unit).trimEnd().split("\n");
   const lines = code.trimEnd().split("\n");
   const inside = splitUnits(source).filter((each) => start <= each.start && each.end <= end);
-  const accountedFor = new Set([
-    ...reply.definitions.map(({ name }) => name),
-    ...(sharesMostLines(unit, code) ? wanted : []),
-  ]);
+  const isAccountedFor = ({ name, container }: CodeDefinition): boolean =>
+    reply.definitions.some((each) => each.name === name && (container !== undefined || each.depth === 0)) ||
+    (wanted.includes(name) && sharesMostLines(unit, code));
   const isWhole =
-    inside.every(({ definition }) => !definition || !isFunction(definition) || accountedFor.has(definition.name)) &&
+    inside.every(({ definition }) => !definition || !isFunction(definition) || isAccountedFor(definition)) &&
     lines.length >= old.length * LEAST_KEPT_SHARE &&
     splitUnits(reply).length >= inside.length &&
     !lines.some((line) => ELISION.test(line) && !old.includes(line));

@@ -6,6 +6,8 @@ rename OLD -> NEW
 move NAMES or FILE -> FILE
 parameter FUNCTION: NAME, default VALUE
 pass FUNCTION(NAME=VALUE) in all calls | in source only | in tests only
+group NAMES -> class CLASS
+merge FUNCTIONS -> NAME(PARAMETERS)
 edit NAME or FILE: what to write
 All but edit also mend every import, use and test, so that takes no step.`;
 
@@ -37,6 +39,14 @@ export const EXAMPLES: QueryDraft["examples"] = [
   {
     text: "Pull the space check out of clean_title into a method is_blank of a new class Text.",
     reply: "edit clean_title: add a class Text with is_blank, and use it",
+  },
+  {
+    text: "Make a class Units in a new units.py to hold to_miles and to_feet from maths.py, and update the usages",
+    reply: "group to_miles, to_feet -> class Units\nmove Units -> new units.py",
+  },
+  {
+    text: "Turn pack_row and unpack_row into a single convert_row(row, packs=True), and fix the callers",
+    reply: "merge pack_row, unpack_row -> convert_row(row, packs=True)",
   },
   {
     text: "The config.js file should be called settings.js. Also add timeout = 30 to connect, and pass 5 wherever it is used.",

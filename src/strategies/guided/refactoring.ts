@@ -7,12 +7,13 @@ import type { Guide } from "./guide.ts";
 import { listIdentifiers, looksLikeCode, type NamedDefinition, splitWords } from "./names.ts";
 import { lastName, qualify, Referents } from "./referents.ts";
 import { stemOf, wordsIn } from "./sources.ts";
-import type { EditStep, MoveStep, ParameterStep, RenameStep, Step } from "./steps.ts";
+import type { EditStep, JoinStep, MoveStep, ParameterStep, RenameStep, Step } from "./steps.ts";
 import { isFunction } from "./units.ts";
 
 const MOST_NAMES_OFFERED = 8;
 const SHORTEST_STEM = 6;
 const NO_DEFAULT = "It has no default";
+const ALL_THEIR_CODE = "That of each, joined";
 const WHOLE_FILE = "All of its code";
 /** Each as Python has it, and as JavaScript does. */
 const CONSTANTS = [
@@ -69,17 +70,10 @@ class Form {
     ];
   }
 
-  async move({ subject, from, to, isNew }: MoveStep): Promise<Refactoring[]> {
+  async move({ subject, from, to, isNew }: Omit<MoveStep, "op">): Promise<Refactoring[]> {
     const referents = this.#referents;
-    /** The names that leave each file. With none, all of it does. */
-    const parts = new Map<string, string[] | undefined>();
     const sources = from ? referents.listFiles(from) : [];
-    for (const word of subject) {
-      // In a large project, a plain word names something by chance.
-      const found = await this.#chooseSubject(word, { within: looksLikeCode(word) ? [] : sources, isTopLevel: true });
-      if (typeof found === "string") parts.set(found, undefined);
-      else if (found) parts.set(found.source.path, [...(parts.get(found.source.path) ?? []), found.definition.name]);
-    }
+    const parts = await this.#chooseParts(subject, sources);
     const source = parts.size === 0 && !subject.some(looksLikeCode) && (await referents.chooseFile(sources));
     if (source) parts.set(source, await this.#choosePart(source));
     const [first] = parts.keys();
@@ -88,6 +82,22 @@ class Form {
     return [...parts]
       .filter(([each, names]) => each !== path && names?.length !== 0)
       .map(([each, names]) => ({ op: "move", path: each, names, to: path }));
+  }
+
+  /** What is in other files first moves to that of the first name. */
+  async join({ op, subject, to, parameters }: JoinStep): Promise<Refactoring[]> {
+    const parts = await this.#chooseParts(subject, []);
+    const [path] = parts.keys();
+    if (!path || !this.#referents.isSaid(to)) return [];
+    if (op === "merge" && !parts.get(path)) return this.move({ subject, to, isNew: false });
+    if (!isPython(path)) return [];
+    for (const [each, names] of parts) parts.set(each, names ?? (await this.#listFunctions(each)));
+    const names = [...parts.values()].flatMap((each) => each ?? []);
+    const joining = op === "group" ? { names } : await this.#chooseCode(names, to, parameters);
+    const moves = [...parts]
+      .slice(1)
+      .map(([each, own]): Refactoring => ({ op: "move", path: each, names: own, to: path }));
+    return joining ? [...moves, { op, path, to, ...joining }] : [];
   }
 
   async parameter(step: ParameterStep): Promise<Refactoring[]> {
@@ -106,6 +116,38 @@ class Form {
     return [
       { op: "parameter", path, names: [qualify(owner)], to, ...(value && value !== fallback && { value, calls }) },
     ];
+  }
+
+  /** The names that are meant in each file. With none, all of it is. */
+  async #chooseParts(words: readonly string[], sources: readonly string[]): Promise<Map<string, string[] | undefined>> {
+    const parts = new Map<string, string[] | undefined>();
+    for (const word of words) {
+      // In a large project, a plain word names something by chance.
+      const found = await this.#chooseSubject(word, { within: looksLikeCode(word) ? [] : sources, isTopLevel: true });
+      if (typeof found === "string") parts.set(found, undefined);
+      else if (found) parts.set(found.source.path, [...(parts.get(found.source.path) ?? []), found.definition.name]);
+    }
+    return parts;
+  }
+
+  async #listFunctions(path: string): Promise<string[]> {
+    const definitions = (await this.#guide.sources.open(path))?.definitions ?? [];
+    return definitions.filter((each) => each.depth === 0 && isFunction(each)).map(({ name }) => name);
+  }
+
+  /** Which code a merged function has: that of one, or of two under a flag that the prompt names. */
+  async #chooseCode(
+    names: string[],
+    to: string,
+    parameters = "",
+  ): Promise<Pick<Refactoring, "names" | "value"> | undefined> {
+    const [value, flag = ""] = /(\w+)(?:: bool)? ?= ?(?:True|False)/.exec(parameters) ?? [];
+    const hasFlag = names.length === 2 && this.#referents.isSaid(flag);
+    const first = hasFlag
+      ? await this.#guide.pick(`If \`${flag}\` is true, which function does \`${to}\` act as?`, names)
+      : await this.#guide.pick(`Whose implementation does \`${to}\` get?`, [...names, ALL_THEIR_CODE]);
+    if (!first || first === ALL_THEIR_CODE || names.length < 2) return undefined;
+    return { names: [first, ...names.filter((name) => name !== first)], ...(hasFlag && { value }) };
   }
 
   /** A definition, or a file's path. If any files are listed `within`, it is a definition of theirs. */
@@ -193,6 +235,11 @@ export function describeRefactoring(
     return `Renamed ${path} to ${to}, and updated every reference in the repository.`;
   if (op === "move")
     return `Moved ${what ? `${what} from ${path}` : path} to ${to}, and updated every import, use and test.`;
+  if (op === "group") return `Put ${what} of ${path} in the class ${to}, and updated every import, use and test.`;
+  if (op === "merge") {
+    const code = `the code of ${names?.[0]}${value ? ` where ${wordsIn(value)[0]} is true` : " alone"}`;
+    return `Merged ${what} in ${path} into ${to}, which has ${code}, and updated every import, use and test.`;
+  }
   if (op === "rename") return `Renamed ${what} in ${path} to ${to}, and updated every import, use and test.`;
   if (replaces) return `Renamed the parameter ${replaces} of ${what} in ${path} to ${to}, and updated every call.`;
   const where = { all: "every call", source: "every call except those in tests", tests: "the calls in tests" };
@@ -208,7 +255,9 @@ export async function fillIn(
   made: readonly Refactoring[],
 ): Promise<Refactoring[]> {
   const form = new Form(guide, await Referents.find(guide, made));
-  return step.op === "rename" ? form.rename(step) : step.op === "move" ? form.move(step) : form.parameter(step);
+  if (step.op === "rename") return form.rename(step);
+  if (step.op === "move") return form.move(step);
+  return step.op === "parameter" ? form.parameter(step) : form.join(step);
 }
 
 /** Whether doubtful lines mean the definition. A name of several words that is defined only once can mean little else. */

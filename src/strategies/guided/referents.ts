@@ -81,7 +81,9 @@ export class Referents {
 
   /** Where code goes that comes `from` a file. A file that is not said to be new is made only if none fits better. */
   async chooseDestination(word: string, isNew: boolean, from: string): Promise<string | undefined> {
-    if (!this.isSaid(word)) return undefined;
+    // A model writes "the core errors file" as core_errors.py.
+    const asFolders = stemOf(word).replaceAll("_", "/") + extname(word);
+    if (!this.isSaid(word)) return isNew ? undefined : this.chooseFile(this.listFiles(asFolders, dirname(from)));
     const placed = this.placeNewFile(word, from);
     const asPackage = `${placed.slice(0, -extname(placed).length)}/__init__.py`;
     if (this.#guide.sources.paths.includes(asPackage)) return asPackage;

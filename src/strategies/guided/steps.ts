@@ -27,18 +27,28 @@ export interface ParameterStep extends Pick<Refactoring, "value" | "calls"> {
   fallback?: string;
 }
 
+/** Several definitions under one name: a class that holds them, or a function that replaces them. */
+export interface JoinStep {
+  op: "group" | "merge";
+  subject: string[];
+  to: string;
+  parameters?: string;
+}
+
 export interface EditStep {
   op: "edit";
   target: string;
   change: string;
 }
 
-export type Step = RenameStep | MoveStep | ParameterStep | EditStep;
+export type Step = RenameStep | MoveStep | ParameterStep | JoinStep | EditStep;
 
 const REPLY_TOKENS = 150;
 const FORMS = {
   rename: /^rename (.+?) (?:->|to) (.+)/,
-  move: /^move (.+?)(?: from (.+?))? (?:->|to) (new )?(.+)/,
+  group: /^(?:group|move|merge) (.+?)(?: from .+?)? (?:->|to) (?:new )?class (\w+)/,
+  merge: /^merge (.+?) (?:->|to) (?:new )?(\w+)(?:\((.*)\)|$)/,
+  move: /^(?:move|merge) (.+?)(?: from (.+?))? (?:->|to) (new )?(.+)/,
   parameter: /^parameter (\S+): ([\p{L}\d_$]+)(?:.*, default (.+))?/u,
   pass: /^pass (\S+?)\(([\p{L}\d_$]+) ?= ?(.+)\)(?: in (source|tests) only)?/u,
   edit: /^edit (.+?): (.+)/,
@@ -61,6 +71,10 @@ function readLine(line: string): Step | undefined {
   const [, old, fresh = ""] = FORMS.rename.exec(line) ?? [];
   const [name] = splitWords(fresh.split(":").at(-1) ?? "");
   if (old && name) return { op: "rename", subject: splitWords(old), to: name };
+  for (const op of ["group", "merge"] as const) {
+    const [, joined, heir = "", parameters] = FORMS[op].exec(line) ?? [];
+    if (joined) return { op, subject: readList(joined), to: heir, parameters };
+  }
   const [, moved, from, isNew, place] = FORMS.move.exec(line) ?? [];
   const to = readPath(place);
   if (moved && to) return { op: "move", subject: readList(moved), from: readPath(from), to, isNew: Boolean(isNew) };
@@ -78,16 +92,18 @@ const completes = (step: ParameterStep, last: ParameterStep): boolean =>
 /** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
 export function readSteps(reply: string): Step[] {
   const steps: Step[] = [];
-  for (const line of reply.split("\n")) {
+  // A model that has nothing else to say may "group" what it moves.
+  for (const line of reply.replace(/^group (?=.* -> (?!.*class ).*\s*$)/, "move ").split("\n")) {
     const step = readLine(line.replaceAll("`", "").replace(/^[\s\d.*-]+|\s+$/g, ""));
     const last = steps.at(-1);
     if (step?.op === "parameter" && last?.op === "parameter" && completes(step, last))
       Object.assign(last, { value: step.value, calls: step.calls });
+    // Two things under one new name are to be merged.
+    else if (step?.op === "rename" && last?.op === "rename" && step.to === last.to)
+      steps.splice(-1, 1, { op: "merge", subject: [...last.subject, ...step.subject], to: step.to });
     else if (step) steps.push(step);
   }
-  // Two things under one new name are to be merged, and that takes new code.
-  const newNames = steps.flatMap((step) => (step.op === "rename" && !findToolchain(step.to) ? step.to : []));
-  return steps.filter((step) => step.op !== "rename" || newNames.indexOf(step.to) === newNames.lastIndexOf(step.to));
+  return steps;
 }
 
 export async function planSteps(guide: Guide): Promise<Step[]> {
