@@ -1,10 +1,9 @@
 // What each folder holds, and which of that is covered. A folder keeps the ignore rules that it was first listed under.
 import { readdirSync, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
-import { sum } from "../base/sum.ts";
 import { isTemporary } from "../workspace/atomic-write.ts";
 import { type IgnoreRules, inheritedRules, isIgnored, withRules } from "../workspace/ignore-rules.ts";
-import { attempt, isWithin, lstatOf } from "../workspace/paths.ts";
+import { attempt, lstatOf } from "../workspace/paths.ts";
 import { rebuiltTest, type RebuiltTest } from "./rebuilt.ts";
 import type { Cover } from "./store.ts";
 import { LIMITS, trustedTime } from "./version.ts";
@@ -90,17 +89,6 @@ export class Listings {
       yield next;
       for (const child of this.#listCovered(next)) pending.push(child);
     }
-  }
-
-  /** The outermost ignored folders that were listed with many entries, all of them covered. */
-  findDataFolders(): string[] {
-    const isData = (top: string): boolean => {
-      const paths = [...this.subtree(top)];
-      const listed = sum(paths.map((path) => this.#byFolder.get(path)?.entries.size ?? 0));
-      const isWhole = listed === paths.length - 1 && ![...this.unreadable].some((path) => isWithin(top, path));
-      return isWhole && listed > LIMITS.unwatchedEntries;
-    };
-    return this.folders.filter((path) => this.ignored.has(path) && !this.ignored.has(dirname(path))).filter(isData);
   }
 
   #listCovered(folder: string): string[] {

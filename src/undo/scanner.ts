@@ -5,7 +5,6 @@ import { attempt, codeOf, isWithin, lstatOf, type Lull, realPath, smallText } fr
 import { Copier } from "./copier.ts";
 import { Listings } from "./listings.ts";
 import { Pace } from "./pace.ts";
-import { Seals } from "./seals.ts";
 import { findServers, type RunningServers } from "./servers.ts";
 import type { Known, Snapshot } from "./snapshot.ts";
 import type { Cover } from "./store.ts";
@@ -75,7 +74,6 @@ export class Scanner {
   readonly #named = new Set<string>();
   /** What no event can be expected for, and so is looked at in every scan: named files, and those with other names. */
   readonly #unwatched = new Set<string>();
-  readonly #seals: Seals;
   #watcher?: Watcher;
   #sightings: Sighting[] = [];
   #stale = new Map<string, number>();
@@ -94,7 +92,6 @@ export class Scanner {
       holdsTracked: (folder) => setup.tracked?.holders.has(folder) ?? false,
       isCopied: (folder) => snapshot.known.has(folder),
     });
-    this.#seals = new Seals(snapshot, this.listings, setup);
   }
 
   /** Whether a change that raises no event, such as a write through a memory map, may have gone unseen. */
@@ -178,9 +175,7 @@ export class Scanner {
       this.#needsFullScan = true;
     }
     const events = await this.#watcher?.take();
-    const isWhole =
-      thorough || this.#needsFullScan || !events || this.#rootHasChanged(events) || this.#seals.areTouchedBy(events);
-    const changed = isWhole ? undefined : events;
+    const changed = thorough || this.#needsFullScan || !events || this.#rootHasChanged(events) ? undefined : events;
     // Stays set if this pass is cut short, since its events are used up.
     this.#needsFullScan = true;
     this.#scan++;
@@ -190,11 +185,9 @@ export class Scanner {
     const tops = changed && this.#outermost(changed);
     const expected = tops?.flatMap((path) => [...this.listings.subtree(path)]);
     const starts = tops?.filter((path) => this.listings.update(path)) ?? [...this.#setup.folders];
-    if (isWhole) this.#seals.begin(this.#watcher, pace.signal);
     // Git is asked again after the walk, about the repositories that it found.
-    if (beforeCommand && isWhole) await this.#nameTracked(pace.signal);
+    if (beforeCommand && !changed) await this.#nameTracked(pace.signal);
     await this.#walk(starts, options, pace);
-    await this.#seals.renew(this.#scan, this.#stale);
     if (beforeCommand) await this.#nameTracked(pace.signal);
     await this.#lookUp([...(expected ?? this.#unseen()), ...this.#unwatched], beforeCommand, pace);
     await this.#readStale(options, pace);
@@ -232,7 +225,6 @@ export class Scanner {
     const entries = { plain: 0, ignored: 0 };
     for (let path = pending.pop(); path !== undefined; path = pending.pop()) {
       if (pace.isDue) await pace.pause();
-      const sealed = this.#seals.isSurveyed(path) ? await this.#seals.passOver(path) : undefined;
       const stats = probe(path);
       if (!stats) continue;
       // They are counted apart, so that an ignored folder which grows without end costs the rest nothing.
@@ -247,16 +239,9 @@ export class Scanner {
       }
       this.#meet(path, stats, thorough && beforeCommand);
       if (beforeCommand) this.#renewIgnored(path, kind === "ignored");
-      if (sealed) {
-        for (const known of sealed) known.seen = this.#scan;
-        entries.ignored += sealed.length;
-      } else if (stats.isDirectory()) {
-        this.#watcher?.add(path, stats.dev);
-        // Surveyed folders come last, so that the walk need not wait for them.
-        for (const child of this.listings.list(path, stats))
-          if (this.#seals.isSurveyed(child)) pending.unshift(child);
-          else pending.push(child);
-      }
+      if (!stats.isDirectory()) continue;
+      this.#watcher?.add(path, stats.dev);
+      for (const child of this.listings.list(path, stats)) pending.push(child);
     }
   }
 

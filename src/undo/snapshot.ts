@@ -19,8 +19,6 @@ export interface Known {
   pack?: string;
   offset?: number;
   ignored?: true;
-  /** For a folder of data: see `Seals`. */
-  seal?: string;
   /** The last scan that met it. Not stored. */
   seen?: number;
 }

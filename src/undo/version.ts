@@ -45,7 +45,7 @@ export const LIMITS = {
   ignoredEntries: 100_000,
   /** The most bytes of a tree that are copied. */
   treeBytes: 8 * 1024 ** 3,
-  /** Looking at this many entries takes a few milliseconds, so a smaller tree is not watched, nor a folder sealed. */
+  /** Looking at this many entries takes a few milliseconds, so a smaller tree is not watched. */
   unwatchedEntries: 1000,
   /** What is kept of past turns, for each workspace. The recent ones are kept whatever their size. */
   turns: 200,

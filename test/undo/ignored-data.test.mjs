@@ -1,16 +1,15 @@
-// A folder of ignored data that has not changed is left out of a scan, and nothing in it is missed for that.
+// A later session starts from the copies of ignored data that an earlier one made, and misses no change to it.
 import fs from "node:fs";
-import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { workspace } from "../support/workspace.mjs";
 import { kerfIn, namesOf, treeOf, withLimits } from "./support.mjs";
 
 const onLinux = test.skipIf(process.platform !== "linux");
 const FILES = { ".gitignore": "data\n", "set/data/a": "1\n", "set/data/deep/b": "1\n", "set/data/deep/c": "1\n" };
 
-/** A later session, after one that had the chance to seal the data. */
+/** A later session, after one that copied the data. */
 async function laterSession({ atFirst = "true", meanwhile = () => {} } = {}) {
   const w = workspace(FILES);
   withLimits({ unwatchedEntries: 0 });
@@ -27,18 +26,6 @@ async function laterSession({ atFirst = "true", meanwhile = () => {} } = {}) {
   return { w, ...later };
 }
 
-onLinux("a turn costs no look at the files of data that has not changed", async () => {
-  const { w, recorder, command } = await laterSession();
-  const looks = vi.spyOn(fs, "lstatSync");
-  syncBuiltinESMExports();
-  await command(() => w.write("new", "1\n"));
-  const changed = namesOf(w.root, await recorder.endTurn());
-  const looked = looks.mock.calls.map(([path]) => path).filter((path) => /\/data\/(deep\/)?[abc]$/.test(path));
-  looks.mockRestore();
-  syncBuiltinESMExports();
-  expect({ changed, looked }).toEqual({ changed: ["new"], looked: [] });
-});
-
 const losePacks = (_w, { store }) => {
   for (const name of fs.readdirSync(store, { recursive: true }))
     if (name.endsWith(".pack")) fs.rmSync(join(store, name));
@@ -53,7 +40,7 @@ onLinux.each([
   { kind: "the user changed it first", meanwhile: (w) => w.sh("echo 3 > set/data/deep/b"), text: "rm -r set" },
   { kind: "the user added to it first", meanwhile: (w) => w.sh("echo 3 > set/data/deep/new"), text: "rm -r set" },
   { kind: "its copies were lost", meanwhile: losePacks, text: "rm -r set" },
-])("undo restores sealed data after $kind", async ({ text, ...history }) => {
+])("undo restores ignored data after $kind", async ({ text, ...history }) => {
   const { w, recorder, command, undo } = await laterSession(history);
   const before = treeOf(w.root);
   const changes = await command(() => w.sh(text));
@@ -63,13 +50,16 @@ onLinux.each([
   expect(treeOf(w.root)).toEqual(before);
 });
 
-onLinux("what the user saves in sealed data between two commands is theirs, and is what undo brings back", async () => {
-  const { w, recorder, command, undo } = await laterSession();
-  await command(() => {});
-  w.write("set/data/deep/b", "theirs\n");
-  w.write("set/data/a", "theirs\n");
-  await command(() => w.sh("rm set/data/deep/b"));
-  expect(namesOf(w.root, await recorder.endTurn())).toEqual(["set/data/deep/b"]);
-  await undo();
-  expect(treeOf(w.path("set/data"))).toMatchObject({ a: "644 theirs\n", "deep/b": "644 theirs\n" });
-});
+onLinux(
+  "what the user saves in ignored data between two commands is theirs, and is what undo brings back",
+  async () => {
+    const { w, recorder, command, undo } = await laterSession();
+    await command(() => {});
+    w.write("set/data/deep/b", "theirs\n");
+    w.write("set/data/a", "theirs\n");
+    await command(() => w.sh("rm set/data/deep/b"));
+    expect(namesOf(w.root, await recorder.endTurn())).toEqual(["set/data/deep/b"]);
+    await undo();
+    expect(treeOf(w.path("set/data"))).toMatchObject({ a: "644 theirs\n", "deep/b": "644 theirs\n" });
+  },
+);
