@@ -36,6 +36,9 @@ function declared({ has, text }: ProjectFolder): Declared {
 }
 
 const readPytest: Reader = (output) => {
+  // It then ends at once, with no totals.
+  const [, conftest, trace = ""] = /^ImportError while loading conftest '(.+)'\.\n([^]*)/m.exec(output) ?? [];
+  if (conftest) return { passed: 0, failed: 0, failures: [{ name: conftest, text: trace, unloaded: true }] };
   const totals = linesMatching(output, /^=* ?(\d+ [a-z]+(, \d+ [a-z]+)*|no tests ran) in [\d.]+s\b.*/gm);
   if (!/passed|failed|error|skipped|selected|no tests/.test(totals)) return undefined;
   const parts = cutFailures(

@@ -73,6 +73,16 @@ describe.each([
   });
 });
 
+test("a conftest that pytest can't load is a part that did not load", () => {
+  const output = `ImportError while loading conftest '/project/t/conftest.py'.
+t/conftest.py:17: in <module>
+    from queues import Queue
+E   ModuleNotFoundError: No module named 'queues'`;
+  expect(readTests(output, "/project").failures).toMatchObject([
+    { name: "t/conftest.py", unloaded: true, places: [{ path: "t/conftest.py", line: 17 }] },
+  ]);
+});
+
 test("the runs of one command are added up, whether or not one runner made them", () => {
   const output = ["pytest-passing", "cargo-failing", "cargo-passing"].map(sample).join("");
   expect(describeTotals(readTests(output, "/project"))).toBe("1 failed, 5 passed, 3 skipped");
