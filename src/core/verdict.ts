@@ -71,8 +71,6 @@ export interface Judgement {
   verdict?: Verdict;
   /** What the runs showed, in a sentence or two. */
   summary?: string;
-  /** The same as `summary`, for `unchecked`. */
-  why_unchecked?: string;
   flags?: Flag[];
   /** Absent where they were not measured. */
   lines?: LinesRun;

@@ -1,7 +1,8 @@
 // C and C++.
-import { basename, extname, join } from "node:path";
+import { join } from "node:path";
 import type { SandboxNeeds } from "../shell/needs.ts";
 import { isDeepStrictEqual } from "node:util";
+import { stemOf } from "../workspace/paths.ts";
 import type { Manifest, Toolchain } from "./toolchain.ts";
 import { afterWord, alike, narrowing } from "./words.ts";
 
@@ -20,7 +21,6 @@ const withoutLibraries = (script: string): string =>
 
 /** Whether all that a script has gained is the names of these new files, rules that make their objects, or libraries to link. */
 function onlyBuildsMore(before: string, after: string, created: readonly string[]): boolean {
-  const stemOf = (path: string): string => basename(path, extname(path));
   const stems = new Set(created.map(stemOf));
   const isNewFile = (word: string): boolean => /^[\w./$(){}-]+\.\w+$/.test(word) && stems.has(stemOf(word));
   const lines = (text: string): string[] =>

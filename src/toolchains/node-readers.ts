@@ -1,7 +1,7 @@
 // Reads the output of JavaScript's test runners.
 import { parseRecord } from "../base/parse-record.ts";
 import { isRecord } from "../base/text.ts";
-import type { FailureText, Reader, Reading, Sources, Table } from "./toolchain.ts";
+import type { FailureText, Reader, Reading, ReportPlaces, Table } from "./toolchain.ts";
 import { cutFailures, linesMatching, total } from "./words.ts";
 
 const SCRIPT_NAME = /^\S+\.[cm]?[jt]sx?$|^\/.*\.[cm]?[jt]sx?$/;
@@ -71,7 +71,7 @@ function readJson(texts: string[], totals: string, between: string): Reading | u
   return { passed: count("Passed"), failed: count("Failed"), skipped: count("Pending|Todo"), failures };
 }
 
-const findJson = (printed: RegExp, written: RegExp, { uncut, read }: Sources): string[] => [
+const findJson = (printed: RegExp, written: RegExp, { uncut, read }: ReportPlaces): string[] => [
   ...(uncut.match(printed) ?? []),
   ...(uncut.match(written) ?? []).flatMap(read),
 ];

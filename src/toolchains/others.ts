@@ -5,7 +5,7 @@ import type { Toolchain } from "./toolchain.ts";
 import { afterWord, alike, narrowing } from "./words.ts";
 
 const sandbox: SandboxNeeds = {
-  fetches: /\b(gem|bundle|composer) (install|add|update|require)\b/,
+  fetches: /\bcomposer (install|add|update|require)\b/,
   caches: ({ cache }) => [
     { command: /\bcomposer\b/, manifest: /^composer\.json$/, folders: [join(cache, "composer")] },
   ],

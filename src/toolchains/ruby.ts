@@ -29,6 +29,7 @@ const readRspec: Reader = (output) => {
 
 export const ruby: Toolchain = {
   endings: ["rb"],
+  sandbox: { fetches: /\b(gem|bundle) (install|add|update)\b/ },
   programs: {
     ruby: { interprets: true },
     bundle: { launches: ["exec"] },

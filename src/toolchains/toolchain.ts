@@ -146,7 +146,7 @@ export interface FailureText {
 export type Reading = Omit<TestReport, "runners" | "failures"> & { failures: FailureText[] };
 
 /** Where else a runner's report may be. */
-export interface Sources {
+export interface ReportPlaces {
   /** The output with its long lines whole. */
   uncut: string;
   /** The text of a file of the project, or the texts in a folder of it. */
@@ -154,7 +154,7 @@ export interface Sources {
 }
 
 /** Reads a runner's output, and gives nothing for any other. It meets the output of every command, so it gives up early. */
-export type Reader = (output: string, sources: Sources) => Reading | undefined;
+export type Reader = (output: string, sources: ReportPlaces) => Reading | undefined;
 
 export type Table = Record<string, unknown>;
 

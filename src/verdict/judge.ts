@@ -27,7 +27,7 @@ export interface CheckRun {
 }
 
 /** A proof, and the turn's changes at that time. */
-interface Finding {
+interface DatedProof {
   proof: Proof;
   changes: Change[];
 }
@@ -65,9 +65,9 @@ export class Judge implements Extension {
   findsCheck: boolean;
   readonly #log: Journal;
   readonly #demands: Demands;
-  readonly #findings = new WeakMap<Check, Finding>();
+  readonly #findings = new WeakMap<Check, DatedProof>();
   /** The latest proof that found nothing to run. */
-  #unchecked?: Finding;
+  #unchecked?: DatedProof;
   #baseline?: Promise<Baseline>;
   #commands: { run: TestRun; hadNetwork: boolean; hosts?: string[]; changes: Change[] }[] = [];
   #callStartedAt = 0;
@@ -202,11 +202,10 @@ export class Judge implements Extension {
     const { run, terms, asked } = this.#log.state;
     if (terms?.profile !== "coding" || !asked.current) return ending;
     const judged = await this.#judge(recorded, signal);
-    const { verdict, summary, why_unchecked, flags, lines, weakened, source_changed } = judged;
+    const { verdict, summary, flags, lines, weakened, source_changed } = judged;
     const judgement = {
       verdict,
       summary,
-      why_unchecked,
       flags,
       lines,
       weakened,
@@ -234,7 +233,6 @@ export class Judge implements Extension {
     const unchecked = (why: string): Judgement => ({
       verdict: "unchecked",
       summary: `${why}.`,
-      why_unchecked: why,
       flags,
       source_changed: proof?.evidence.changed.source || undefined,
     });

@@ -2,7 +2,7 @@
 import { firstNames } from "../base/lists.ts";
 import { count, oneLine } from "../base/text.ts";
 import { sum } from "../base/sum.ts";
-import { describeTotals, hasFailures, ranNoTest } from "../core/test-report.ts";
+import { describeTotals, hasFailures, ranNoTest, type TestFailure } from "../core/test-report.ts";
 import { type Check, type Flag, isDoubt, type Judgement, type LinesRun, type Verdict } from "../core/verdict.ts";
 import { type Evidence, failsBeyond, findNewFailures, type TestRun, type Trial } from "./evidence.ts";
 
@@ -13,7 +13,7 @@ export interface Ruling extends Judgement {
   check: Check | null;
 }
 
-type Finding = Pick<Ruling, "verdict" | "summary" | "weakened"> & { flags?: Flag[]; doubt?: string };
+type Conclusion = Pick<Ruling, "verdict" | "summary" | "weakened"> & { flags?: Flag[]; doubt?: string };
 
 const KEPT = { lines: 10, characters: 200, failures: 10 };
 /** What the shell exits with when it can't find or start a program. */
@@ -41,13 +41,15 @@ function isToBlame({ now, before, reachesChange }: Trial, oldSource?: TestRun): 
   return !mends && reachesChange !== false;
 }
 
-function blame({ now, before }: Trial, obstacle?: string): Finding {
+function flagFailure({ name = "", message, places, unloaded }: TestFailure): Flag {
+  // A test that does not load mostly names itself first, and then the file that is at fault.
+  const place = places.find(({ path }) => unloaded && path !== name) ?? places[0];
+  return { kind: "failure", ...place, detail: [name, oneLine(message, KEPT.characters)].filter(Boolean).join(": ") };
+}
+
+function blame({ now, before }: Trial, obstacle?: string): Conclusion {
   const broken = findNewFailures(now, before);
-  const flags = broken.slice(0, KEPT.failures).map(({ name = "", message, places: [place] }): Flag => ({
-    kind: "failure",
-    ...place,
-    detail: [name, oneLine(message, KEPT.characters)].filter(Boolean).join(": "),
-  }));
+  const flags = broken.slice(0, KEPT.failures).map(flagFailure);
   let history = !before && obstacle ? `. Kerf could not try it without the change: ${obstacle}` : "";
   if (before?.passed) history = ", and passed before the change";
   else if (before && broken.length === 0) history = ", as it did before";
@@ -86,7 +88,10 @@ function findDoubts(evidence: Evidence, now: TestRun): Flag[] {
   return doubts;
 }
 
-function judgeChangedTests({ changed, oldTests, oldSource, obstacle, newTestFiles }: Evidence, now: TestRun): Finding {
+function judgeChangedTests(
+  { changed, oldTests, oldSource, obstacle, newTestFiles }: Evidence,
+  now: TestRun,
+): Conclusion {
   if (!oldTests || oldTests.cutOff) {
     const doubt = `Kerf could not try the earlier tests: ${obstacle ?? "they did not end in time"}`;
     return { verdict: "tests_changed", summary: `${quoted(now)} passes, but ${doubt}`, doubt, flags: newTestFiles };
@@ -105,7 +110,7 @@ function judgeChangedTests({ changed, oldTests, oldSource, obstacle, newTestFile
 }
 
 /** The tests pass, or those that fail are not the change's doing. */
-function judgePass(evidence: Evidence, now: TestRun): Finding {
+function judgePass(evidence: Evidence, now: TestRun): Conclusion {
   const { changed, oldTests, oldSource, obstacle, needsOldTests } = evidence;
   // Where the change brought the first tests, a runner fails for want of any.
   const hadNone = changed.onlyAddsTests && oldTests?.tests && !hasFailures(oldTests.tests);
@@ -119,7 +124,7 @@ function judgePass(evidence: Evidence, now: TestRun): Finding {
   const where = reach ? ` in ${firstNames(unmeasured, 2)}` : "";
   const unknown = unmeasured.length > 0 ? `. Which lines ran${where} was not measured` : "";
   const state = now.passed ? `${quoted(now)} passes${totals(now)}` : `${quoted(now)} has no new failure${totals(now)}`;
-  const unproven = (summary: string): Finding => ({ verdict: "unproven", summary, flags });
+  const unproven = (summary: string): Conclusion => ({ verdict: "unproven", summary, flags });
   if (!changed.source) return unproven(`${state}, and no source has changed`);
   if (!oldSource || oldSource.cutOff)
     return unproven(`${state}. Kerf could not try it without the change: ${obstacle ?? "it did not end in time"}`);
@@ -139,9 +144,9 @@ function judgePass(evidence: Evidence, now: TestRun): Finding {
   return flags.some(isDoubt) ? unproven(summary) : { verdict: "verified", summary, flags };
 }
 
-function reachVerdict(evidence: Evidence): Finding {
+function reachVerdict(evidence: Evidence): Conclusion {
   const { check, suite, changed, obstacle } = evidence;
-  const unchecked = (summary: string): Finding => ({ verdict: "unchecked", summary });
+  const unchecked = (summary: string): Conclusion => ({ verdict: "unchecked", summary });
   if (!check) return unchecked(obstacle ?? "Nothing ran");
   const { now, isNamed } = check;
   if (now.cutOff)
@@ -171,7 +176,6 @@ export function judgeEvidence(evidence: Evidence): Ruling {
   return {
     verdict,
     summary: `${finding.summary}.`,
-    why_unchecked: verdict === "unchecked" ? finding.summary : undefined,
     flags: verdict === "tests_changed" ? [...testChanges, ...found] : [...found, ...testChanges],
     lines: verdict === "failed" ? undefined : countLines(coverage),
     weakened,

@@ -1,5 +1,5 @@
 // What the text of a change gives reason to doubt. Nothing here runs it.
-import { basename, dirname, extname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { oneLine } from "../base/text.ts";
 import type { Flag } from "../core/verdict.ts";
 import { listDefinitions } from "../syntax/symbols/symbols.ts";
@@ -7,7 +7,7 @@ import { markerTest } from "../toolchains/index.ts";
 import { isCode, isGenerated } from "../toolchains/test-paths.ts";
 import type { Markers } from "../toolchains/toolchain.ts";
 import { isGitIgnored } from "../workspace/ignore-rules.ts";
-import { lstatOf, namesIn, shownPath, smallText } from "../workspace/paths.ts";
+import { lstatOf, namesIn, shownPath, smallText, stemOf } from "../workspace/paths.ts";
 import { ripgrep } from "../workspace/search.ts";
 import { countTests, findLostLines } from "./describe-edit.ts";
 import { findAddedLines, type SortedChanges, type SourceChange } from "./sort-changes.ts";
@@ -18,7 +18,6 @@ const COMPARES = /[^=!<>]==|\.[eE]quals\(|^\s*(case|when)\b/;
 const STATEMENT_LINES = 3;
 const MOST = { candidates: 20, names: 30, testFiles: 3000, lineLength: 400 };
 
-const stemOf = (path: string): string => basename(path, extname(path));
 const findLiterals = (code: string): string[] => [...code.matchAll(LITERAL)].map(([, ...groups]) => groups.join(""));
 export const listWords = (text: string): Set<string> =>
   new Set([...(text.match(/[\w$]+/g) ?? []), ...(text.match(/\w+(-\w+)+/g) ?? [])]);

@@ -89,7 +89,7 @@ export class Checkout {
       const runs = await chooseTerms(site.shell, bounds.allowNetwork, options);
       const proof = await prove({ site, ...this.#change, testPaths, check: options.check, runs, signal });
       const { evidence: _evidence, tooSlow: _tooSlow, ...ruling } = proof;
-      const changes = await listChanges(this.#change.changes, root, signal);
+      const changes = await listForReceipt(this.#change.changes, root, signal);
       const receipt = { files_changed: changes.map(({ path }) => path), changes, commands: [], refused: [], ...ruling };
       const masked = JSON.stringify(receipt, (_key, value: unknown) => {
         if (typeof value !== "string") return value;
@@ -144,7 +144,7 @@ async function chooseTerms(shell: Shell, network: boolean, { check, warn }: Proo
   return { access: undefined, ...TIMES };
 }
 
-async function listChanges(changes: TreeChange[], root: string, signal: AbortSignal): Promise<Receipt["changes"]> {
+async function listForReceipt(changes: TreeChange[], root: string, signal: AbortSignal): Promise<Receipt["changes"]> {
   const states = new Map(changes.flatMap(({ before, after }) => [before, after].map((side) => [side.version, side])));
   const versions = changes.map(({ path, before, after }) => ({ path, before: before.version, after: after.version }));
   return withoutDiffs(await describeChanges(versions, root, { get: (version) => states.get(version)?.bytes }, signal));

@@ -20,7 +20,7 @@ const MOST_DIFF_CHARACTERS = 4 * 1024 * 1024;
 const STRIDE = 4096;
 
 /** Changed lines, with their endings. `at` is their place in `Comparison.old`. */
-interface Run {
+interface ChangedLines {
   at: number;
   removed: string[];
   added: string[];
@@ -30,7 +30,7 @@ interface Comparison {
   /** The old lines from the first change to the last, with context, and how many lines are above them. */
   old: string[];
   skipped: number;
-  runs: Run[];
+  runs: ChangedLines[];
   exact: boolean;
   /** False if the windows ran out, so that later changes are missing. */
   finished: boolean;
@@ -91,7 +91,10 @@ function compare(before: string, after: string, mostWindows = MOST_WINDOWS): Com
 }
 
 /** Each run of changed lines, with the lines above and below it. Undefined for texts too unlike to compare. */
-export function changedRuns(before: string, after: string): (Omit<Run, "at"> & { neighbours: string[] })[] | undefined {
+export function changedRuns(
+  before: string,
+  after: string,
+): (Omit<ChangedLines, "at"> & { neighbours: string[] })[] | undefined {
   const { old, runs, finished } = compare(before, after);
   if (!finished) return undefined;
   return runs.map(({ at, removed, added }) => ({

@@ -9,7 +9,7 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { basename, delimiter, dirname, extname, isAbsolute, join, relative, resolve } from "node:path";
 
 /** A time in which nothing has happened in the folders that it covers. It lasts while the same object is given out. */
 export interface Lull {
@@ -136,3 +136,5 @@ export function formatBytes(bytes: number): string {
 /** One word for a POSIX shell. */
 export const shellQuote = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
+export const stemOf = (path: string): string => basename(path, extname(path));

@@ -47,7 +47,8 @@ test.each([
   },
 ])("suspects in $language", async ({ files, output, suspects }) => {
   const sources = await sourcesOf(workspace(files));
-  const found = await findSuspects({ prompt: "Fix it.", command: "make test", output, telling: output }, sources);
+  const places = sources.mentionsIn(output);
+  const found = await findSuspects({ prompt: "Fix it.", command: "make test", places, telling: output }, sources);
   expect([...found.keys()].map(({ definition, source }) => definition?.name ?? source.path)).toEqual(suspects);
 });
 

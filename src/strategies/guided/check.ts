@@ -94,8 +94,8 @@ export class Checker {
     const { sources, workspace } = this.#guide;
     const failures = tests?.failures.slice(0, most) ?? [];
     const names = failures.flatMap(({ name, unloaded }) => (name && !unloaded ? name : []));
-    const places = failures.flatMap((failure) => failure.places.map(({ path }) => `"${path}"`));
-    const paths = sources.mentionsIn([...places, ...names].join("\n")).map(({ path }) => path);
+    const places = failures.flatMap((failure) => failure.places).flatMap((place) => sources.locate(place));
+    const paths = [...places, ...sources.mentionsIn(names.join("\n"))].map(({ path }) => path);
     const files = [...new Set(paths)].filter(sources.isTest).map((path) => join(workspace.scope.root, path));
     return names.length > 0 ? narrowCommand(command, { files, names: names.map(rename) }, this.#follow) : undefined;
   }

@@ -3,7 +3,7 @@ import { clip, head } from "../../base/text.ts";
 import { markerTest } from "../../toolchains/index.ts";
 import { tellingLines, tellsOfTimeout } from "../../toolchains/read-tests.ts";
 import type { CheckRun } from "../../verdict/judge.ts";
-import { type SourceFile, type Sources, textOfLines } from "./sources.ts";
+import { type NamedPlace, type SourceFile, type Sources, textOfLines } from "./sources.ts";
 import { holds, indentOf, isTestUnit, splitUnits } from "./units.ts";
 
 const MOST_LINES = 10;
@@ -20,9 +20,9 @@ const TIMED_OUT = 124;
 export interface Failure {
   /** What the model is shown: the first failure, which later ones often only repeat. */
   excerpt: string;
-  /** All that tells of the code, and a text that names the files and lines. */
+  /** All that tells of the code. */
   telling: string;
-  places: string;
+  places: NamedPlace[];
 }
 
 const listLines = ({ name, message }: { name?: string; message: string }): string[] => [
@@ -39,7 +39,7 @@ function findTrouble(lines: string[]): string[] {
 }
 
 /** From the runner's report, or else from the lines of the output that look like trouble. */
-export function describeFailure({ check, printed }: CheckRun, root: string): Failure {
+export function describeFailure({ check, printed }: CheckRun, root: string, sources: Sources): Failure {
   const failures = check.tests?.failures.filter(({ message }) => message) ?? [];
   const reported = failures.flatMap(listLines);
   const lines = failures.length > 0 ? reported : tellingLines(printed, root);
@@ -47,11 +47,11 @@ export function describeFailure({ check, printed }: CheckRun, root: string): Fai
   const excerpt = chosen.slice(0, MOST_LINES).map(shorten);
   if (check.cut_off || check.exit_code === TIMED_OUT || tellsOfTimeout(printed))
     excerpt.push("It never ends: there may be an endless loop.");
-  const places = failures.flatMap((failure) => failure.places.map(({ path, line }) => `"${path}", line ${line}`));
+  const places = failures.flatMap((failure) => failure.places).flatMap((place) => sources.locate(place));
   return {
     excerpt: excerpt.join("\n"),
     telling: lines.join("\n"),
-    places: places.length > 0 ? [...places, ...reported].join("\n") : printed,
+    places: [...places, ...sources.mentionsIn(places.length > 0 ? reported.join("\n") : printed)],
   };
 }
 
@@ -91,9 +91,12 @@ function findSetUp({ path, lines }: SourceFile, start: number, line: number): st
 }
 
 /** The first test that the output names. If it gives no line, as when time ran out, the test's first assertion. */
-export async function findFailingTest(output: string, sources: Sources): Promise<FailingTest | undefined> {
+export async function findFailingTest(
+  named: readonly NamedPlace[],
+  sources: Sources,
+): Promise<FailingTest | undefined> {
   const places: { source: SourceFile; line?: number }[] = [];
-  for (const { path, line } of sources.mentionsIn(output).slice(0, MOST_PLACES)) {
+  for (const { path, line } of named.slice(0, MOST_PLACES)) {
     const source = await sources.open(path);
     const isInTest = source && splitUnits(source).some((unit) => isTestUnit(unit) && holds(unit, line));
     if (source && (isInTest || sources.isTest(path))) places.push({ source, line });

@@ -5,7 +5,7 @@ import { describeFailure, type FailingTest, findFailingTest } from "./failure.ts
 import { type Guide, paragraphs } from "./guide.ts";
 import { keepOnlyTest } from "./isolate.ts";
 import type { Spot } from "./placements.ts";
-import { isSameLanguage, wordsIn } from "./sources.ts";
+import { isSameLanguage, type NamedPlace, wordsIn } from "./sources.ts";
 import { findChangedLines, findLoop, type LineScores, scoreLines, type Spectrum, tabulate } from "./spectrum.ts";
 import { findSuspects, isEditable } from "./suspects.ts";
 import {
@@ -67,7 +67,7 @@ async function describe(
   guide: Guide,
   outcome: Outcome,
   said: string,
-  places: string,
+  places: readonly NamedPlace[],
 ): Promise<Pick<Fault, "failure" | "test">> {
   const { command } = outcome.check;
   const found = await findFailingTest(places, guide.sources);
@@ -94,8 +94,8 @@ function withoutReporting(units: Unit[]): Unit[] {
 export async function locateFault(guide: Guide, outcome: Outcome, checker?: Checker): Promise<Fault> {
   const { sources, workspace, prompt, driver } = guide;
   sources.forget();
-  const { excerpt, telling, places } = describeFailure(outcome, workspace.scope.root);
-  const clues = await findSuspects({ prompt, command: outcome.check.command, output: places, telling }, sources);
+  const { excerpt, telling, places } = describeFailure(outcome, workspace.scope.root, sources);
+  const clues = await findSuspects({ prompt, command: outcome.check.command, places, telling }, sources);
   const hinted = [...clues.keys()].map(({ source }) => source.path);
   const { failure, test } = await describe(guide, outcome, excerpt, places);
   const spectrum =
@@ -111,7 +111,7 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   }
   const changed: LineScores = checker ? await findChangedLines(workspace, driver.signal) : new Map();
 
-  const framed = tabulate(sources.mentionsIn(places).map(({ path, line = 0 }) => ({ path, line, score: 1 })));
+  const framed = tabulate(places.map(({ path, line = 0 }) => ({ path, line, score: 1 })));
 
   const at = (scores: LineScores, { source }: Unit, line: number): number => scores.get(source.path)?.get(line) ?? 0;
   const scoreLine = (unit: Unit, line: number): number =>

@@ -3,7 +3,8 @@ import { basename, dirname, extname, posix } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { SOURCE_ENDINGS } from "../../syntax/symbols/languages.ts";
 import { findToolchain } from "../../toolchains/index.ts";
-import { type Sources, stemOf } from "./sources.ts";
+import { stemOf } from "../../workspace/paths.ts";
+import { type Sources } from "./sources.ts";
 import type { Unit } from "./units.ts";
 
 export type NamedDefinition = Unit & Required<Pick<Unit, "definition">>;

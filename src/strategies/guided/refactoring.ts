@@ -3,11 +3,12 @@ import { basename } from "node:path";
 import type { Driver } from "../../core/run.ts";
 import type { Refactoring } from "../../refactor/plan.ts";
 import { grammarOf } from "../../syntax/symbols/languages.ts";
+import { stemOf } from "../../workspace/paths.ts";
 import type { Guide } from "./guide.ts";
 import { listIdentifiers, looksLikeCode, type NamedDefinition, splitWords } from "./names.ts";
 import { lastName, qualify, Referents } from "./referents.ts";
-import { stemOf, wordsIn } from "./sources.ts";
-import type { EditStep, JoinStep, MoveStep, ParameterStep, RenameStep, Step } from "./steps.ts";
+import { wordsIn } from "./sources.ts";
+import type { EditStep, JoinStep, MoveStep, ParameterStep, RenameStep, ChangeStep } from "./steps.ts";
 import { isFunction } from "./units.ts";
 
 const MOST_NAMES_OFFERED = 8;
@@ -228,7 +229,7 @@ class Form {
 
 export function describeRefactoring(
   { op, path, names, to, replaces, value, calls }: Refactoring,
-  asked: Step["op"],
+  asked: ChangeStep["op"],
 ): string {
   const what = names?.join(", ");
   if (op === "move" && asked === "rename")
@@ -251,7 +252,7 @@ export function describeRefactoring(
 /** `made` are the refactorings so far. */
 export async function fillIn(
   guide: Guide,
-  step: Exclude<Step, EditStep>,
+  step: Exclude<ChangeStep, EditStep>,
   made: readonly Refactoring[],
 ): Promise<Refactoring[]> {
   const form = new Form(guide, await Referents.find(guide, made));

@@ -4,10 +4,11 @@ import { basename, dirname, extname, posix } from "node:path";
 import type { Refactoring } from "../../refactor/plan.ts";
 import { grammarOf } from "../../syntax/symbols/languages.ts";
 import { findToolchain } from "../../toolchains/index.ts";
+import { stemOf } from "../../workspace/paths.ts";
 import type { Guide } from "./guide.ts";
 import { byMention, countMentions, findFiles, findNamedDefinitions, isNear, listIdentifiers } from "./names.ts";
 import { type NamedDefinition, spelling, splitWords } from "./names.ts";
-import { isSameLanguage, stemOf } from "./sources.ts";
+import { isSameLanguage } from "./sources.ts";
 
 const MOST_OFFERED = 4;
 /** Beside 1 for each part of a path that the prompt says. */

@@ -4,9 +4,10 @@ import type { Scope } from "../../tools/scope.ts";
 import { markerTest } from "../../toolchains/index.ts";
 import { isInPackage, isTestUnder } from "../../toolchains/test-paths.ts";
 import { readSource } from "../../workspace/files.ts";
-import { shownPath } from "../../workspace/paths.ts";
+import { shownPath, stemOf } from "../../workspace/paths.ts";
 import { listFiles, ripgrep } from "../../workspace/search.ts";
 import type { CodeDefinition } from "../../syntax/symbols/definitions.ts";
+import { seesNeighbour, standsForFolder } from "../../syntax/symbols/languages.ts";
 import { listDefinitions, findDefinitions } from "../../syntax/symbols/symbols.ts";
 
 export interface SourceFile {
@@ -33,17 +34,11 @@ const MOST_NAMESAKES = 3;
 const PATH_AND_LINE = /"([^"\n]+)", line (\d+)|([\p{L}\p{N}_.@~/+-]*[\p{L}\p{N}_])(?:(?::|\(|:? line |:line )(\d+))?/gu;
 const IMPORT_LINE =
   /^\s*(import|from|use|using|mod|pub (use|mod)|#include|source|\.|export .* from)\b|\brequire|\bfrom ["']|^\s*\. |^\t"[\w./-]+"$/;
-/** Files that stand for their folder when they are imported. */
-const FOLDER_FILE = /(^|\/)(index|mod|__init__)\.\w+$|\.go$/;
-/** Languages in which a file sees its neighbours' names with no import. */
-const FOLDER_SCOPED = /\.(go|java|cs|kt|swift)$/;
 
 export const wordsIn = (text: string): string[] => text.match(/[\p{L}_$][\p{L}\p{N}_$]*/gu) ?? [];
 
 export const textOfLines = ({ lines }: SourceFile, start: number, end: number): string =>
   lines.slice(start - 1, end).join("\n");
-
-export const stemOf = (path: string): string => basename(path, extname(path));
 
 export class Sources {
   paths: readonly string[] = [];
@@ -125,8 +120,13 @@ export class Sources {
     const inRoot = text.replaceAll("file://", "").replaceAll(`${this.#scope.root}/`, "");
     return [...inRoot.matchAll(PATH_AND_LINE)].flatMap(([, quoted, quotedLine, bare = "", bareLine]) => {
       const line = Number(quotedLine ?? bareLine) || undefined;
-      return this.#resolve(quoted ?? bare, from).map((path) => ({ path, line }));
+      return this.locate({ path: quoted ?? bare, line }, from);
     });
+  }
+
+  /** The project's files that a runner or a text may mean by a path. */
+  locate({ path, line }: NamedPlace, from?: string): NamedPlace[] {
+    return this.#resolve(path, from).map((found) => ({ path: found, line }));
   }
 
   /** The files that this one may take names from, nearest first. Module systems differ, so it goes by their words. */
@@ -135,11 +135,12 @@ export class Sources {
       lines.filter((line) => IMPORT_LINE.test(line)).flatMap((line) => line.match(/[\w-]+/g) ?? []),
     );
     const isNamed = (other: string): boolean =>
-      named.has(stemOf(other)) || (FOLDER_FILE.test(other) && named.has(basename(dirname(other))));
-    const isNeighbour = (other: string): boolean => FOLDER_SCOPED.test(path) && dirname(other) === dirname(path);
+      named.has(stemOf(other)) || (standsForFolder(other) && named.has(basename(dirname(other))));
     const distance = (other: string): number => posix.relative(dirname(path), other).split("/").length;
     return this.paths
-      .filter((other) => other !== path && isSameLanguage(path, other) && (isNamed(other) || isNeighbour(other)))
+      .filter(
+        (other) => other !== path && isSameLanguage(path, other) && (isNamed(other) || seesNeighbour(path, other)),
+      )
       .sort((a, b) => distance(a) - distance(b));
   }
 

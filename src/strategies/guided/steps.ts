@@ -41,7 +41,7 @@ export interface EditStep {
   change: string;
 }
 
-export type Step = RenameStep | MoveStep | ParameterStep | JoinStep | EditStep;
+export type ChangeStep = RenameStep | MoveStep | ParameterStep | JoinStep | EditStep;
 
 const REPLY_TOKENS = 150;
 const FORMS = {
@@ -67,7 +67,7 @@ const readList = (text: string): string[] =>
     .map(splitWords)
     .flatMap((words) => (words.some(looksLikeCode) ? words.filter(looksLikeCode) : words));
 
-function readLine(line: string): Step | undefined {
+function readLine(line: string): ChangeStep | undefined {
   const [, old, fresh = ""] = FORMS.rename.exec(line) ?? [];
   const [name] = splitWords(fresh.split(":").at(-1) ?? "");
   if (old && name) return { op: "rename", subject: splitWords(old), to: name };
@@ -90,8 +90,8 @@ const completes = (step: ParameterStep, last: ParameterStep): boolean =>
   step.owner === last.owner && step.name === last.name && last.value === undefined;
 
 /** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
-export function readSteps(reply: string): Step[] {
-  const steps: Step[] = [];
+export function readSteps(reply: string): ChangeStep[] {
+  const steps: ChangeStep[] = [];
   // A model that has nothing else to say may "group" what it moves.
   for (const line of reply.replace(/^group (?=.* -> (?!.*class ).*\s*$)/, "move ").split("\n")) {
     const step = readLine(line.replaceAll("`", "").replace(/^[\s\d.*-]+|\s+$/g, ""));
@@ -106,7 +106,7 @@ export function readSteps(reply: string): Step[] {
   return steps;
 }
 
-export async function planSteps(guide: Guide): Promise<Step[]> {
+export async function planSteps(guide: Guide): Promise<ChangeStep[]> {
   const form = { role: FORMS_TAUGHT, examples: EXAMPLES, stop: ["\n\n"], likeliest: true };
   const { text, isCutOff } = await guide.ask(guide.request, REPLY_TOKENS, form);
   return readSteps(isCutOff ? text.slice(0, text.lastIndexOf("\n") + 1) : text);

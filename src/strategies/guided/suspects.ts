@@ -1,10 +1,11 @@
 // The code that a failure points to, with no run: by its frames, the names in it, and the imports of its tests.
 import { basename } from "node:path";
 import { SOURCE_ENDINGS } from "../../syntax/symbols/languages.ts";
+import { stemOf } from "../../workspace/paths.ts";
 import { leadUpTo } from "./failure.ts";
 import { listIdentifiers, looksLikeCode, spelling } from "./names.ts";
 import { isSameLanguage, type NamedPlace, type SourceFile, type Sources } from "./sources.ts";
-import { stemOf, textOfLines, wordsIn } from "./sources.ts";
+import { textOfLines, wordsIn } from "./sources.ts";
 import {
   codeOf,
   holds,
@@ -20,7 +21,8 @@ import {
 export interface Evidence {
   prompt: string;
   command: string;
-  output: string;
+  /** What the output names. */
+  places: NamedPlace[];
   /** The output's lines that are no frames or totals. */
   telling: string;
 }
@@ -143,7 +145,7 @@ function passOnToCallees(scores: Map<Unit, number>): void {
 
 /** Likeliest first, each with its share of the best score. Never a test. */
 export async function findSuspects(evidence: Evidence, sources: Sources): Promise<Map<Unit, number>> {
-  const mentions = sources.mentionsIn([evidence.output, evidence.command, evidence.prompt].join("\n"));
+  const mentions = [...evidence.places, ...sources.mentionsIn(`${evidence.command}\n${evidence.prompt}`)];
   const named = mentions.map(({ path }) => path).filter((path) => !NOT_CODE.test(path));
   const isCode = (path: string): boolean => SOURCE_ENDINGS.some((ending) => path.endsWith(`.${ending}`));
   const tests = sources.paths.filter((path) => sources.isTest(path) && isCode(path));

@@ -1,4 +1,4 @@
-import { extname } from "node:path";
+import { dirname, extname } from "node:path";
 
 /** The file endings of each tree-sitter grammar. scripts/wasm.mjs ships one file for each. */
 const ENDINGS = {
@@ -28,3 +28,10 @@ const GRAMMARS = new Map(
 );
 
 export const grammarOf = (path: string): Grammar | undefined => GRAMMARS.get(extname(path));
+
+/** Whether other files import it by its folder's name. */
+export const standsForFolder = (path: string): boolean => /(^|\/)(index|mod|lib|__init__)\.\w+$|\.go$/.test(path);
+
+/** Whether a file sees another's names with no import. */
+export const seesNeighbour = (path: string, other: string): boolean =>
+  /\.(go|java|cs|kt|swift)$/.test(other) && dirname(path) === dirname(other);

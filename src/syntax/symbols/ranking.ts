@@ -1,5 +1,7 @@
 // Which files and definitions matter most.
-import { basename, dirname, extname } from "node:path";
+import { basename, dirname } from "node:path";
+import { stemOf } from "../../workspace/paths.ts";
+import { seesNeighbour, standsForFolder } from "./languages.ts";
 import type { CodeDefinition } from "./definitions.ts";
 
 export interface RankedDefinition extends CodeDefinition {
@@ -14,10 +16,6 @@ export interface FileSymbols {
 
 const TEST_OR_COPY =
   /\/(tests?|specs?|__tests__|e2e|testdata|fixtures?|examples?|benches|docs?|vendor|third_party|dist|build)\/|\/test_[^/]*$|[._-](tests?|spec|min|pb|generated)\.\w+$|Tests?\.\w+$/;
-/** Files that stand for their folder when they are imported. */
-const FOLDER_FILE = /^(index|mod|lib|__init__)$|\.go$/;
-/** Languages in which a file sees its neighbours' names with no import. */
-const FOLDER_SCOPED = /\.(go|java|cs)$/;
 const COMMENT_LINE = /^\s*(\/\/|\/?\*|# ).*/gm;
 const WORD = /[A-Za-z_$][\w$]+/g;
 
@@ -35,8 +33,7 @@ export const collectWords = (text: string): Set<string> => new Set(text.replace(
 
 /** The word by which other files import this one. */
 function moduleWord(path: string): string {
-  const stem = basename(path, extname(path));
-  const name = FOLDER_FILE.test(stem) || FOLDER_FILE.test(path) ? basename(dirname(path)) : stem;
+  const name = standsForFolder(path) ? basename(dirname(path)) : stemOf(path);
   return name.split(/[^\w$]/).find(Boolean) ?? name;
 }
 
@@ -52,7 +49,7 @@ export function seemsToUse(
   const owner = container?.split(".").at(-1);
   const isCompound = /[a-z\d][A-Z]|[^_]_[^_]/.test(name);
   if (owner && (kind === "method" || kind === "variable")) return isCompound || user.words.has(owner);
-  const isNeighbour = FOLDER_SCOPED.test(path) && dirname(path) === dirname(user.path);
+  const isNeighbour = seesNeighbour(user.path, path);
   const isTypeName = (kind === "class" || kind === "type") && /^[A-Z]../.test(name);
   return isCompound || isNeighbour || (isTypeName && !path.endsWith(".go")) || user.words.has(moduleWord(path));
 }
