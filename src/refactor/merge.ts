@@ -17,9 +17,9 @@ interface Original {
 function findOriginal(source: Module, name: string): Original {
   const [statement] = findStatements(source, [name]) as [Statement];
   const [binding, again] = source.top.names.get(name) ?? [];
-  const isPlain = /^(@|def |async )/.test(source.text.slice(statement.codeStart)) && !again;
+  const isPlain = /^(def|async) /.test(source.text.slice(statement.codeStart)) && !again;
   if (!isPlain || binding?.body?.firstStatement === undefined)
-    throw new Error(`${name} is not one plain function with lines of its own.`);
+    throw new Error(`${name} is not one plain function, with lines of its own and no decorator.`);
   return { word: binding.word, body: binding.body as Signature, statement };
 }
 
@@ -28,17 +28,20 @@ function findCode({ body: { module, firstStatement = 0 }, statement }: Original)
   return { start: firstStatement - indentAt(module.text, firstStatement).length, end: statement.end };
 }
 
+const readDefault = ({ text }: Module, { start, end }: Span): string | undefined =>
+  /=\s*([^]*)/.exec(text.slice(start, end))?.[1];
+
 /** Throws unless a call of `other` means the same to `head`, whose parameters are kept. */
 function checkAlike(source: Module, head: Original, other: Original, uses: Reference[]): void {
   const quote = ({ start, end }: Span): string => source.text.slice(start, end);
-  const describeKind = ({ statement, word }: Original): string =>
-    quote({ start: statement.codeStart, end: word.start }) + String(/\byield\b/.test(quote(statement)));
+  const describeKind = ({ statement, word, body }: Original): string =>
+    `${quote({ start: statement.codeStart, end: word.start })} ${body.yields}`;
   const listForms = ({ body }: Original): string[] =>
-    body.parameters.entries.map((each) => `${each.gathers} ${quote(each).split("=")[1]?.trim()}`);
+    body.parameters.entries.map((each) => `${each.gathers} ${readDefault(source, each)}`);
   const [kept, own] = [listForms(head), listForms(other)];
   const hasDefaults = head.body.parameters.entries.slice(own.length).every(({ hasDefault }) => hasDefault);
   if (describeKind(head) !== describeKind(other) || !hasDefaults || own.some((form, at) => form !== kept[at]))
-    throw new Error(`${head.word.text} and ${other.word.text} differ in their parameters, decorators or kind.`);
+    throw new Error(`${head.word.text} and ${other.word.text} differ in their parameters or their kind.`);
   const renamed = other.body.parameters.entries.flatMap(({ name }, at) =>
     name?.text === head.body.parameters.entries[at]?.name?.text ? [] : (name?.text ?? []),
   );
@@ -49,7 +52,13 @@ function checkAlike(source: Module, head: Original, other: Original, uses: Refer
 }
 
 /** Gives `other` the parameters of `head`. Throws if either would then take a variable of the other's for a global. */
-function shareScope({ edits, source }: Succession, head: Original, other: Original): void {
+function shareScope({ edits, source }: Succession, head: Original, other: Original, flag: string): void {
+  const taken = source.uses.map(startOf).find((word) => word.text === flag && isInside(word, other.statement));
+  if (taken) throw new Error(`${flag} already means something else, at ${describePlace(source, taken)}.`);
+  if (head.body.borrowed ?? other.body.borrowed)
+    throw new Error("A function with `global` can't be one branch of two.");
+  if (other.body.parameters.entries.some((each) => /^[[{]|.\(/.test(readDefault(source, each) ?? "")))
+    throw new Error("The two functions would share a default that may change.");
   const shared = head.body.parameters.entries.map(({ name }) => name?.text ?? "");
   const own = other.body.parameters.entries.map(({ name }) => name?.text ?? "");
   for (const [at, old] of own.entries()) {
@@ -79,7 +88,7 @@ export async function mergeFunctions(succession: Succession, flag?: string): Pro
 
   const declared = flag === undefined ? undefined : readDeclaration(flag);
   const uses = await redirect(succession, (name) => ({
-    argument: declared && `${declared.name}=${name === first.word.text ? "True" : "False"}`,
+    flag: declared && { name: declared.name, value: name === first.word.text ? "True" : "False" },
   }));
   for (const other of others) checkAlike(source, head, other, uses.get(other.word.text) ?? []);
   const own = [...uses.values()].flat().filter(({ use }) => use.scope.module === source);
@@ -89,17 +98,15 @@ export async function mergeFunctions(succession: Succession, flag?: string): Pro
 
   if (declared) {
     addParameter(edits, head.body, declared);
-    checkFree({ ...(others[0] as Original).body, parent: undefined }, declared.name);
-    shareScope(succession, head, others[0] as Original);
+    shareScope(succession, head, others[0] as Original, declared.name);
     const margin = indentAt(source.text, head.body.firstStatement ?? 0);
     const [ifTrue, ifFalse] = [first, second].map((each) => indentPart(edits, source, findCode(each)));
     edits.replace(source, findCode(head), `${margin}if ${declared.name}:\n${ifTrue}\n${margin}else:\n${ifFalse}`);
-    if (source.prose.some((span) => isInside(span, others[0]?.statement ?? span) && source.text[span.start] !== "#"))
-      edits.notes.push(`${heir} has the docstring of ${head.word.text} alone.`);
   } else {
     const loop = own.find(({ step }) => step.text !== head.word.text && isInside(step, head.statement));
     if (loop) throw new Error(`${head.word.text} uses ${loop.step.text}, at ${describePlace(source, loop.step)}.`);
   }
+  edits.notes.push(`${heir} has only the ${flag ? "comment, docstring and type hints" : "code"} of ${head.word.text}.`);
   removeStatements(
     edits,
     source,

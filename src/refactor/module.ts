@@ -43,6 +43,7 @@ export interface LexicalScope {
   /** For a function: where its first statement starts, if another can go there. */
   firstStatement?: number;
   parameters?: List<Parameter>;
+  yields?: boolean;
   /** For a class: a use of its own name, and those of its bases. */
   self?: Use;
   bases?: Use[];

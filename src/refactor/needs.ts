@@ -31,7 +31,7 @@ export function describeOwnName({ top }: Module, name: string): ItemText {
 async function identify({ project }: Move, module: Module, name: string): Promise<unknown> {
   const meaning = await project.findName(module.top, name);
   const [{ item, word } = {}] = module.top.names.get(name) ?? [];
-  if (isFound(meaning) && item) return meaning.bindings ?? meaning.module;
+  if (isFound(meaning) && (item || (!word && meaning.bindings))) return meaning.bindings ?? meaning.module;
   if (item && isImport(item.from))
     return item.binds === "package" ? name : `${item.from.specifier.text} ${item.source.text}`;
   const statement = word && module.statements.find(({ start, end }) => start <= word.start && word.end <= end);
@@ -40,8 +40,9 @@ async function identify({ project }: Move, module: Module, name: string): Promis
 
 async function meansAnother(move: Move, name: string): Promise<boolean> {
   const { project, source, target } = move;
-  if (!target.top.names.has(name)) return false;
   const [ours, there] = [await project.findName(source.top, name), await project.findName(target.top, name)];
+  // It may have the name from the language, or from an import of every name.
+  if (!isFound(there) && findUsesOf(target.top, name).length === 0 && !target.top.names.has(name)) return false;
   const isSame = isFound(ours) && isFound(there) && ours.module === there.module && ours.bindings === there.bindings;
   return !isSame && (await identify(move, source, name)) !== (await identify(move, target, name));
 }
@@ -57,7 +58,10 @@ function importAsAnother(move: Move, name: string, uses: Use[]): void {
   const words = item?.binds ? [`${name}_module`] : [item?.source.text ?? name, `${nameModule(source)}_${name}`];
   const alias = words.find((word) => /^\w+$/.test(word) && isFree(word));
   const isPlain = isImport(item?.from) && !item.from.guard && !item.source.text.includes(".") && !again;
-  const where = describePlace(target, target.top.names.get(name)?.[0]?.word as Span);
+  const where = describePlace(
+    target,
+    target.top.names.get(name)?.[0]?.word ?? findUsesOf(target.top, name).map(startOf)[0] ?? { start: 0, end: 0 },
+  );
   if (!item || !isPlain || !alias || uses.length === 0 || uses.some(({ writes }) => writes))
     throw new Error(`The moved code uses ${name}, which means something else at ${where}.`);
   const binds = item.binds === "package" ? "module" : item.binds;
@@ -118,12 +122,11 @@ export async function meetNeeds(move: Move): Promise<Set<string>> {
   for (const [name, uses] of needs) {
     const bindings = source.top.names.get(name) ?? [];
     const meaning = await project.findName(source.top, name);
-    if (bindings.length === 0 && !(isFound(meaning) && meaning.bindings)) continue;
     if (await meansAnother(move, name)) {
       importAsAnother(move, name, uses);
       continue;
     }
-    if (isInTarget(move, name)) continue;
+    if ((bindings.length === 0 && !(isFound(meaning) && meaning.bindings)) || isInTarget(move, name)) continue;
     const written = uses.find(({ writes }) => writes);
     if (written)
       throw new Error(`${describePlace(source, startOf(written))} assigns ${name}, which would stay behind.`);

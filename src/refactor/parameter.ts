@@ -12,7 +12,14 @@ import {
 } from "./module.ts";
 
 import { isClass, describePlace, type CodeProject } from "./project.ts";
-import { type DefinitionSite, findReferences, quoteLine, type Reference, type Unsure } from "./references.ts";
+import {
+  checkNoRival,
+  type DefinitionSite,
+  findReferences,
+  quoteLine,
+  type Reference,
+  type Unsure,
+} from "./references.ts";
 import { checkFree, renameStep } from "./rename.ts";
 
 export interface ParameterChange {
@@ -41,7 +48,9 @@ async function findFamily(
 ): Promise<[Signature[], Reference[]]> {
   const { name, module, bindings } = definition;
   const { constructorName } = module.language;
-  const { uses } = await findReferences(project, definition, unsure);
+  const references = await findReferences(project, definition, unsure);
+  checkNoRival(references);
+  const { uses } = references;
   const owner = bindings.find(isClass)?.body;
   const made = owner && (await project.findInClass(owner, constructorName));
   if (made?.bindings) {

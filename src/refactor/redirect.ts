@@ -2,9 +2,9 @@
 import type { Edits } from "./edits.ts";
 import { Imports } from "./imports.ts";
 import { mendMentions } from "./mentions.ts";
-import { type Import, isInside, type Item, type LexicalScope, lookUp, type Module, startOf } from "./module.ts";
+import { type Import, isInside, type Item, type LexicalScope, lookUp, type Module } from "./module.ts";
 import { type CodeProject, describePlace } from "./project.ts";
-import { findDefinition, findReferences, type Reference, type Unsure } from "./references.ts";
+import { checkNoRival, findDefinition, findReferences, quoteLine, type Reference, type Unsure } from "./references.ts";
 import { checkFree } from "./rename.ts";
 
 export interface Succession {
@@ -22,7 +22,7 @@ export interface Redirection {
   /** It is a member of the heir, and not the heir itself. */
   isMember?: boolean;
   /** What each call has to pass as well. */
-  argument?: string;
+  flag?: { name: string; value: string };
 }
 
 const holdsHeir = ({ source, names, heir }: Succession, scope: LexicalScope): boolean =>
@@ -35,6 +35,7 @@ function mendItems(succession: Succession, imports: Imports, items: Item[]): voi
   const served = new Set<unknown>();
   for (const item of items.toSorted((a, b) => Number(b.alias.text === heir) - Number(a.alias.text === heir))) {
     const { scope, guard, form } = item.from as Import;
+    if (scope.kind === "class") throw new Error(`The import at ${describePlace(scope.module, item)} makes a member.`);
     const isThere = item.alias.text !== heir && scope.names.has(heir) && holdsHeir(succession, scope);
     if (served.has(guard ?? scope) || isThere) imports.drop(item);
     else if (item.alias.text !== heir) {
@@ -54,13 +55,22 @@ function mendUse(succession: Succession, name: string, { use, step }: Reference,
   const { edits, heir } = succession;
   const { module } = use.scope;
   const owner = use.steps[use.steps.indexOf(step) - 1];
-  if (!use.origin && step === startOf(use) && !holdsHeir(succession, use.scope)) checkFree(use.scope, heir);
+  const where = describePlace(module, step);
+  if (!use.origin && !owner) {
+    if (!holdsHeir(succession, use.scope)) checkFree(use.scope, heir);
+    if (heir.startsWith("_") && !lookUp(use.scope, step.text))
+      throw new Error(`${where} has ${name} from an import of *, which would leave out ${heir}.`);
+  }
   if (how.isMember && step.isQuoted && owner) edits.insert(module, owner.end, `.${heir}`);
   else edits.replace(module, step, how.isMember ? `${heir}.${name}` : heir);
-  if (!how.argument || step.isQuoted || use.origin === "path") return;
-  if (!step.call)
-    throw new Error(`${describePlace(module, step)} hands ${name} on, and so can't pass ${how.argument}.`);
-  edits.addArgument(module, step.call, how.argument);
+  if (!how.flag) return;
+  // A patch by name now replaces the other function too.
+  if (step.isQuoted || use.origin === "path") return void edits.notes.push(quoteLine(module, step));
+  const { name: flag, value } = how.flag;
+  if (!step.call) throw new Error(`${where} hands ${name} on, and so can't pass ${flag}.`);
+  if (step.call.entries.some(({ keyword }) => keyword?.text === flag))
+    throw new Error(`${where} already passes ${flag}.`);
+  edits.addArgument(module, step.call, `${flag}=${value}`);
 }
 
 /** An `__all__` lists the heir once, where it had the first of the names. */
@@ -85,6 +95,7 @@ export async function redirect(
   const prefix = source.language.specify(source.path, source.path, undefined, project.files);
   for (const name of names) {
     const references = await findReferences(project, await findDefinition(project, source, name), unsure);
+    checkNoRival(references);
     items.push(...references.items.map(({ item }) => item));
     listed.push(...references.uses.filter(isListed));
     const uses = references.uses.filter((each) => !each.use.writes && !isListed(each));

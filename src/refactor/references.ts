@@ -1,7 +1,7 @@
 // Finds a definition, and every place that means it.
 import { posix } from "node:path";
 import { WHOLE_EXPORT } from "./languages/script-imports.ts";
-import type { Binding, Item, Module, AccessStep, Use } from "./module.ts";
+import { type AccessStep, type Binding, isImport, type Item, lookUp, type Module, type Use } from "./module.ts";
 import { type Found, isClass, isFound, type Meaning, describePlace, type CodeProject } from "./project.ts";
 
 export interface DefinitionSite extends Found {
@@ -64,6 +64,20 @@ export const quoteLine = (module: Pick<Module, "path" | "text">, { start }: { st
   const line = module.text.slice(module.text.lastIndexOf("\n", start) + 1, start + 100).split("\n")[0] ?? "";
   return `${describePlace(module, { start, end: start })}: ${line.trim().slice(-140)}`;
 };
+
+/** Whatever else gives a value to the name that an import brings in, as in the other branch of an `if` or a `try`. */
+export const findRival = ({ items }: References, { from, alias }: Item): Binding | undefined =>
+  isImport(from) && !from.form.startsWith("export")
+    ? lookUp(from.scope, alias.text)?.find(({ item }) => !items.some((each) => each.item === item))
+    : undefined;
+
+/** For a change that each use has to follow. */
+export function checkNoRival(references: References): void {
+  for (const { module, item } of references.items) {
+    const rival = findRival(references, item)?.word;
+    if (rival) throw new Error(`${rival.text} may also be what ${describePlace(module, rival)} makes it.`);
+  }
+}
 
 /** It follows the name through aliases too. */
 export async function findReferences(

@@ -12,7 +12,7 @@ import {
   type Use,
 } from "./module.ts";
 import { describePlace, type CodeProject } from "./project.ts";
-import { type DefinitionSite, findReferences, type References, type Unsure } from "./references.ts";
+import { type DefinitionSite, findReferences, findRival, type References, type Unsure } from "./references.ts";
 
 export interface Renaming {
   to: string;
@@ -86,7 +86,9 @@ export async function renameDefinition(
     return language.isIndex(path) && !isDeclared && (!exports || exports.get(alias.text)?.alias === alias);
   };
   const keepsAlias = (item: Item): boolean =>
-    item.alias.text !== item.source.text || (keepsPublicName === true && isPublic(item));
+    item.alias.text !== item.source.text ||
+    findRival(references, item) !== undefined ||
+    (keepsPublicName === true && isPublic(item));
   if (keepsPublicName && !references.items.some(({ item }) => isPublic(item)))
     throw new Error(`No package's index passes ${name} on by name, so there is no public name to keep.`);
   if (isMember) await checkMemberFree(project, references, to);

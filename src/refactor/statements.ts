@@ -33,5 +33,5 @@ export function indentPart(edits: Edits, source: Module, part: Span): string {
     const at = part.start + index;
     if (!source.literals.some(({ start, end }) => start < at && at < end)) edits.insert(source, at, indent);
   }
-  return indent + edits.apply(source, part);
+  return indent + edits.apply(source, part).trimEnd();
 }

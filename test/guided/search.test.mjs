@@ -223,3 +223,10 @@ test("a change that names nothing but its failing check is a failure to mend", a
   expect(queriesOf(run)).toEqual([expect.stringContaining("This test fails")]);
   expect(run.result.reason).toBe("completed");
 });
+
+test("a prompt that names a test is not done if the model can't say what it asks for", async () => {
+  const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
+  const answers = { "What kind of request": "Sure!" };
+  const run = await w.run("`python3 -B test_share.py` fails. Fix it.", ["All done."], { answers });
+  expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
+});

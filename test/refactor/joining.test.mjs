@@ -120,11 +120,35 @@ test.each([
   { op: "group", code: `${F}def g(b):\n    return __c\n`, refusal: "means another thing in a class" },
   { op: "group", code: `${F + G}def k(h):\n    return f(h)\n`, refusal: "h already means something else" },
   { op: "merge", code: `${F}def g(b=1):\n    pass\n`, refusal: "differ in their parameters" },
-  { op: "merge", code: `${F}def g(b):\n    yield b\n`, refusal: "differ in their parameters, decorators or kind" },
+  { op: "merge", code: `${F}def g(b):\n    yield b\n`, refusal: "differ in their parameters or their kind" },
   { op: "merge", code: `${F + G}g(b=1)\n`, refusal: "a.py:5 names a parameter that would go" },
   { op: "merge", code: `def f(a):\n    return g(a)\n${G}`, refusal: "f uses g" },
   { op: "merge", value: "x=True", code: `${F + G}map(g, [])\n`, refusal: "a.py:5 hands g on" },
   { op: "merge", value: "x=True", code: `def f(a):\n    return id\ndef g(a):\n    id = 1\n`, refusal: "variable in g" },
+  {
+    op: "merge",
+    code: `def f(a="k=1"):\n    pass\ndef g(a="k=2"):\n    pass\n`,
+    refusal: "differ in their parameters",
+  },
+  { op: "merge", code: `@cache\n${F}@cache\n${G}`, refusal: "no decorator" },
+  { op: "merge", value: "x=True", code: `${F}def g(b):\n    return x\n`, refusal: "x already means something else" },
+  { op: "merge", value: "x=True", code: `${F}def g(b):\n    global N\n`, refusal: "with `global`" },
+  { op: "merge", value: "x=True", code: `${F + G}g(1, x=2)\n`, refusal: "a.py:5 already passes x" },
+  {
+    op: "merge",
+    value: "x=True",
+    code: `def f(a=[]):\n    pass\ndef g(a=[]):\n    pass\n`,
+    refusal: "share a default",
+  },
+  { op: "group", code: `${F + G}class h: pass\n`, refusal: "h is not indented" },
+  { op: "group", code: `class B:\n    f = 1\nclass h(B):\n    pass\n${F + G}`, refusal: "f is already a member" },
+  { op: "group", code: `class h(Enum):\n    A = 1\nf = 2\n${G}`, refusal: "may make another thing of f" },
+  {
+    op: "group",
+    code: `N = 1\nclass h:\n    N = 2\n${F}def g(b=N):\n    pass\n`,
+    refusal: "N means another thing in h",
+  },
+  { op: "group", code: `${F}def k():\n    f(1)\nV = k()\ndef g(b=V):\n    pass\n`, refusal: "a.py:5 may use h" },
 ])("$op is refused where it would not be exact: $refusal", async ({ op, value, code, refusal }) => {
   const call = { op, path: "a.py", names: ["f", "g"], to: "h", value };
   const { changed, results } = await refactored({ "a.py": code }, call);

@@ -235,3 +235,47 @@ test("an import whose name the target uses for another thing goes by another nam
   expect(changed["b.py"]).toContain("return floor(datetime_module.MINYEAR + 0.5)");
   expect(w.sh("python3 -Bc 'import b; print(b.year(), b.YEAR)'")).toBe("1 2\n");
 });
+
+describe("a name that two branches import", () => {
+  const files = {
+    "a.py": "def f(n):\n    return n\n",
+    "b.py": "def f(n):\n    return -n\n",
+    "main.py": "if len(__name__) > 99:\n    from a import f\nelse:\n    from b import f\nprint(f(1))\n",
+  };
+
+  test.each(["a.py", "b.py"])("is kept as an alias when the one in %s is renamed", async (path) => {
+    const { w, changed } = await refactored(files, { op: "rename", path, names: ["f"], to: "g" });
+    expect(changed["main.py"]).toBe(files["main.py"].replace(`${path[0]} import f`, `${path[0]} import g as f`));
+    expect(printed(w)).toBe("-1\n");
+  });
+
+  test.each([
+    { op: "parameter", to: "k=0", value: "1" },
+    { op: "group", to: "K" },
+  ])("refuses $op", async (call) => {
+    const { changed, results } = await refactored(files, { ...call, path: "a.py", names: ["f"] });
+    expect({ changed, result: results[0] }).toEqual({ changed: {}, result: expect.stringContaining("main.py:4") });
+  });
+});
+
+test.each([
+  { own: "from math import pow\n", theirs: "", shows: "4.0 4\n", moves: true },
+  { own: "from math import pow\n", theirs: "from c import *\n", shows: "4.0 0\n", moves: true },
+  { own: "", theirs: "from math import pow\n", shows: "4 4.0\n", moves: false },
+  { own: "", theirs: "from c import *\n", shows: "4 0\n", moves: false },
+])(
+  "a built-in's name keeps its meaning on both sides of a move: $own$theirs",
+  async ({ own, theirs, shows, moves }) => {
+    const uses = (name) => `def ${name}():\n    return pow(2, 2)\n`;
+    const { w, changed } = await refactored(
+      {
+        "a.py": own + uses("f"),
+        "b.py": theirs + uses("g"),
+        "c.py": "def pow(a, b):\n    return 0\n",
+        "main.py": "from a import f\nfrom b import g\nprint(f(), g())\n",
+      },
+      { op: "move", path: "a.py", names: ["f"], to: "b.py" },
+    );
+    expect({ shows: printed(w), moves: "b.py" in changed }).toEqual({ shows, moves });
+  },
+);

@@ -246,6 +246,9 @@ function visitConstruct(node: Node, scope: LexicalScope): unknown {
       else if (node.text.includes("\n")) module.literals.push(spanOf(node));
       return visitOthers();
     }
+    case "yield":
+      scope.yields = true;
+      return visitOthers();
     case "comment":
       return module.prose.push(spanOf(node));
     case "ERROR":

@@ -190,8 +190,7 @@ async function chooseCommand(guide: Guide, intent: Intent): Promise<string | und
   const named = findNamedCommands(guide);
   if (intent === "change") {
     const tests = named.filter((command) => runsTests(guide, command));
-    const chosen = tests.length > 0 && (await guide.pick("Which command must pass afterwards?", [...tests, NONE]));
-    return tests.find((command) => command === chosen);
+    return (await guide.pick("Which command must pass afterwards?", tests)) ?? tests[0];
   }
   const declared = findDeclaredCommands(guide);
   const own = declared.length > 0 || named.length > 0 ? declared : await findTestScripts(guide);

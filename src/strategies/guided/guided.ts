@@ -7,6 +7,7 @@ import type { Judge } from "../../verdict/judge.ts";
 import { answerQuestion } from "./answer.ts";
 import { type ChangeDraft, draftChange, GO_ON, readNamedFiles } from "./change.ts";
 import { adoptCheck, Checker, neverStarted, type Outcome } from "./check.ts";
+import { findNamedCommands, runsTests } from "./commands.ts";
 import { Guide, orUnanswered, paragraphs } from "./guide.ts";
 import { asksForMore, asksForTestWork, settleIntent } from "./intent.ts";
 import { looksLikeCode, splitWords } from "./names.ts";
@@ -41,8 +42,11 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
   const { planning, mode } = driver.log.state;
   if (planning || mode === "read-only" || hasImage(driver)) return guide.handOver(await readNamedFiles(guide));
   const intent = await settleIntent(guide);
-  if (intent === "answer") {
+  if (!intent || intent === "answer") {
     rules.isQuestion = true;
+    if (!intent && findNamedCommands(guide).some((command) => runsTests(guide, command)))
+      rules.doubt =
+        "The model did not say what the prompt asks for, so nothing was mended. Name the test with --check.";
     return guide.handOver(await readNamedFiles(guide));
   }
 

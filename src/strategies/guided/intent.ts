@@ -22,15 +22,15 @@ const ACCOUNTS: Record<Intent, string> = {
   change: "a change to make",
 };
 
-/** In doubt nothing is edited, unless the user has given a check that this turn must pass. */
-export async function settleIntent(guide: Guide): Promise<Intent> {
+/** Undefined in doubt, unless the user has given a check that this turn must pass. */
+export async function settleIntent(guide: Guide): Promise<Intent | undefined> {
   const { terms } = guide.judge;
   const first = await guide.classify("What kind of request is that?", MEANINGS);
   // A small model takes any prompt that starts with a command for an order to run it.
   const isReport = first === "command" && (await guide.pick("What does the request ask for?", [FIX, ONLY_RUN])) === FIX;
   const said = isReport ? "bug" : first;
-  const intent = said ? INTENTS[said] : terms && !terms.afterChanges ? "repair" : "answer";
-  guide.note(`The prompt is taken as ${ACCOUNTS[intent]}.`);
+  const intent = said ? INTENTS[said] : terms && !terms.afterChanges ? "repair" : undefined;
+  guide.note(`The prompt is taken as ${ACCOUNTS[intent ?? "answer"]}.`);
   return intent;
 }
 

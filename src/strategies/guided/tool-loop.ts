@@ -18,7 +18,8 @@ export interface LoopRules {
   isSpared?: (path: string) => boolean;
   /** The work is not done unless a file has changed since then. */
   owesChangeSince?: TurnPoint;
-  hasBarredEdit?: boolean;
+  /** Why the run is not complete, whatever the model says. */
+  doubt?: string;
 }
 
 export interface LoopTerms {
@@ -57,7 +58,7 @@ const keepingToRules = (tool: Tool, { workspace, rules }: LoopTerms): Tool => ({
   ...tool,
   prepare(input, context) {
     if (rules.isQuestion) {
-      rules.hasBarredEdit = true;
+      rules.doubt = "The prompt was taken as a question, so the model's edits were refused. Say what is to change.";
       throw new Error("The request is a question, so no file may be edited. Answer it.");
     }
     // A refactoring mends the tests' imports and calls, and that is all it does to them.
@@ -70,11 +71,8 @@ const keepingToRules = (tool: Tool, { workspace, rules }: LoopTerms): Tool => ({
 
 /** A small model readily says that it has done what it has only described. */
 function findDoubt({ log }: RunContext, { workspace, rules }: LoopTerms): Ending | "handed back" | undefined {
-  const { owesChangeSince: since, hasBarredEdit } = rules;
-  if (hasBarredEdit) {
-    const detail = "The prompt was taken as a question, so the model's edits were refused. Say what is to change.";
-    return { reason: "no_progress", detail };
-  }
+  const { owesChangeSince: since, doubt } = rules;
+  if (doubt) return { reason: "no_progress", detail: doubt };
   if (since === undefined || workspace.recorder.changesSince(since).length > 0) return undefined;
   if (timesHandedBack(log, "no_call") > 0) {
     const isPart = workspace.recorder.changes.length > 0;
