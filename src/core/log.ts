@@ -9,6 +9,9 @@ export interface Journal {
   append<Written extends Draft>(draft: Written): Written & Stamp;
 }
 
+/** The entries whose text may hold a secret that is not known yet. */
+const FROM_OUTSIDE = new Set<Draft["event"]>(["user", "result", "note", "notice"]);
+
 /** Stamps entries, folds them into the state and hands them to listeners. It keeps no list of them. */
 export class Log implements Journal {
   readonly #listeners = new Set<(entry: Entry) => void>();
@@ -53,7 +56,7 @@ export class Log implements Journal {
   }
 
   #mask(event: Draft["event"], text: string): string {
-    if (event === "result" || event === "note" || event === "notice") this.#secrets.notice(text);
+    if (FROM_OUTSIDE.has(event)) this.#secrets.notice(text);
     // These are cut to size, which may have cut a value in two.
     if (event === "result" || event === "note") return this.#secrets.maskAtCuts(text);
     if (event !== "reply") return this.#secrets.mask(text);

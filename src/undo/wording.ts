@@ -12,7 +12,7 @@ const MOST_NAMES = 10;
 export const DOUBTS: Record<Doubt, string> = {
   other_kerf: "changed while another Kerf ran a command too",
   job: "changed while only a background job ran, and may be your work",
-  late: "changed after Kerf had stopped watching, and may be your work",
+  late: "changed while Kerf was not watching, and may be your work",
   server: "changed while another program, such as your server, was using it",
   committed: "you committed while a command ran",
   setup: "a SessionStart hook changed",

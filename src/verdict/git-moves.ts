@@ -59,14 +59,14 @@ export async function findOwnCommits(place: GitPlace, head: string, known: strin
   };
 }
 
-/** Undefined if HEAD is where it was. */
+/** Undefined if HEAD is where it was, or the repository is gone. */
 export async function readHeadMove(
   { before, after }: Required<RepositoryRecord>,
   place: GitPlace,
 ): Promise<HeadMove | undefined> {
   const [from, head] = [resolveHead(before.refs), resolveHead(after.refs)];
   const isSameBranch = before.refs.HEAD === after.refs.HEAD;
-  if (isSameBranch && from === head) return undefined;
+  if ((isSameBranch && from === head) || !after.refs.HEAD) return undefined;
   const known = Object.entries(before.refs).flatMap(([name, id]) =>
     /^(HEAD$|refs\/)/.test(name) && /^[\da-f]+$/.test(id) ? id : [],
   );

@@ -20,6 +20,7 @@ const job = (command) => [
 const deep = Object.fromEntries(Array.from({ length: 70 }, (_, at) => [`a${at}/file`, ""]));
 
 test.each([
+  { route: "a prompt", prompt: "Why does postgres://app:Unseen7cXz1aSd5fG@db.corp.io/x refuse me?" },
   { route: "a mention", prompt: "Look at @.env" },
   { route: "a custom command", files: { ".kerf/commands/go.md": "See !`cat .env`" }, prompt: "/go" },
   { route: "the check", flags: ["--check", "cat .env; exit 1"], script: [bash("touch a")] },
