@@ -26,6 +26,8 @@ test.each([
   { reply: "move a, b from x -> new y.py in the same folder", steps: [{ subject: ["a", "b"], from: "x", to: "y.py" }] },
   { reply: "move a -> new class Shapes", steps: [{ op: "group", subject: ["a"], to: "Shapes" }] },
   { reply: "rename a -> c\nrename b -> c", steps: [{ op: "merge", subject: ["a", "b"], to: "c" }] },
+  { reply: "rename a -> b\nrename b -> a", steps: [{ subject: ["a"], to: "b" }] },
+  { reply: "pass f(n=1) in source only\npass f(n=1) in tests only", steps: [{ value: "1", calls: "source" }] },
   { reply: "To do that, follow these steps:", steps: [] },
   {
     reply: "parameter f: log, default False\npass f(log=True) in source only\npass f(log=None) in tests only",

@@ -89,6 +89,14 @@ function readLine(line: string): ChangeStep | undefined {
 const completes = (step: ParameterStep, last: ParameterStep): boolean =>
   step.owner === last.owner && step.name === last.name && last.value === undefined;
 
+/** A model that is told what to leave alone may write that as one more step, which takes back the one before. */
+function contradicts(step: ChangeStep, last?: ChangeStep): boolean {
+  if (step.op === "rename" && last?.op === "rename")
+    return step.subject.includes(last.to) && last.subject.includes(step.to);
+  if (step.op !== "parameter" || last?.op !== "parameter" || step.value === undefined) return false;
+  return step.owner === last.owner && step.name === last.name && step.value === last.value;
+}
+
 /** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
 export function readSteps(reply: string): ChangeStep[] {
   const steps: ChangeStep[] = [];
@@ -101,7 +109,7 @@ export function readSteps(reply: string): ChangeStep[] {
     // Two things under one new name are to be merged.
     else if (step?.op === "rename" && last?.op === "rename" && step.to === last.to)
       steps.splice(-1, 1, { op: "merge", subject: [...last.subject, ...step.subject], to: step.to });
-    else if (step) steps.push(step);
+    else if (step && !contradicts(step, last)) steps.push(step);
   }
   return steps;
 }

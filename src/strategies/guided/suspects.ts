@@ -37,7 +37,7 @@ const MOST = { files: 60, imports: 15, lookUps: 6, testFiles: 5, suspects: 12 };
 const IMPORT_DEPTH = 3;
 /** What runs the tests is no more the model's to change than they are. */
 const NOT_CODE =
-  /(^|\/)(Makefile|justfile|[^/]*\.config\.\w+|setup\.py|noxfile\.py)$|\.(md|txt|rst|json|toml|lock|mod|sum|xml|ya?ml|ini|cfg|log)$/;
+  /(^|\/)(Makefile|justfile|[^/]*\.config\.\w+|(setup|noxfile|conftest)\.py)$|\.(md|txt|rst|json|toml|lock|mod|sum|xml|ya?ml|ini|cfg|log)$/;
 
 export const isEditable = (path: string, sources: Sources): boolean => !sources.isTest(path) && !NOT_CODE.test(path);
 
