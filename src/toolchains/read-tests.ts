@@ -7,7 +7,7 @@ import { TOOLCHAINS } from "./index.ts";
 import type { FailureText, Reading } from "./toolchain.ts";
 
 /** The log keeps a report, so it is bounded. Beyond `described`, a failure has only its name. */
-const MOST = { failures: 200, described: 5, lines: 10, places: 8, characters: 200 };
+const MOST = { failures: 1000, described: 5, lines: 10, places: 8, characters: 200 };
 /** No runner's own line is longer, and no pattern is given the time that a longer one could take. */
 const LONG_LINE = /^(.{2000}).+/gm;
 const PLACE = /(?<![\w./@~+-])([\w./@~+-]+\.[a-z]\w*):\[?(\d+)/;

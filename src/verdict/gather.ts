@@ -11,6 +11,7 @@ import { AS_IT_IS, type Bench, type MeasuredRun, type Tree } from "./bench.ts";
 import { isFresh, isInert } from "./choose-check.ts";
 import { countTests, findLostLines } from "./describe-edit.ts";
 import {
+  endAlike,
   type Evidence,
   failsBeyond,
   findNewFailures,
@@ -86,7 +87,9 @@ async function reachesChange(now: TestRun, gathering: Gathering): Promise<boolea
   );
   if (isOnChangedLine) return true;
   if (onlyFailsToLoad(now)) return false;
-  const run = narrowed ? await measure(narrowed, gathering, now).catch(() => undefined) : undefined;
+  // A measured run counts only if it is seen to end alike, which failures with no names can't show.
+  const run =
+    narrowed && endAlike(now, now) ? await measure(narrowed, gathering, now).catch(() => undefined) : undefined;
   const isSame = run?.coverage?.length && !run.passed && nameFailures(run)?.length === nameFailures(now)?.length;
   const coverage = (isSame && run.coverage) || [];
   if (coverage.some((file) => file.run.length > 0)) return true;
@@ -284,7 +287,9 @@ export async function compareTrees(now: MeasuredRun, evidence: Evidence, gatheri
       (path) => !isSource(path),
       (path) => !isTest(path),
     );
+    const before = evidence.check?.before;
     if (red && failsBeyond(red, now)) evidence.oldSource = red;
+    else if (tests.length === 0 && !before?.cutOff) evidence.oldSource = before;
     let narrowed = narrowTo(
       now.command,
       tests.filter((change) => change.now !== undefined),

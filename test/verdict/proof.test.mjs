@@ -104,6 +104,13 @@ describe.runIf(hasSandbox())("with no check named", () => {
     expect(await turn(project(BULK), script)).toMatchObject({ verdict: "failed", code: 3 });
   });
 
+  test("hundreds of earlier failures that are apart from the change don't count either", async () => {
+    const many = 'for (let n = 0; n < 250; n++) require("node:test")(`server ${n}`, () => Promise.reject("down"));\n';
+    const script = [put({ "price.js": source("return 10 * items;") })];
+    const tidied = await turn(project({ "test/server.test.js": `require("../price.js");\n${many}` }), script);
+    expect(tidied).toMatchObject({ verdict: "unproven", code: 0, summary: expect.stringContaining("no new failure") });
+  });
+
   test("a test that fails once is run again before the turn is blamed", async () => {
     const flaky = testOf('assert.ok(require("fs").existsSync("build") || require("fs").mkdirSync("build"));');
     const fixed = await turn(project({ ...BULK, "test/flaky.test.js": flaky }), [put({ "price.js": FIXED })]);
