@@ -1,6 +1,7 @@
 // One run of a session's own agent, with what surrounds it: the turn in the undo history, and its verdict.
 import { systemClock } from "../base/clock.ts";
 import type { Ending, EntryOf } from "../core/entries.ts";
+import type { ModelTraits } from "../core/model.ts";
 import { type Note, tell } from "../core/notes.ts";
 import { type AgentSpec, runAgent, type Settled } from "../core/run-agent.ts";
 import { type Agent, until } from "../core/run.ts";
@@ -18,6 +19,7 @@ import { unfinishedJobs } from "./unfinished-jobs.ts";
 
 interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "models" | "budget" | "signal"> {
   sandbox: SandboxStatus;
+  traits: ModelTraits;
   /** Its jobs end with it, so that their last changes are in its receipt and undo. */
   isLast?: boolean;
   /** Called once the extensions are fresh and the judge has the check. */
@@ -92,7 +94,7 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
       extensions: [
         ...(turn.isLast ? [unfinishedJobs(workspace.shell, log)] : []),
         ...terms.extensions,
-        recheck(judge),
+        recheck(judge, turn.traits),
         sandbox.modeNotes(configuration.env),
         imageNotice(warnings.once),
       ],

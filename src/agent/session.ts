@@ -383,6 +383,7 @@ export class Session {
     try {
       return await runTurn({
         ...this.#asParent(),
+        traits: this.#ladder.current.traits,
         header: this.#header(),
         job,
         models: this.#ladder.ids,

@@ -1,6 +1,8 @@
 // Holds work that seems done to its check: the user's, or else one that Kerf finds.
+import { clip } from "../base/text.ts";
 import type { Ending } from "../core/entries.ts";
 import type { Extension, RunContext } from "../core/extension.ts";
+import type { ModelTraits } from "../core/model.ts";
 import { handBack, timesHandedBack } from "../core/notes.ts";
 import { flagRow } from "../core/render.ts";
 import { type Flag, isDone } from "../core/verdict.ts";
@@ -9,10 +11,16 @@ import type { CheckRun, Judge } from "../verdict/judge.ts";
 
 const MOST_HAND_BACKS = { named: 3, found: 1 };
 const MOST_FLAGS_TOLD = 20;
+/** A small model takes minutes to read a long output. */
+const MOST_CHARACTERS_IF_GUIDED = 3000;
 
-function writeComplaint({ check, printed: whole }: CheckRun, summary: string, flags: Flag[], isNamed: boolean): string {
-  const thin = dropRoutineLines(whole, check.tests);
-  const printed = thin ? `${thin.text}\n[${thin.loss}: run it yourself for those]` : whole;
+function shortenOutput({ check, printed }: CheckRun, { guided }: ModelTraits): string {
+  const thin = dropRoutineLines(printed, check.tests);
+  const text = thin ? `${thin.text}\n[${thin.loss}: run it yourself for those]` : printed;
+  return guided ? clip(text, MOST_CHARACTERS_IF_GUIDED) : text;
+}
+
+function writeComplaint({ check, printed }: CheckRun, summary: string, flags: Flag[], isNamed: boolean): string {
   if (isNamed && !check.passed)
     return `You are not done: the user's check \`${check.command}\` ${check.cut_off ? "did not end in time" : "fails"}.\n${printed}`;
   const advice = {
@@ -29,7 +37,7 @@ function writeComplaint({ check, printed: whole }: CheckRun, summary: string, fl
 }
 
 /** Resolves to the ending, or to nothing once the work has been handed back. */
-export async function runCheck(judge: Judge, context: RunContext): Promise<Ending | undefined> {
+export async function runCheck(judge: Judge, traits: ModelTraits, context: RunContext): Promise<Ending | undefined> {
   const { log, signal } = context;
   const { terms } = judge;
   const { lastWords, check: latest, calls, callsAtCheck } = log.state.run;
@@ -55,7 +63,8 @@ export async function runCheck(judge: Judge, context: RunContext): Promise<Endin
     const detail = terms && !check.passed ? `The check still fails: ${check.command}` : proof.summary;
     return { reason: "check_failed", answer, detail };
   }
-  handBack(log, "check", writeComplaint(fresh, proof.summary, proof.flags, terms !== undefined));
+  const told = { ...fresh, printed: shortenOutput(fresh, traits) };
+  handBack(log, "check", writeComplaint(told, proof.summary, proof.flags, terms !== undefined));
   return undefined;
 }
 
@@ -63,12 +72,12 @@ export async function runCheck(judge: Judge, context: RunContext): Promise<Endin
  * Comes after the other extensions, since one of them, such as a hook that formats, may outdate the check. It also
  * meets work that no reply of the model's ended.
  */
-export const recheck = (judge: Judge): Extension => ({
+export const recheck = (judge: Judge, traits: ModelTraits): Extension => ({
   async onStop(ending, context) {
     const { run, terms } = context.log.state;
     const isDue = run.check ? judge.changedSince(run.check) !== undefined : judge.hasChanges;
     if (terms?.profile !== "coding" || !isDue) return ending;
-    const again = await runCheck(judge, context);
+    const again = await runCheck(judge, traits, context);
     // The answer may no longer be the model's last words, as when a schema's JSON was taken out of them.
     return again && { ...again, answer: ending.answer };
   },

@@ -45,7 +45,7 @@ function nudgeOnce(log: Journal, kind: HandBack, text: string, detail: string): 
 }
 
 async function review(
-  { judge }: ProfileContext,
+  { judge, traits }: ProfileContext,
   reply: EntryOf<"reply">,
   context: RunContext,
 ): Promise<Ending | undefined> {
@@ -62,7 +62,7 @@ async function review(
       "The model writes its tool calls as text, so none ran. Its server may lack a tool-call parser; see the textToolCalls setting.";
     return nudgeOnce(log, "written_call", nudge, detail);
   }
-  if (judge) return runCheck(judge, context);
+  if (judge) return runCheck(judge, traits, context);
   return { reason: "completed", answer: log.state.run.lastWords.trim() };
 }
 

@@ -207,6 +207,16 @@ test("in plan mode the model can only plan", async () => {
   expect(run.result.reason).toBe("planned");
 });
 
+test("a failing check is handed back with only the ends of a long output", async () => {
+  const w = guidedWorkspace({ "greet.js": GREET }, { check: "seq 9000; false" });
+  const run = await w.run(`Greet them. ${"Be warm. ".repeat(400)}`, [edit("greet.js", "Helo", "Ho")], {
+    answers: EDIT,
+  });
+  const { text } = run.log.find(({ event, kind }) => event === "note" && kind === "check");
+  expect(text).toMatch(/fails\.\n1\n2\n[^]*\n9000/);
+  expect(text.length).toBeLessThan(3200);
+});
+
 test("a passing check does not end a request that asks for more", async () => {
   const w = guidedWorkspace({ "greet.js": GREET });
   const options = { flags: ["--check", "grep -q Hello greet.js"], answers: { "anything else": "yes" } };
