@@ -28,6 +28,10 @@ test.each([
   { reply: "rename a -> c\nrename b -> c", steps: [{ op: "merge", subject: ["a", "b"], to: "c" }] },
   { reply: "rename a -> b\nrename b -> a", steps: [{ subject: ["a"], to: "b" }] },
   { reply: "pass f(n=1) in source only\npass f(n=1) in tests only", steps: [{ value: "1", calls: "source" }] },
+  {
+    reply: "merge a, b -> c(row, packs=True)\nparameter c: packs, default True\npass c(packs=True) in all calls",
+    steps: [{ op: "merge", to: "c" }],
+  },
   { reply: "To do that, follow these steps:", steps: [] },
   {
     reply: "parameter f: log, default False\npass f(log=True) in source only\npass f(log=None) in tests only",

@@ -4,7 +4,7 @@ import type { Refactoring } from "../../refactor/plan.ts";
 import { findToolchain } from "../../toolchains/index.ts";
 import type { Guide } from "./guide.ts";
 import { EXAMPLES, FORMS_TAUGHT } from "./lesson.ts";
-import { looksLikeCode, splitWords } from "./names.ts";
+import { listIdentifiers, looksLikeCode, splitWords } from "./names.ts";
 
 export interface RenameStep {
   op: "rename";
@@ -97,6 +97,13 @@ function contradicts(step: ChangeStep, last?: ChangeStep): boolean {
   return step.owner === last.owner && step.name === last.name && step.value === last.value;
 }
 
+/** A merge declares its flag, and has each call pass the value that keeps what it did. */
+const isSettledBy = (step: ChangeStep, last?: ChangeStep): boolean =>
+  step.op === "parameter" &&
+  last?.op === "merge" &&
+  step.owner === last.to &&
+  listIdentifiers(last.parameters ?? "").includes(step.name);
+
 /** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
 export function readSteps(reply: string): ChangeStep[] {
   const steps: ChangeStep[] = [];
@@ -109,7 +116,7 @@ export function readSteps(reply: string): ChangeStep[] {
     // Two things under one new name are to be merged.
     else if (step?.op === "rename" && last?.op === "rename" && step.to === last.to)
       steps.splice(-1, 1, { op: "merge", subject: [...last.subject, ...step.subject], to: step.to });
-    else if (step && !contradicts(step, last)) steps.push(step);
+    else if (step && !contradicts(step, last) && !isSettledBy(step, last)) steps.push(step);
   }
   return steps;
 }
