@@ -1,7 +1,6 @@
 // One run of a session's own agent, with what surrounds it: the turn in the undo history, and its verdict.
 import { systemClock } from "../base/clock.ts";
 import type { Ending, EntryOf } from "../core/entries.ts";
-import type { ModelTraits } from "../core/model.ts";
 import { type Note, tell } from "../core/notes.ts";
 import { type AgentSpec, runAgent, type Settled } from "../core/run-agent.ts";
 import { type Agent, until } from "../core/run.ts";
@@ -13,13 +12,14 @@ import { imageNotice } from "./prompt/image-notice.ts";
 import { makeGate } from "./open-workspace.ts";
 import { type SandboxStatus, watchForUnrunCommands } from "./sandbox-status.ts";
 import type { ParentSession } from "./parent-session.ts";
+import type { Ladder } from "./terms/ladder.ts";
 import { undoStoreOf } from "./turns.ts";
 import { undoNotes } from "./undo-notes.ts";
 import { unfinishedJobs } from "./unfinished-jobs.ts";
 
-interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "models" | "budget" | "signal"> {
+interface TurnSpec extends ParentSession, Pick<AgentSpec, "header" | "job" | "budget" | "signal"> {
   sandbox: SandboxStatus;
-  traits: ModelTraits;
+  ladder: Ladder;
   /** Its jobs end with it, so that their last changes are in its receipt and undo. */
   isLast?: boolean;
   /** Called once the extensions are fresh and the judge has the check. */
@@ -94,14 +94,14 @@ export async function runTurn(turn: TurnSpec): Promise<EntryOf<"stop">> {
       extensions: [
         ...(turn.isLast ? [unfinishedJobs(workspace.shell, log)] : []),
         ...terms.extensions,
-        recheck(judge, turn.traits),
+        recheck(judge, turn.ladder.current.traits),
         sandbox.modeNotes(configuration.env),
         imageNotice(warnings.once),
       ],
       log,
       header,
       job,
-      models: turn.models,
+      models: turn.ladder.ids,
       agent,
       budget,
       gate: unrun.gate,

@@ -383,10 +383,9 @@ export class Session {
     try {
       return await runTurn({
         ...this.#asParent(),
-        traits: this.#ladder.current.traits,
         header: this.#header(),
         job,
-        models: this.#ladder.ids,
+        ladder: this.#ladder,
         budget: new Budget({ ...limits, usd }, startedAt, this.#budget),
         signal,
         sandbox: this.#sandbox,
