@@ -105,6 +105,7 @@ const SHAPES: Record<string, Shape> = {
       stopped_jobs: texts,
       running_jobs: texts,
       git: maybe(record({ branch: text, switched_from: maybe(text), commits: each(text) })),
+      verdict: maybe(text),
       summary: maybe(text),
       flags: maybe(list({ path: maybe(text), detail: text, was: maybe(text), now: maybe(text) })),
       lines: maybe(record({ not_run: list({ path: text, lines: each(amount) }) })),
