@@ -14,8 +14,8 @@ const inFolder = (folder, names) => names.split(" ").map((name) => `src/${folder
 const ROOTS = {
   // The last is here since another part would need a copy of Zod.
   main: [ENTRY, "src/cli/print.ts", "src/providers/anthropic.ts", "src/config/settings/schema.ts"],
-  // The other wires, and what only a failed request needs.
-  wires: inFolder("providers", "chat responses failures"),
+  // The other wires, the questions to a local server that speaks them, and what only a failed request needs.
+  wires: [...inFolder("providers", "chat responses failures server-window"), "src/models/local-server.ts"],
   resume: inFolder("store", "branches read-log"),
   // Only a project or a user with settings, rules, skills or the like needs these.
   settings: [
@@ -49,10 +49,7 @@ const ROOTS = {
     ),
   ],
   terminal: ["src/cli/interactive.ts", "src/terminal/run.ts"],
-  later: [
-    ...inFolder("models", "key-command local-choice local-server reachable"),
-    ...inFolder("providers", "server-window"),
-  ],
+  later: inFolder("models", "key-command local-choice reachable"),
 };
 export const PARTS = Object.keys(ROOTS);
 

@@ -53,6 +53,27 @@ test("the cache that a quick command leaves grows with the first session, and th
   expect(statMain().ino).toBe(afterSession.ino);
 });
 
+test("a first session that collects much garbage leaves a cache that is whole, and that the next one takes", async () => {
+  const runTwice = async (buffers) => {
+    const project = workspace();
+    const preload = project.write(
+      "../collect.cjs",
+      `process.on("exit", () => { for (let at = 0; at < ${buffers}; at++) Buffer.allocUnsafe(1 << 28); });`,
+    );
+    const { env } = await project.serve(["done", "done"]);
+    const folder = join(project.kerfHome, "cache/code");
+    const runAndStat = async () => {
+      await run(KERF, ["-p", "Go."], project.root, { ...env, NODE_OPTIONS: `--require ${preload}` });
+      const name = fs.readdirSync(folder).find((each) => each.startsWith("main"));
+      return fs.statSync(join(folder, name));
+    };
+    return [await runAndStat(), await runAndStat()];
+  };
+  const [[calm], [busy, next]] = await Promise.all([runTwice(0), runTwice(300)]);
+  expect(busy.size).toBeGreaterThan(0.95 * calm.size);
+  expect(next.ino).toBe(busy.ino);
+});
+
 test("an upgrade during a session does not change the code that it has yet to load", async () => {
   const project = workspace();
   const dist = join(project.top, "dist");

@@ -19,7 +19,7 @@ const kerfHome = KERF_HOME || (HOME && join(HOME, ".kerf"));
 const cacheFolder = kerfHome && join(kerfHome, "cache/code");
 /** Opened at once, so that an upgrade during a session can't give it a part of another build. */
 const opened = new Map(PART_FILES.split(",").map((part) => [part, openSync(join(__dirname, part), "r")]));
-/** In a long session, V8 drops the code that ran only at the start. */
+/** A session may be killed, or end in an error. */
 const SAVE_AFTER_MS = 10_000;
 
 const now = (): number => process.uptime() * 1000;
@@ -36,8 +36,27 @@ interface Bundle {
 const loaded = new Map<string, Bundle>();
 let saving: NodeJS.Timeout | undefined;
 
+/**
+ * A busy V8 drops the code that ran only at the start, and a cache without it would slow every later start. So a run that
+ * makes a cache keeps all its code.
+ */
+function keepCode(keeps: boolean): void {
+  (require("node:v8") as typeof import("node:v8")).setFlagsFromString(`--${keeps ? "no-" : ""}flush-bytecode`);
+}
+
+/** A cache is good only under the flags that it was made with. */
+function withUsualFlags<Value>(work: () => Value): Value {
+  if (!saving) return work();
+  keepCode(false);
+  try {
+    return work();
+  } finally {
+    keepCode(true);
+  }
+}
+
 function saveCache(folder: string, name: string, bundle: Bundle): void {
-  const data = bundle.script.createCachedData();
+  const data = withUsualFlags(() => bundle.script.createCachedData());
   if (data.length <= bundle.cachedBytes) return;
   bundle.cachedBytes = data.length;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -83,7 +102,7 @@ function compile(name: string, filename: string): Bundle {
   const parameters = `module, exports, require, __filename, __dirname${takesTiming ? ", performance" : ""}`;
   const source = readWrapped(file, size, `(function (${parameters}) {`, "\n})");
   closeSync(file);
-  const script = new Script(source, { filename, cachedData });
+  const script = withUsualFlags(() => new Script(source, { filename, cachedData }));
   const cachedBytes = cachedData && !script.cachedDataRejected ? cachedData.length : 0;
   return { script, module: { exports: {} }, cacheName, cachedBytes };
 }
@@ -96,7 +115,10 @@ function load(specifier: string): unknown {
   const filename = join(__dirname, name);
   const bundle = compile(name, filename);
   const { script, module, cachedBytes } = bundle;
-  if (cachedBytes === 0) saving ??= setTimeout(saveCaches, SAVE_AFTER_MS).unref();
+  if (cachedBytes === 0 && cacheFolder && !saving) {
+    saving = setTimeout(saveCaches, SAVE_AFTER_MS).unref();
+    keepCode(true);
+  }
   loaded.set(name, bundle);
   const run = script.runInThisContext() as (...given: unknown[]) => void;
   run(module, module.exports, load, filename, __dirname, timing);
