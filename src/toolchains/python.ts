@@ -245,7 +245,7 @@ export const python: Toolchain = {
     /\w+ \([\w.]+\)(\n(?!\w+ \([\w.]+\)).*)?? \.\.\. ok/,
   ),
   noise:
-    /^((E +)?File "|Traceback |<frozen |\S+\.py:\d+:( in \S+| \w+)?$|=+ .* =+$|platform |rootdir: |plugins: |collected )/,
+    /^((E +)?File "|Traceback |<frozen |\S+\.py:\d+:( in \S+| \w+)?$|=+ .* =+$|platform |rootdir: |plugins: |collected |E( +(Use -v to get|Omitting \d+ identical).*)?$)/,
   place: /File "([^"\n]+)", line (\d+)/,
 
   testNames: /^(test_.*|tests?)\.py$/,

@@ -31,8 +31,10 @@ export class ReplyStream {
   #partHasBegun = false;
 
   constructor(options: StreamOptions) {
-    this.#options = options;
+    // The prompt's own part of the reply can't end it.
+    this.#options = { ...options, stop: [] };
     this.add(options.start);
+    this.#options = options;
   }
 
   get part(): Part {
