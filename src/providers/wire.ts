@@ -57,7 +57,10 @@ function withOpeningAsked(request: ModelRequest): ModelRequest {
   const { opening, messages } = request;
   const last = messages.at(-1);
   if (!opening || last?.role !== "user") return request;
-  const asking = { type: "text" as const, text: `Start your reply with exactly this, and go on from there:\n${opening}` };
+  const asking = {
+    type: "text" as const,
+    text: `Start your reply with exactly this, and go on from there:\n${opening}`,
+  };
   return { ...request, stop: undefined, messages: messages.with(-1, { ...last, blocks: [...last.blocks, asking] }) };
 }
 

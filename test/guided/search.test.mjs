@@ -4,7 +4,9 @@ import { continuing, diff, fence, guidedWorkspace, queriesOf } from "./support.m
 
 test("one corrected line is enough", async () => {
   const w = guidedWorkspace(FILES);
-  await w.run(FIX_IT, [diff("-return item.price + item.quantity;", "+return item.price * item.quantity;")], { flags: CHECK });
+  await w.run(FIX_IT, [diff("-return item.price + item.quantity;", "+return item.price * item.quantity;")], {
+    flags: CHECK,
+  });
   expect(w.text("lib/prices.js")).toBe(MENDED);
 });
 
@@ -70,7 +72,9 @@ test("of two like lines, a corrected one replaces the one that mends the test", 
     "fee.py": text,
     "test_fee.py": "from fee import fee\nassert fee(-1) == -2\nassert fee(6) == 420\n",
   });
-  await w.run(FIX_IT, continuing({ "return n * 2\n+": "return n * 70" }), { flags: ["--check", "python3 -B test_fee.py"] });
+  await w.run(FIX_IT, continuing({ "return n * 2\n+": "return n * 70" }), {
+    flags: ["--check", "python3 -B test_fee.py"],
+  });
   expect(w.text("fee.py")).toBe(text.replace("2\n    return 1", "70\n    return 1"));
 });
 
@@ -108,7 +112,7 @@ test("of a long function, the part that writes the wrong text is shown, and no c
     "show.py": code,
     "test_show.py": 'from show import show\nassert show(0) == "<990 lines>", show(0)\n',
   });
-  const run = await w.run(FIX_IT, continuing({ '% count\n+': '    label = "<%d lines>" % count' }), {
+  const run = await w.run(FIX_IT, continuing({ "% count\n+": '    label = "<%d lines>" % count' }), {
     flags: ["--check", "python3 -B test_show.py"],
   });
   expect(queriesOf(run)[0]).toContain("<%d rows>");
@@ -243,7 +247,9 @@ test("others", function (t) {
 });
 `,
   });
-  const run = await w.run(FIX_IT, [diff("-return n * 2;", "+return Math.sign(n);")], { flags: ["--check", "node test/sign.js"] });
+  const run = await w.run(FIX_IT, [diff("-return n * 2;", "+return Math.sign(n);")], {
+    flags: ["--check", "node test/sign.js"],
+  });
   expect(queriesOf(run)[0]).toContain("These lines are the likeliest:\nreturn n * 2;\n");
   expect(queriesOf(run)[0]).not.toContain("example/sign.js");
   expect(run.result.reason).toBe("completed");
@@ -259,9 +265,13 @@ test("a runner that does not start is reported, and no code is blamed", async ()
 test("a change that names nothing but its failing check is a failure to mend", async () => {
   const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
   const check = "python3 -B test_share.py";
-  const run = await w.run(`Get \`${check}\` to pass.`, [diff("+if people == 0:", "+    return 99", " each = total // people")], {
-    answers: { "What kind of request": "edit", "Which command must pass": check },
-  });
+  const run = await w.run(
+    `Get \`${check}\` to pass.`,
+    [diff("+if people == 0:", "+    return 99", " each = total // people")],
+    {
+      answers: { "What kind of request": "edit", "Which command must pass": check },
+    },
+  );
   expect(queriesOf(run)).toEqual([expect.stringContaining("This test fails")]);
   expect(run.result.reason).toBe("completed");
 });

@@ -29,7 +29,12 @@ function readHunks(code: string): Hunk[] {
   return [...code.replace(HEADER, "").matchAll(HUNK)].map(([, above, run = "", below]) => {
     const marked = (mark: string): string[] =>
       run.split("\n").flatMap((row) => (row.startsWith(mark) && !isElision(row.slice(1)) ? row.slice(1) : []));
-    return { above: above?.trim(), removed: marked("-"), added: marked("+").filter((row) => row.trim()), below: below?.trim() };
+    return {
+      above: above?.trim(),
+      removed: marked("-"),
+      added: marked("+").filter((row) => row.trim()),
+      below: below?.trim(),
+    };
   });
 }
 

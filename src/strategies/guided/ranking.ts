@@ -74,7 +74,8 @@ export function frameLines(ranked: readonly RankedSpot[], ran: LineScores): Rank
   const frames: Unit[] = [];
   return ranked.flatMap((spot) => {
     const { unit, line } = spot;
-    const shows = (frame: Unit): boolean => frame.source === unit.source && holds(frame, line) && !frame.folded?.has(line);
+    const shows = (frame: Unit): boolean =>
+      frame.source === unit.source && holds(frame, line) && !frame.folded?.has(line);
     if (!frames.some(shows) && frames.length < MOST_SUSPECTS) {
       const hasRun = (each: number): boolean => each === line || scoreAt(ran, { unit, line: each }) > 0;
       frames.push(narrowTo(ran.has(unit.source.path) ? foldIdleBlocks(unit, hasRun) : unit, line));

@@ -9,6 +9,7 @@ import { listIdentifiers, looksLikeCode, type NamedDefinition, splitWords } from
 import { lastName, qualify, Referents } from "./referents.ts";
 import { wordsIn } from "./sources.ts";
 import type { EditStep, JoinStep, MoveStep, ParameterStep, RenameStep, ChangeStep } from "./steps.ts";
+import { readFlag } from "./steps.ts";
 import { isFunction } from "./units.ts";
 
 const MOST_NAMES_OFFERED = 8;
@@ -140,9 +141,9 @@ class Form {
   async #chooseCode(
     names: string[],
     to: string,
-    parameters = "",
+    parameters?: string,
   ): Promise<Pick<Refactoring, "names" | "value"> | undefined> {
-    const [value, flag = ""] = /(\w+)(?:: bool)? ?= ?(?:True|False)/.exec(parameters) ?? [];
+    const { name: flag = "", declaration: value } = readFlag(parameters) ?? {};
     const hasFlag = names.length === 2 && this.#referents.isSaid(flag);
     const first = hasFlag
       ? await this.#guide.pick(`If \`${flag}\` is true, which function does \`${to}\` act as?`, names)

@@ -4,7 +4,7 @@ import type { Refactoring } from "../../refactor/plan.ts";
 import { findToolchain } from "../../toolchains/index.ts";
 import type { Guide } from "./guide.ts";
 import { EXAMPLES, FORMS_TAUGHT } from "./lesson.ts";
-import { listIdentifiers, looksLikeCode, splitWords } from "./names.ts";
+import { looksLikeCode, splitWords } from "./names.ts";
 
 export interface RenameStep {
   op: "rename";
@@ -97,12 +97,18 @@ function contradicts(step: ChangeStep, last?: ChangeStep): boolean {
   return step.owner === last.owner && step.name === last.name && step.value === last.value;
 }
 
+/** Of a merged function's parameters, the one that chooses between the two old ones. */
+export function readFlag(parameters = ""): { name: string; declaration: string } | undefined {
+  const [declaration, name = ""] = /(\w+)(?:: bool)? ?= ?(?:True|False)/.exec(parameters) ?? [];
+  return declaration ? { name, declaration } : undefined;
+}
+
 /** A merge declares its flag, and has each call pass the value that keeps what it did. */
 const isSettledBy = (step: ChangeStep, last?: ChangeStep): boolean =>
   step.op === "parameter" &&
   last?.op === "merge" &&
   step.owner === last.to &&
-  listIdentifiers(last.parameters ?? "").includes(step.name);
+  readFlag(last.parameters)?.name === step.name;
 
 /** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
 export function readSteps(reply: string): ChangeStep[] {

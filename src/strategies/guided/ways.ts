@@ -92,7 +92,10 @@ function askForDiffs(page: Unit[], spots: readonly RankedSpot[]): Round[] {
       })),
     ),
   ];
-  const all = [...starts, ...starts.map((start) => ({ ...start, isReasoned: true, worth: start.worth * SHARE.reasoned }))]
+  const all = [
+    ...starts,
+    ...starts.map((start) => ({ ...start, isReasoned: true, worth: start.worth * SHARE.reasoned })),
+  ]
     .map((start): Way & { worth: number } => ({ ...start, page, instruction: "Fix the bug. Give a diff." }))
     .sort((a, b) => b.worth - a.worth);
   const rounds: Round[] = [];
