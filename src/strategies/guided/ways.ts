@@ -25,7 +25,7 @@ interface Round {
 /** `functions` and `characters` are a page's. A single function may be longer. */
 const MOST = { pages: 4, functions: 3, characters: 1200, lines: 10, diffsInRound: 10 };
 /** What a question is worth beside the same on a likelier line, or with no reason first, or beside the first on its page. */
-const SHARE = { nextLine: 0.97, reasoned: 0.8, functions: [0.9, 0.6, 0.5] };
+const SHARE = { nextLine: 0.955, reasoned: 0.8, functions: [0.9, 0.6, 0.5] };
 /** A longer function does more than its comment says, and a rewrite would lose that. */
 const MOST_REWRITTEN_LINES = 40;
 
@@ -81,14 +81,14 @@ function askInTurn(page: Unit[], say: string, write: (name: string) => string): 
 }
 
 /** The likeliest first, in rounds. The page has been read by then, so each costs only a few seconds. */
-function askForDiffs(page: Unit[], spots: readonly RankedSpot[]): Round[] {
+function askForDiffs(page: Unit[], spots: readonly Spot[], best: number): Round[] {
   const starts = [
-    { opening: ANY_LINE, worth: spots[0]?.score ?? 0 },
+    { opening: ANY_LINE, worth: best },
     ...spots.slice(0, MOST.lines).flatMap((blamed, at) =>
       listOpenings(blamed).map(({ text, share }) => ({
         opening: text,
         blamed,
-        worth: blamed.score * share * SHARE.nextLine ** at,
+        worth: best * share * SHARE.nextLine ** at,
       })),
     ),
   ];
@@ -138,7 +138,8 @@ function askForFunctions(page: Unit[], best: number): Round[] {
 export function listWays({ suspects, lines }: { suspects: readonly Unit[]; lines: readonly RankedSpot[] }): Way[][] {
   const rounds = paginate(suspects).flatMap((page) => {
     const spots = lines.filter(({ unit }) => page.includes(unit));
-    return [...askForDiffs(page, spots), ...askForFunctions(page, spots[0]?.score ?? 0)];
+    const best = spots[0]?.score ?? 0;
+    return [...askForDiffs(page, spots, best), ...askForFunctions(page, best)];
   });
   return rounds.sort((a, b) => b.worth - a.worth).flatMap(({ ways }) => (ways.length > 0 ? [ways] : []));
 }
