@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { call, edit, read } from "../support/server.mjs";
 import { readLog, workspace } from "../support/workspace.mjs";
 import { CHECK, DISCOVER, DISCOVERED, FILES, FIX_IT, lineTotal, MENDED, PRICES } from "./projects.mjs";
-import { fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
+import { continuing, fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
 
 test("Kerf runs the manifest's tests, finds the code behind them, and takes back a wrong fix", async () => {
   const w = guidedWorkspace(FILES);
@@ -244,6 +244,20 @@ test("no question is put twice, and the tool loop takes over once there is no ne
   expect(asked.length).toBeGreaterThan(5);
   expect(new Set(asked).size).toBe(asked.length);
   expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
+});
+
+test("the tool loop has its try before the questions use up the calls", async () => {
+  const steps = (name) => Array.from({ length: 9 }, (_, n) => `    ${name} = max(${name}, ${n})\n`).join("");
+  const w = guidedWorkspace({
+    ...DISCOVERED,
+    "pay.py": `def base(n):\n${steps("n")}    return n\n\n\ndef pay(hours):\n${steps("hours")}    return base(hours)\n`,
+  });
+  const idle = continuing({});
+  const run = await w.run(FIX_IT, (request) => (request.tools.length > 0 ? "I give up." : idle(request)), {
+    flags: [...DISCOVER, "--max-turns", "135"],
+  });
+  expect(queriesOf(run).length).toBeGreaterThan(100);
+  expect(run.result.reason).toBe("check_failed");
 });
 
 test("a test that is only slow gets its time", async () => {

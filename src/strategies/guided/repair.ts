@@ -17,7 +17,9 @@ const NARROW_ATTEMPTS = 10;
 /** With fewer attempts than this, none is kept back for the tool loop. */
 const FEWEST_WITH_LOOP = 3;
 /** `withoutCode` is in a row: such a model may do better with tools. `steps` are the places that one attempt may mend. */
-const MOST = { withoutCode: 2, steps: 4, lessons: 3, pathsNamed: 3, roundsOfVariants: 3, laterRounds: 2 };
+const MOST = { withoutCode: 2, steps: 4, lessons: 3, pathsNamed: 3, roundsOfVariants: 3 };
+/** For the first failure, and for each that a fix brings to light. */
+const MOST_QUESTIONS = { first: 120, later: 20 };
 const REASON = { tokens: 60, form: { opening: "To pass, the code must", stop: ["\n", ". "] } };
 
 const touches = ({ source, names }: RevisedFile, { source: { path }, definition }: Unit): boolean =>
@@ -71,17 +73,19 @@ class Repair {
     this.#checker = checker;
   }
 
-  /** Every fix worth trying, the cheapest first. It ends when there is no new question to ask, or after `mostRounds`. */
-  async *propose(fault: Fault, mostRounds?: number): AsyncGenerator<Fix, undefined> {
+  /** Every fix worth trying, the cheapest first. It ends when there is no new question to ask, or it may ask no more. */
+  async *propose(fault: Fault, mostQuestions: number): AsyncGenerator<Fix, undefined> {
     const guide = this.#guide;
     const rounds = listWays(fault);
     const ways = rounds.flat();
     const trials = new Trials(guide, this.#checker, fault);
     const isFair = async (revisions: readonly RevisedFile[]): Promise<boolean> => !(await this.#findFlaw(revisions));
+    const lastQuestion = this.#asked.size + mostQuestions;
     // A question is a new one once an attempt has added a lesson.
-    for (const [at, round] of [...rounds, ...rounds].slice(0, mostRounds).entries()) {
+    for (const [at, round] of [...rounds, ...rounds].entries()) {
       for (const way of round) {
-        const proposal = this.#withoutCode < MOST.withoutCode && (await this.#ask(way, fault));
+        const mayAsk = this.#withoutCode < MOST.withoutCode && this.#asked.size < lastQuestion;
+        const proposal = mayAsk && (await this.#ask(way, fault));
         if (!proposal) continue;
         const { hasCode, revisions } = proposal;
         this.#withoutCode = hasCode ? 0 : this.#withoutCode + 1;
@@ -148,7 +152,7 @@ class Repair {
       const isBlamed = (unit: Unit): boolean =>
         made.some(({ revisions }) => revisions.some((each) => touches(each, unit)));
       const goesOn = suspect && !isBlamed(suspect);
-      fix = goesOn ? (await this.propose(fault, MOST.laterRounds).next()).value : undefined;
+      fix = goesOn ? (await this.propose(fault, MOST_QUESTIONS.later).next()).value : undefined;
     }
     await this.#checker.close();
     return { reason: "check_failed" };
@@ -183,7 +187,7 @@ export async function repair(
   const { workspace, judge, driver } = guide;
   const work = new Repair(guide, checker);
   const fault = await locateFault(guide, outcome, checker);
-  const fixes = work.propose(fault);
+  const fixes = work.propose(fault, MOST_QUESTIONS.first);
   const most = attempts ?? NARROW_ATTEMPTS + 1;
   const ending = await runAttempts(
     {
