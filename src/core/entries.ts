@@ -243,8 +243,6 @@ export interface QueryDraft {
   /** The model reads them as the turns before `text`. */
   examples?: { text: string; reply: string }[];
   text: string;
-  /** The reply is to start with this. */
-  opening?: string;
   /** The reply may end before the first of these. */
   stop?: string[];
   /** The reply is to be one of these. */

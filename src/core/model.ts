@@ -66,8 +66,6 @@ export interface ModelRequest {
   /** A model may ignore these two. The reply is to hold a call; its text is to end before the first of `stop`. */
   toolChoice?: "required";
   stop?: readonly string[];
-  /** Its text is to start with this, in which `stop` does not count. A model may ignore that. */
-  opening?: string;
   /** Its text is to be one of these. A model may ignore that, or put it in quotes. */
   choices?: readonly string[];
   /** Each token is to be the likeliest. A model may ignore that. */

@@ -28,12 +28,12 @@ export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
     ...(traits && { traits }),
   };
   if (plan.purpose === "query") {
-    const { system = "", examples = [], text = "", opening, stop, choices, likeliest } = state.run.query ?? {};
+    const { system = "", examples = [], text = "", stop, choices, likeliest } = state.run.query ?? {};
     const messages = [...examples.flatMap((each) => [each.text, each.reply]), text].map((said, at): Message => ({
       role: at % 2 ? "assistant" : "user",
       blocks: [{ type: "text", text: said }],
     }));
-    return { system, tools: [], messages, ...terms, opening, stop, choices, likeliest };
+    return { system, tools: [], messages, ...terms, stop, choices, likeliest };
   }
   const closing = plan.instruction ? [{ type: "text" as const, text: plan.instruction }] : [];
   let messages: readonly Message[];

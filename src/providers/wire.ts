@@ -52,18 +52,6 @@ function withOpenSchemas(request: ModelRequest): ModelRequest {
   return { ...request, tools };
 }
 
-/** Servers differ on whether they go on from a reply that has been begun, so the model is asked to begin it so. */
-function withOpeningAsked(request: ModelRequest): ModelRequest {
-  const { opening, messages } = request;
-  const last = messages.at(-1);
-  if (!opening || last?.role !== "user") return request;
-  const asking = {
-    type: "text" as const,
-    text: `Start your reply with exactly this, and go on from there:\n${opening}`,
-  };
-  return { ...request, stop: undefined, messages: messages.with(-1, { ...last, blocks: [...last.blocks, asking] }) };
-}
-
 /** A model behind HTTP. Its SDK is loaded at the first call. */
 export function remoteModel(info: ModelInfo, endpoint: Endpoint, transport: Transport): Model {
   const client = {
@@ -90,7 +78,7 @@ export function remoteModel(info: ModelInfo, endpoint: Endpoint, transport: Tran
     });
     const sent = { endpoint, model: info.id, exchange, request, key };
     try {
-      const outcome = await send(withOpenSchemas(withOpeningAsked(request)), { ...call, exchange, optionsFor });
+      const outcome = await send(withOpenSchemas(request), { ...call, exchange, optionsFor });
       const error = exchange.body === undefined ? undefined : errorInBody(exchange);
       return error === undefined ? outcome : classify({ error }, sent);
     } catch (error) {

@@ -25,6 +25,10 @@ test.each([
   { reply: "rename f:old -> f:fresh", steps: [{ op: "rename", subject: ["f", "old"], to: "fresh" }] },
   { reply: "move a, b from x -> new y.py in the same folder", steps: [{ subject: ["a", "b"], from: "x", to: "y.py" }] },
   { reply: "move a -> new class Shapes", steps: [{ op: "group", subject: ["a"], to: "Shapes" }] },
+  {
+    reply: "merge a, b -> c(row, packs=True)\nparameter c: row, default None",
+    steps: [{ op: "merge" }, { op: "parameter", name: "row" }],
+  },
   { reply: "rename a -> c\nrename b -> c", steps: [{ op: "merge", subject: ["a", "b"], to: "c" }] },
   { reply: "rename a -> b\nrename b -> a", steps: [{ subject: ["a"], to: "b" }] },
   { reply: "pass f(n=1) in source only\npass f(n=1) in tests only", steps: [{ value: "1", calls: "source" }] },

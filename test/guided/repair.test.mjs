@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { call, edit, read } from "../support/server.mjs";
 import { readLog, workspace } from "../support/workspace.mjs";
 import { CHECK, DISCOVER, DISCOVERED, FILES, FIX_IT, lineTotal, MENDED, PRICES } from "./projects.mjs";
-import { continuing, fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
+import { fence, guidedWorkspace, queriesOf, QUESTION } from "./support.mjs";
 
 test("Kerf runs the manifest's tests, finds the code behind them, and takes back a wrong fix", async () => {
   const w = guidedWorkspace(FILES);
@@ -83,7 +83,7 @@ test("where the narrow way gives out the tool loop goes on, and it can't edit th
 test("a test that a command empties is put back, and the run has failed", async () => {
   const w = guidedWorkspace(FILES);
   const emptying = [call("bash", { command: "echo > test/cart.js" }), call("done", { answer: "It passes." })];
-  const run = await w.run(FIX_IT, ["Hm.", "Hm.", ...emptying]);
+  const run = await w.run(FIX_IT, ["Hm.", "Hm.", "Hm.", "Hm.", ...emptying]);
   expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
   expect(run.stderr).toContain("restored  test/cart.js");
   expect(w.text("test/cart.js")).toBe(FILES["test/cart.js"]);
@@ -228,7 +228,7 @@ test("a rewrite is shown only what the function uses, and no constant is blamed 
       .replace("function", "const NOTHING = 0;\n\nfunction")
       .replace(", 0)", ", NOTHING)"),
   });
-  const run = await w.run(FIX_IT, () => lineTotal("-"), { flags: [...CHECK, "--max-turns", "30"] });
+  const run = await w.run(FIX_IT, () => lineTotal("-"), { flags: [...CHECK, "--max-turns", "12"] });
   const [whole] = queriesOf(run);
   const rewrite = queriesOf(run).find((text) => text.includes("Write `"));
   expect(whole).toContain("NOTHING = 0");
@@ -240,24 +240,10 @@ test("a rewrite is shown only what the function uses, and no constant is blamed 
 test("no question is put twice, and the tool loop takes over once there is no new one", async () => {
   const w = guidedWorkspace(FILES);
   const run = await w.run(FIX_IT, ({ tools }) => (tools.length > 0 ? "I give up." : lineTotal("-")), { flags: CHECK });
-  const asked = run.log.flatMap(({ event, text, opening }) => (event === "query" ? text + opening : []));
+  const asked = run.log.flatMap(({ event, text }) => (event === "query" ? text : []));
   expect(asked.length).toBeGreaterThan(5);
   expect(new Set(asked).size).toBe(asked.length);
   expect(run.result).toMatchObject({ reason: "check_failed", receipt: { files_changed: [] } });
-});
-
-test("the tool loop has its try before the questions use up the calls", async () => {
-  const steps = (name) => Array.from({ length: 9 }, (_, n) => `    ${name} = max(${name}, ${n})\n`).join("");
-  const w = guidedWorkspace({
-    ...DISCOVERED,
-    "pay.py": `def base(n):\n${steps("n")}    return n\n\n\ndef pay(hours):\n${steps("hours")}    return base(hours)\n`,
-  });
-  const idle = continuing({});
-  const run = await w.run(FIX_IT, (request) => (request.tools.length > 0 ? "I give up." : idle(request)), {
-    flags: [...DISCOVER, "--max-turns", "135"],
-  });
-  expect(queriesOf(run).length).toBeGreaterThan(100);
-  expect(run.result.reason).toBe("check_failed");
 });
 
 test("a test that is only slow gets its time", async () => {

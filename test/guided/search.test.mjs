@@ -1,12 +1,10 @@
 import { expect, test } from "vitest";
 import { CHECK, DISCOVER, DISCOVERED, FILES, FIX_IT, MENDED, PRICES } from "./projects.mjs";
-import { continuing, diff, fence, guidedWorkspace, queriesOf } from "./support.mjs";
+import { fence, guidedWorkspace, queriesOf } from "./support.mjs";
 
 test("one corrected line is enough", async () => {
   const w = guidedWorkspace(FILES);
-  await w.run(FIX_IT, [diff("-return item.price + item.quantity;", "+return item.price * item.quantity;")], {
-    flags: CHECK,
-  });
+  await w.run(FIX_IT, [fence("return item.price * item.quantity; // not a sum")], { flags: CHECK });
   expect(w.text("lib/prices.js")).toBe(MENDED);
 });
 
@@ -58,9 +56,9 @@ test.each([
 const SHARE = "def share(total, people):\n    each = total // people\n    return each\n";
 const SHARE_TEST = { "test_share.py": "from share import share\nassert share(6, 2) == 3\nassert share(6, 0) == 99\n" };
 
-test("new lines go below the line that the diff has above them", async () => {
+test("loose new lines go where they make the test pass", async () => {
   const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
-  await w.run(FIX_IT, [diff(" def share(total, people):", "+if people == 0:", "+  return 99")], {
+  await w.run(FIX_IT, [fence("if people == 0:  # nobody\n  return 99", "python")], {
     flags: ["--check", "python3 -B test_share.py"],
   });
   expect(w.text("share.py")).toBe(SHARE.replace("    each =", "    if people == 0:\n      return 99\n    each ="));
@@ -72,52 +70,8 @@ test("of two like lines, a corrected one replaces the one that mends the test", 
     "fee.py": text,
     "test_fee.py": "from fee import fee\nassert fee(-1) == -2\nassert fee(6) == 420\n",
   });
-  await w.run(FIX_IT, continuing({ "return n * 2\n+": "return n * 70" }), {
-    flags: ["--check", "python3 -B test_fee.py"],
-  });
+  await w.run(FIX_IT, [fence("return n * 70", "python")], { flags: ["--check", "python3 -B test_fee.py"] });
   expect(w.text("fee.py")).toBe(text.replace("2\n    return 1", "70\n    return 1"));
-});
-
-test.each([
-  {
-    does: "has a statement in its place keeps that after it",
-    endings: { "each = total // people\n+    if not people": ":\n+        return 99" },
-    now: "    if not people:\n        return 99\n    each = total // people\n",
-  },
-  {
-    does: "is left open gets the statement inside",
-    was: "    each = 99\n    each = total // people\n",
-    endings: { "each = total // people\n+    if people": " > 0:" },
-    now: "    each = 99\n    if people > 0:\n        each = total // people\n",
-  },
-  {
-    does: "is there already can be made longer",
-    was: "    each = 99\n    if total:\n        each = total // people\n",
-    endings: { "+    if total and": " people:" },
-    now: "    each = 99\n    if total and people:\n        each = total // people\n",
-  },
-])("an `if` that $does", async ({ was, endings, now }) => {
-  const withBody = (body) => SHARE.replace("    each = total // people\n", body ?? "$&");
-  const w = guidedWorkspace({ "share.py": withBody(was), ...SHARE_TEST });
-  const run = await w.run(FIX_IT, continuing(endings), { flags: ["--check", "python3 -B test_share.py"] });
-  expect(w.text("share.py")).toBe(withBody(now));
-  // The wrong guesses were tried in a fork alone.
-  expect(run.stderr.match(/edit_file/g)).toHaveLength(1);
-});
-
-test("of a long function, the part that writes the wrong text is shown, and no constant that it does not use", async () => {
-  const steps = Array.from({ length: 60 }, (_, n) => `    count = count + ${n === 5 ? "FIRST" : n}  # step ${n}\n`);
-  const code = `FIRST = 5\n\n\ndef show(count):\n${steps.toSpliced(45, 0, '    label = "<%d rows>" % count\n').join("")}    return label\n`;
-  const w = guidedWorkspace({
-    "show.py": code,
-    "test_show.py": 'from show import show\nassert show(0) == "<990 lines>", show(0)\n',
-  });
-  const run = await w.run(FIX_IT, continuing({ "% count\n+": '    label = "<%d lines>" % count' }), {
-    flags: ["--check", "python3 -B test_show.py"],
-  });
-  expect(queriesOf(run)[0]).toContain("<%d rows>");
-  expect(queriesOf(run)[0]).not.toMatch(/FIRST|step 20/);
-  expect(w.text("show.py")).toBe(code.replace("rows", "lines"));
 });
 
 const handlers = Array.from({ length: 14 }, (_, n) => `function h${n}(x) {\n  const y = x + ${n};\n  return y;\n}\n`);
@@ -134,7 +88,7 @@ test("most", () => [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13].forEach((n) => ass
 test("odd one", () => assert.equal(run(12), 100));
 `,
     });
-    const run = await w.run(FIX_IT, [diff("-const y = x + 12;", "+const y = x + 100;")], { flags: ["--check", check] });
+    const run = await w.run(FIX_IT, [fence("const y = x + 100;")], { flags: ["--check", check] });
     expect(queriesOf(run)[0].match(/function h\d+/g)).toEqual(["function h12"]);
     expect(run.result.receipt).toMatchObject({ verdict: "verified", files_changed: ["steps.js"] });
   },
@@ -145,7 +99,7 @@ test("of lines that all ran, the one that changed lately is pointed out", async 
   const w = guidedWorkspace({ ...DISCOVERED, "pay.py": text });
   w.commit();
   w.write("pay.py", text.replace("extra = 0", "extra = 55"));
-  const run = await w.run(FIX_IT, [diff("-extra = 55", "+extra = 0")], { flags: DISCOVER });
+  const run = await w.run(FIX_IT, [fence("extra = 0", "python")], { flags: DISCOVER });
   expect(queriesOf(run)[0]).toContain("These lines are the likeliest:\nextra = 55\n\n");
   expect(w.text("pay.py")).toBe(text);
 });
@@ -159,7 +113,7 @@ test.each([
       "prove.py": "from halve import steps\nassert steps(8) == 3\n",
     },
     loop: "while n > 1:\ncount += 1; count % 2000 or time.sleep(0.02)\nn = n // 1",
-    fix: ["-n = n // 1", "+n = n // 2"],
+    fix: "n = n // 2",
   },
   {
     files: {
@@ -168,12 +122,12 @@ test.each([
       "prove.js": 'const assert = require("assert");\nassert.equal(require("./halve").steps(8), 3);\n',
     },
     loop: "while (n > 1) {\nif (++count % 2000 === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);\nn = n / 1;",
-    fix: ["-n = n / 1;", "+n = n / 2;"],
+    fix: "n = n / 2;",
   },
 ])(
   "a test that hangs is stopped, and the model is shown its loop: $fix",
   async ({ files, loop, fix }) => {
-    const run = await guidedWorkspace(files).run("Irgendetwas hängt.", [diff(...fix)]);
+    const run = await guidedWorkspace(files).run("Irgendetwas hängt.", [fence(fix)]);
     expect(queriesOf(run)[0]).toContain(`It keeps running these lines:\n${loop}\n\n`);
     expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: [Object.keys(files)[0]] } });
   },
@@ -205,13 +159,38 @@ const LABEL_CHECK = ["--check", "python3 -B test_label.py"];
 
 test("a question shows the test's set-up and its spaces, but no block of a long function that did not run", async () => {
   const w = guidedWorkspace(LABELLED);
-  const run = await w.run(FIX_IT, [diff(" text = name", '+if "urgent" in options:', '+    text += "  !"')], {
+  const run = await w.run(FIX_IT, [fence('if "urgent" in options:\n    text += "  !"', "python")], {
     flags: LABEL_CHECK,
   });
   const [question] = queriesOf(run);
   expect(question).toContain('def test_marks_urgent_ones():\n    options = ["urgent"]\n    assert label("a", options)');
   expect(question).toContain("a  and no mark");
   expect(question).toContain('    if "o3" in options:\n        ...\n    if "o4"');
+  expect(run.result.reason).toBe("completed");
+});
+
+test("a question has no constant that only idle code uses, and has the wanted value though the test holds it", async () => {
+  const w = guidedWorkspace({
+    "label.py": `SPARE = 3\n\n\n${LABEL.replace("n = 3", "n = SPARE")}`,
+    "test_label.py": 'from label import label\nassert label("a", []) == "a b", "\\n" + "a b"\n',
+  });
+  const [question] = queriesOf(await w.run(FIX_IT, [], { flags: [...LABEL_CHECK, "--max-turns", "3"] }));
+  expect(question).toContain("def label(");
+  expect(question).not.toContain("SPARE");
+  expect(question).toContain("\na b\n");
+});
+
+test("of a function too long to show, the part that writes the wrong text is shown", async () => {
+  const steps = Array.from({ length: 120 }, (_, n) => `    count = count + ${n}  # step ${n}\n`);
+  const body = steps.toSpliced(90, 0, '    label = "<%d rows>" % count\n').join("");
+  const w = guidedWorkspace({
+    "show.py": `def show(count):\n${body}    return label\n`,
+    "test_show.py": 'from show import show\nassert show(0) == "<4005 lines>", show(0)\n',
+  });
+  const run = await w.run(FIX_IT, [fence('label = "<%d lines>" % count', "python")], {
+    flags: ["--check", "python3 -B test_show.py"],
+  });
+  expect(queriesOf(run)[0]).toContain('These lines are the likeliest:\nlabel = "<%d rows>" % count\n');
   expect(run.result.reason).toBe("completed");
 });
 
@@ -247,9 +226,7 @@ test("others", function (t) {
 });
 `,
   });
-  const run = await w.run(FIX_IT, [diff("-return n * 2;", "+return Math.sign(n);")], {
-    flags: ["--check", "node test/sign.js"],
-  });
+  const run = await w.run(FIX_IT, [fence("return Math.sign(n);")], { flags: ["--check", "node test/sign.js"] });
   expect(queriesOf(run)[0]).toContain("These lines are the likeliest:\nreturn n * 2;\n");
   expect(queriesOf(run)[0]).not.toContain("example/sign.js");
   expect(run.result.reason).toBe("completed");
@@ -265,13 +242,9 @@ test("a runner that does not start is reported, and no code is blamed", async ()
 test("a change that names nothing but its failing check is a failure to mend", async () => {
   const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
   const check = "python3 -B test_share.py";
-  const run = await w.run(
-    `Get \`${check}\` to pass.`,
-    [diff("+if people == 0:", "+    return 99", " each = total // people")],
-    {
-      answers: { "What kind of request": "edit", "Which command must pass": check },
-    },
-  );
+  const run = await w.run(`Get \`${check}\` to pass.`, [fence("if people == 0:\n    return 99", "python")], {
+    answers: { "What kind of request": "edit", "Which command must pass": check },
+  });
   expect(queriesOf(run)).toEqual([expect.stringContaining("This test fails")]);
   expect(run.result.reason).toBe("completed");
 });

@@ -1,13 +1,6 @@
 import { quickNpmWorkspace } from "../support/workspace.mjs";
 
 export const fence = (code, language = "js") => `\`\`\`${language}\n${code}\n\`\`\``;
-export const diff = (...rows) => fence(rows.join("\n"), "diff");
-/** A model that goes on from the start that Kerf asks for, if that ends in one of these, and else changes nothing. */
-export const continuing = (endings) => (request) => {
-  const opening = /go on from there:\n([^]*)/.exec(request.body.messages.at(-1).content)?.[1] ?? "```diff\n";
-  const [, rest = "?"] = Object.entries(endings).find(([ending]) => opening.endsWith(ending)) ?? [];
-  return `${opening}${rest}\n\`\`\``;
-};
 /** The open questions. */
 export const queriesOf = (run) =>
   run.log.flatMap(({ event, text, choices }) => (event === "query" && !choices ? text : []));

@@ -180,13 +180,6 @@ test("a reply that must call does so, at once or where it would have ended", asy
   expect(await kinds("high")).toEqual(["thinking", "text", "call"]);
 });
 
-test("a reply goes on from its opening with no thought, and a stop text counts only after that", async () => {
-  const { ask } = await setUp(Array(2).fill(`${NO_THOUGHT}One. Two. Three. Four.`)).open();
-  const request = { opening: "One. Two", stop: [". T", ". F"], effort: "high" };
-  expect(await ask({ ...request, stop: [". F", "One"] })).toMatchObject({ blocks: [{ text: "One. Two. Three" }] });
-  expect(await ask(request)).toMatchObject({ blocks: [{ text: "One. Two" }], usage: { input_tokens: 1 } });
-});
-
 test("a reply ends at a stop text or at its limit, and a prompt that leaves no room is an overflow", async () => {
   const { ask } = await setUp(Array(2).fill(`${NO_THOUGHT}One. Two. Three.`)).open(2048);
   expect(await ask({ stop: [" Three"] })).toMatchObject({ blocks: [{ text: "One. Two." }], stopReason: "end_turn" });

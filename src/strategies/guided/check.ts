@@ -9,7 +9,6 @@ import { followCommand } from "../../toolchains/route.ts";
 import { narrowCommand } from "../../toolchains/test-commands.ts";
 import type { Route } from "../../toolchains/toolchain.ts";
 import { Bench, type Tree } from "../../verdict/bench.ts";
-import type { TestRun } from "../../verdict/evidence.ts";
 import type { CheckRun } from "../../verdict/judge.ts";
 import type { LineCount } from "../../verdict/measure.ts";
 import { termsForOwnRuns } from "../../verdict/run-terms.ts";
@@ -127,9 +126,9 @@ export class Checker {
     return run && counts?.length ? { passed: run.passed, tests: run.tests, counts } : undefined;
   }
 
-  /** Runs the command in a fork that has these revisions. Undefined if there can be no fork. */
-  runWith(revisions: readonly RevisedFile[], command: string, seconds: number): Promise<TestRun | undefined> {
-    return this.#inFork((bench) => bench.run(command, this.#makeTree(revisions), seconds));
+  /** Whether the command passes in a fork that has these revisions. Undefined if there can be no fork. */
+  passesWith(revisions: readonly RevisedFile[], command: string, seconds: number): Promise<boolean | undefined> {
+    return this.#inFork(async (bench) => (await bench.run(command, this.#makeTree(revisions), seconds)).passed);
   }
 
   /** Call it before the project's files change, since a fork may share them. */

@@ -14,6 +14,10 @@ const MOST_TEST_CHARACTERS = 350;
 const MOST_SET_UP_CHARACTERS = 600;
 const MOST_PLACES = 40;
 const TROUBLE = /error|assert|expect|fail|panic|exception|\bgot\b|\bwant|:\d+: /i;
+const LITERAL = /(["'`])((?:\\.|(?!\1)[^\\])*)\1/g;
+const PLACEHOLDER = /%\w|\$?\{.*?\}/;
+/** More than a plain word, which any message may have by chance. */
+const TELLING_TEXT = /^(?=.*[^\w ])(?=.*\w{3}).{5}|\w \w+ \w/;
 /** What `timeout` exits with. */
 const TIMED_OUT = 124;
 
@@ -53,6 +57,12 @@ export function describeFailure({ check, printed }: CheckRun, root: string, sour
     telling: lines.join("\n"),
     places: [...places, ...sources.mentionsIn(places.length > 0 ? reported.join("\n") : printed)],
   };
+}
+
+/** Whether what a runner says holds a line of source, or a text that the line writes. */
+export function isQuoted(line: string, said: string): boolean {
+  const texts = [...line.matchAll(LITERAL)].flatMap(([, , text = ""]) => text.split(PLACEHOLDER));
+  return [line.trim(), ...texts].some((text) => TELLING_TEXT.test(text) && said.includes(text));
 }
 
 /** The lines of a test that lead up to `line`: from the start of its paragraph, which mostly holds its set-up. */

@@ -99,14 +99,17 @@ export class Guide {
     return this.prompt.length <= MOST_CHARACTERS.prompt && this.driver.log.state.conversation.messages.length === 0;
   }
 
+  hasAsked(text: string): boolean {
+    return this.#replies.has(text);
+  }
+
   /** No question is put twice: the first reply stands. Call it only under `orUnanswered`. */
   async ask(text: string, outputTokens: number, form: QueryForm = {}): Promise<FencedReply> {
-    const { role = this.#role, examples, opening, ...limits } = form;
-    const key = text + (opening ?? "");
-    const known = this.#replies.get(key);
+    const known = this.#replies.get(text);
     if (known) return known;
     const mayThink = this.#needsRoom || (this.driver.log.state.terms?.effort ?? "none") !== "none";
-    const query = { system: paragraphs(role, this.#instructions), examples, text, opening, ...(!mayThink && limits) };
+    const { role = this.#role, examples, ...limits } = form;
+    const query = { system: paragraphs(role, this.#instructions), examples, text, ...(!mayThink && limits) };
     const entry = await this.driver.query(query, Math.ceil(outputTokens) + (mayThink ? THOUGHT_TOKENS : 0));
     if ("reason" in entry) throw new Unanswered(entry);
     const thinks = entry.blocks.some(({ type }) => type === "thinking");
@@ -114,7 +117,7 @@ export class Guide {
     const reply = { text: textOf(entry.blocks), isCutOff: entry.stop_reason === "max_tokens" };
     // A model that thinks unasked has spent all its room on that.
     if (thinks && !mayThink && reply.isCutOff) return this.ask(text, outputTokens, form);
-    this.#replies.set(key, reply);
+    this.#replies.set(text, reply);
     return reply;
   }
 

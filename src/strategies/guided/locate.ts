@@ -1,14 +1,25 @@
 // From a failed run to the code that is likeliest to be at fault: by what ran, by the failure's clues, and by what changed.
 import { oneLine } from "../../base/text.ts";
 import type { Checker, CountedRun, Outcome } from "./check.ts";
-import { describeFailure, type FailingTest, findFailingTest } from "./failure.ts";
+import { describeFailure, type FailingTest, findFailingTest, isQuoted } from "./failure.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import { keepOnlyTest } from "./isolate.ts";
-import { frameLines, type RankedSpot, rankLines } from "./ranking.ts";
+import type { Spot } from "./placements.ts";
 import { isSameLanguage, type NamedPlace, wordsIn } from "./sources.ts";
 import { findChangedLines, findLoop, type LineScores, scoreLines, type Spectrum, tabulate } from "./spectrum.ts";
 import { findSuspects, isEditable } from "./suspects.ts";
-import { codeOf, fenced, indentOf, isConstant, isTestUnit, splitUnits, type Unit } from "./units.ts";
+import {
+  codeOf,
+  fenced,
+  foldIdleBlocks,
+  indentOf,
+  isConstant,
+  isTestUnit,
+  listCodeLines,
+  narrowTo,
+  splitUnits,
+  type Unit,
+} from "./units.ts";
 
 export interface Fault {
   outcome: Outcome;
@@ -17,12 +28,14 @@ export interface Fault {
   test?: FailingTest;
   /** Both likeliest first. Never a test, nor a file that the model may not see. */
   suspects: Unit[];
-  lines: RankedSpot[];
+  lines: Spot[];
   /** Tells the model of the few lines of these units that stand out, if any do. */
   pointAt(page: readonly Unit[]): string | undefined;
 }
 
-const MOST = { lines: 60, linesShown: 4, suiteSeconds: 8 };
+/** What each adds at most to a unit's score. */
+const WEIGHT = { ran: 1, clues: 0.6, changed: 0.5, frame: 0.3, quoted: 0.5 };
+const MOST = { suspects: 12, lines: 60, linesShown: 4, suiteSeconds: 8 };
 /** Probes slow a run. */
 const TIMES_SLOWER = 4;
 
@@ -59,9 +72,10 @@ async function describe(
   const { command } = outcome.check;
   const found = await findFailingTest(places, guide.sources);
   const test = found && (await guide.mayShow(found.source.path)) ? found : undefined;
+  const shownLines = test?.text.split("\n").map((line) => line.trim()) ?? [];
   const excerpt = said
     .split("\n")
-    .filter((line) => !test?.text.split("\n").some((own) => own.trim() === line.replace(/^> +/, "")))
+    .filter((line) => !shownLines.includes(line.replace(/^> +/, "")))
     .join("\n");
   const failure = paragraphs(
     test && `This test fails:\n${fenced(test.text, test.source.path)}`,
@@ -98,6 +112,18 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   }
   const changed: LineScores = checker ? await findChangedLines(workspace, driver.signal) : new Map();
 
+  const framed = tabulate(places.map(({ path, line = 0 }) => ({ path, line, score: 1 })));
+
+  const at = (scores: LineScores, { source }: Unit, line: number): number => scores.get(source.path)?.get(line) ?? 0;
+  const scoreLine = (unit: Unit, line: number): number =>
+    WEIGHT.ran * at(ran, unit, line) +
+    WEIGHT.changed * at(changed, unit, line) +
+    WEIGHT.frame * at(framed, unit, line) +
+    WEIGHT.quoted * Number(at(ran, unit, line) > 0 && isQuoted(unit.source.lines[line - 1] ?? "", excerpt));
+  const rankLines = (unit: Unit): number[] =>
+    listCodeLines(unit)
+      .filter((line) => !ran.has(unit.source.path) || isConstant(unit) || scoreLine(unit, line) > 0)
+      .sort((a, b) => scoreLine(unit, b) - scoreLine(unit, a));
   const isKnown = (unit: Unit): boolean =>
     [...clues.keys()].some(({ source, start }) => source === unit.source && start === unit.start);
   // Every constant of a file that is loaded has run, so only a clue makes one suspect.
@@ -106,20 +132,29 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
     .filter((unit) => !isTestUnit(unit) && !isConstant(unit) && !isKnown(unit));
   const wasLoaded = ({ source }: Unit): boolean =>
     ran.has(source.path) || ![...ran.keys()].some((path) => isSameLanguage(path, source.path));
-  const units = [...[...clues.keys()].filter(wasLoaded), ...withoutReporting(reached)];
-  const framed = tabulate(places.map(({ path, line = 0 }) => ({ path, line, score: 1 })));
-  const words = paragraphs(test?.statement, excerpt);
-  const ranked = frameLines(rankLines(units, { ran, changed, framed, clues, words }), ran);
+  const ranked = [...[...clues.keys()].filter(wasLoaded), ...withoutReporting(reached)]
+    .flatMap((unit) => {
+      const [line] = rankLines(unit);
+      if (line === undefined) return [];
+      const own = isConstant(unit) ? WEIGHT.changed * at(changed, unit, line) : scoreLine(unit, line);
+      const shown = ran.has(unit.source.path) ? foldIdleBlocks(unit, (each) => at(ran, unit, each) > 0) : unit;
+      return {
+        unit: narrowTo(shown, line),
+        score: own + WEIGHT.clues * (clues.get(unit) ?? 0),
+      };
+    })
+    .sort((a, b) => b.score - a.score);
   const suspects: Unit[] = [];
-  for (const unit of new Set(ranked.map((spot) => spot.unit)))
-    if (await guide.mayShow(unit.source.path)) suspects.push(unit);
-  const lines = ranked.filter(({ unit }) => suspects.includes(unit));
+  for (const { unit } of ranked.slice(0, MOST.suspects)) if (await guide.mayShow(unit.source.path)) suspects.push(unit);
 
   function pointAt(page: readonly Unit[]): string | undefined {
-    const own = lines.filter(({ unit }) => page.includes(unit) && !isConstant(unit));
-    const best = Math.max(...own.map(({ measured }) => measured));
-    const likeliest = own.filter(({ measured }) => measured === best).sort((a, b) => a.line - b.line);
-    if (loop.length === 0 && (likeliest.length === own.length || likeliest.length > MOST.linesShown)) return undefined;
+    const lines = page
+      .filter((unit) => !isConstant(unit))
+      .flatMap((unit) => rankLines(unit).map((line) => ({ unit, line })));
+    const best = Math.max(...lines.map(({ unit, line }) => scoreLine(unit, line)));
+    const likeliest = lines.filter(({ unit, line }) => scoreLine(unit, line) === best);
+    if (loop.length === 0 && (likeliest.length === lines.length || likeliest.length > MOST.linesShown))
+      return undefined;
     const rows = likeliest
       .slice(0, MOST.linesShown)
       .map(({ unit, line }) => oneLine(unit.source.lines[line - 1] ?? "", 200));
@@ -127,5 +162,6 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   }
   const [inLoop] = loop;
   if (inLoop) guide.note(`It never ends: it loops at ${inLoop.path}:${inLoop.line}.`);
-  return { outcome, failure, test, suspects, lines: lines.slice(0, MOST.lines), pointAt };
+  const lines = suspects.flatMap((unit) => rankLines(unit).map((line) => ({ unit, line }))).slice(0, MOST.lines);
+  return { outcome, failure, test, suspects, lines, pointAt };
 }

@@ -8,19 +8,17 @@ import type { Checker, Outcome } from "./check.ts";
 import type { RevisedFile } from "./fences.ts";
 import { type Guide, orUnanswered, paragraphs } from "./guide.ts";
 import { type Fault, locateFault } from "./locate.ts";
+import { listPlacements } from "./placements.ts";
 import { askForCode, type Proposal } from "./propose.ts";
 import { type Fix, Trials } from "./trials.ts";
 import { formatUnits, type Unit } from "./units.ts";
-import { listWays, type Way } from "./ways.ts";
+import { listWays } from "./ways.ts";
 
 const NARROW_ATTEMPTS = 10;
 /** With fewer attempts than this, none is kept back for the tool loop. */
 const FEWEST_WITH_LOOP = 3;
 /** `withoutCode` is in a row: such a model may do better with tools. `steps` are the places that one attempt may mend. */
-const MOST = { withoutCode: 2, steps: 4, lessons: 3, pathsNamed: 3, roundsOfVariants: 3 };
-/** For the first failure, and for each that a fix brings to light. */
-const MOST_QUESTIONS = { first: 120, later: 20 };
-const REASON = { tokens: 60, form: { opening: "To pass, the code must", stop: ["\n", ". "] } };
+const MOST = { withoutCode: 2, steps: 4, lessons: 3, pathsNamed: 3 };
 
 const touches = ({ source, names }: RevisedFile, { source: { path }, definition }: Unit): boolean =>
   source.path === path && (!definition || names.length === 0 || names.includes(definition.name));
@@ -60,7 +58,6 @@ class Repair {
   hasGivenOut = false;
   readonly #guide: Guide;
   readonly #checker: Checker;
-  readonly #asked = new Set<string>();
   /** The fixes that have been tried. */
   readonly #tried = new Set<string>();
   /** Statements of the tests that earlier attempts failed at. */
@@ -73,53 +70,56 @@ class Repair {
     this.#checker = checker;
   }
 
-  /** Every fix worth trying, the cheapest first. It ends when there is no new question to ask, or it may ask no more. */
-  async *propose(fault: Fault, mostQuestions: number): AsyncGenerator<Fix, undefined> {
+  /** Every fix worth trying, the cheapest first. It ends when there is no new question to ask. */
+  async *propose(fault: Fault): AsyncGenerator<Fix, undefined> {
     const guide = this.#guide;
-    const rounds = listWays(fault);
-    const ways = rounds.flat();
+    const ways = listWays(fault);
+    const secondPageAt = ways.findIndex(({ page, hidden }) => !hidden && page !== ways[0]?.page);
     const trials = new Trials(guide, this.#checker, fault);
     const isFair = async (revisions: readonly RevisedFile[]): Promise<boolean> => !(await this.#findFlaw(revisions));
-    const lastQuestion = this.#asked.size + mostQuestions;
-    // A question is a new one once an attempt has added a lesson.
-    for (const [at, round] of [...rounds, ...rounds].entries()) {
-      for (const way of round) {
-        const mayAsk = this.#withoutCode < MOST.withoutCode && this.#asked.size < lastQuestion;
-        const proposal = mayAsk && (await this.#ask(way, fault));
-        if (!proposal) continue;
-        const { hasCode, revisions } = proposal;
-        this.#withoutCode = hasCode ? 0 : this.#withoutCode + 1;
-        const flaw = hasCode ? await this.#findFlaw(revisions) : "The model gave no code.";
-        this.#tried.add(keyOf(revisions));
-        const isGuess = way.opening !== undefined && way !== ways[0];
-        if (!flaw && (await trials.isPromising(revisions, isGuess))) yield { revisions };
-        else if (!isGuess) guide.note(flaw ?? "The test still fails with the model's code.");
-      }
-      if (at < MOST.roundsOfVariants) yield* trials.tryVariants(ways, isFair);
+    for (const [at, { page, hidden, instruction, byLine, blamed }] of [...ways, ...ways].entries()) {
+      // After the first question, and again before another page is read.
+      if (at === 1 || at === secondPageAt) yield* trials.tryVariants(ways, isFair);
+      if (this.#withoutCode >= MOST.withoutCode) return;
+      const lessons = [...this.#lessons].filter((statement) => !fault.failure.includes(statement)).slice(-MOST.lessons);
+      // What differs between questions comes last, so that the engine need not read the rest again.
+      const question = paragraphs(
+        guide.task,
+        fault.failure,
+        formatUnits(page, hidden),
+        !hidden && !blamed && fault.pointAt(page),
+        lessons.length > 0 && !blamed && `These must hold too:\n${lessons.join("\n")}`,
+        instruction,
+      );
+      if (guide.hasAsked(question)) continue;
+      const place = hidden ? undefined : (code: string) => listPlacements(code, page, fault.lines, blamed);
+      const proposal = await askForCode(guide, question, { shown: page, byLine, place });
+      this.#withoutCode = proposal.hasCode ? 0 : this.#withoutCode + 1;
+      const reading = proposal.hasCode
+        ? await this.#chooseReading(proposal, trials, blamed !== undefined)
+        : "The model gave no code.";
+      if (typeof reading === "string") guide.note(reading);
+      else yield { revisions: reading };
     }
   }
 
-  /** Resolves to nothing if the question has been put before. */
-  async #ask(way: Way, fault: Fault): Promise<Proposal | undefined> {
-    const guide = this.#guide;
-    const { page, hidden, instruction, blamed, isReasoned } = way;
-    const lessons = [...this.#lessons].filter((statement) => !fault.failure.includes(statement)).slice(-MOST.lessons);
-    // What differs between questions comes last, so that the engine need not read the rest again.
-    const question = paragraphs(
-      guide.task,
-      fault.failure,
-      formatUnits(page, hidden),
-      !hidden && fault.pointAt(page),
-      lessons.length > 0 && `These must hold too:\n${lessons.join("\n")}`,
-      instruction,
-    );
-    const reason = isReasoned && (await guide.ask(question, REASON.tokens, REASON.form)).text.split("\n")[0];
-    const opening = way.opening && paragraphs(reason, way.opening);
-    // Of two like lines, the second gets the reply that was given for the first.
-    const key = checksum(JSON.stringify([question, opening, blamed?.line]));
-    if (this.#asked.has(key)) return undefined;
-    this.#asked.add(key);
-    return askForCode(guide, question, { shown: page, opening, likely: [blamed ?? [], fault.lines].flat() });
+  /** Resolves to the way to read a reply that is worth an attempt, or to why there is none. */
+  async #chooseReading(
+    { revisions, placements }: Proposal,
+    trials: Trials,
+    isGuess: boolean,
+  ): Promise<RevisedFile[] | string> {
+    const readings = placements.length > 0 ? placements.map(({ revision }) => [revision]) : [revisions];
+    const fair: RevisedFile[][] = [];
+    let flaw: string | undefined;
+    for (const reading of readings) {
+      const own = await this.#findFlaw(reading);
+      if (own) flaw ??= own;
+      else fair.push(reading);
+      this.#tried.add(keyOf(reading));
+    }
+    const isPlain = fair[0] === readings[0] && placements[0]?.replaces !== false;
+    return (await trials.choose(fair, { isPlain, isGuess })) ?? flaw ?? "The test still fails with the model's code.";
   }
 
   /** `fixes` are those proposed for `first`. If one moves the failure on to other code, that is mended too. */
@@ -143,18 +143,14 @@ class Repair {
 
       const former = fault;
       fault = await locateFault(guide, outcome);
-      const { test } = fault;
+      const { test, suspects } = fault;
       if (test && !first.failure.includes(test.statement)) this.#lessons.add(test.statement);
-      if (!getsFurther(former, fault) || made.length >= MOST.steps) break;
       // Progress is a later failure, which points away from what has been changed.
-      fault = await locateFault(guide, outcome, this.#checker);
-      const [suspect] = fault.suspects;
       const isBlamed = (unit: Unit): boolean =>
         made.some(({ revisions }) => revisions.some((each) => touches(each, unit)));
-      const goesOn = suspect && !isBlamed(suspect);
-      fix = goesOn ? (await this.propose(fault, MOST_QUESTIONS.later).next()).value : undefined;
+      const goesOn = getsFurther(former, fault) && suspects[0] && !isBlamed(suspects[0]) && made.length < MOST.steps;
+      fix = goesOn ? (await this.propose(fault).next()).value : undefined;
     }
-    await this.#checker.close();
     return { reason: "check_failed" };
   }
 
@@ -187,7 +183,7 @@ export async function repair(
   const { workspace, judge, driver } = guide;
   const work = new Repair(guide, checker);
   const fault = await locateFault(guide, outcome, checker);
-  const fixes = work.propose(fault, MOST_QUESTIONS.first);
+  const fixes = work.propose(fault);
   const most = attempts ?? NARROW_ATTEMPTS + 1;
   const ending = await runAttempts(
     {

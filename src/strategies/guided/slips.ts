@@ -1,5 +1,5 @@
 // The small slips that a line may have: another operator, bound or variable, or an argument too few. Each is undone with no model.
-import type { Spot } from "./diffs.ts";
+import type { Spot } from "./placements.ts";
 import { listVariables } from "./units.ts";
 
 export interface Variant extends Spot {

@@ -1,12 +1,11 @@
 // Tries candidates for a fix in a fork, against the tests that fail. That costs a second, and a question costs many.
 import { systemClock } from "../../base/clock.ts";
 import { count, oneLine } from "../../base/text.ts";
-import type { TestRun } from "../../verdict/evidence.ts";
 import type { Checker } from "./check.ts";
 import type { RevisedFile } from "./fences.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import type { Fault } from "./locate.ts";
-import { withLines } from "./diffs.ts";
+import { withLines } from "./placements.ts";
 import { parses } from "./propose.ts";
 import { listVariants, type Variant } from "./slips.ts";
 import { formatUnits } from "./units.ts";
@@ -19,7 +18,7 @@ export interface Fix {
 }
 
 /** `round` is for one go at small changes, and at most a `share` of the time that is left. A `quick` check needs no fork. */
-const SECONDS = { round: 30, share: 1 / 16, quick: 3 };
+const SECONDS = { round: 30, share: 1 / 6, quick: 3, wholeCheck: 60 };
 const TIMES_THE_USUAL = 3;
 const MOST_VARIANTS_JUDGED = 3;
 const FITS = "It is a correct fix";
@@ -42,17 +41,22 @@ export class Trials {
   }
 
   /**
-   * Whether a fix is worth an attempt in the project. Where the check is quick, one that is no guess goes there at once,
-   * since how it fails may show a second bug. A guess has to mend a test in the fork, and break none.
+   * Of the ways to read one reply, the first that mends the first failure. If the first `isPlain` and the check is quick,
+   * that one goes on to the project regardless, since how it fails there may show a second bug. A guess at one line does not.
    */
-  async isPromising(revisions: readonly RevisedFile[], isGuess: boolean): Promise<boolean> {
+  async choose(
+    readings: readonly RevisedFile[][],
+    { isPlain, isGuess }: { isPlain: boolean; isGuess: boolean },
+  ): Promise<RevisedFile[] | undefined> {
     const { check, seconds } = this.#fault.outcome;
-    const narrowed = seconds > SECONDS.quick ? this.#checker.narrow(check, 1) : undefined;
-    if (narrowed && (await this.#run(revisions, narrowed))?.passed === false) return false;
-    const run = isGuess ? await this.#run(revisions) : undefined;
-    const [before, after] = [check.tests, run?.tests];
-    const mendsSome = (after?.failed ?? 0) < (before?.failed ?? 0) && (after?.passed ?? 0) > (before?.passed ?? 0);
-    return !run || run.passed || mendsSome;
+    const narrowed = this.#checker.narrow(check, 1);
+    const fallback = isPlain && !isGuess && (seconds <= SECONDS.quick || !narrowed) ? readings[0] : undefined;
+    if (fallback && readings.length === 1) return fallback;
+    for (const reading of readings) {
+      const passes = await this.#passes(reading, narrowed);
+      if (passes ?? isPlain) return reading;
+    }
+    return fallback;
   }
 
   /** Small changes to the likeliest lines. One that only fits the tests is what the model is to catch. */
@@ -71,19 +75,20 @@ export class Trials {
       if (!(await parses(revisions[0], this.#guide)) || !(await isFair(revisions))) continue;
       const startedAt = systemClock.now();
       this.#tried++;
-      const run = await this.#run(revisions, narrowed);
-      if (!run) return;
-      const passesAll = run.passed && (!narrowed || (await this.#run(revisions))?.passed);
+      const passes = await this.#passes(revisions, narrowed);
+      if (passes === undefined) return;
+      const passesAll =
+        passes && (!narrowed || (await checker.passesWith(revisions, check.command, SECONDS.wholeCheck)));
       msLeft -= systemClock.now() - startedAt;
       const origin = passesAll && (await this.#judge(variant, ways));
       if (origin) yield { revisions, origin };
     }
   }
 
-  #run(revisions: readonly RevisedFile[], narrowed?: string): Promise<TestRun | undefined> {
+  #passes(revisions: readonly RevisedFile[], narrowed?: string): Promise<boolean | undefined> {
     const { check, seconds, looping } = this.#fault.outcome;
     const limit = looping ? seconds / 2 : Math.max(1, TIMES_THE_USUAL * seconds);
-    return this.#checker.runWith(revisions, narrowed ?? check.command, limit);
+    return this.#checker.passesWith(revisions, narrowed ?? check.command, limit);
   }
 
   /** Resolves to how it was found, if the model agrees that it fits. */

@@ -21,8 +21,6 @@ const LANGUAGES: Record<string, string> = { py: "python", rs: "rust", rb: "ruby"
 /** Of what the first unit is meant to do, and of what each other is. */
 const MOST_PURPOSE_CHARACTERS = { first: 1000, other: 200 };
 const WINDOW_LINES = 15;
-/** A longer function is shown only around one line. What is above that has its variables. */
-const NARROW = { characters: 1300, above: 12, below: 8 };
 /** A shorter function is quick to read, and can come back whole. */
 const MOST_UNFOLDED_LINES = 25;
 const MOST_IMPORTS_SHOWN = 6;
@@ -106,8 +104,7 @@ export function splitParts(lines: readonly string[]): Record<"decorators" | "hea
 
 export function listVariables(unit: Unit): string[] {
   const { header, body } = splitParts(codeOf(unit).split("\n"));
-  const headers = [...header, ...body.filter((line) => /\b(def|function)\b/.test(line))];
-  const parameters = headers.join("").match(/(?<=[(,] *)[a-z_$][\w$]*/g) ?? [];
+  const parameters = header.join("").match(/(?<=[(,] *)[a-z_$][\w$]*/g) ?? [];
   return [...new Set([...parameters, ...(body.join("\n").match(VARIABLE) ?? [])])];
 }
 
@@ -141,12 +138,11 @@ export function foldIdleBlocks(unit: Unit, hasRun: (line: number) => boolean): U
 
 /** Of a function that is too long to read, only its first lines and those around `line` stay. */
 export function narrowTo(unit: Unit, line: number): Unit {
-  if (!unit.definition || !isFunction(unit.definition)) return isSmall(unit) ? unit : linesAround(unit.source, line);
-  if (shownCode(unit).length <= NARROW.characters) return unit;
+  if (isSmall(unit)) return unit;
+  if (!unit.definition || !isFunction(unit.definition)) return linesAround(unit.source, line);
   const all = Array.from({ length: unit.end - unit.start + 1 }, (_, at) => unit.start + at);
   const open = all.filter((each) => !unit.folded?.has(each));
-  const at = open.indexOf(line);
-  const near = open.slice(Math.max(0, at - NARROW.above), at + NARROW.below + 1);
+  const near = open.filter((_, at) => Math.abs(at - open.indexOf(line)) <= WINDOW_LINES);
   return { ...unit, folded: new Set(all.filter((each) => !near.includes(each))) };
 }
 
@@ -179,9 +175,12 @@ export function shownCode(unit: Unit, hidden?: Unit): string {
   return [...decorators, ...header, ...(unit === hidden ? blank : shown)].join("\n").trimEnd();
 }
 
+const listShownWords = (units: readonly Unit[]): Set<string> =>
+  new Set(units.flatMap((unit) => wordsIn(shownCode(unit))));
+
 /** The first line of each class or `impl` that the units are in, and each small type or constant that they use. */
 function findSurroundings(source: SourceFile, units: readonly Unit[]): Unit[] {
-  const used = new Set(units.flatMap((unit) => wordsIn(shownCode(unit))));
+  const used = listShownWords(units);
   return source.definitions.flatMap((definition) => {
     const { start, end, kind, name } = definition;
     const holds = units.some(
@@ -197,7 +196,7 @@ function findSurroundings(source: SourceFile, units: readonly Unit[]): Unit[] {
 }
 
 function fileListing(source: SourceFile, units: readonly Unit[], hidden?: Unit): string {
-  const used = new Set(units.flatMap((unit) => wordsIn(shownCode(unit))));
+  const used = listShownWords(units);
   const imports = source.lines.filter(
     (line, at) =>
       IMPORT.test(line) &&

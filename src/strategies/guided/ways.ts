@@ -1,31 +1,20 @@
 // The ways to ask for a fix, in the order in which they are tried.
-import type { Spot } from "./diffs.ts";
-import { ANY_LINE, listOpenings } from "./openings.ts";
-import type { RankedSpot } from "./ranking.ts";
+import type { Spot } from "./placements.ts";
 import { wordsIn } from "./sources.ts";
-import { describePurpose, isConstant, isFunction, shownCode, type Unit } from "./units.ts";
+import { describePurpose, fenced, isConstant, isFunction, shownCode, type Unit } from "./units.ts";
 
 export interface Way {
   page: Unit[];
   /** A small model tends to copy a bug that it is shown, so this function's body is left out. */
   hidden?: Unit;
   instruction: string;
-  /** The start of a diff, and the line that it is at. */
-  opening?: string;
+  byLine?: boolean;
+  /** The line that the model is told to replace. */
   blamed?: Spot;
-  /** The model's own sentence on what must change comes before the diff. */
-  isReasoned?: boolean;
-}
-
-interface Round {
-  ways: Way[];
-  worth: number;
 }
 
 /** `functions` and `characters` are a page's. A single function may be longer. */
-const MOST = { pages: 4, functions: 3, characters: 1200, lines: 10, diffsInRound: 10 };
-/** What a question is worth beside the same on a likelier line, or with no reason first, or beside the first on its page. */
-const SHARE = { nextLine: 0.955, reasoned: 0.8, functions: [0.9, 0.6, 0.5] };
+const MOST = { pages: 4, functions: 3, characters: 1200, linesBlamed: 5 };
 /** A longer function does more than its comment says, and a rewrite would lose that. */
 const MOST_REWRITTEN_LINES = 40;
 
@@ -57,10 +46,11 @@ function mayRewrite(unit: Unit): boolean {
 }
 
 /** A function that is shown in part can't come back whole. */
-function mend(page: Unit[], lead: string): Way[] {
-  if (page.some(({ folded }) => folded)) return [];
+function mend(page: Unit[], opening: string): Way {
+  if (page.some(({ folded }) => folded))
+    return { page, instruction: `${opening} Then give only the corrected lines, in a code fence.`, byLine: true };
   const wanted = page.some(({ definition }) => !definition) ? "all of the corrected code" : "the corrected function";
-  return [{ page, instruction: `${lead} Then give ${wanted} in a code fence.` }];
+  return { page, instruction: `${opening} Then give ${wanted} in a code fence.` };
 }
 
 /** A small model mixes into a function whatever it sees beside it, so a rewrite is shown only what the function uses. */
@@ -80,66 +70,47 @@ function askInTurn(page: Unit[], say: string, write: (name: string) => string): 
   });
 }
 
-/** The likeliest first, in rounds. The page has been read by then, so each costs only a few seconds. */
-function askForDiffs(page: Unit[], spots: readonly Spot[], best: number): Round[] {
-  const starts = [
-    { opening: ANY_LINE, worth: best },
-    ...spots.slice(0, MOST.lines).flatMap((blamed, at) =>
-      listOpenings(blamed).map(({ text, share }) => ({
-        opening: text,
-        blamed,
-        worth: best * share * SHARE.nextLine ** at,
-      })),
-    ),
-  ];
-  const all = [
-    ...starts,
-    ...starts.map((start) => ({ ...start, isReasoned: true, worth: start.worth * SHARE.reasoned })),
-  ]
-    .map((start): Way & { worth: number } => ({ ...start, page, instruction: "Fix the bug. Give a diff." }))
-    .sort((a, b) => b.worth - a.worth);
-  const rounds: Round[] = [];
-  while (all.length > 0) {
-    const ways = all.splice(0, MOST.diffsInRound);
-    const worth = ways[0]?.worth ?? 0;
-    rounds.push({ worth, ways: ways.sort((a, b) => Number(a.isReasoned ?? false) - Number(b.isReasoned ?? false)) });
-  }
-  return rounds;
+/** The page has been read by then, so each of these costs only a few seconds. */
+function askByLine(page: Unit[], lines: readonly Spot[]): Way[] {
+  const blame = (blamed: Spot): Way => {
+    const code = fenced(blamed.unit.source.lines[blamed.line - 1]?.trim() ?? "", blamed.unit.source.path);
+    const instruction = `This line is wrong:\n${code}\nGive only the changed line that makes the test pass, in a code fence.`;
+    return { page, instruction, byLine: true, blamed };
+  };
+  const [first, ...others] = lines.filter(({ unit }) => page.includes(unit) && !isConstant(unit)).map(blame);
+  const instruction = "The code misses a case. Give only the new lines that handle it, in a code fence.";
+  return [...(first ? [first] : []), { page, instruction, byLine: true }, ...others.slice(0, MOST.linesBlamed - 1)];
 }
 
-/** Each takes as long as several diffs. */
-function askForFunctions(page: Unit[], best: number): Round[] {
-  const inTurn = askInTurn(
-    page,
-    WHAT_IS_WRONG,
-    (name) => `Write ${name} so that it does what it must. Give only the code, with no comments.`,
-  );
-  const rounds = [
-    inTurn.filter(({ hidden }) => hidden === page[0]),
-    [...inTurn.filter(({ hidden }) => hidden !== page[0]), ...mend(page, WHAT_IS_WRONG)],
-    [
-      ...askInTurn(
-        page,
-        WHAT_IT_DOES,
-        (name) => `Say in two sentences how ${name} can do what it must. Then write it, with no comments.`,
-      ),
-      ...mend(page, WHAT_IT_DOES),
-      ...askInTurn(
-        page,
-        WHAT_IS_WRONG,
-        (name) => `Write the simplest ${name} that does what it must. Give only the code, with no comments.`,
-      ),
-    ],
-  ];
-  return rounds.map((ways, at) => ({ ways, worth: best * (SHARE.functions[at] ?? 0) }));
-}
-
-/** In rounds, each on one page. A later round on a likely page comes before the first on an unlikely one. */
-export function listWays({ suspects, lines }: { suspects: readonly Unit[]; lines: readonly RankedSpot[] }): Way[][] {
-  const rounds = paginate(suspects).flatMap((page) => {
-    const spots = lines.filter(({ unit }) => page.includes(unit));
-    const best = spots[0]?.score ?? 0;
-    return [...askForDiffs(page, spots, best), ...askForFunctions(page, best)];
+/** The smallest change is asked for first. Then each page has its turn, and then another in other words. */
+export function listWays({ suspects, lines }: { suspects: readonly Unit[]; lines: readonly Spot[] }): Way[] {
+  const pages = paginate(suspects);
+  const first = pages.map((page) => {
+    const inTurn = askInTurn(
+      page,
+      WHAT_IS_WRONG,
+      (name) => `Write ${name} so that it does what it must. Give only the code, with no comments.`,
+    );
+    return [
+      { page, instruction: `${WHAT_IS_WRONG} Then give only the one corrected line, in a code fence.`, byLine: true },
+      ...inTurn.filter(({ hidden }) => hidden === page[0]),
+      ...askByLine(page, lines),
+      ...inTurn.filter(({ hidden }) => hidden !== page[0]),
+      mend(page, WHAT_IS_WRONG),
+    ];
   });
-  return rounds.sort((a, b) => b.worth - a.worth).flatMap(({ ways }) => (ways.length > 0 ? [ways] : []));
+  const second = pages.map((page) => [
+    ...askInTurn(
+      page,
+      WHAT_IT_DOES,
+      (name) => `Say in two sentences how ${name} can do what it must. Then write it, with no comments.`,
+    ),
+    mend(page, WHAT_IT_DOES),
+    ...askInTurn(
+      page,
+      WHAT_IS_WRONG,
+      (name) => `Write the simplest ${name} that does what it must. Give only the code, with no comments.`,
+    ),
+  ]);
+  return [...first, ...second].flat();
 }

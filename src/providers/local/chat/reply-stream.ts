@@ -31,10 +31,8 @@ export class ReplyStream {
   #partHasBegun = false;
 
   constructor(options: StreamOptions) {
-    // The prompt's own part of the reply can't end it.
-    this.#options = { ...options, stop: [] };
-    this.add(options.start);
     this.#options = options;
+    this.add(options.start);
   }
 
   get part(): Part {

@@ -13,7 +13,7 @@ import { type CallSyntax, ELEMENT_CALLS, JSON_CALLS, spacedJson } from "./call-s
 import { writeReply } from "./reply.ts";
 import { CALL_END, CALL_START, findThoughtTags, type ThoughtTags } from "./tags.ts";
 
-type TemplateInput = Pick<ModelRequest, "system" | "tools" | "messages" | "effort" | "opening">;
+type TemplateInput = Pick<ModelRequest, "system" | "tools" | "messages" | "effort">;
 
 interface TemplateMessage {
   role: "system" | "user" | "assistant" | "tool";
@@ -93,8 +93,8 @@ export class ChatTemplate {
   }
 
   render(conversation: TemplateInput): PromptPieces {
-    const { tools, effort, opening } = conversation;
-    const thinking = opening ? false : effort && effort !== "none";
+    const { tools, effort } = conversation;
+    const thinking = effort === undefined ? undefined : effort !== "none";
     const fillings: string[] = [];
     const turns = this.#makeTurns(conversation, (text) => `${PLACE}${fillings.push(text) - 1}${PLACE}`);
     const frame = this.#run(turns, this.#teachesCalls ? tools : [], thinking);
@@ -107,13 +107,10 @@ export class ChatTemplate {
     const text = whole.replaceAll(FIRST_PROMPT, "");
     // At a special token, since a cut there changes no token.
     const bodyAt = Math.max(0, ...this.#openers.map((token) => text.lastIndexOf(token, promptAt - token.length)));
-    const replyStart = this.#replyStart(thinking);
-    // Some templates open a thought whatever they are told.
-    const closing = opening && replyStart && !replyStart.includes(this.thought.end) ? `\n${this.thought.end}\n\n` : "";
     return {
       head: text.slice(0, bodyAt).split(CUT),
-      body: (text.slice(bodyAt) + closing + this.#asText(opening ?? "")).split(CUT),
-      replyStart: replyStart + closing + (opening ?? ""),
+      body: text.slice(bodyAt).split(CUT),
+      replyStart: this.#replyStart(thinking),
     };
   }
 
