@@ -35,18 +35,20 @@ interface Bundle {
 
 const loaded = new Map<string, Bundle>();
 let saving: NodeJS.Timeout | undefined;
+let keepsCode = false;
 
 /**
- * A busy V8 drops the code that ran only at the start, and a cache without it would slow every later start. So a run that
- * makes a cache keeps all its code.
+ * A busy V8 drops the code that ran only at the start, and a cache without it would slow every later start. So the first
+ * run of a build keeps all its code.
  */
 function keepCode(keeps: boolean): void {
+  keepsCode = keeps;
   (require("node:v8") as typeof import("node:v8")).setFlagsFromString(`--${keeps ? "no-" : ""}flush-bytecode`);
 }
 
 /** A cache is good only under the flags that it was made with. */
 function withUsualFlags<Value>(work: () => Value): Value {
-  if (!saving) return work();
+  if (!keepsCode) return work();
   keepCode(false);
   try {
     return work();
@@ -115,10 +117,9 @@ function load(specifier: string): unknown {
   const filename = join(__dirname, name);
   const bundle = compile(name, filename);
   const { script, module, cachedBytes } = bundle;
-  if (cachedBytes === 0 && cacheFolder && !saving) {
-    saving = setTimeout(saveCaches, SAVE_AFTER_MS).unref();
-    keepCode(true);
-  }
+  if (cachedBytes === 0) saving ??= setTimeout(saveCaches, SAVE_AFTER_MS).unref();
+  // Later, a collection may be about to drop code, and the flag must not change under it.
+  if (cachedBytes === 0 && name === "main.cjs") keepCode(true);
   loaded.set(name, bundle);
   const run = script.runInThisContext() as (...given: unknown[]) => void;
   run(module, module.exports, load, filename, __dirname, timing);
