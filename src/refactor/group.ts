@@ -8,7 +8,7 @@ import { findIndent, findStatements, indentPart, isAtLoad, listOwnNames, removeS
 import type { Statement } from "./statements.ts";
 
 /** Python gives such a name another spelling inside a class. */
-const MANGLED = /^__(?!.*__$)/;
+export const MANGLED = /^__(?!.*__$)/;
 
 const findHost = ({ source, heir }: Succession): LexicalScope | undefined =>
   source.top.names.get(heir)?.find(isClass)?.body;

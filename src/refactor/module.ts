@@ -43,6 +43,8 @@ export interface LexicalScope {
   /** For a function: where its first statement starts, if another can go there. */
   firstStatement?: number;
   parameters?: List<Parameter>;
+  /** For a Python function: all of it, with its decorators. */
+  span?: Span;
   yields?: boolean;
   /** For a class: a use of its own name, and those of its bases. */
   self?: Use;
@@ -152,6 +154,8 @@ export interface Language {
   constructorName: string;
   /** What a call writes for an argument that it skips. Undefined where arguments are passed by name. */
   skippedArgument?: string;
+  /** The names that need no import. Undefined where that depends on what runs the code. */
+  builtIns?: RegExp;
   /** Blank lines between two definitions, with the line end before them. */
   gap: string;
   /** Whether the file stands for its folder. */

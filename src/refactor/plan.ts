@@ -4,6 +4,7 @@ import { isTestUnder } from "../toolchains/test-paths.ts";
 import { Edits } from "./edits.ts";
 import { groupDefinitions } from "./group.ts";
 import { Imports } from "./imports.ts";
+import { liftMethod } from "./lift.ts";
 import { mergeFunctions } from "./merge.ts";
 import { makeRoomInPackage, moveFile } from "./move-file.ts";
 import { moveDefinitions } from "./move.ts";
@@ -100,17 +101,38 @@ async function listFiles(project: CodeProject, edits: Edits): Promise<PlannedFil
   return [...planned.values()];
 }
 
+/** A method leaves its class before it moves. Each stage works on what the one before has made. */
+function listStages(refactoring: Refactoring): ((project: CodeProject, edits: Edits) => Promise<void>)[] {
+  const { op, path, to, names, unsure } = refactoring;
+  const methods = op === "move" ? (names ?? []).filter((name) => name.includes(".")) : [];
+  const lifts = methods.map(
+    (name) => async (project: CodeProject, edits: Edits) =>
+      liftMethod(project, edits, await project.open(path), name, unsure),
+  );
+  if (lifts.length > 0 && to === path) return lifts;
+  const own = op === "move" ? names?.map((name) => name.split(".").at(-1) as string) : names;
+  return [...lifts, (project, edits) => gather(project, edits, { ...refactoring, names: own })];
+}
+
 /** `paths` are the files that may be read, from the root. */
 export async function planRefactoring(job: {
   root: string;
   paths: string[];
   refactoring: Refactoring;
 }): Promise<RefactorPlan> {
-  const project = new CodeProject({ root: job.root, paths: new Set(job.paths) });
-  const edits = new Edits();
+  const files = { root: job.root, paths: new Set(job.paths) };
+  const planned = new Map<string, PlannedFile>();
+  const notes = new Set<string>();
   try {
-    await gather(project, edits, job.refactoring);
-    return { files: await listFiles(project, edits), notes: [...new Set(edits.notes)] };
+    for (const stage of listStages(job.refactoring)) {
+      const drafts = new Map([...planned.values()].map(({ path, after = "" }) => [path, after]));
+      const [project, edits] = [new CodeProject(files, drafts), new Edits()];
+      await stage(project, edits);
+      for (const file of await listFiles(project, edits))
+        planned.set(file.path, { ...file, before: (planned.get(file.path) ?? file).before });
+      for (const note of edits.notes) notes.add(note);
+    }
+    return { files: [...planned.values()], notes: [...notes] };
   } catch (error) {
     // Any other kind is a fault of the parser's or of Kerf's, after which the worker is not to be trusted.
     if (!(error instanceof UnsureError) && (error as Error).constructor !== Error) throw error;

@@ -70,8 +70,10 @@ export class CodeProject {
   readonly #texts = new Map<string, Promise<string | undefined>>();
   readonly #modules = new Map<string, Promise<Module>>();
 
-  constructor(files: ProjectFiles) {
+  /** `drafts` are texts that stand in for what is on disk. */
+  constructor(files: ProjectFiles, drafts: ReadonlyMap<string, string> = new Map()) {
     this.files = files;
+    for (const [path, text] of drafts) this.#texts.set(path, Promise.resolve(text));
   }
 
   /** Undefined for a file that is missing, binary or very large. */

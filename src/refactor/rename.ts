@@ -1,4 +1,5 @@
 // Renames a definition.
+import { isTestUnder } from "../toolchains/test-paths.ts";
 import type { Edits } from "./edits.ts";
 import { looksLikeCode, mendMentions, type Respelling } from "./mentions.ts";
 import {
@@ -72,6 +73,41 @@ async function isOnlyOne(
   return !modules.some((each) => each.uses.some(defines));
 }
 
+const inPascalCase = (name: string): string =>
+  name.replaceAll(/(?:^|_)+(.)/g, (_, first: string) => first.toUpperCase());
+
+/** The Python tests that use a definition and are named after it, as `test_total_of_none` or `TestTotal` for `total`. */
+async function renameTests(
+  project: CodeProject,
+  edits: Edits,
+  { uses }: References,
+  from: string,
+  to: string,
+): Promise<void> {
+  const [old, fresh] = [from, to].map((name) => name.replace(/^_+/, "")) as [string, string];
+  const respell = (name: string): string =>
+    name
+      .replace(new RegExp(`(?<=^test_+)${old}(?=_|$)`), fresh)
+      .replace(
+        new RegExp(`(?<=^Test)${inPascalCase(old)}$|^${inPascalCase(old)}(?=Test(s|Case)?$)`),
+        inPascalCase(fresh),
+      );
+  const around = new Set(
+    uses.map(({ use }) => use.scope).filter(({ module }) => !module.exports && isTestUnder([])(module.path)),
+  );
+  for (const scope of around) {
+    const { parent, module } = scope;
+    if (!parent) continue;
+    around.add(parent);
+    const word = [...parent.names.values()].flat().find(({ body }) => body === scope)?.word;
+    const name = word && respell(word.text);
+    if (!word || !name || name === word.text || parent.names.has(name)) continue;
+    // One that anything else names, such as a subclass or a list of tests, is left.
+    const isNamed = module.uses.some((use) => !use.writes && use.steps.some(({ text }) => text === word.text));
+    if (!isNamed && (await project.findFilesWith(word.text)).length === 1) edits.replace(module, word, name);
+  }
+}
+
 export async function renameDefinition(
   project: CodeProject,
   edits: Edits,
@@ -100,6 +136,8 @@ export async function renameDefinition(
     if (!isMember && !use.origin && step === startOf(use)) checkFree(use.scope, to);
     renameStep(edits, use.scope.module, step, to);
   }
+
+  if (!keepsPublicName && !home.exports) await renameTests(project, edits, references, name, to);
 
   const respellings: Respelling[] = [];
   if (!home.exports && !isMember) {

@@ -9,6 +9,7 @@ import { definitionsOfFiles, definitionsOfText } from "../syntax/symbols/extract
 import { rankDefinitions } from "../syntax/symbols/references.ts";
 import { suspectedErrors } from "../syntax/suspects.ts";
 import { planRefactoring } from "../refactor/plan.ts";
+import { wireNewCode } from "../refactor/wire.ts";
 import { parseInlineTests } from "../toolchains/find-inline.ts";
 import { listFunctions, placeProbes } from "../toolchains/probes/place.ts";
 
@@ -21,6 +22,7 @@ const tasks = {
   parseInlineTests,
   placeProbes,
   planRefactoring,
+  wireNewCode,
   pagesOfPdf,
   scaleImage,
   textOfHtml,

@@ -1,6 +1,7 @@
 // How Python names its modules.
 import { posix } from "node:path";
 import type { Language, ProjectFiles } from "../module.ts";
+import { PYTHON_BUILTINS } from "./python-builtins.ts";
 import { readPython } from "./python.ts";
 
 const { dirname, join, relative } = posix;
@@ -74,6 +75,7 @@ function specify(path: string, from: string, like: string | undefined, files: Pr
 
 export const python: Language = {
   constructorName: "__init__",
+  builtIns: PYTHON_BUILTINS,
   gap: "\n\n\n",
   isIndex: (path) => posix.basename(path) === INDEX,
   read: readPython,

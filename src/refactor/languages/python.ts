@@ -110,6 +110,7 @@ function readFunction(node: Node, scope: LexicalScope): void {
   const entries = listCodeChildren(list).map((each, at) =>
     readParameter(each, body, scope, at === 0 ? receiver : undefined),
   );
+  body.span = spanOf(node.parent?.type === "decorated_definition" ? node.parent : node);
   body.parameters = list && { entries, close: list.endIndex - 1 };
   readAnnotation(field(node, "return_type"), scope);
   const [opening, second] = name ? (block?.namedChildren ?? []) : [];
