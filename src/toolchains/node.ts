@@ -201,6 +201,7 @@ export const node: Toolchain = {
     /( *# Subtest: .*\n)? *ok \d+(?!.*# (SKIP|TODO|skip|todo))( .*)?(\n +---(\n +(duration_ms|type): .*)+\n +\.\.\.)?/,
     / +[✓✔√] .*|✔ .* \([\d.]+ms\)| ?PASS +\S+( \([\d.]+ m?s\))?/,
   ),
+  missing: /Cannot find (?:module|package) '((?:@[\w.-]+\/)?\w[\w.-]*)['/]/,
   noise: anyOf(
     /^(at |node:|Node\.js v|> \S+@|> [\w:-]+$|> (node|jest|vitest|mocha)|npm (ERR|error|warn)|throw |❯ |(> )?\d+ ?\|)/,
     /^(duration_ms|type|location|failureType|code|name|operator|stack|generatedMessage|diff): ('|\||true|false|\d+\.\d{3})/,

@@ -244,6 +244,7 @@ export const python: Toolchain = {
     /\S+::.* PASSED( +\[ *\d+%\])?|(\[gw\d+\] \[ *\d+%\] )?PASSED \S+::.*|(\S+\.py )?\.+ +\[ *\d+%\]/,
     /\w+ \([\w.]+\)(\n(?!\w+ \([\w.]+\)).*)?? \.\.\. ok/,
   ),
+  missing: /ModuleNotFoundError: No module named '(\w+)'/,
   noise:
     /^((E +)?File "|Traceback |<frozen |\S+\.py:\d+:( in \S+| \w+)?$|=+ .* =+$|platform |rootdir: |plugins: |collected |E( +(Use -v to get|Omitting \d+ identical).*)?$)/,
   place: /File "([^"\n]+)", line (\d+)/,

@@ -25,6 +25,8 @@ export interface Toolchain {
   place?: RegExp;
   /** Finds its word that `timeout` ended a command, whose own exit code it hides. */
   timedOut?: RegExp;
+  /** Finds its word that a package can't be imported. The group is the package. */
+  missing?: RegExp;
 
   /** The names of files that its runners collect. */
   testNames?: RegExp;

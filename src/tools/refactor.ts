@@ -15,6 +15,9 @@ import type { Workspace } from "./workspace.ts";
 
 const MOST_FILES = 200_000;
 const MOST_NOTES = 20;
+/** How a refusal starts. */
+export const NOTHING_CHANGED = "Nothing was changed.";
+export const ALREADY_SO = "The code is already so.";
 
 const input = z.object({
   op: z.enum(["rename", "move", "parameter", "group", "merge"]),
@@ -53,8 +56,8 @@ async function plan(scope: Scope, given: Refactoring, signal: AbortSignal): Prom
   };
   const job = { root, paths: paths.map((path) => shownPath(root, path)), refactoring };
   const planned = await offload("planRefactoring", job, signal);
-  if ("refusal" in planned && planned.unsure.length === 0) throw new Error(`Nothing was changed. ${planned.refusal}`);
-  if ("files" in planned && planned.files.length === 0) throw new Error("Nothing was changed: the code is already so.");
+  if ("refusal" in planned && planned.unsure.length === 0) throw new Error(`${NOTHING_CHANGED} ${planned.refusal}`);
+  if ("files" in planned && planned.files.length === 0) throw new Error(`${NOTHING_CHANGED} ${ALREADY_SO}`);
   return planned;
 }
 
@@ -78,7 +81,7 @@ function listSteps(scope: Scope, { path, before, after, movesTo, edits = 0 }: Pl
 async function act(workspace: Workspace, planned: RefactorPlan, context: ToolContext): Promise<Action> {
   if ("refusal" in planned) {
     const unsure = listNotes(planned.unsure);
-    const output = [`Nothing was changed. ${planned.refusal}`, ...unsure].join("\n");
+    const output = [`${NOTHING_CHANGED} ${planned.refusal}`, ...unsure].join("\n");
     return { effects: [], run: () => ({ output, isError: true, data: { refactor: { unsure } } }) };
   }
   const steps = planned.files.flatMap((file) => listSteps(workspace.scope, file));

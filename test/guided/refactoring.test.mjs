@@ -12,7 +12,8 @@ const FILES = {
 /** `steps` is the model's reply when it is asked for them. */
 async function refactor(prompt, steps, { files = FILES, answers, script = [] } = {}) {
   const w = guidedWorkspace(files);
-  const run = await w.run(prompt, [steps, ...script], {
+  const run = await w.run(prompt, script, {
+    steps,
     answers: { ...EDIT, "What kind of change": "move", "Which file must": "none", ...answers },
   });
   return { w, run };
@@ -36,6 +37,8 @@ test.each([
     reply: "merge a, b -> c(row, packs=True)\nparameter c: packs, default True\npass c(packs=True) in all calls",
     steps: [{ op: "merge", to: "c" }],
   },
+  { reply: "add method to_row -> Order", steps: [{ op: "add", kind: "method", name: "to_row", to: "Order" }] },
+  { reply: "group load -> read, parse", steps: [{ op: "edit", target: "load", change: "use read, parse" }] },
   { reply: "To do that, follow these steps:", steps: [] },
   {
     reply: "parameter f: log, default False\npass f(log=True) in source only\npass f(log=None) in tests only",
@@ -170,7 +173,7 @@ test.each([
   expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
 });
 
-test("a request that the model takes for no refactoring is not asked for as steps", async () => {
+test("a request that the model takes for no refactoring has no step of one carried out", async () => {
   const { run } = await refactor("cart.py should say hello.", "rename cart.py -> hello.py", {
     answers: { "What kind of change": "other" },
   });
@@ -198,18 +201,49 @@ test("a default that the steps leave out is asked for", async () => {
   expect(w.text("shop/cart.py")).toContain("round_total(1, digits=3)");
 });
 
-test.each([
-  { change: "import logging", start: /^import logging\n\ndef round_total/ },
-  { change: "update the imports", start: /^def round_total/ },
-])("an edit is asked for as code only if the request has it: $change", async ({ change, start }) => {
-  const steps = `edit round_total: ${change}\nparameter round_total: log, default False`;
-  const { w, run } = await refactor("Import logging, and give round_total a log flag.", steps, {
-    answers: { "Which file must": "shop/money.py" },
-    script: [fence("import logging", "python")],
-  });
-  expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: ["shop/money.py"] } });
-  expect(w.text("shop/money.py")).toMatch(start);
+test.each(["edit round_total: import logging", "import logging"])(
+  "an import needs no code from the model: %s",
+  async (step) => {
+    const steps = `${step}\nparameter round_total: log, default False`;
+    const { w, run } = await refactor("Import logging, and give round_total a log flag.", steps);
+    expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: ["shop/money.py"] } });
+    expect(w.text("shop/money.py")).toMatch(/^import logging\n\ndef round_total/);
+  },
+);
+
+test("calls pass the default too, if a step says so", async () => {
+  const steps = "parameter round_total: log, default False\npass round_total(log=False) in all calls";
+  const { w } = await refactor("Give round_total a log flag, and spell it out in each call.", steps);
+  expect(w.text("shop/cart.py")).toContain("round_total(1, log=False)");
 });
+
+test.each([
+  { step: "edit round_total: never go below zero", body: "max(0, cents)" },
+  { step: "edit cart.py: use round_sum", body: "cents" },
+])("after a refactoring, the model writes only what that has not done: $step", async ({ step, body }) => {
+  const { w, run } = await refactor(
+    "Call round_total round_sum in money.py and cart.py, and let it be 0 at least.",
+    `rename round_total -> round_sum\n${step}`,
+    {
+      script: [fence("def round_sum(cents: int) -> int:\n    return max(0, cents)", "python")],
+    },
+  );
+  expect(run.result.reason).toBe("completed");
+  expect(w.text("shop/money.py")).toContain(`def round_sum(cents: int) -> int:\n    return ${body}\n`);
+});
+
+test.each(["move Till.count_up -> sums.py", "add function count_up -> sums.py"])(
+  "a method leaves its class: %s",
+  async (steps) => {
+    const files = {
+      "till.py":
+        "class Till:\n    def count_up(self, n):\n        return n + 1\n\n\ntill = Till()\nprint(till.count_up(1))\n",
+    };
+    const { w } = await refactor("Make count_up of Till a function in sums.py.", steps, { files });
+    expect(w.text("sums.py")).toBe("def count_up(n):\n    return n + 1\n");
+    expect(w.sh("python3 -B till.py")).toBe("2\n");
+  },
+);
 
 const declaring = (name) => `export class ${name} {\n  netWeight() {\n    return 1;\n  }\n}\n`;
 const RIVAL = { "sack.js": declaring("Sack") };
@@ -239,7 +273,8 @@ test.each([
 test("a refactoring that the tool refuses changes nothing, and the run is not complete", async () => {
   const { run } = await refactor("Rename round_total to Coin.", "rename round_total -> Coin");
   expect(run.result).toMatchObject({ reason: "no_progress", receipt: { files_changed: [] } });
-  expect(run.requests.at(-1).raw).toContain("Nothing was changed.");
+  expect(run.result.result).toContain("Nothing was changed. Coin already means something else");
+  expect(run.requests.flatMap(({ tools }) => tools)).toEqual([]);
 });
 
 test("a new name that no step has written keeps the run from being complete", async () => {

@@ -239,6 +239,17 @@ test("a runner that does not start is reported, and no code is blamed", async ()
   expect(queriesOf(run)).toEqual([]);
 });
 
+test.each([
+  { listed: "Abacus2\n", isBug: false },
+  { listed: "", isBug: true },
+])("a package that is missing is no bug if a manifest lists it: $listed", async ({ listed, isBug }) => {
+  const w = guidedWorkspace({ "share.py": `import abacus2\n${SHARE}`, "requirements.txt": listed, ...SHARE_TEST });
+  const run = await w.run(FIX_IT, () => "No idea.", { flags: ["--check", "python3 -B test_share.py"] });
+  expect(run.code).toBe(3);
+  expect(run.stdout.includes("abacus2 is not installed.")).toBe(!isBug);
+  expect(queriesOf(run).length > 0).toBe(isBug);
+});
+
 test("a change that names nothing but its failing check is a failure to mend", async () => {
   const w = guidedWorkspace({ "share.py": SHARE, ...SHARE_TEST });
   const check = "python3 -B test_share.py";

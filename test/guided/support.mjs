@@ -1,9 +1,9 @@
 import { quickNpmWorkspace } from "../support/workspace.mjs";
 
 export const fence = (code, language = "js") => `\`\`\`${language}\n${code}\n\`\`\``;
-/** The open questions. */
+/** The open questions, but for the one that asks for steps. */
 export const queriesOf = (run) =>
-  run.log.flatMap(({ event, text, choices }) => (event === "query" && !choices ? text : []));
+  run.log.flatMap(({ event, text, choices, examples }) => (event === "query" && !choices && !examples ? text : []));
 
 export const EDIT = { "What kind of request": "edit" };
 export const QUESTION = { "What kind of request": "question" };
@@ -17,11 +17,12 @@ const USUAL = {
 };
 
 /** Closed questions are answered by their words, and with "no" if none fit. A list gives one answer each time. */
-function answering(script, answers) {
+function answering(script, answers, steps) {
   const known = Object.entries(structuredClone({ ...answers, ...USUAL, ...answers }));
   const remaining = Array.isArray(script) && [...script];
   return (request) => {
     const { response_format: form, messages } = request.body;
+    if (messages[0].content.startsWith("Write each request as steps")) return steps;
     if (!form) {
       const next = remaining ? (remaining.shift() ?? "done") : script;
       return typeof next === "function" ? next(request) : next;
@@ -35,7 +36,7 @@ function answering(script, answers) {
 export function guidedWorkspace(files, settings = {}) {
   const w = quickNpmWorkspace(files);
   w.settings({ models: { "compat/scripted": { guided: true } }, ...settings });
-  const run = (prompt, script, { answers = {}, ...options } = {}) =>
-    w.run(answers ? answering(script, answers) : script, { prompt, wire: "chat", ...options });
+  const run = (prompt, script, { answers = {}, steps = "mend", ...options } = {}) =>
+    w.run(answers ? answering(script, answers, steps) : script, { prompt, wire: "chat", ...options });
   return { ...w, run };
 }

@@ -154,7 +154,7 @@ test("a new file is asked for as code, and in other words if that does not parse
   });
   expect(queriesOf(run)[0]).toContain("Helo");
   expect(run.result).toMatchObject({ reason: "completed", receipt: { files_changed: ["bin/hi.js"] } });
-  expect(w.text("bin/hi.js")).toBe('greet("Ada");\n');
+  expect(w.text("bin/hi.js")).toBe('import { greet } from "../greet.js";\n\ngreet("Ada");\n');
 });
 
 test("a new Markdown file keeps the fences in it", async () => {

@@ -1,27 +1,30 @@
 // A change is a list of steps: refactorings that Kerf carries out, and files that the model writes code for.
-import { extname } from "node:path";
-import { clip } from "../../base/text.ts";
 import type { Refactoring } from "../../refactor/plan.ts";
-import { findToolchain } from "../../toolchains/index.ts";
-import { readFences, type RevisedFile } from "./fences.ts";
-import { type Guide, measureOverlap, paragraphs } from "./guide.ts";
-import { isNear, listIdentifiers, looksLikeCode, splitWords } from "./names.ts";
-import { askForCode, parses } from "./propose.ts";
+import { ALREADY_SO, NOTHING_CHANGED } from "../../tools/refactor.ts";
+import { stemOf } from "../../workspace/paths.ts";
+import type { RevisedFile } from "./fences.ts";
+import { type Guide, paragraphs } from "./guide.ts";
+import { type Job, listJobs, planAddition } from "./jobs.ts";
+import { findMovesAndEdits } from "./misreadings.ts";
+import { findLacking, isNear, listCodeNames, listIdentifiers } from "./names.ts";
 import { carryOut, describeRefactoring, fillIn } from "./refactoring.ts";
-import { type EditStep, planSteps } from "./steps.ts";
-import { chooseUnits, findNamedFiles, listCandidates } from "./targets.ts";
-import { fenced, formatUnits } from "./units.ts";
+import { findNewName } from "./referents.ts";
+import { type AddStep, type EditStep, planSteps } from "./steps.ts";
+import { chooseTargets, findNamedFiles, findSubject, type Subject } from "./targets.ts";
+import { showNewCode, writeCode } from "./write.ts";
 
 export interface ChangeDraft {
   /** What has been done, if anything has. */
   account?: string;
   /** Present if the request has not been met: what the tool loop should know. */
   left?: string;
+  /** What can't be done, and why. A model that fails a narrow question only does harm with tools. */
+  refusal?: string;
 }
 
-const MOST = { filesRead: 4, linesRead: 120, newCode: 1500 };
-const NEW_FILE_TOKENS = 1200;
-const NONE = "none";
+type Rest = Omit<ChangeDraft, "account">;
+
+const MOST = { filesRead: 4, linesRead: 120, users: 8 };
 const KINDS = {
   rename: "give a function, class, variable or file a new name",
   move: "move code into another file, or into a class, or merge files or functions",
@@ -32,50 +35,23 @@ const KINDS = {
 const [IS_DONE, IS_NOT_DONE] = ["Every part of the request is done", "One part of the request is missing"];
 export const GO_ON = "Do what is left of the request.";
 
-export async function readNamedFiles(guide: Guide, except: readonly string[] = []): Promise<string> {
+export async function readNamedFiles(guide: Guide): Promise<string> {
   const texts: string[] = [];
-  for (const path of findNamedFiles(guide)
-    .filter((each) => !except.includes(each))
-    .slice(0, MOST.filesRead)) {
+  for (const path of findNamedFiles(guide).slice(0, MOST.filesRead)) {
     const lines = await guide.read(path, 1, MOST.linesRead);
     if (lines !== undefined) texts.push(`Kerf has read ${path} for you:\n${lines}`);
   }
   return paragraphs(...texts);
 }
 
-function showNewCode({ source, lines }: RevisedFile): string {
-  const { head, tail } = measureOverlap(source.lines, lines);
-  const code = lines.slice(Math.max(0, head - 1), lines.length - tail + 1).join("\n");
-  return `${source.path} now has:\n${fenced(clip(code.trim(), MOST.newCode), source.path)}`;
-}
-
-/** The second way to ask is for a reply that changed nothing, or did not parse. `context` is what else the model needs. */
-async function proposeFor(guide: Guide, path: string, context: string): Promise<RevisedFile | undefined> {
-  const source = guide.sources.paths.includes(path) ? await guide.sources.open(path) : undefined;
-  if (source && !(await guide.mayShow(path))) return undefined;
-  const shown = source?.lines.join("").trim() ? await chooseUnits(guide, source) : [];
-  const part = source?.definitions.length ? "each import and function that you add or change" : "all of the new text";
-  const wanted = shown.length > 0 ? `${part} in ${path}` : `the contents of ${path}`;
-  const form =
-    shown.length > 0
-      ? "one code fence"
-      : `this form:\n${fenced("(its exact contents)", extname(path) ? path : "plain.text")}\n`;
-  for (const order of [`Give only ${wanted}, in`, `Say in one sentence how you will do it. Then give ${wanted} in`]) {
-    const question = paragraphs(guide.task, context, formatUnits(shown), `${order} ${form}`.trim());
-    if (shown.length > 0) {
-      const { revisions } = await askForCode(guide, question, {
-        shown,
-        wanted: listIdentifiers(guide.prompt),
-        adds: true,
-      });
-      if (revisions[0]) return revisions[0];
-      continue;
-    }
-    const lines = readFences(await guide.ask(question, NEW_FILE_TOKENS), path)?.split("\n");
-    const created = lines && { source: { path, lines: [], definitions: [] }, lines, names: [] };
-    if (created && (await parses(created, guide))) return created;
-  }
-  return undefined;
+/** Whether a named function is gone, or a call of it now has to pass other things. */
+async function breaksCalls({ sources }: Guide, { source, lines }: RevisedFile, subject: Subject): Promise<boolean> {
+  const listNeeds = ({ definitions }: RevisedFile["source"]): string[] =>
+    definitions
+      .filter(({ name }) => subject.definitions.some(({ definition }) => definition.name === name))
+      .map(({ name, signature }) => `${name} ${signature.match(/(?<=[(,] *)[\w$]+(?=(: [^,=]+)?[,)])/g)?.join()}`);
+  const now = listNeeds(await sources.parse(source.path, lines.join("\n")));
+  return listNeeds(source).some((each) => !now.includes(each));
 }
 
 class Change {
@@ -83,41 +59,50 @@ class Change {
   readonly account: string[] = [];
   readonly #done: string[] = [];
   readonly #made: Refactoring[] = [];
+  readonly #written: RevisedFile[] = [];
   readonly #guide: Guide;
 
   constructor(guide: Guide) {
     this.#guide = guide;
   }
 
-  get progress(): string {
+  get #progress(): string {
     return this.#done.length > 0 ? `Done so far:\n${this.#done.join("\n")}` : "";
   }
 
-  /** Resolves to what is left, unless nothing is. */
-  async make(): Promise<string | undefined> {
+  async make(): Promise<Rest> {
     const guide = this.#guide;
     // Asked for steps, a small model makes a rename of anything, so it has to see a refactoring in two ways.
     const kind = await guide.classify("What kind of change is asked for?", KINDS);
-    const steps = kind && kind !== "other" ? await planSteps(guide) : [];
-    for (const step of steps)
-      for (const refactoring of step.op === "edit" ? [] : await fillIn(guide, step, this.#made)) {
-        const refusal = await this.#refactor(refactoring, describeRefactoring(refactoring, step.op));
-        if (refusal) return paragraphs(refusal, GO_ON);
+    const steps = await findMovesAndEdits(guide, await planSteps(guide));
+    for (const step of kind && kind !== "other" ? steps : []) {
+      if (step.op === "edit" || step.op === "add") continue;
+      for (const refactoring of await fillIn(guide, step, this.#made)) {
+        const rest = await this.#refactor(refactoring, describeRefactoring(refactoring, step.op));
+        if (rest) return rest;
       }
-    const words = splitWords(guide.prompt).filter((word) => !findToolchain(word) && !word.includes("/"));
-    const namesLeft = listIdentifiers(words.join(" ")).filter((name) => looksLikeCode(name) && !this.#hasUsed(name));
-    const needsCode = steps.some((step) => step.op === "edit" && this.#isAskedFor(step));
-    if (!this.progress || needsCode || (await this.#lacksAny(namesLeft))) return this.#editTargets();
-    if (namesLeft.length > 0)
-      this.account.push(`The request also names ${namesLeft.join(" and ")}, which Kerf left alone.`);
-    return undefined;
+    }
+    const unused = listCodeNames(guide.prompt).filter((name) => !this.#hasUsed(name));
+    const asked = this.#made.length > 0 ? unused : listIdentifiers(guide.prompt);
+    const additions = steps.filter((step) => step.op === "add").filter(({ name }) => asked.includes(name));
+    const edits = steps
+      .filter((step) => step.op === "edit")
+      .map((step) => ({ ...step, target: findNewName(step.target, this.#made) ?? step.target }))
+      .filter((step) => this.#isLeft(step));
+    const newNames = await findLacking(guide.sources, unused);
+    for (const name of newNames)
+      if (!additions.some((step) => step.name === name)) additions.push(...(await planAddition(guide, edits, name)));
+    if (this.#made.length === 0 || additions.length + edits.length + newNames.length > 0)
+      return this.#writeCode(additions, edits, newNames);
+    if (unused.length > 0) this.account.push(`The request also names ${unused.join(" and ")}, which Kerf left alone.`);
+    return {};
   }
 
-  /** Resolves to the tool's refusal, if there is one. */
-  async #refactor(refactoring: Refactoring, account: string): Promise<string | undefined> {
+  async #refactor(refactoring: Refactoring, account: string): Promise<Rest | undefined> {
     if (this.#done.includes(account)) return undefined;
     const { output, isError, data } = await carryOut(this.#guide, refactoring);
-    if (isError) return output;
+    if (isError && output.includes(ALREADY_SO) && this.#made.length > 0) return undefined;
+    if (isError) return output.startsWith(NOTHING_CHANGED) ? { refusal: output } : { left: paragraphs(output, GO_ON) };
     await this.#guide.sources.relist();
     this.#made.push(refactoring);
     this.#done.push(account);
@@ -139,68 +124,80 @@ class Change {
     return listIdentifiers(fields.join(" ")).some((used) => used === name || isNear(name, used));
   }
 
-  /** A model adds steps for what a refactoring has done anyway, such as an import. Those are in its own words. */
-  #isAskedFor({ target, change }: EditStep): boolean {
-    const { prompt } = this.#guide;
-    const isLeft = (name: string): boolean => listIdentifiers(prompt).includes(name) && !this.#hasUsed(name);
-    const names = listIdentifiers(`${target} ${change}`).filter(looksLikeCode);
-    return names.some(isLeft) || prompt.toLowerCase().includes(change.toLowerCase());
+  /** A model adds steps for what a refactoring has done anyway: to import or use what has moved or been renamed. */
+  #isLeft({ target, change }: EditStep): boolean {
+    const asked = listCodeNames(this.#guide.prompt);
+    if (listCodeNames(change).some((name) => asked.includes(name) && !this.#hasUsed(name))) return true;
+    const words = listIdentifiers(change);
+    return this.#made.every(({ op, path, names = [], to }) => {
+      if (op === "parameter") return true;
+      const settled = [...listIdentifiers(names.join(" ")), stemOf(to), ...(op === "move" ? [stemOf(path)] : [])];
+      const isInHome = op === "move" && stemOf(target) === stemOf(to) && !words.includes("import");
+      return !(op === "merge" && to === target) && (isInHome || !words.some((word) => settled.includes(word)));
+    });
   }
 
-  /** A name that the project does not have yet is still to be written, whatever the model thinks. */
-  async #lacksAny(names: readonly string[]): Promise<boolean> {
-    const lacking = new Set(names);
-    const options = ["--word-regexp", "--fixed-strings", "--only-matching", ...names.map((name) => `--regexp=${name}`)];
-    if (names.length > 0)
-      await this.#guide.sources.search(options, ({ text }) => {
-        lacking.delete(text);
-        return lacking.size > 0;
-      });
-    return lacking.size > 0;
-  }
-
-  async #editTargets(): Promise<string | undefined> {
+  /** Where the steps name no place, the model picks the files. */
+  async #writeCode(
+    additions: readonly AddStep[],
+    edits: readonly EditStep[],
+    newNames: readonly string[],
+  ): Promise<Rest> {
     const guide = this.#guide;
-    const candidates = await listCandidates(guide);
-    const targets: string[] = [];
-    while (targets.length < candidates.length) {
-      const offered = candidates.filter((path) => !targets.includes(path));
-      const question = targets.length > 0 ? `Besides ${targets.join(" and ")}, which other file` : "Which file";
-      const isOpen =
-        this.progress || targets.length > 0 || !findNamedFiles(guide).some((path) => offered.includes(path));
-      const asked = paragraphs(this.progress, `${question} must be changed or created?`);
-      const path = await guide.pick(asked, isOpen ? [...offered, NONE] : offered);
-      if (!path || path === NONE) break;
-      targets.push(path);
-    }
-    if (targets.length === 0) return GO_ON;
-
-    const named = await readNamedFiles(guide, targets);
-    const missed: string[] = [];
-    for (const path of targets) {
-      const revision = await proposeFor(guide, path, paragraphs(named, this.progress));
-      const refusal = revision && (await guide.apply(revision));
-      if (refusal) return paragraphs(refusal, GO_ON);
-      if (!revision) missed.push(path);
-      else {
-        this.#done.push(showNewCode(revision));
-        this.account.push(`${guide.sources.paths.includes(path) ? "Changed" : "Created"} ${path}.`);
-      }
-    }
-    await guide.sources.relist();
-    if (missed.length > 0) return `${missed.join(" and ")} may still need a change. ${GO_ON}`;
-    return (await this.#isComplete()) ? undefined : paragraphs(this.progress, GO_ON);
+    const subject = await findSubject(
+      guide,
+      this.#made.flatMap(({ op, to }) => (op === "move" ? to : [])),
+      additions.map(({ name }) => name),
+    );
+    const { jobs, unplaced } = listJobs(guide, subject, additions, edits);
+    const isRefactored = this.#made.length > 0 && newNames.length === 0;
+    if (jobs.length === 0 && !isRefactored)
+      jobs.push(...(await chooseTargets(guide, subject, this.#progress)).map((path) => ({ path })));
+    else
+      for (const { target, change } of unplaced)
+        this.account.push(`Kerf found no place for the step "${target}: ${change}", and left it.`);
+    if (jobs.length === 0) return isRefactored ? {} : { left: GO_ON };
+    const rest = await this.#doJobs(jobs, subject);
+    if (rest) return rest;
+    // A name that the project does not have yet is still to be written, whatever the model thinks. Capitals may be prose.
+    const lacking = await findLacking(
+      guide.sources,
+      newNames.filter((name) => name.includes("_")),
+    );
+    if (lacking.length > 0) return { refusal: `The model's code has no ${lacking.join(" or ")}.` };
+    const question = paragraphs(this.#progress, "Compare that with the request.");
+    const isComplete = isRefactored || (await guide.pick(question, [IS_DONE, IS_NOT_DONE])) === IS_DONE;
+    return isComplete ? {} : { left: paragraphs(this.#progress, GO_ON) };
   }
 
-  async #isComplete(): Promise<boolean> {
-    const question = paragraphs(this.progress, "Compare that with the request.");
-    return (await this.#guide.pick(question, [IS_DONE, IS_NOT_DONE])) === IS_DONE;
+  /** It stops at the first that fails. Where new code breaks the calls of a function, their files become jobs too. */
+  async #doJobs(jobs: Job[], subject: Subject): Promise<Rest | undefined> {
+    const guide = this.#guide;
+    for (const job of jobs) {
+      const { path, name } = job;
+      const revision = await writeCode(guide, job, { subject, progress: this.#progress, written: this.#written });
+      const place = name ? `${name} in ${path}` : path;
+      if (typeof revision === "string") return { refusal: `Not done: ${place}. ${revision}` };
+      const isNew = !guide.sources.paths.includes(path);
+      const callers = (await breaksCalls(guide, revision, subject)) ? subject.users : [];
+      const error = await guide.apply(revision);
+      if (error) return { left: paragraphs(error, GO_ON) };
+      if (isNew) await guide.sources.relist();
+      this.#written.push(revision);
+      this.#done.push(showNewCode(revision));
+      this.account.push(`${job.kind ? "Added" : isNew ? "Created" : "Changed"} ${place}.`);
+      if (callers.length > MOST.users) return { refusal: `Not done: its calls, in ${callers.length} files.` };
+      jobs.push(
+        ...callers.filter((each) => !jobs.some((other) => other.path === each)).map((each) => ({ path: each })),
+      );
+    }
+    return undefined;
   }
 }
 
 export async function draftChange(guide: Guide): Promise<ChangeDraft> {
   if (!guide.standsAlone) return { left: "" };
   const change = new Change(guide);
-  const left = await change.make();
-  return { account: change.account.join("\n") || undefined, left };
+  const rest = await change.make();
+  return { account: change.account.join("\n") || undefined, ...rest };
 }

@@ -1,10 +1,11 @@
 // Runs the command that shows the failure: in the project to judge a fix, and in a fork to learn from it.
 import { join } from "node:path";
 import { systemClock } from "../../base/clock.ts";
+import { oneLine } from "../../base/text.ts";
 import { printedBy } from "../../core/tool.ts";
 import type { Check } from "../../core/verdict.ts";
 import { type PathState, readState, toFileState } from "../../fork/path-state.ts";
-import { findToolchain } from "../../toolchains/index.ts";
+import { findToolchain, TOOLCHAINS } from "../../toolchains/index.ts";
 import { followCommand } from "../../toolchains/route.ts";
 import { narrowCommand } from "../../toolchains/test-commands.ts";
 import type { Route } from "../../toolchains/toolchain.ts";
@@ -43,6 +44,9 @@ const MOST_TESTS_NAMED = 8;
 const NO_SUCH_TEST = "_none";
 const NO_SUCH_COMMAND = 127;
 const NONE = "none";
+const MANIFESTS = ["{package.json,pyproject.toml,setup.{py,cfg},requirements*.txt}", "requirements/*.txt"].map(
+  (glob) => `--glob=**/${glob}`,
+);
 
 export class Checker {
   readonly #guide: Guide;
@@ -200,11 +204,26 @@ async function chooseCommand(guide: Guide, intent: Intent): Promise<string | und
   return chosen && chosen !== NONE ? chosen : [...named, ...own].find((command) => runsTests(guide, command));
 }
 
-/** Output that names the runner, and no test and no file of the project, is about the runner. No edit mends that. */
-export function neverStarted({ workspace: { scope }, sources }: Guide, { check, printed }: Outcome): boolean {
+/** Output that names the runner, and no test and no file of the project, is about the runner. */
+function neverStarted({ workspace: { scope }, sources }: Guide, { check, printed }: Outcome): boolean {
   if (check.tests || check.cut_off || sources.mentionsIn(printed).length > 0) return false;
   const { runners, tools } = followCommand(check.command, scope.root, scope.home);
   return runners.some(({ runner }) => tools.has(runner) && wordsIn(printed).includes(runner));
+}
+
+/** What keeps every test from running and is not in the code: the runner, or a dependency that is not installed. */
+export async function findObstacle(guide: Guide, outcome: Outcome): Promise<string | undefined> {
+  const { check, printed } = outcome;
+  if (neverStarted(guide, outcome)) return oneLine(printed, 200);
+  const [name] = check.tests?.passed ? [] : TOOLCHAINS.flatMap(({ missing }) => missing?.exec(printed)?.[1] ?? []);
+  let isDeclared = false;
+  // One that no manifest names may be a slip in an import.
+  if (name)
+    await guide.sources.search(
+      [...MANIFESTS, "--ignore-case", "--fixed-strings", `--regexp=${name}`],
+      () => !(isDeclared = true),
+    );
+  return isDeclared ? `${name} is not installed.` : undefined;
 }
 
 /** Settles the turn's check, and runs it unless it is one that stands for every change. Resolves to its failure, if any. */

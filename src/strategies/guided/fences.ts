@@ -113,16 +113,21 @@ function applied(source: SourceFile, splices: readonly Splice[]): string[] {
 }
 
 /** A method may come back with no class around it, which most grammars can't read. */
-async function parseFence(code: string, source: SourceFile, shown: Unit[], sources: Sources): Promise<SourceFile> {
+async function parseFence(
+  code: string,
+  source: SourceFile,
+  sought: Pick<CodeDefinition, "name" | "kind">[],
+  sources: Sources,
+): Promise<SourceFile> {
   const indent = indentOf(code.split("\n").find((line) => line.trim()));
   const flush = code.replace(new RegExp(`^${indent}`, "gm"), "");
   const opening = source.path.endsWith(".php") && !code.includes("<?") ? "<?php\n" : "";
   const bare = await sources.parse(source.path, opening + flush);
-  const isShown = ({ name }: { name: string }): boolean => shown.some((unit) => unit.definition?.name === name);
-  const mayBeMethod = shown.some((unit) => unit.definition?.kind === "method");
-  if (!mayBeMethod || bare.definitions.some(isShown)) return bare;
+  const isSought = ({ name }: { name: string }): boolean => sought.some((each) => each.name === name);
+  const mayBeMethod = sought.some(({ kind }) => kind === "method");
+  if (!mayBeMethod || bare.definitions.some(isSought)) return bare;
   const wrapped = await sources.parse(source.path, `${opening}class Shown {\n${flush}\n}`);
-  return wrapped.definitions.some(isShown) ? wrapped : bare;
+  return wrapped.definitions.some(isSought) ? wrapped : bare;
 }
 
 /** The reply's functions and constants. A new class that is `wanted` comes as one piece. */
@@ -187,6 +192,28 @@ function merged(
   return splices.length > 0 ? { source, names, lines: applied(source, splices) } : undefined;
 }
 
+/** Adds the reply's definition of a new name, with the imports and helpers that it uses, and changes nothing else. */
+export async function addDefinition(
+  source: SourceFile,
+  code: string,
+  { name, container }: Pick<CodeDefinition, "name" | "container">,
+  sources: Sources,
+): Promise<RevisedFile | undefined> {
+  const last = splitUnits(source).findLast(({ definition }) => container && definition?.container === container);
+  const reply = await parseFence(code, source, [{ name, kind: container ? "method" : "function" }], sources);
+  const own = splitUnits(reply).find(({ definition }) => definition?.name === name);
+  if (last && own) {
+    const lines = ["", ...indentedLike(codeOf(own).split("\n"), codeOf(last).split("\n"))];
+    const splices = [{ start: last.end + 1, count: 0, lines }, ...importSplice(source, reply, codeOf(own))];
+    return { source, names: [name], lines: applied(source, splices) };
+  }
+  const revision = container ? undefined : merged(source, [], reply, [name], []);
+  if (!revision?.names.includes(name)) return undefined;
+  return source.lines.length > 0
+    ? revision
+    : { ...revision, lines: `${revision.lines.join("\n").trim()}\n`.split("\n") };
+}
+
 /** Takes the reply for the new text of plain lines, unless it is only a part of them or drops a name that is not `wanted`. */
 function replaced(unit: Unit, reply: SourceFile, code: string, wanted: readonly string[]): RevisedFile | undefined {
   const { source, start, end } = unit;
@@ -227,7 +254,12 @@ export async function readRevisions(
     const units = splitUnits(source).filter((unit) => isShown(unit) && !taken.has(unit.definition?.name ?? ""));
     // The model often quotes the faulty code before it gives its own.
     for (const code of fences.toReversed()) {
-      const reply = await parseFence(code, source, units, sources);
+      const reply = await parseFence(
+        code,
+        source,
+        units.flatMap(({ definition }) => definition ?? []),
+        sources,
+      );
       const isMeant = plain && ((shown.length === 1 && !mayBeLines) || sharesMostLines(plain, code));
       const revision =
         (isMeant && replaced(plain, reply, code, wanted)) || merged(source, units, reply, wanted, elsewhere);

@@ -1,12 +1,11 @@
 // Guided mode: Kerf does what can be worked out, and a small model gets one narrow question at a time.
 // The path is the same for all work: settle the intent, locate the targets, propose a change for each, and check.
-import { oneLine } from "../../base/text.ts";
 import type { Ending } from "../../core/entries.ts";
 import type { Agent, Driver } from "../../core/run.ts";
 import type { Judge } from "../../verdict/judge.ts";
 import { answerQuestion } from "./answer.ts";
 import { type ChangeDraft, draftChange, GO_ON, readNamedFiles } from "./change.ts";
-import { adoptCheck, Checker, neverStarted, type Outcome } from "./check.ts";
+import { adoptCheck, Checker, findObstacle, type Outcome } from "./check.ts";
 import { findNamedCommands, runsTests } from "./commands.ts";
 import { Guide, orUnanswered, paragraphs } from "./guide.ts";
 import { asksForMore, asksForTestWork, settleIntent } from "./intent.ts";
@@ -55,7 +54,8 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
   const checker = new Checker(guide);
 
   /** What is `left` goes to the tool loop, which then has to change something. */
-  async function finish({ account, left }: ChangeDraft): Promise<Ending> {
+  async function finish({ account, left, refusal }: ChangeDraft): Promise<Ending> {
+    if (refusal) return guide.conclude({ reason: "no_progress", answer: paragraphs(account, refusal) });
     if (left === undefined) return guide.conclude({ reason: "completed", answer: account });
     rules.owesChangeSince = workspace.recorder.mark();
     if (await asksForTestWork(guide)) rules.isSpared = undefined;
@@ -75,8 +75,9 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
     const isCheckGiven = judge.terms !== undefined;
     const failure = await adoptCheck(guide, checker, intent);
     if (driver.signal.aborted) return driver.stopped();
-    if (failure && neverStarted(guide, failure)) {
-      const detail = `\`${failure.check.command}\` ran no test, so nothing was changed: ${oneLine(failure.printed, 200)}`;
+    const obstacle = failure && (await findObstacle(guide, failure));
+    if (obstacle) {
+      const detail = `\`${failure.check.command}\` ran no test, so nothing was changed: ${obstacle}`;
       return { reason: "check_failed", detail };
     }
     const isOnlyToMend = failure && (intent === "repair" || !namesCode(guide, failure.check.command));
@@ -84,7 +85,7 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
     if (isOnlyToMend && (isCheckGiven || !(await asksForTestWork(guide)))) return await mend(failure);
     const draft = await draftChange(guide);
     const run = draft.account !== undefined && judge.terms ? await checker.run(judge.terms.command) : failure;
-    const isToMend = run && !run.check.passed && !(await asksForTestWork(guide));
+    const isToMend = run && !run.check.passed && !draft.refusal && !(await asksForTestWork(guide));
     return await (isToMend ? mend(run, draft.account) : finish(draft));
   } finally {
     await checker.close();

@@ -115,11 +115,20 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
   const framed = tabulate(places.map(({ path, line = 0 }) => ({ path, line, score: 1 })));
 
   const at = (scores: LineScores, { source }: Unit, line: number): number => scores.get(source.path)?.get(line) ?? 0;
+  const quoted = tabulate(
+    (await sources.openAll(ran.keys())).flatMap(({ path, lines }) =>
+      [...(ran.get(path)?.keys() ?? [])].map((line) => ({
+        path,
+        line,
+        score: Number(isQuoted(lines[line - 1] ?? "", excerpt)),
+      })),
+    ),
+  );
   const scoreLine = (unit: Unit, line: number): number =>
     WEIGHT.ran * at(ran, unit, line) +
     WEIGHT.changed * at(changed, unit, line) +
     WEIGHT.frame * at(framed, unit, line) +
-    WEIGHT.quoted * Number(at(ran, unit, line) > 0 && isQuoted(unit.source.lines[line - 1] ?? "", excerpt));
+    WEIGHT.quoted * at(quoted, unit, line);
   const rankLines = (unit: Unit): number[] =>
     listCodeLines(unit)
       .filter((line) => !ran.has(unit.source.path) || isConstant(unit) || scoreLine(unit, line) > 0)

@@ -30,6 +30,24 @@ export const listIdentifiers = (text: string): string[] => [
   ...new Set(splitWords(text).flatMap((word) => word.split(/[./-]/).filter(isIdentifier))),
 ];
 
+/** Those that no sentence would hold by chance, and that are no part of a path. */
+export function listCodeNames(text: string): string[] {
+  const words = splitWords(text).filter((word) => !findToolchain(word) && !word.includes("/"));
+  return listIdentifiers(words.join(" ")).filter(looksLikeCode);
+}
+
+/** Those of the names that no file has. */
+export async function findLacking(sources: Sources, names: readonly string[]): Promise<string[]> {
+  const lacking = new Set(names);
+  const options = ["--word-regexp", "--fixed-strings", "--only-matching", ...names.map((name) => `--regexp=${name}`)];
+  if (names.length > 0)
+    await sources.search(options, ({ text }) => {
+      lacking.delete(text);
+      return lacking.size > 0;
+    });
+  return [...lacking];
+}
+
 export function isNear(word: string, name: string): boolean {
   const most = Math.floor(word.length * NEAR.share);
   return word.length >= NEAR.length && Math.abs(word.length - name.length) <= most && distance(word, name) <= most;

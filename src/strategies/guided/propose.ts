@@ -26,7 +26,7 @@ interface Expected {
 }
 
 /** Where a fence closes. What a small model writes after that takes as long again, and is of no use. */
-const CLOSING_FENCE = "\n```\n";
+export const CLOSING_FENCE = "\n```\n";
 /** A reply that runs on is cut short. A function gets room for the code shown as well. */
 const TOKENS = { lines: 160, correction: 200, addition: 500 };
 const LONGEST_SENTENCE = 500;

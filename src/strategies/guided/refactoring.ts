@@ -8,8 +8,7 @@ import type { Guide } from "./guide.ts";
 import { listIdentifiers, looksLikeCode, type NamedDefinition, splitWords } from "./names.ts";
 import { lastName, qualify, Referents } from "./referents.ts";
 import { wordsIn } from "./sources.ts";
-import type { EditStep, JoinStep, MoveStep, ParameterStep, RenameStep, ChangeStep } from "./steps.ts";
-import { readFlag } from "./steps.ts";
+import type { JoinStep, MoveStep, ParameterStep, RefactorStep, RenameStep } from "./steps.ts";
 import { isFunction } from "./units.ts";
 
 const MOST_NAMES_OFFERED = 8;
@@ -75,19 +74,20 @@ class Form {
   async move({ subject, from, to, isNew }: Omit<MoveStep, "op">): Promise<Refactoring[]> {
     const referents = this.#referents;
     const sources = from ? referents.listFiles(from) : [];
-    const parts = await this.#chooseParts(subject, sources);
+    const parts = await this.#chooseParts(subject, sources, true);
     const source = parts.size === 0 && !subject.some(looksLikeCode) && (await referents.chooseFile(sources));
     if (source) parts.set(source, await this.#choosePart(source));
     const [first] = parts.keys();
     const path = first && (await referents.chooseDestination(to, isNew, first));
     if (!path) return [];
+    const leavesClass = (names?: string[]): boolean => names?.some((name) => name.includes(".")) ?? false;
     return [...parts]
-      .filter(([each, names]) => each !== path && names?.length !== 0)
+      .filter(([each, names]) => (each !== path || leavesClass(names)) && names?.length !== 0)
       .map(([each, names]) => ({ op: "move", path: each, names, to: path }));
   }
 
   /** What is in other files first moves to that of the first name. */
-  async join({ op, subject, to, parameters }: JoinStep): Promise<Refactoring[]> {
+  async join({ op, subject, to, flag }: JoinStep): Promise<Refactoring[]> {
     const parts = await this.#chooseParts(subject, []);
     const [path] = parts.keys();
     if (!path || !this.#referents.isSaid(to)) return [];
@@ -95,7 +95,7 @@ class Form {
     if (!isPython(path)) return [];
     for (const [each, names] of parts) parts.set(each, names ?? (await this.#listFunctions(each)));
     const names = [...parts.values()].flatMap((each) => each ?? []);
-    const joining = op === "group" ? { names } : await this.#chooseCode(names, to, parameters);
+    const joining = op === "group" ? { names } : await this.#chooseCode(names, to, flag);
     const moves = [...parts]
       .slice(1)
       .map(([each, own]): Refactoring => ({ op: "move", path: each, names: own, to: path }));
@@ -115,19 +115,25 @@ class Form {
     const [fallback, value] = [given, step.value].map((each) => each && this.#spellValue(each, path));
     if ((given && !fallback) || (step.value && !value) || !(fallback ?? value)) return [];
     const to = fallback ? declareParameter(owner, name, fallback) : name;
-    return [
-      { op: "parameter", path, names: [qualify(owner)], to, ...(value && value !== fallback && { value, calls }) },
-    ];
+    return [{ op: "parameter", path, names: [qualify(owner)], to, ...(value && { value, calls }) }];
   }
 
   /** The names that are meant in each file. With none, all of it is. */
-  async #chooseParts(words: readonly string[], sources: readonly string[]): Promise<Map<string, string[] | undefined>> {
+  async #chooseParts(
+    words: readonly string[],
+    sources: readonly string[],
+    takesMethods = false,
+  ): Promise<Map<string, string[] | undefined>> {
     const parts = new Map<string, string[] | undefined>();
     for (const word of words) {
       // In a large project, a plain word names something by chance.
-      const found = await this.#chooseSubject(word, { within: looksLikeCode(word) ? [] : sources, isTopLevel: true });
+      const within = looksLikeCode(word) ? [] : sources;
+      const mayBeMethod = takesMethods && looksLikeCode(word);
+      const found =
+        (await this.#chooseSubject(word, { within, isTopLevel: true })) ??
+        (mayBeMethod ? await this.#chooseSubject(word) : undefined);
       if (typeof found === "string") parts.set(found, undefined);
-      else if (found) parts.set(found.source.path, [...(parts.get(found.source.path) ?? []), found.definition.name]);
+      else if (found) parts.set(found.source.path, [...(parts.get(found.source.path) ?? []), qualify(found)]);
     }
     return parts;
   }
@@ -141,9 +147,9 @@ class Form {
   async #chooseCode(
     names: string[],
     to: string,
-    parameters?: string,
+    given?: JoinStep["flag"],
   ): Promise<Pick<Refactoring, "names" | "value"> | undefined> {
-    const { name: flag = "", declaration: value } = readFlag(parameters) ?? {};
+    const { name: flag = "", declaration: value } = given ?? {};
     const hasFlag = names.length === 2 && this.#referents.isSaid(flag);
     const first = hasFlag
       ? await this.#guide.pick(`If \`${flag}\` is true, which function does \`${to}\` act as?`, names)
@@ -230,7 +236,7 @@ class Form {
 
 export function describeRefactoring(
   { op, path, names, to, replaces, value, calls }: Refactoring,
-  asked: ChangeStep["op"],
+  asked: RefactorStep["op"],
 ): string {
   const what = names?.join(", ");
   if (op === "move" && asked === "rename")
@@ -251,11 +257,7 @@ export function describeRefactoring(
 }
 
 /** `made` are the refactorings so far. */
-export async function fillIn(
-  guide: Guide,
-  step: Exclude<ChangeStep, EditStep>,
-  made: readonly Refactoring[],
-): Promise<Refactoring[]> {
+export async function fillIn(guide: Guide, step: RefactorStep, made: readonly Refactoring[]): Promise<Refactoring[]> {
   const form = new Form(guide, await Referents.find(guide, made));
   if (step.op === "rename") return form.rename(step);
   if (step.op === "move") return form.move(step);

@@ -25,6 +25,10 @@ const splitPath = (word: string): string[] => word.split(findToolchain(word) ? "
 /** The last of those, with no ending. */
 export const lastName = (word: string): string => (findToolchain(word) ? stemOf(word) : (splitPath(word).at(-1) ?? ""));
 
+/** A later step may still use the name that an earlier one has changed. */
+export const findNewName = (word: string, made: readonly Refactoring[]): string | undefined =>
+  made.find(({ op, names }) => op === "rename" && lastName(names?.[0] ?? "") === lastName(word))?.to;
+
 export class Referents {
   /** Those that the prompt may name. */
   readonly definitions: NamedDefinition[];
@@ -48,11 +52,7 @@ export class Referents {
 
   listDefinitions(word: string): NamedDefinition[] {
     if (findToolchain(word) || word.includes("/")) return [];
-    // A later step may still use the name that an earlier one has changed.
-    const renaming = this.#made.find(
-      ({ op, names }) => op === "rename" && lastName(names?.[0] ?? "") === lastName(word),
-    );
-    const name = renaming?.to ?? lastName(word);
+    const name = findNewName(word, this.#made) ?? lastName(word);
     const exact = this.definitions.filter(({ definition }) => definition.name === name);
     const isAlike = ({ definition }: NamedDefinition): boolean =>
       spelling(name) === spelling(definition.name) || isNear(spelling(name), spelling(definition.name));

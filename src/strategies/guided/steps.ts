@@ -32,27 +32,42 @@ export interface JoinStep {
   op: "group" | "merge";
   subject: string[];
   to: string;
-  parameters?: string;
+  /** Of a merged function's parameters, the one that chooses between the two old ones. */
+  flag?: { name: string; declaration: string };
 }
 
 export interface EditStep {
   op: "edit";
+  /** Empty for a line that is only an import. */
   target: string;
   change: string;
 }
 
-export type ChangeStep = RenameStep | MoveStep | ParameterStep | JoinStep | EditStep;
+export interface AddStep {
+  op: "add";
+  kind: "function" | "class" | "method" | "constant";
+  name: string;
+  /** A file, or a class. */
+  to: string;
+}
+
+export type RefactorStep = RenameStep | MoveStep | ParameterStep | JoinStep;
+export type ChangeStep = RefactorStep | AddStep | EditStep;
 
 const REPLY_TOKENS = 150;
 const FORMS = {
   rename: /^rename (.+?) (?:->|to) (.+)/,
   group: /^(?:group|move|merge) (.+?)(?: from .+?)? (?:->|to) (?:new )?class (\w+)/,
-  merge: /^merge (.+?) (?:->|to) (?:new )?(\w+)(?:\((.*)\)|$)/,
-  move: /^(?:move|merge) (.+?)(?: from (.+?))? (?:->|to) (new )?(.+)/,
+  merge: /^(?:merge|group(?=.*\)$)) (.+?) (?:->|to) (?:new )?(\w+)(?:\((.*)\)|$)/,
+  move: /^(?:move|merge|group(?=.*\.\w+$)) (.+?)(?: from (.+?))? (?:->|to) (new )?(.+)/,
   parameter: /^parameter (\S+): ([\p{L}\d_$]+)(?:.*, default (.+))?/u,
   pass: /^pass (\S+?)\(([\p{L}\d_$]+) ?= ?(.+)\)(?: in (source|tests) only)?/u,
-  edit: /^edit (.+?): (.+)/,
+  add: /^add (function|class|method|constant) ([\p{L}\d_$]+)\S*(?:.*? (?:->|to) (?:new |class )?(\S+))?/u,
+  split: /^(?:group|move|rename) (\w+) -> (\w+(?:, \w+)+)$/,
+  edit: /^(?:edit (.+?): |(?=import \w+$))(.+)/,
 };
+
+const FLAG = /(\w+)(?:: bool)? ?= ?(?:True|False)/;
 
 /** Of several words, only one that has the form of a path names a file. */
 function readPath(text = ""): string | undefined {
@@ -68,12 +83,18 @@ const readList = (text: string): string[] =>
     .flatMap((words) => (words.some(looksLikeCode) ? words.filter(looksLikeCode) : words));
 
 function readLine(line: string): ChangeStep | undefined {
+  const [, kind, added = "", home = ""] = FORMS.add.exec(line) ?? [];
+  if (kind) return { op: "add", kind: kind as AddStep["kind"], name: added, to: home };
+  const [, whole, parts] = FORMS.split.exec(line) ?? [];
+  if (whole) return { op: "edit", target: whole, change: `use ${parts}` };
   const [, old, fresh = ""] = FORMS.rename.exec(line) ?? [];
   const [name] = splitWords(fresh.split(":").at(-1) ?? "");
   if (old && name) return { op: "rename", subject: splitWords(old), to: name };
   for (const op of ["group", "merge"] as const) {
-    const [, joined, heir = "", parameters] = FORMS[op].exec(line) ?? [];
-    if (joined) return { op, subject: readList(joined), to: heir, parameters };
+    const [, joined, heir = "", parameters = ""] = FORMS[op].exec(line) ?? [];
+    const [declaration, flag = ""] = FLAG.exec(parameters) ?? [];
+    if (joined)
+      return { op, subject: readList(joined), to: heir, ...(declaration && { flag: { name: flag, declaration } }) };
   }
   const [, moved, from, isNew, place] = FORMS.move.exec(line) ?? [];
   const to = readPath(place);
@@ -82,8 +103,8 @@ function readLine(line: string): ChangeStep | undefined {
   if (owner) return { op: "parameter", owner, name: parameter, fallback };
   const [, callee, key = "", value, calls = "all"] = FORMS.pass.exec(line) ?? [];
   if (callee) return { op: "parameter", owner: callee, name: key, value, calls: calls as Refactoring["calls"] };
-  const [, target, change = ""] = FORMS.edit.exec(line) ?? [];
-  return target ? { op: "edit", target, change } : undefined;
+  const [, target = "", change] = FORMS.edit.exec(line) ?? [];
+  return change ? { op: "edit", target, change } : undefined;
 }
 
 const completes = (step: ParameterStep, last: ParameterStep): boolean =>
@@ -97,24 +118,14 @@ function contradicts(step: ChangeStep, last?: ChangeStep): boolean {
   return step.owner === last.owner && step.name === last.name && step.value === last.value;
 }
 
-/** Of a merged function's parameters, the one that chooses between the two old ones. */
-export function readFlag(parameters = ""): { name: string; declaration: string } | undefined {
-  const [declaration, name = ""] = /(\w+)(?:: bool)? ?= ?(?:True|False)/.exec(parameters) ?? [];
-  return declaration ? { name, declaration } : undefined;
-}
-
 /** A merge declares its flag, and has each call pass the value that keeps what it did. */
 const isSettledBy = (step: ChangeStep, last?: ChangeStep): boolean =>
-  step.op === "parameter" &&
-  last?.op === "merge" &&
-  step.owner === last.to &&
-  readFlag(last.parameters)?.name === step.name;
+  step.op === "parameter" && last?.op === "merge" && step.owner === last.to && last.flag?.name === step.name;
 
 /** A line in no known form is passed over. A parameter and what calls pass for it are one step. */
 export function readSteps(reply: string): ChangeStep[] {
   const steps: ChangeStep[] = [];
-  // A model that has nothing else to say may "group" what it moves.
-  for (const line of reply.replace(/^group (?=.* -> (?!.*class ).*\s*$)/, "move ").split("\n")) {
+  for (const line of reply.split("\n")) {
     const step = readLine(line.replaceAll("`", "").replace(/^[\s\d.*-]+|\s+$/g, ""));
     const last = steps.at(-1);
     if (step?.op === "parameter" && last?.op === "parameter" && completes(step, last))

@@ -1,66 +1,185 @@
 // The places that a change is made in. Kerf lists the files that the prompt may mean, and the model picks among them.
 import { extname, posix } from "node:path";
 import { findToolchain } from "../../toolchains/index.ts";
-import type { Guide } from "./guide.ts";
+import { stemOf } from "../../workspace/paths.ts";
+import { type Guide, paragraphs } from "./guide.ts";
 import { asksForTestWork } from "./intent.ts";
-import { findNamedDefinitions, looksLikeCode, splitWords } from "./names.ts";
+import { byMention, countMentions, findNamedDefinitions, listCodeNames, listIdentifiers } from "./names.ts";
+import { looksLikeCode, type NamedDefinition, splitWords } from "./names.ts";
 import { findPassages, termsOf } from "./passages.ts";
-import type { SourceFile } from "./sources.ts";
-import { codeOf, isSmall, linesAround, MOST_SHOWN_CHARACTERS, splitUnits, type Unit, wholeFile } from "./units.ts";
+import { type SourceFile, wordsIn } from "./sources.ts";
+import {
+  codeOf,
+  isSmall,
+  linesAround,
+  MOST_SHOWN_CHARACTERS,
+  shownCode,
+  splitUnits,
+  type Unit,
+  wholeFile,
+} from "./units.ts";
+
+/** What a request is about. */
+export interface Subject {
+  /** The files that it names, new ones first, and those that define what it names. */
+  files: string[];
+  definitions: NamedDefinition[];
+  /** The other files that use them, if they are few. */
+  users: string[];
+}
 
 const MOST_FILES = 8;
+const MOST_MEMBERS_BESIDE = 3;
+const NONE = "none";
 /** How files are named that have no ending of a language. */
 const FILE_NAME =
   /(^|\/)(\.\w[\w.-]*|[A-Z][a-z]+file|[A-Z]{4,})$|\w\.(md|rst|txt|json|toml|ya?ml|ini|cfg|csv|html|css|sql|sh|xml)$/;
 
-export const findNamedFiles = ({ sources, prompt }: Guide): string[] => [
-  ...new Set(sources.mentionsIn(splitWords(prompt).join(" ")).map(({ path }) => path)),
+export const findNamedFiles = ({ sources, prompt }: Guide, text = prompt): string[] => [
+  ...new Set(sources.mentionsIn(splitWords(text).join(" ")).map(({ path }) => path)),
 ];
 
-/** The prompt's words that look like paths and are none yet, also under each folder that it names. */
-function listNewPaths({ sources, prompt }: Guide): string[] {
-  const words = splitWords(prompt);
-  const folders = words.filter((word) => word.endsWith("/"));
-  return words
-    .filter((word) => (findToolchain(word) || FILE_NAME.test(word)) && sources.mentionsIn(word).length === 0)
-    .flatMap((word) => [...(word.includes("/") ? [] : folders.map((folder) => posix.join(folder, word))), word]);
+/** The words that look like paths and are none yet. One with no folder goes in one that is named, or else `beside`. */
+function listNewPaths({ sources, prompt }: Guide, beside: string): string[] {
+  const named = splitWords(prompt).filter((word) => word.endsWith("/"));
+  const place = (word: string): string[] =>
+    named.length > 0 ? [...named.map((folder) => posix.join(folder, word)), word] : [posix.join(beside, word)];
+  const isNew = (word: string): boolean => sources.mentionsIn(word).length === 0 && !prompt.includes(`${word}(`);
+  return splitWords(prompt)
+    .filter((word) => (findToolchain(word) || FILE_NAME.test(word)) && isNew(word))
+    .flatMap((word) =>
+      word.includes("/")
+        ? completePath(word, sources.paths)
+        : findToolchain(word) || named.length > 0
+          ? place(word)
+          : word,
+    );
 }
 
-/** Those that the prompt names, define what it names or use that, and failing those the ones that have its words. */
-export async function listCandidates(guide: Guide): Promise<string[]> {
-  const { sources, prompt } = guide;
-  const definitions = await findNamedDefinitions(prompt, sources);
-  const named = [...findNamedFiles(guide), ...listNewPaths(guide)];
-  const plain = definitions.filter(({ definition }) => named.length === 0 || looksLikeCode(definition.name));
-  const paths = new Set([...named, ...plain.map(({ source }) => source.path)]);
-  const names = plain.map(({ definition }) => definition.name).filter(looksLikeCode);
-  if (names.length > 0) {
-    const patterns = names.map((name) => `--regexp=${name}`);
-    const users = new Set<string>();
+/** A path may start below the root, as `tax/vat.py` for `src/tax/vat.py`. */
+function completePath(word: string, paths: readonly string[]): string {
+  const folders = [...new Set(paths.map((path) => posix.dirname(path)))];
+  const [folder] = folders
+    .filter((each) => `/${each}`.endsWith(`/${posix.dirname(word)}`))
+    .sort((a, b) => a.length - b.length);
+  return folder ? posix.join(folder, posix.basename(word)) : word;
+}
+
+const namesOf = (units: readonly NamedDefinition[]): string[] => [
+  ...new Set(units.map(({ definition }) => definition.name)),
+];
+
+async function findUsers({ sources }: Guide, names: readonly string[]): Promise<string[]> {
+  const users = new Set<string>();
+  const patterns = names.filter(looksLikeCode).map((name) => `--regexp=${name}`);
+  if (patterns.length > 0)
     await sources.search(["--word-regexp", "--fixed-strings", "--max-count=1", ...patterns], ({ path }) => {
       if (findToolchain(path)) users.add(path);
-      return users.size <= MOST_FILES;
+      return true;
     });
-    if (users.size <= MOST_FILES) for (const path of [...users].sort()) paths.add(path);
-  }
-  if (paths.size === 0) for (const { path } of await findPassages(termsOf(prompt), [], sources)) paths.add(path);
-  const all = [...paths].slice(0, MOST_FILES);
-  return all.some(sources.isTest) && !(await asksForTestWork(guide))
-    ? all.filter((path) => !sources.isTest(path))
-    : all;
+  return [...users].sort();
 }
 
-/** All of a small file, or else its definitions that the prompt names, or else its lines that have the prompt's words. */
-export async function chooseUnits({ sources, prompt }: Guide, source: SourceFile): Promise<Unit[]> {
+/** `homes` are the files that code has moved to, and `fresh` the names that are to be new. Tests are left out unless they are the task. */
+export async function findSubject(guide: Guide, homes: readonly string[], fresh: readonly string[]): Promise<Subject> {
+  const { sources, prompt } = guide;
+  const named = findNamedFiles(guide).sort(byMention(prompt, sources));
+  const found = (await findNamedDefinitions(prompt, sources)).filter(
+    ({ definition }) => !fresh.includes(definition.name),
+  );
+  const isWrittenOut = ({ definition: { name } }: NamedDefinition): boolean => listCodeNames(prompt).includes(name);
+  // In a large project, any plain word or phrase is the name of something.
+  const isExact =
+    found.some(isWrittenOut) || named.length > 0 || splitWords(prompt).some((word) => findToolchain(word));
+  const homesSaid = [...named, ...found.filter(isWrittenOut).map(({ source }) => source.path)];
+  const all = found.filter((each) => !isExact || homesSaid.includes(each.source.path));
+  // Of several with one name, those count whose paths the prompt says the most of.
+  const rate = ({ source: { path } }: Unit): number => countMentions(prompt, path) - Number(sources.isTest(path));
+  const likeliest = all.filter((each) =>
+    all.every((other) => other.definition.name !== each.definition.name || rate(other) <= rate(each)),
+  );
+  const defining = likeliest.map(({ source }) => source.path);
+  const paths = [
+    ...new Set([
+      ...homes,
+      ...listNewPaths(guide, posix.dirname(defining[0] ?? named[0] ?? ".")),
+      ...named,
+      ...defining,
+    ]),
+  ];
+  const mayEditTests = [...named, ...paths.slice(0, 1)].some(sources.isTest) && (await asksForTestWork(guide));
+  const mayEdit = (path: string): boolean => mayEditTests || !sources.isTest(path);
+  const definitions = likeliest.filter(({ source }) => mayEdit(source.path));
+  const users = (await findUsers(guide, namesOf(definitions))).filter((path) => mayEdit(path) && !paths.includes(path));
+  return { files: paths.filter(mayEdit).slice(0, MOST_FILES), definitions, users };
+}
+
+/** A small model takes every file that it is offered. So one that only uses a name is offered if the prompt points to it. */
+export async function chooseTargets(
+  guide: Guide,
+  { files, definitions, users }: Subject,
+  progress: string,
+): Promise<string[]> {
+  const { sources, prompt } = guide;
+  const isSaid = (path: string): boolean => listIdentifiers(prompt).includes(stemOf(path));
+  const others =
+    users.length <= MOST_FILES ? users : users.filter((path) => countMentions(prompt, path) > 0).slice(0, MOST_FILES);
+  const found = files.length > 0 ? [] : await findPassages(termsOf(prompt), [], sources);
+  const likely = [...new Set([...files, ...found.map(({ path }) => path).filter((path) => !sources.isTest(path))])];
+  const isCertain =
+    namesOf(definitions).some(looksLikeCode) || findNamedFiles(guide).some((path) => files.includes(path));
+  const targets: string[] = [];
+  for (;;) {
+    const isAboutUses = targets.length === 0 || users.includes(targets[0] as string);
+    const offered = [...likely.slice(0, MOST_FILES), ...others.filter((path) => isAboutUses || isSaid(path))].filter(
+      (path) => !targets.includes(path),
+    );
+    const question = targets.length > 0 ? `Besides ${targets.join(" and ")}, which other file` : "Which file";
+    const isOpen = progress || targets.length > 0 || !isCertain;
+    const asked = paragraphs(progress, `${question} must be changed or created?`);
+    const path = await guide.pick(asked, isOpen ? [...offered, NONE] : offered);
+    // A new file comes first, since the others may import it.
+    if (!path || path === NONE)
+      return targets.sort((a, b) => Number(sources.paths.includes(a)) - Number(sources.paths.includes(b)));
+    targets.push(path);
+  }
+}
+
+/** As many of the first units as are quick to read. */
+function takeFitting(units: readonly Unit[]): Unit[] {
+  let characters = 0;
+  return units.filter((unit) => (characters += shownCode(unit).length) <= MOST_SHOWN_CHARACTERS);
+}
+
+/**
+ * All of a small file. Of another, the definitions that are named, or else those that use one, or else the lines that
+ * have the prompt's words. Of one that `isBeside` the file to change, only what is named is worth the time.
+ */
+export async function chooseUnits(
+  { sources, prompt }: Guide,
+  source: SourceFile,
+  { definitions }: Subject,
+  { isBeside = false } = {},
+): Promise<Unit[]> {
+  const units = splitUnits(source);
+  const names = namesOf(definitions);
+  const words = new Set([...names, ...splitWords(prompt).flatMap((word) => (extname(word) ? word.split(".") : word))]);
+  const named = takeFitting(units.filter(({ definition }) => words.has(definition?.name ?? "")));
+  if (isBeside && named.length > 0) return named;
   if (isSmall(wholeFile(source))) return [wholeFile(source)];
-  const words = new Set(splitWords(prompt).flatMap((word) => (extname(word) ? word.split(".") : word)));
-  const named = splitUnits(source).filter(({ definition }) => words.has(definition?.name ?? ""));
-  if (named.length > 0 && named.map(codeOf).join("").length <= MOST_SHOWN_CHARACTERS) return named;
+  const using = units.filter(
+    (unit) =>
+      !named.includes(unit) && wordsIn(codeOf(unit)).some((word) => names.includes(word) && looksLikeCode(word)),
+  );
+  const members = units.filter(({ definition }) => names.includes(definition?.container ?? ""));
+  if (isBeside) return takeFitting(members).slice(0, MOST_MEMBERS_BESIDE);
+  const fitting = [named, members, using].map(takeFitting).find(({ length }) => length > 0);
+  if (fitting) return fitting;
   const passage = (await findPassages(termsOf(prompt), [source.path], sources)).find(
     ({ path }) => path === source.path,
   );
   const { start = 1, end = 1 } = passage ?? {};
-  const near = splitUnits(source).filter((unit) => unit.start <= end && start <= unit.end);
-  const fits = near.length > 0 && near.map(codeOf).join("").length <= MOST_SHOWN_CHARACTERS;
+  const near = units.filter((unit) => unit.start <= end && start <= unit.end);
+  const fits = near.length > 0 && takeFitting(near).length === near.length;
   return fits ? near : [linesAround(source, Math.round((start + end) / 2))];
 }

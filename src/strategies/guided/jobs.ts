@@ -1,0 +1,102 @@
+// From a request's steps to the pieces of code that the model has to write: each a new definition, a function or a file.
+import { findToolchain } from "../../toolchains/index.ts";
+import type { Guide } from "./guide.ts";
+import { listIdentifiers, looksLikeCode, splitWords } from "./names.ts";
+import type { AddStep, EditStep } from "./steps.ts";
+import { findNamedFiles, type Subject } from "./targets.ts";
+import { isFunction } from "./units.ts";
+
+export interface Job {
+  path: string;
+  /** Without it, the model may change or add whatever it is shown of the file. */
+  name?: string;
+  /** Present if the name is new. */
+  kind?: AddStep["kind"];
+  /** The class of a method. */
+  container?: string;
+  /** Its part of the request, in the words of the model's own step. */
+  change?: string;
+}
+
+const KINDS: Record<string, Job["kind"]> = {
+  "a new function": "function",
+  "a new class": "class",
+  "a new method": "method",
+  "a new constant": "constant",
+  "a parameter, key or setting": undefined,
+  "only a word, or a product's name": undefined,
+};
+
+/** For a name that neither the project nor a step has. Nothing, if it is not one to define. */
+export async function planAddition(guide: Guide, edits: readonly EditStep[], name: string): Promise<AddStep[]> {
+  const own = edits.filter(({ change }) => listIdentifiers(change).includes(name));
+  const isOfLibrary = [guide.prompt, ...own.map(({ change }) => change)].some((text) => text.includes(`.${name}`));
+  const said = isOfLibrary ? undefined : await guide.pick(`What is \`${name}\` in the request?`, Object.keys(KINDS));
+  const kind = KINDS[said ?? ""];
+  return kind ? [{ op: "add", kind, name, to: own[0]?.target ?? "" }] : [];
+}
+
+/** The one of the subject's files that some words name, with or without its folders. */
+function findFile(guide: Guide, { files }: Subject, words: string): string | undefined {
+  const named = findNamedFiles(guide, words);
+  const endsIn = (path: string, word: string): boolean => `/${path}`.endsWith(`/${word.split("/").at(-1)}`);
+  return (
+    files.find((path) => named.includes(path)) ??
+    files.find((path) => splitWords(words).some((word) => endsIn(path, word)))
+  );
+}
+
+function placeAddition(guide: Guide, subject: Subject, { kind, name, to }: AddStep): Job[] {
+  const owner = subject.definitions.find(
+    ({ definition }) => kind === "method" && definition.kind === "class" && (!to || to === definition.name),
+  );
+  if (owner) return [{ path: owner.source.path, name, kind, container: owner.definition.name }];
+  const path = findFile(guide, subject, to) ?? subject.files[0];
+  return path && findToolchain(path) ? [{ path, name, kind: kind === "method" ? "function" : kind }] : [];
+}
+
+function placeEdit(guide: Guide, subject: Subject, { target, change }: EditStep): Job[] {
+  const path = findFile(guide, subject, target);
+  const meant = path ? listIdentifiers(change).filter(looksLikeCode) : listIdentifiers(target);
+  const named = subject.definitions.filter(
+    ({ source, definition }) => meant.includes(definition.name) && (path ?? source.path) === source.path,
+  );
+  const functions = named.filter(({ definition }) => isFunction(definition));
+  if (functions.length > 0)
+    return functions.map(({ source, definition: { name, container } }) => ({
+      path: source.path,
+      name,
+      container,
+      change,
+    }));
+  const file = path ?? named[0]?.source.path ?? (target ? undefined : subject.files[0]);
+  return file ? [{ path: file, change }] : [];
+}
+
+/** New definitions come first, so that the other code can use them. `unplaced` are the edits that name no known place. */
+export function listJobs(
+  guide: Guide,
+  subject: Subject,
+  additions: readonly AddStep[],
+  edits: readonly EditStep[],
+): { jobs: Job[]; unplaced: EditStep[] } {
+  const added = additions.flatMap((step) => placeAddition(guide, subject, step));
+  const isAbout = (text: string): boolean => added.some(({ name = "" }) => listIdentifiers(text).includes(name));
+  // A step may only say more of a new definition, in the place that it goes to.
+  const isAddedThere = ({ target, change }: EditStep): boolean =>
+    isAbout(target) ||
+    (isAbout(change) &&
+      added.some(({ path, container }) => container === target || path === findFile(guide, subject, target)));
+  const jobs = [...added];
+  const unplaced: EditStep[] = [];
+  for (const step of edits.filter((each) => !isAddedThere(each))) {
+    const own = placeEdit(guide, subject, step);
+    if (own.length === 0) unplaced.push(step);
+    for (const job of own) {
+      const same = job.name && jobs.find(({ path, name }) => path === job.path && name === job.name);
+      if (same) same.change = `${same.change}, and ${job.change}`;
+      else jobs.push(job);
+    }
+  }
+  return { jobs, unplaced };
+}
