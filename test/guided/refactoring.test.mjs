@@ -165,6 +165,7 @@ test.each([
   "rename money.py -> coins.py",
   "move round_total -> helpers.py",
   "move round_total -> new money.py",
+  "move round_total -> new round_total.py",
   "move cart.py -> money.py",
   "parameter round_total: verbose, default False",
   "parameter round_total: mode, default half-up",
@@ -210,6 +211,23 @@ test.each(["edit round_total: import logging", "import logging"])(
     expect(w.text("shop/money.py")).toMatch(/^import logging\n\ndef round_total/);
   },
 );
+
+test("tests that failed before a refactoring are reported, and not handed to the model", async () => {
+  const files = {
+    "package.json": '{ "type": "module", "scripts": { "test": "node --test" } }',
+    "sum.js": "export const addUp = (a, b) => a - b;\n",
+    "sum.test.js": `import assert from "node:assert";
+import test from "node:test";
+import { addUp } from "./sum.js";
+
+test("adds", () => assert.equal(addUp(1, 1), 2));
+`,
+  };
+  const { run } = await refactor("Rename addUp to sumUp.", "rename addUp -> sumUp", { files });
+  expect(run.result).toMatchObject({ reason: "check_failed", detail: expect.stringContaining("as it did before") });
+  expect(run.result.result).toContain("Renamed addUp");
+  expect(run.requests.flatMap(({ tools }) => tools)).toEqual([]);
+});
 
 test("calls pass the default too, if a step says so", async () => {
   const steps = "parameter round_total: log, default False\npass round_total(log=False) in all calls";

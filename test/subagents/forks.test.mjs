@@ -59,12 +59,14 @@ describe.each([
         bash("sed -i s/seven/SEVEN/ list.txt"),
         async () => {
           await meet()();
-          await eventually(() => w.exists("new/a.txt"));
+          // If the merge never comes, the parent's results say why.
+          await eventually(() => w.exists("new/a.txt"), 60).catch(() => {});
           return bash("cat local.cfg node_modules/x/index.js list.txt; ls -d old new");
         },
       ],
     });
     const run = await w.run(script, optionsFor?.(w));
+    expect(`${resultsOf(run.requests, "JOB-A").join()} ${run.results.join()}`).not.toMatch(/mv:|None of its change/);
     expect(resultsOf(run.requests, "JOB-B")[1]).toMatch(
       /^setting\npackage\none\n2\n3\n4\n5\n6\nSEVEN\n.*'new'.*\nold\n/,
     );

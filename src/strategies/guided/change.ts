@@ -124,13 +124,13 @@ class Change {
     return listIdentifiers(fields.join(" ")).some((used) => used === name || isNear(name, used));
   }
 
-  /** A model adds steps for what a refactoring has done anyway: to import or use what has moved or been renamed. */
+  /** A model adds steps for what a refactoring has done anyway: to import, use or pass what that is about. */
   #isLeft({ target, change }: EditStep): boolean {
     const asked = listCodeNames(this.#guide.prompt);
     if (listCodeNames(change).some((name) => asked.includes(name) && !this.#hasUsed(name))) return true;
     const words = listIdentifiers(change);
     return this.#made.every(({ op, path, names = [], to }) => {
-      if (op === "parameter") return true;
+      if (op === "parameter") return !change.includes(`${listIdentifiers(to)[0]}=`);
       const settled = [...listIdentifiers(names.join(" ")), stemOf(to), ...(op === "move" ? [stemOf(path)] : [])];
       const isInHome = op === "move" && stemOf(target) === stemOf(to) && !words.includes("import");
       return !(op === "merge" && to === target) && (isInHome || !words.some((word) => settled.includes(word)));

@@ -93,6 +93,10 @@ export class Referents {
     );
     const mayBeNew = existing.length === 0 || dirname(placed) !== dirname(from);
     const best = keepBest(mayBeNew ? [placed, ...existing] : existing, (path) => this.#rate(path));
+    // A model names a new file after the code that it moves, which the prompt says only as a name.
+    const isPath = (each: string): boolean => lastName(each) === lastName(word) && each !== lastName(word);
+    const isOnlyName = this.listDefinitions(lastName(word)).length > 0 && !splitWords(this.#guide.prompt).some(isPath);
+    if (isOnlyName) return this.chooseFile(best.filter((path) => existing.includes(path)));
     return isNew || best.includes(placed) ? placed : this.chooseFile(best);
   }
 
