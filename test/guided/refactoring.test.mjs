@@ -223,9 +223,9 @@ import { addUp } from "./sum.js";
 test("adds", () => assert.equal(addUp(1, 1), 2));
 `,
   };
-  const { run } = await refactor("Rename addUp to sumUp.", "rename addUp -> sumUp", { files });
+  const { run } = await refactor("Give addUp a loud flag.", "parameter addUp: loud, default false", { files });
   expect(run.result).toMatchObject({ reason: "check_failed", detail: expect.stringContaining("as it did before") });
-  expect(run.result.result).toContain("Renamed addUp");
+  expect(run.result.result).toContain("Added the parameter loud");
   expect(run.requests.flatMap(({ tools }) => tools)).toEqual([]);
 });
 
