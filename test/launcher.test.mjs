@@ -54,7 +54,7 @@ test("the cache that a quick command leaves grows with the first session, and th
 });
 
 test("a first session that collects much garbage leaves a cache that is whole, and that the next one takes", async () => {
-  const runTwice = async (buffers) => {
+  const runTwice = async (buffers, isAfterHelp) => {
     const project = workspace();
     const preload = project.write(
       "../collect.cjs",
@@ -62,6 +62,7 @@ test("a first session that collects much garbage leaves a cache that is whole, a
     );
     const { env } = await project.serve(["done", "done"]);
     const folder = join(project.kerfHome, "cache/code");
+    if (isAfterHelp) await run(KERF, ["--help"], project.root, env);
     const runAndStat = async () => {
       await run(KERF, ["-p", "Go."], project.root, { ...env, NODE_OPTIONS: `--require ${preload}` });
       const name = fs.readdirSync(folder).find((each) => each.startsWith("main"));
@@ -69,7 +70,8 @@ test("a first session that collects much garbage leaves a cache that is whole, a
     };
     return [await runAndStat(), await runAndStat()];
   };
-  const [[calm], [busy, next]] = await Promise.all([runTwice(0), runTwice(300)]);
+  const [[calm], [busy, next], [afterHelp]] = await Promise.all([runTwice(0), runTwice(300), runTwice(300, true)]);
+  expect(afterHelp.size).toBeGreaterThan(0.95 * calm.size);
   expect(busy.size).toBeGreaterThan(0.95 * calm.size);
   expect(next.ino).toBe(busy.ino);
 });

@@ -21,6 +21,8 @@ const cacheFolder = kerfHome && join(kerfHome, "cache/code");
 const opened = new Map(PART_FILES.split(",").map((part) => [part, openSync(join(__dirname, part), "r")]));
 /** A session may be killed, or end in an error. */
 const SAVE_AFTER_MS = 10_000;
+/** Until then, no code is old enough for V8 to drop. */
+const YOUNG_MS = 2000;
 
 const now = (): number => process.uptime() * 1000;
 /** All that Kerf's own code and the Anthropic SDK use of the global `performance`, which takes Node a millisecond to load. */
@@ -38,8 +40,8 @@ let saving: NodeJS.Timeout | undefined;
 let keepsCode = false;
 
 /**
- * A busy V8 drops the code that ran only at the start, and a cache without it would slow every later start. So the first
- * run of a build keeps all its code.
+ * A busy V8 drops the code that ran only at the start, and a cache without it would slow every later start. So a run
+ * that starts with a bundle that has no cache keeps all its code.
  */
 function keepCode(keeps: boolean): void {
   keepsCode = keeps;
@@ -119,7 +121,7 @@ function load(specifier: string): unknown {
   const { script, module, cachedBytes } = bundle;
   if (cachedBytes === 0) saving ??= setTimeout(saveCaches, SAVE_AFTER_MS).unref();
   // Later, a collection may be about to drop code, and the flag must not change under it.
-  if (cachedBytes === 0 && name === "main.cjs") keepCode(true);
+  if (cachedBytes === 0 && (name === "main.cjs" || now() < YOUNG_MS)) keepCode(true);
   loaded.set(name, bundle);
   const run = script.runInThisContext() as (...given: unknown[]) => void;
   run(module, module.exports, load, filename, __dirname, timing);
