@@ -111,7 +111,9 @@ export class Imports {
   #specify({ module, path, anchor, like }: WantedImport): string {
     if (!path) return like?.specifier.text ?? "typing";
     const isOwn = (each: Import): boolean => ![undefined, UNTRACED].includes(this.#project.locate(each));
-    const model = anchor ?? module.imports.find(isOwn) ?? like ?? this.#model.imports.find(isOwn);
+    // Only a script's specifiers say anything of the whole project: whether they have endings.
+    const elsewhere = module.exports && this.#wanted.find((each) => each.anchor)?.anchor;
+    const model = anchor ?? module.imports.find(isOwn) ?? like ?? this.#model.imports.find(isOwn) ?? elsewhere;
     return module.language.specify(path, module.path, model?.specifier.text, this.#project.files);
   }
 

@@ -15,6 +15,8 @@ type Method = Signature & { span: Span; parent: LexicalScope };
 type Receiver = "passed" | "dropped" | "none";
 
 const STATIC = /^@staticmethod\s+/m;
+/** These have no method that a class could override by chance. */
+const PLAIN_BASES = /^(object|ABC|Generic|Protocol)$/;
 const COMMENTS_ABOVE = /(?<=\n[ \t]*)(#.*\r?\n[ \t]*)*$/;
 
 function checkLiftable({ module, span, parent }: Method, name: string): void {
@@ -26,6 +28,18 @@ function checkLiftable({ module, span, parent }: Method, name: string): void {
     if (isOfClass || text === "super" || use.steps.some((step) => MANGLED.test(step.text)))
       throw new Error(`${describePlace(module, startOf(use))} means another thing outside the class.`);
   }
+}
+
+async function hasForeignBase(
+  project: CodeProject,
+  { bases = [] }: LexicalScope,
+  below: LexicalScope[] = [],
+): Promise<boolean> {
+  for (const base of bases.filter(({ steps }) => !PLAIN_BASES.test(steps.at(-1)?.text ?? ""))) {
+    const body = (await project.asCalled((await project.resolve(base)).at(-1)))?.bindings?.find(isClass)?.body;
+    if (!body || (!below.includes(body) && (await hasForeignBase(project, body, [...below, body])))) return true;
+  }
+  return false;
 }
 
 function mendUse(edits: Edits, { use, step, owner }: Reference, receiver: Receiver): void {
@@ -41,7 +55,7 @@ function mendUse(edits: Edits, { use, step, owner }: Reference, receiver: Receiv
   if (use.origin || step.isQuoted || path.length === 0 || !isPlain)
     throw new Error(`${describePlace(module, step)} uses ${step.text} in a way that can't be mended.`);
   if (receiver === "passed" && !isOnClass && step.call) {
-    if (step.call.entries[0]?.isBare || text.includes(step.text))
+    if (step.call.entries[0]?.isBare || text.split(/\W/).includes(step.text))
       throw new Error(`The call at ${describePlace(module, step)} has to be split into two statements first.`);
     edits.addEntry(module, step.call, text, 0);
   }
@@ -77,6 +91,10 @@ export async function liftMethod(
   const { uses } = await findReferences(project, definition, unsure);
   const [, again] = uses.filter(({ use }) => use.writes);
   if (again) throw new Error(`${name} is also defined at ${describePlace(again.use.scope.module, again.step)}.`);
+
+  const isOwnHelper = name.startsWith("_") && uses.some(({ step }) => step.call);
+  if (!isOwnHelper && (await hasForeignBase(project, method.parent)))
+    throw new Error(`${qualified} may override a method of a library's class.`);
 
   const { entries } = method.parameters;
   const self = entries.find(({ isImplicit }) => isImplicit);

@@ -102,9 +102,11 @@ async function renameTests(
     const word = [...parent.names.values()].flat().find(({ body }) => body === scope)?.word;
     const name = word && respell(word.text);
     if (!word || !name || name === word.text || parent.names.has(name)) continue;
-    // One that anything else names, such as a subclass or a list of tests, is left.
-    const isNamed = module.uses.some((use) => !use.writes && use.steps.some(({ text }) => text === word.text));
-    if (!isNamed && (await project.findFilesWith(word.text)).length === 1) edits.replace(module, word, name);
+    // It is left if anything else names it, such as an override, or if it is named after another thing, as `total_tax`.
+    const isRival = ({ text, start }: AccessStep): boolean =>
+      start !== word.start && (text === word.text || (text.startsWith(`${old}_`) && word.text.includes(text)));
+    if (!module.uses.some(({ steps }) => steps.some(isRival)) && (await project.findFilesWith(word.text)).length === 1)
+      edits.replace(module, word, name);
   }
 }
 

@@ -1,7 +1,7 @@
 // Checks that each name in new code means something, and writes the imports that it lacks. This runs in the worker.
 import { Edits } from "./edits.ts";
 import { Imports, type WantedImport } from "./imports.ts";
-import { isImport, type Item, lookUp, type Module, startOf, UNTRACED, type Use } from "./module.ts";
+import { isImport, isInside, type Item, lookUp, type Module, startOf, UNTRACED, type Use } from "./module.ts";
 import { describeItem, describeOwnName } from "./needs.ts";
 import { CodeProject, isFound, languageOf } from "./project.ts";
 
@@ -13,6 +13,8 @@ export interface NewCode {
   text: string;
   /** The files that the code was written beside, where its names are sought first. */
   near: string[];
+  /** A new definition that other files are to import. */
+  offered?: string;
 }
 
 type Origin = Omit<WantedImport, "module" | "uses">;
@@ -67,16 +69,20 @@ async function findInProject(project: CodeProject, name: string): Promise<Origin
   return path && !other && /[_\p{Lu}]/u.test(name) ? findIn(project, await project.open(path), name) : undefined;
 }
 
-/** Gives the file's text with its new imports mended, or else why it would not run. What was wrong before is let be. */
-export async function wireNewCode({
-  root,
-  paths,
-  path,
-  text,
-  near,
-}: NewCode): Promise<{ text: string; fault?: string }> {
+/** As the file exports its other names. A new file follows `model`. A script that exports nothing stays so. */
+function exportName(edits: Edits, module: Module, name: string, model?: Module): void {
+  const word = module.top.names.get(name)?.[0]?.word;
+  const statement = word && module.statements.find((each) => isInside(word, each));
+  const isRequired = model?.isCommonJs ?? model?.imports.some(({ form }) => form === "require");
+  if (!module.exports || module.exports.has(name) || !statement) return;
+  if (module.listing) edits.addEntry(module, module.listing, name);
+  else if (isRequired) edits.insert(module, module.text.length, `\nmodule.exports.${name} = ${name};\n`);
+  else if (model?.path !== module.path || model.exports?.size) edits.insert(module, statement.codeStart, "export ");
+}
+
+async function wire({ root, paths, path, text, near, offered }: NewCode): Promise<string> {
   const language = languageOf(path);
-  if (!language) return { text };
+  if (!language) return text;
   const old = new CodeProject({ root, paths: new Set(paths) });
   const project = new CodeProject({ root, paths: new Set([...paths, path]) }, new Map([[path, text]]));
   const [before, module] = [await old.open(path), await project.open(path)];
@@ -104,14 +110,27 @@ export async function wireNewCode({
     const origin = nearby[0] ?? (language.builtIns && (await findInProject(project, name)));
     if (origin && origin.path !== path) imports.add({ ...origin, module, uses });
     // A script's globals depend on where it runs.
-    else if (language.builtIns || uses.some((use) => misled.includes(use))) unknown.push(`\`${name}\``);
+    else if (
+      language.builtIns ||
+      uses.some((use) => misled.includes(use)) ||
+      neighbours.some(({ top }) => top.names.has(name))
+    )
+      unknown.push(`\`${name}\``);
   }
-  if (unknown.length > 0) return { text, fault: `It uses ${unknown.join(" and ")}, which nothing defines.` };
+  if (unknown.length > 0) throw new Error(`It uses ${unknown.join(" and ")}, which nothing defines.`);
+  for (const item of broken) if (item) imports.drop(item);
+  await imports.write();
+  if (offered) exportName(edits, module, offered, before.statements.length > 0 ? before : neighbours[0]);
+  return edits.apply(module);
+}
+
+/** Gives the file's text with its new imports mended, or else why it would not run. What was wrong before is let be. */
+export async function wireNewCode(code: NewCode): Promise<{ text: string; fault?: string }> {
   try {
-    for (const item of broken) if (item) imports.drop(item);
-    await imports.write();
+    return { text: await wire(code) };
   } catch (error) {
-    return { text, fault: (error as Error).message };
+    // Any other kind is a fault of the parser's or of Kerf's.
+    if ((error as Error).constructor !== Error) throw error;
+    return { text: code.text, fault: (error as Error).message };
   }
-  return { text: edits.apply(module) };
 }

@@ -1,5 +1,6 @@
 // The code that a guided model writes for a change, and what Kerf checks of it.
 import { expect, test } from "vitest";
+import { read, write } from "../support/server.mjs";
 import { EDIT, fence, guidedWorkspace, queriesOf } from "./support.mjs";
 
 const CLEAN = `def clean_title(text):
@@ -111,4 +112,81 @@ test("where a function now needs another argument, its callers are asked for too
   const { w, run } = await change("Let clean_title take the sign.", "edit clean_title: take a sign", [code, caller]);
   expect(run.result.reason).toBe("completed");
   expect(w.sh(RUN)).toBe('"A B"\n');
+});
+
+test.each([
+  { exporting: "module.exports = { pad };", importing: 'const { pad } = require("./text.js");', type: "commonjs" },
+  { exporting: "export { pad };", importing: 'import { pad } from "./text.js";', type: "module" },
+  {
+    exporting: "export const wide = 1;\nexport default pad;",
+    importing: 'import pad from "./text.js";',
+    type: "module",
+  },
+])(
+  "a script's new function is exported like the others, and imported: $exporting",
+  async ({ exporting, importing, type }) => {
+    const w = guidedWorkspace({
+      "package.json": JSON.stringify({ type }),
+      "text.js": `function pad(text) {\n  return text + " ";\n}\n\n${exporting}\n`,
+      "main.js": `${importing}\n\nfunction show(text) {\n  return pad(text);\n}\n\nconsole.log(show("abc"));\n`,
+    });
+    const script = ["function cut(text) {\n  return text[0];\n}", "function show(text) {\n  return pad(cut(text));\n}"];
+    await w.run(
+      "Add cut to text.js, and use it in show.",
+      script.map((code) => fence(code)),
+      {
+        steps: "add function cut -> text.js\nedit show: use cut",
+        answers: EDIT,
+      },
+    );
+    expect(w.sh("node main.js")).toBe("a \n");
+  },
+);
+
+test("a new constant goes before the functions, and a step that uses it is carried out", async () => {
+  const code = (rate) => `# With tax.\ndef total(net):\n    return net * ${rate}\n`;
+  const steps = "add constant TAX_RATE -> cart.py\nedit cart.py: use TAX_RATE";
+  const wanted = `TAX_RATE = 1.2\n\n\n${code("TAX_RATE")}`;
+  const { w } = await change("Call the 1.2 in cart.py TAX_RATE.", steps, ["TAX_RATE = 1.2", wanted], {
+    files: { "cart.py": code("1.2") },
+  });
+  expect(w.text("cart.py")).toBe(wanted);
+});
+
+test("a step may name a method by a plain word, and a built-in is nothing to define", async () => {
+  const files = { "cart.py": "class Cart:\n    def add(self, n):\n        self.n = n\n", "main.py": "import cart\n" };
+  const code = "def add(self, n):\n    raise ValueError(n)";
+  const { w, run } = await change("For main.py, let add raise ValueError.", "edit add: raise ValueError", [code], {
+    files,
+  });
+  expect(run.result.reason).toBe("completed");
+  expect(w.text("cart.py")).toContain("        raise ValueError(n)\n");
+});
+
+test("a step with no place keeps the run from being complete", async () => {
+  const steps = "edit clean_title: shout\nedit the feed: shout too";
+  const { run } = await change("clean_title and the feed should shout.", steps, [CLEAN.replace("title()", "upper()")]);
+  expect(run.result).toMatchObject({ reason: "no_progress", result: expect.stringContaining("the feed: shout too") });
+});
+
+test("a doc comment is a change, and the README is the one that is there", async () => {
+  const code = "export function drain(all) {\n  return all.splice(0);\n}\n";
+  const w = guidedWorkspace({ "drain.js": code, "README.md": "# Drain\n" });
+  const script = [fence(`/** Empties it. */\n${code.trim()}`), fence("# Drain\n\nEmpties it.", "md")];
+  await w.run("Describe drain in a comment, and in the README.", script, {
+    steps: "edit drain: add a comment\nedit README.md: describe it",
+    answers: EDIT,
+  });
+  expect([w.text("drain.js"), w.text("README.md")]).toEqual([
+    `/** Empties it. */\n${code}`,
+    "# Drain\n\nEmpties it.\n",
+  ]);
+});
+
+test("with tools, the model can't write a small part of a file in place of the whole", async () => {
+  const w = guidedWorkspace(FILES);
+  const script = [read("blog/post.py"), write("blog/post.py", "def to_text(self): pass\n")];
+  const run = await w.run(`Tidy up. ${"Be warm. ".repeat(400)}`, script, { answers: EDIT });
+  expect(run.requests.at(-1).raw).toContain("That would drop most of blog/post.py.");
+  expect(w.text("blog/post.py")).toBe(FILES["blog/post.py"]);
 });

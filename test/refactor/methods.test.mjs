@@ -67,6 +67,7 @@ test.each([
 });
 
 test.each([
+  { code: "    def f(self):\n        return 1\n", why: "may override a method of a library's class" },
   { code: "    @property\n    def f(self):\n        return 1\n", why: "has a decorator" },
   { code: "    def f(self):\n        return super().g()\n", why: "a.py:3 means another thing outside" },
   { code: "    N = 1\n    def f(self, n=N):\n        return n\n", why: "a.py:3 means another thing outside" },
@@ -87,6 +88,17 @@ class Test${owner}:
     def test_add_up_is_not_used(self):
         assert True
 
+    def test_add_up_twice(self):
+        assert add_up_twice([]) == ${name}([])
+
+    def test_add_up_of_one(self):
+        assert ${name}([1]) == 1
+
+
+class TestMore(object):
+    def test_add_up_of_one(self):
+        pass
+
 
 class AddUpTests:
     def test_one(self):
@@ -100,4 +112,25 @@ SUITES = [AddUpTests]
     { op: "rename", path: "sums.py", names: ["add_up"], to: "sum_all" },
   );
   expect(changed["test_sums.py"]).toBe(tests("sum_all", "SumAll"));
+});
+
+test("an async method keeps its form in a file with tabs and CRLF, and several leave at once", async () => {
+  const code = `import asyncio
+class A:
+\tstep = 1
+\tasync def f(self, n, by=0):
+\t\t"""Counts
+\t\tdown."""
+\t\treturn n and by + await self.f(n - self.step, by=by)
+\tdef g(self): return 2
+a = A()
+print(asyncio.run(a.f(3, by=a.g())))
+`.replaceAll("\n", "\r\n");
+  const { w, changed } = await refactored(
+    { "a.py": code },
+    { op: "move", path: "a.py", names: ["A.f", "A.g"], to: "a.py" },
+  );
+  expect(changed["a.py"]).toContain('async def f(self, n, by=0):\r\n\t"""Counts\r\n\tdown."""\r\n');
+  expect(changed["a.py"]).not.toMatch(/[^\r]\n/);
+  expect(w.sh("python3 -B a.py")).toBe("6\n");
 });

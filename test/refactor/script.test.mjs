@@ -79,7 +79,7 @@ test("a type is followed through a path alias, and is imported as a type where i
   });
   expect(changed).toEqual({
     "src/types.ts": "export interface Shape {\n  size: number\n}\n",
-    "src/shapes.ts": 'import { type Shape } from "./types.js"\n\nexport const unit: Shape = { size: 1 }\n',
+    "src/shapes.ts": 'import { type Shape } from "@/types"\n\nexport const unit: Shape = { size: 1 }\n',
     "src/view.tsx": files["src/view.tsx"]
       .replace("type Shape, ", "")
       .replace("\n", "\nimport { type Shape } from '@/types'\n"),
@@ -118,4 +118,13 @@ test("an import from a package of the project's own is the caller's to decide", 
   const { changed, results } = await refactored(files, input, { ...input, unsure: "change" });
   expect(results[0]).toContain("app/main.js:1");
   expect(changed["app/main.js"]).toBe(files["app/main.js"].replace("{ sum }", "{ total }").replace("sum +", "total +"));
+});
+
+test("a new file's import has the ending that the project's imports have", async () => {
+  const files = {
+    "queue.ts": "export class Queue {}\nexport const make = () => new Queue();\n",
+    "main.ts": 'import { make } from "./queue.ts";\nmake();\n',
+  };
+  const { changed } = await refactored(files, { op: "move", path: "queue.ts", names: ["make"], to: "util.ts" });
+  expect(changed["util.ts"]).toContain('import { Queue } from "./queue.ts";');
 });

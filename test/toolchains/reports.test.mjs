@@ -165,7 +165,7 @@ test("the log keeps the report of a coloured run whose failure is in the part th
 
 test("pytest's hints on how to see more are no part of a failure", () => {
   const hints = "\nE\nE       Omitting 2 identical items, use -vv to show\nE       Use -v to get more diff";
-  const hinted = sample("pytest").replace(/^E .*/m, (line) => line + hints);
+  const hinted = sample("pytest-failing").replace(/^E .*/m, (line) => line + hints);
   expect(hinted).toContain(hints);
-  expect(readTests(hinted, "/project")).toEqual(read("pytest"));
+  expect(readTests(hinted, "/project")).toEqual(read("pytest-failing"));
 });

@@ -1,12 +1,12 @@
 // A change is a list of steps: refactorings that Kerf carries out, and files that the model writes code for.
+import { PYTHON_BUILTINS } from "../../refactor/languages/python-builtins.ts";
 import type { Refactoring } from "../../refactor/plan.ts";
 import { ALREADY_SO, NOTHING_CHANGED } from "../../tools/refactor.ts";
-import { stemOf } from "../../workspace/paths.ts";
 import type { RevisedFile } from "./fences.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import { type Job, listJobs, planAddition } from "./jobs.ts";
-import { findMovesAndEdits } from "./misreadings.ts";
-import { findLacking, isNear, listCodeNames, listIdentifiers } from "./names.ts";
+import { findMovesAndEdits, hasUsed, isLeftToDo } from "./misreadings.ts";
+import { findLacking, listCodeNames, listIdentifiers } from "./names.ts";
 import { carryOut, describeRefactoring, fillIn } from "./refactoring.ts";
 import { findNewName } from "./referents.ts";
 import { type AddStep, type EditStep, planSteps } from "./steps.ts";
@@ -82,14 +82,17 @@ class Change {
         if (rest) return rest;
       }
     }
-    const unused = listCodeNames(guide.prompt).filter((name) => !this.#hasUsed(name));
+    const unused = listCodeNames(guide.prompt).filter((name) => !hasUsed(this.#made, name));
     const asked = this.#made.length > 0 ? unused : listIdentifiers(guide.prompt);
     const additions = steps.filter((step) => step.op === "add").filter(({ name }) => asked.includes(name));
     const edits = steps
       .filter((step) => step.op === "edit")
       .map((step) => ({ ...step, target: findNewName(step.target, this.#made) ?? step.target }))
-      .filter((step) => this.#isLeft(step));
-    const newNames = await findLacking(guide.sources, unused);
+      .filter((step) => isLeftToDo(step, this.#made, unused));
+    const newNames = await findLacking(
+      guide.sources,
+      unused.filter((name) => !PYTHON_BUILTINS.test(name) && !(name in globalThis)),
+    );
     for (const name of newNames)
       if (!additions.some((step) => step.name === name)) additions.push(...(await planAddition(guide, edits, name)));
     if (this.#made.length === 0 || additions.length + edits.length + newNames.length > 0)
@@ -113,30 +116,6 @@ class Change {
     return undefined;
   }
 
-  #hasUsed(name: string): boolean {
-    const fields = this.#made.flatMap(({ path, names = [], to, replaces, value }) => [
-      path,
-      ...names,
-      to,
-      replaces,
-      value,
-    ]);
-    return listIdentifiers(fields.join(" ")).some((used) => used === name || isNear(name, used));
-  }
-
-  /** A model adds steps for what a refactoring has done anyway: to import, use or pass what that is about. */
-  #isLeft({ target, change }: EditStep): boolean {
-    const asked = listCodeNames(this.#guide.prompt);
-    if (listCodeNames(change).some((name) => asked.includes(name) && !this.#hasUsed(name))) return true;
-    const words = listIdentifiers(change);
-    return this.#made.every(({ op, path, names = [], to }) => {
-      if (op === "parameter") return !change.includes(`${listIdentifiers(to)[0]}=`);
-      const settled = [...listIdentifiers(names.join(" ")), stemOf(to), ...(op === "move" ? [stemOf(path)] : [])];
-      const isInHome = op === "move" && stemOf(target) === stemOf(to) && !words.includes("import");
-      return !(op === "merge" && to === target) && (isInHome || !words.some((word) => settled.includes(word)));
-    });
-  }
-
   /** Where the steps name no place, the model picks the files. */
   async #writeCode(
     additions: readonly AddStep[],
@@ -144,19 +123,16 @@ class Change {
     newNames: readonly string[],
   ): Promise<Rest> {
     const guide = this.#guide;
-    const subject = await findSubject(
-      guide,
-      this.#made.flatMap(({ op, to }) => (op === "move" ? to : [])),
-      additions.map(({ name }) => name),
-    );
-    const { jobs, unplaced } = listJobs(guide, subject, additions, edits);
+    const subject = await findSubject(guide, {
+      homes: this.#made.flatMap(({ op, to }) => (op === "move" ? to : [])),
+      fresh: additions.map(({ name }) => name),
+      targets: listIdentifiers([...additions.map(({ to }) => to), ...edits.map(({ target }) => target)].join(" ")),
+    });
+    const { jobs, unplaced } = await listJobs(guide, subject, additions, edits);
     const isRefactored = this.#made.length > 0 && newNames.length === 0;
-    if (jobs.length === 0 && !isRefactored)
-      jobs.push(...(await chooseTargets(guide, subject, this.#progress)).map((path) => ({ path })));
-    else
-      for (const { target, change } of unplaced)
-        this.account.push(`Kerf found no place for the step "${target}: ${change}", and left it.`);
-    if (jobs.length === 0) return isRefactored ? {} : { left: GO_ON };
+    const isGuess = jobs.length === 0 && !isRefactored;
+    if (isGuess) jobs.push(...(await chooseTargets(guide, subject, this.#progress)).map((path) => ({ path })));
+    if (isGuess && jobs.length === 0) return { left: GO_ON };
     const rest = await this.#doJobs(jobs, subject);
     if (rest) return rest;
     // A name that the project does not have yet is still to be written, whatever the model thinks. Capitals may be prose.
@@ -165,9 +141,16 @@ class Change {
       newNames.filter((name) => name.includes("_")),
     );
     if (lacking.length > 0) return { refusal: `The model's code has no ${lacking.join(" or ")}.` };
-    const question = paragraphs(this.#progress, "Compare that with the request.");
-    const isComplete = isRefactored || (await guide.pick(question, [IS_DONE, IS_NOT_DONE])) === IS_DONE;
-    return isComplete ? {} : { left: paragraphs(this.#progress, GO_ON) };
+    if (isGuess) {
+      const question = paragraphs(this.#progress, "Compare that with the request.");
+      const isComplete = (await guide.pick(question, [IS_DONE, IS_NOT_DONE])) === IS_DONE;
+      return isComplete ? {} : { left: paragraphs(this.#progress, GO_ON) };
+    }
+    const skipped = unplaced.map(({ target, change }) => `Kerf found no place for the step "${target}: ${change}".`);
+    // After a refactoring, such a step is mostly about the docs or the tests that it has mended.
+    if (!isRefactored && skipped.length > 0) return { refusal: skipped.join("\n") };
+    this.account.push(...skipped);
+    return {};
   }
 
   /** It stops at the first that fails. Where new code breaks the calls of a function, their files become jobs too. */
@@ -175,6 +158,8 @@ class Change {
     const guide = this.#guide;
     for (const job of jobs) {
       const { path, name } = job;
+      // An import that is asked for may be there already.
+      if (job.change && (await guide.sources.open(path))?.lines.includes(job.change)) continue;
       const revision = await writeCode(guide, job, { subject, progress: this.#progress, written: this.#written });
       const place = name ? `${name} in ${path}` : path;
       if (typeof revision === "string") return { refusal: `Not done: ${place}. ${revision}` };

@@ -1,7 +1,18 @@
 // From the code in a reply's fences to the new text of the files that the model was shown.
 import type { CodeDefinition } from "../../syntax/symbols/definitions.ts";
 import { type SourceFile, type Sources, wordsIn } from "./sources.ts";
-import { codeOf, holds, IMPORT, indentOf, isFunction, splitParts, type Unit, splitUnits } from "./units.ts";
+import {
+  codeOf,
+  commentAbove,
+  holds,
+  IMPORT,
+  indentOf,
+  isConstant,
+  isFunction,
+  splitParts,
+  type Unit,
+  splitUnits,
+} from "./units.ts";
 
 export interface RevisedFile {
   source: SourceFile;
@@ -23,7 +34,7 @@ interface Splice {
 }
 
 /** Plain lines that come back shorter than this share are a fragment of them, not their new text. */
-const LEAST_KEPT_SHARE = 0.5;
+export const LEAST_KEPT_SHARE = 0.5;
 const FENCE = /^([ \t]*)(`{3,})[^`\n]*\n([^]*?)(?:(^\1\2)[ \t]*$|(?![^]))/gm;
 /** Asked for code alone, a model may leave the fence out. */
 const BARE_CODE = /^\s*(def|function|func|fn|pub fn|export|async) .*[:{]\n/;
@@ -141,6 +152,15 @@ function listGiven(source: SourceFile, reply: SourceFile, wanted: readonly strin
   return [...classes, ...others].sort((a, b) => a.start - b.start);
 }
 
+/** Before the first function or class, unless it uses something from there on. */
+function findPlaceOfConstant(source: SourceFile, lines: readonly string[]): number | undefined {
+  const topLevel = source.definitions.filter(({ depth }) => depth === 0);
+  const first = topLevel.find(({ kind }) => kind !== "variable");
+  const used = wordsIn(lines.join("\n"));
+  if (!first || topLevel.some(({ name, start }) => start >= first.start && used.includes(name))) return undefined;
+  return first.start - commentAbove({ source, ...first }).length;
+}
+
 /**
  * Puts each definition of the reply in the place of its namesake. Of the new ones, it takes those that are `wanted` or
  * used. One that was shown `elsewhere` is not new: it belongs to that other file.
@@ -165,8 +185,13 @@ function merged(
       namesakes.findLast(({ definition }) => definition?.container === container) ??
       (isOnlyOne ? namesakes.findLast(standsIn) : undefined);
     const lines = match && replacement(old, match);
-    if (!lines || lines.join("").replace(/\s+$/, "") === codeOf(old).replaceAll("\n", "").trimEnd()) continue;
-    splices.push({ start: old.start, count: old.end - old.start + 1, lines });
+    if (!lines) continue;
+    const isSame = lines.join("").trimEnd() === codeOf(old).replaceAll("\n", "").trimEnd();
+    // A model talks of its work in comments, so one counts only if it is a doc comment and all that is new.
+    const comment = isSame && commentAbove(old).length === 0 ? commentAbove(match) : [];
+    if (isSame && !comment[0]?.trim().startsWith("/**")) continue;
+    const above = comment.map((line) => indentOf(lines[0]) + line.slice(indentOf(comment[0]).length));
+    splices.push({ start: old.start, count: old.end - old.start + 1, lines: [...above, ...lines] });
     names.push(name);
   }
 
@@ -185,7 +210,10 @@ function merged(
     const topLevel = source.definitions.filter(({ depth }) => depth === 0);
     const end = sibling?.end ?? Math.max(0, ...topLevel.map((each) => each.end));
     const added = sibling ? ["", ...indentedLike(lines, codeOf(sibling).split("\n"))] : [...gap, ...lines];
-    splices.push({ start: end + 1, count: 0, lines: added });
+    const first = isConstant(unit) ? findPlaceOfConstant(source, lines) : undefined;
+    splices.push(
+      first ? { start: first, count: 0, lines: [...lines, ...gap] } : { start: end + 1, count: 0, lines: added },
+    );
     names.push(definition.name);
   }
   splices.push(...importSplice(source, reply, [code(), ...wanted].join("\n")));

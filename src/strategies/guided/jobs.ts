@@ -1,5 +1,7 @@
 // From a request's steps to the pieces of code that the model has to write: each a new definition, a function or a file.
+import { basename } from "node:path";
 import { findToolchain } from "../../toolchains/index.ts";
+import { stemOf } from "../../workspace/paths.ts";
 import type { Guide } from "./guide.ts";
 import { listIdentifiers, looksLikeCode, splitWords } from "./names.ts";
 import type { AddStep, EditStep } from "./steps.ts";
@@ -12,6 +14,8 @@ export interface Job {
   name?: string;
   /** Present if the name is new. */
   kind?: AddStep["kind"];
+  /** Other files may want the new name. */
+  isOffered?: boolean;
   /** The class of a method. */
   container?: string;
   /** Its part of the request, in the words of the model's own step. */
@@ -33,30 +37,30 @@ export async function planAddition(guide: Guide, edits: readonly EditStep[], nam
   const isOfLibrary = [guide.prompt, ...own.map(({ change }) => change)].some((text) => text.includes(`.${name}`));
   const said = isOfLibrary ? undefined : await guide.pick(`What is \`${name}\` in the request?`, Object.keys(KINDS));
   const kind = KINDS[said ?? ""];
-  return kind ? [{ op: "add", kind, name, to: own[0]?.target ?? "" }] : [];
+  return kind ? [{ op: "add", kind, name, to: own[0]?.target ?? "", origin: own[0] }] : [];
 }
 
-/** The one of the subject's files that some words name, with or without its folders. */
-function findFile(guide: Guide, { files }: Subject, words: string): string | undefined {
+/** The one of the subject's files that some words name, with or without its folders and its ending. */
+async function findFile(guide: Guide, { files }: Subject, words: string): Promise<string | undefined> {
   const named = findNamedFiles(guide, words);
-  const endsIn = (path: string, word: string): boolean => `/${path}`.endsWith(`/${word.split("/").at(-1)}`);
-  return (
-    files.find((path) => named.includes(path)) ??
-    files.find((path) => splitWords(words).some((word) => endsIn(path, word)))
-  );
+  const said = splitWords(words).map((word) => basename(word));
+  const exact = files.filter((path) => named.includes(path));
+  const alike = files.filter((path) => said.includes(basename(path)) || said.includes(stemOf(path)));
+  return guide.pick(`Which file does the request mean by ${words}?`, exact.length > 0 ? exact : alike);
 }
 
-function placeAddition(guide: Guide, subject: Subject, { kind, name, to }: AddStep): Job[] {
+async function placeAddition(guide: Guide, subject: Subject, { kind, name, to }: AddStep): Promise<Job | undefined> {
   const owner = subject.definitions.find(
     ({ definition }) => kind === "method" && definition.kind === "class" && (!to || to === definition.name),
   );
-  if (owner) return [{ path: owner.source.path, name, kind, container: owner.definition.name }];
-  const path = findFile(guide, subject, to) ?? subject.files[0];
-  return path && findToolchain(path) ? [{ path, name, kind: kind === "method" ? "function" : kind }] : [];
+  if (owner) return { path: owner.source.path, name, kind, container: owner.definition.name };
+  const path = (await findFile(guide, subject, to)) ?? subject.files.find((each) => findToolchain(each));
+  return path && findToolchain(path) ? { path, name, kind: kind === "method" ? "function" : kind } : undefined;
 }
 
-function placeEdit(guide: Guide, subject: Subject, { target, change }: EditStep): Job[] {
-  const path = findFile(guide, subject, target);
+async function placeEdit(guide: Guide, subject: Subject, { target, change }: EditStep): Promise<Job[]> {
+  const isDefinition = subject.definitions.some(({ definition }) => definition.name === target);
+  const path = isDefinition ? undefined : await findFile(guide, subject, target);
   const meant = path ? listIdentifiers(change).filter(looksLikeCode) : listIdentifiers(target);
   const named = subject.definitions.filter(
     ({ source, definition }) => meant.includes(definition.name) && (path ?? source.path) === source.path,
@@ -74,29 +78,38 @@ function placeEdit(guide: Guide, subject: Subject, { target, change }: EditStep)
 }
 
 /** New definitions come first, so that the other code can use them. `unplaced` are the edits that name no known place. */
-export function listJobs(
+export async function listJobs(
   guide: Guide,
   subject: Subject,
   additions: readonly AddStep[],
   edits: readonly EditStep[],
-): { jobs: Job[]; unplaced: EditStep[] } {
-  const added = additions.flatMap((step) => placeAddition(guide, subject, step));
-  const isAbout = (text: string): boolean => added.some(({ name = "" }) => listIdentifiers(text).includes(name));
-  // A step may only say more of a new definition, in the place that it goes to.
-  const isAddedThere = ({ target, change }: EditStep): boolean =>
-    isAbout(target) ||
-    (isAbout(change) &&
-      added.some(({ path, container }) => container === target || path === findFile(guide, subject, target)));
-  const jobs = [...added];
+): Promise<{ jobs: Job[]; unplaced: EditStep[] }> {
+  const added: Job[] = [];
+  for (const step of additions) {
+    const job = await placeAddition(guide, subject, step);
+    if (job) added.push(job);
+  }
+  // A step may only say more of a new definition.
+  const isCovered = (step: EditStep): boolean =>
+    added.some(({ name = "", container }) => {
+      const isOwnStep = additions.some(({ origin }) => origin === step) && findToolchain(step.target);
+      return (
+        listIdentifiers(step.target).includes(name) ||
+        ((isOwnStep || container === step.target) && step.change.includes(name))
+      );
+    });
+  const changed: Job[] = [];
   const unplaced: EditStep[] = [];
-  for (const step of edits.filter((each) => !isAddedThere(each))) {
-    const own = placeEdit(guide, subject, step);
+  for (const step of edits.filter((each) => !isCovered(each))) {
+    const own = await placeEdit(guide, subject, step);
     if (own.length === 0) unplaced.push(step);
     for (const job of own) {
-      const same = job.name && jobs.find(({ path, name }) => path === job.path && name === job.name);
+      const same = job.name && changed.find(({ path, name }) => path === job.path && name === job.name);
       if (same) same.change = `${same.change}, and ${job.change}`;
-      else jobs.push(job);
+      else changed.push(job);
     }
   }
-  return { jobs, unplaced };
+  // What only its own file is to use is a helper.
+  for (const job of added) job.isOffered = changed.length === 0 || changed.some(({ path }) => path !== job.path);
+  return { jobs: [...added, ...changed], unplaced };
 }

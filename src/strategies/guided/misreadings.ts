@@ -1,8 +1,9 @@
-// A small model mixes up code that moves with code that is new. Which names the project has shows what it meant.
-import type { Guide } from "./guide.ts";
-import { findLacking, findNamedDefinitions, listCodeNames, listIdentifiers } from "./names.ts";
-import type { AddStep, ChangeStep, EditStep } from "./steps.ts";
+// A small model mixes up code that moves with code that is new, and writes steps for what is done. Names tell which is which.
+import type { Refactoring } from "../../refactor/plan.ts";
 import { stemOf } from "../../workspace/paths.ts";
+import type { Guide } from "./guide.ts";
+import { findLacking, findNamedDefinitions, isNear, listCodeNames, listIdentifiers } from "./names.ts";
+import type { AddStep, ChangeStep, EditStep } from "./steps.ts";
 
 /** Asked to make a function of some lines, it moves both that and the function that has the lines. */
 async function findExtraction({ prompt, sources }: Guide, steps: ChangeStep[]): Promise<ChangeStep[]> {
@@ -39,4 +40,25 @@ export async function findMovesAndEdits(guide: Guide, steps: ChangeStep[]): Prom
       read.push({ op: "move", subject: [step.name], to: step.to, isNew: false });
     else read.push(step);
   return read;
+}
+
+export function hasUsed(made: readonly Refactoring[], name: string): boolean {
+  const fields = made.flatMap(({ path, names = [], to, replaces, value }) => [path, ...names, to, replaces, value]);
+  return listIdentifiers(fields.join(" ")).some((used) => used === name || isNear(name, used));
+}
+
+/** False of a step that only imports, uses or passes what a refactoring is about. `unused` are the prompt's other names. */
+export function isLeftToDo(
+  { target, change }: EditStep,
+  made: readonly Refactoring[],
+  unused: readonly string[],
+): boolean {
+  const words = listIdentifiers(change);
+  if (words.some((word) => unused.includes(word))) return true;
+  return made.every(({ op, path, names = [], to }) => {
+    if (op === "parameter") return !change.includes(`${listIdentifiers(to)[0]}=`);
+    const settled = [...listIdentifiers(names.join(" ")), stemOf(to), ...(op === "move" ? [stemOf(path)] : [])];
+    const isInHome = op === "move" && stemOf(target) === stemOf(to) && !words.includes("import");
+    return !(op === "merge" && to === target) && (isInHome || !words.some((word) => settled.includes(word)));
+  });
 }

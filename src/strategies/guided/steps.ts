@@ -49,6 +49,8 @@ export interface AddStep {
   name: string;
   /** A file, or a class. */
   to: string;
+  /** The edit that it was read from, if the model wrote no such step. */
+  origin?: EditStep;
 }
 
 export type RefactorStep = RenameStep | MoveStep | ParameterStep | JoinStep;

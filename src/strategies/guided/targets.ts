@@ -24,7 +24,7 @@ export interface Subject {
   /** The files that it names, new ones first, and those that define what it names. */
   files: string[];
   definitions: NamedDefinition[];
-  /** The other files that use them, if they are few. */
+  /** The other files that use them. */
   users: string[];
 }
 
@@ -35,25 +35,26 @@ const NONE = "none";
 const FILE_NAME =
   /(^|\/)(\.\w[\w.-]*|[A-Z][a-z]+file|[A-Z]{4,})$|\w\.(md|rst|txt|json|toml|ya?ml|ini|cfg|csv|html|css|sql|sh|xml)$/;
 
-export const findNamedFiles = ({ sources, prompt }: Guide, text = prompt): string[] => [
-  ...new Set(sources.mentionsIn(splitWords(text).join(" ")).map(({ path }) => path)),
-];
+/** A word in capitals, such as README, names a file at the root whatever its ending. */
+export function findNamedFiles({ sources, prompt }: Guide, text = prompt): string[] {
+  const words = splitWords(text);
+  const inCapitals = sources.paths.filter((path) => /^[A-Z]{4,}\.\w+$/.test(path) && words.includes(stemOf(path)));
+  return [...new Set([...sources.mentionsIn(words.join(" ")).map(({ path }) => path), ...inCapitals])];
+}
 
-/** The words that look like paths and are none yet. One with no folder goes in one that is named, or else `beside`. */
-function listNewPaths({ sources, prompt }: Guide, beside: string): string[] {
-  const named = splitWords(prompt).filter((word) => word.endsWith("/"));
-  const place = (word: string): string[] =>
-    named.length > 0 ? [...named.map((folder) => posix.join(folder, word)), word] : [posix.join(beside, word)];
-  const isNew = (word: string): boolean => sources.mentionsIn(word).length === 0 && !prompt.includes(`${word}(`);
+/** The words that look like paths and are none yet. One with no folder goes in one that is named, and code else `beside`. */
+function listNewPaths(guide: Guide, beside: string): string[] {
+  const { sources, prompt } = guide;
+  const folders = splitWords(prompt).filter((word) => word.endsWith("/"));
+  const isNew = (word: string): boolean => findNamedFiles(guide, word).length === 0 && !prompt.includes(`${word}(`);
+  function place(word: string): string[] {
+    if (word.includes("/")) return [completePath(word, sources.paths)];
+    if (folders.length > 0) return [...folders.map((folder) => posix.join(folder, word)), word];
+    return [findToolchain(word) ? posix.join(beside, word) : word];
+  }
   return splitWords(prompt)
     .filter((word) => (findToolchain(word) || FILE_NAME.test(word)) && isNew(word))
-    .flatMap((word) =>
-      word.includes("/")
-        ? completePath(word, sources.paths)
-        : findToolchain(word) || named.length > 0
-          ? place(word)
-          : word,
-    );
+    .flatMap(place);
 }
 
 /** A path may start below the root, as `tax/vat.py` for `src/tax/vat.py`. */
@@ -80,14 +81,26 @@ async function findUsers({ sources }: Guide, names: readonly string[]): Promise<
   return [...users].sort();
 }
 
-/** `homes` are the files that code has moved to, and `fresh` the names that are to be new. Tests are left out unless they are the task. */
-export async function findSubject(guide: Guide, homes: readonly string[], fresh: readonly string[]): Promise<Subject> {
+/** What the steps add to the prompt's words. */
+interface Hints {
+  /** The files that code has moved to. */
+  homes: string[];
+  /** The names that are to be new, and the words for what is to be edited. */
+  fresh: string[];
+  targets: string[];
+}
+
+/** Tests are left out unless they are the task. */
+export async function findSubject(guide: Guide, { homes, fresh, targets }: Hints): Promise<Subject> {
   const { sources, prompt } = guide;
   const named = findNamedFiles(guide).sort(byMention(prompt, sources));
-  const found = (await findNamedDefinitions(prompt, sources)).filter(
+  // In backticks, a plain word counts as a name.
+  const marked = [prompt, ...targets.filter((word) => listIdentifiers(prompt).includes(word))].join(" `");
+  const found = (await findNamedDefinitions(marked, sources)).filter(
     ({ definition }) => !fresh.includes(definition.name),
   );
-  const isWrittenOut = ({ definition: { name } }: NamedDefinition): boolean => listCodeNames(prompt).includes(name);
+  const isWrittenOut = ({ definition: { name } }: NamedDefinition): boolean =>
+    [...listCodeNames(prompt), ...targets].includes(name);
   // In a large project, any plain word or phrase is the name of something.
   const isExact =
     found.some(isWrittenOut) || named.length > 0 || splitWords(prompt).some((word) => findToolchain(word));

@@ -1,4 +1,5 @@
 // The loop as a small model gets it: few tools, and each reply a call or the word that it is done.
+import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Ending, EntryOf } from "../../core/entries.ts";
 import type { RunContext } from "../../core/extension.ts";
@@ -10,6 +11,8 @@ import { defineTool, filledText } from "../../tools/define.ts";
 import { locate } from "../../tools/scope.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { TurnPoint } from "../../undo/recorder.ts";
+import { statOf } from "../../workspace/paths.ts";
+import { LEAST_KEPT_SHARE } from "./fences.ts";
 
 /** What the intent allows the loop, and demands of it. */
 export interface LoopRules {
@@ -65,6 +68,11 @@ const keepingToRules = (tool: Tool, { workspace, rules }: LoopTerms): Tool => ({
     const path =
       typeof input.path === "string" && tool.name !== "refactor" && locate(workspace.scope, input.path).shown;
     if (path && rules.isSpared?.(path)) throw new Error(`${path} is a test. Leave it, and fix the code.`);
+    const bytes =
+      path && typeof input.content === "string" ? statOf(join(workspace.scope.root, path))?.size : undefined;
+    // A small model gives the one function that it has changed as the whole file.
+    if (bytes && Buffer.byteLength(String(input.content)) < bytes * LEAST_KEPT_SHARE)
+      throw new Error(`That would drop most of ${path}. Change it with edit_file.`);
     return tool.prepare(input, context);
   },
 });

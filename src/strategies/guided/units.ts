@@ -146,7 +146,7 @@ export function narrowTo(unit: Unit, line: number): Unit {
   return { ...unit, folded: new Set(all.filter((each) => !near.includes(each))) };
 }
 
-function commentAbove({ source: { lines }, start }: Unit): string[] {
+export function commentAbove({ source: { lines }, start }: Unit): string[] {
   let first = start;
   while (first > 1 && COMMENT.test(lines[first - 2] ?? "")) first--;
   return lines.slice(first - 1, start - 1);

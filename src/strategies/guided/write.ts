@@ -1,6 +1,7 @@
 // The code that no refactoring can write. The model writes one piece at a time, and each sees those before.
 import { extname } from "node:path";
 import { clip } from "../../base/text.ts";
+import type { NewCode } from "../../refactor/wire.ts";
 import { offload } from "../../workspace/offload.ts";
 import { addDefinition, readFences, readReply, readRevisions, type RevisedFile } from "./fences.ts";
 import { type Guide, measureOverlap, paragraphs } from "./guide.ts";
@@ -22,7 +23,7 @@ const MOST = { filesBeside: 3, newCode: 1500, tries: 3 };
 const TOKENS = { file: 1200, definition: 600 };
 const FEWEST_LINES_TAKEN = 2;
 const TRAILING_COMMENT = /\s(#|\/\/) .*/;
-const ONLY_AN_IMPORT = /^(import \w+|from [\w.]+ import \w+)$/;
+const ONLY_AN_IMPORT = /^import \w+$/;
 
 function listNewLines({ source, lines }: RevisedFile): string[] {
   const [before = [], after = []] = [source.lines, lines].map((all) => all.filter((line) => !IMPORT.test(line)));
@@ -117,9 +118,9 @@ function findLostLine(
 async function wire(
   { sources, workspace, driver }: Guide,
   revision: RevisedFile,
-  near: string[],
+  place: Pick<NewCode, "near" | "offered">,
 ): Promise<RevisedFile | string> {
-  const code = { path: revision.source.path, text: revision.lines.join("\n"), near };
+  const code = { path: revision.source.path, text: revision.lines.join("\n"), ...place };
   const project = { root: workspace.scope.root, paths: [...sources.paths] };
   const { text, fault } = await offload("wireNewCode", { ...project, ...code }, driver.signal);
   return fault ?? { ...revision, lines: text.split("\n") };
@@ -156,7 +157,9 @@ export async function writeCode(guide: Guide, job: Job, setting: Setting): Promi
       ? askToChange(guide, question, job, shown, subject)
       : askToAdd(guide, question, job, source));
     const lost = revision && job.name && findLostLine(revision, shown, written);
-    const wired = lost ? `It loses the line \`${lost}\`.` : revision && (await wire(guide, revision, near));
+    const wired = lost
+      ? `It loses the line \`${lost}\`.`
+      : revision && (await wire(guide, revision, { near, offered: job.isOffered ? job.name : undefined }));
     if (typeof wired === "object") return wired;
     fault = wired ?? "The model's code changes nothing, or does not parse.";
     guide.note(`${path}: ${fault}`);
