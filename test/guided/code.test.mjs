@@ -1,6 +1,7 @@
 // Finding the code behind a failure, and putting a fence's code back, in several languages.
 import { expect, test } from "vitest";
-import { readReply, readRevisions } from "../../src/strategies/guided/fences.ts";
+import { readRevisions } from "../../src/strategies/guided/fences.ts";
+import { readReply } from "../../src/strategies/guided/replies.ts";
 import { Sources } from "../../src/strategies/guided/sources.ts";
 import { findSuspects } from "../../src/strategies/guided/suspects.ts";
 import { splitUnits, wholeFile } from "../../src/strategies/guided/units.ts";

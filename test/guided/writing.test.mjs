@@ -190,3 +190,26 @@ test("with tools, the model can't write a small part of a file in place of the w
   expect(run.requests.at(-1).raw).toContain("That would drop most of blog/post.py.");
   expect(w.text("blog/post.py")).toBe(FILES["blog/post.py"]);
 });
+
+test("Markdown comes back whole, with the fences in it, or not at all", async () => {
+  const text = (more) => `# Use\n\n${more}${fence("npm test", "sh")}\n\nThat is all.\n`;
+  const install = `${fence("npm install", "sh")}\n\n`;
+  const w = guidedWorkspace({ "README.md": text("") });
+  const script = [fence("# Use\n\nFirst:\n\n```sh\nnpm install", "md"), fence(text(install).trim(), "md")];
+  await w.run("Say in README.md how to install.", script, { steps: "edit README.md: install", answers: EDIT });
+  expect(w.text("README.md")).toBe(text(install));
+});
+
+test("a function that takes self goes in the class, though it comes back alone", async () => {
+  const { w } = await change("post.py needs a length.", "edit post.py: length", ["def length(self):\n    return 1"]);
+  expect(w.text("blog/post.py")).toBe(`${FILES["blog/post.py"]}\n    def length(self):\n        return 1\n`);
+});
+
+test("a comment that the model leaves out stays above its line", async () => {
+  const commented = (code) => code.replace("    text = text.strip", "    # Editors add these.\n    text = text.strip");
+  const code = CLEAN.replace("title()", "upper()");
+  const { w } = await change("clean_title should shout.", "edit clean_title: shout", [code], {
+    files: { "titles.py": commented(CLEAN) },
+  });
+  expect(w.text("titles.py")).toBe(commented(code));
+});

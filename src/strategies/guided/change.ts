@@ -97,6 +97,9 @@ class Change {
       if (!additions.some((step) => step.name === name)) additions.push(...(await planAddition(guide, edits, name)));
     if (this.#made.length === 0 || additions.length + edits.length + newNames.length > 0)
       return this.#writeCode(additions, edits, newNames);
+    const isDeclared = ({ op, replaces, to }: Refactoring): boolean =>
+      op === "parameter" && !replaces && to.includes("=");
+    if (this.#made.some(isDeclared)) this.account.push("No function's body was changed.");
     if (unused.length > 0) this.account.push(`The request also names ${unused.join(" and ")}, which Kerf left alone.`);
     return {};
   }

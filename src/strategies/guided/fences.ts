@@ -9,6 +9,7 @@ import {
   indentOf,
   isConstant,
   isFunction,
+  listCodeLines,
   splitParts,
   type Unit,
   splitUnits,
@@ -21,11 +22,6 @@ export interface RevisedFile {
   names: string[];
 }
 
-export interface FencedReply {
-  text: string;
-  isCutOff: boolean;
-}
-
 /** Replaces `count` lines from `start`. */
 interface Splice {
   start: number;
@@ -35,32 +31,10 @@ interface Splice {
 
 /** Plain lines that come back shorter than this share are a fragment of them, not their new text. */
 export const LEAST_KEPT_SHARE = 0.5;
-const FENCE = /^([ \t]*)(`{3,})[^`\n]*\n([^]*?)(?:(^\1\2)[ \t]*$|(?![^]))/gm;
-/** Asked for code alone, a model may leave the fence out. */
-const BARE_CODE = /^\s*(def|function|func|fn|pub fn|export|async) .*[:{]\n/;
 const ELISION =
   /^\s*(\.\.\.|…)\s*$|^\s*(#|\/\/|\/\*) *(\.\.\.|…|(the )?(rest of|existing|remaining) (the )?(code|file|function))/i;
 
 export const isElision = (line: string): boolean => ELISION.test(line);
-
-/** What a reply says before its code, and the code of each fence. The last may be unclosed, unless it was cut off. */
-export function readReply({ text, isCutOff }: FencedReply): { said: string; fences: string[] } {
-  const fences = [...text.matchAll(FENCE)].flatMap(
-    ([, , , code = "", closing]) => ((closing || !isCutOff) && code.trimEnd()) || [],
-  );
-  if (!isCutOff && !text.includes("```") && BARE_CODE.test(text)) return { said: "", fences: [text.trimEnd()] };
-  return { said: (text.split("```")[0] ?? "").trim(), fences };
-}
-
-/** The text of a new file. One in Markdown may hold fences of its own, so it runs to the reply's last. */
-export function readFences(reply: FencedReply, path: string): string | undefined {
-  if (reply.isCutOff) return undefined;
-  const outer = path.endsWith(".md") ? /^`{3,}(?:md|markdown)?\n([^]*)\n`{3,}[ \t]*$/m.exec(reply.text) : undefined;
-  // A model that is trained on tools may wrap the text in the JSON of a call.
-  const text = /json|rc$/.test(path) ? reply.text : reply.text.replaceAll(/^```json\n[^]*?^```$/gm, "");
-  const code = outer?.index === reply.text.indexOf("```") ? outer[1] : readReply({ ...reply, text }).fences[0];
-  return code && `${code}\n`;
-}
 
 const stepOf = (lines: readonly string[]): string =>
   lines.map((line) => (line.trim() ? indentOf(line).slice(indentOf(lines[0]).length) : "")).find(Boolean) ?? "";
@@ -78,6 +52,19 @@ export function indentedLike(lines: readonly string[], model: readonly string[])
   });
 }
 
+/** A model drops comments. Each is put back above its line, if that is still there and has got no other. */
+function withComments(old: Unit, body: readonly string[]): string[] {
+  const lines = [...body];
+  for (const start of listCodeLines(old).filter((line) => line > old.start)) {
+    const [line = "", comment] = [old.source.lines[start - 1], commentAbove({ ...old, start })];
+    const at = lines.indexOf(line);
+    const isBare = commentAbove({ source: { ...old.source, lines }, start: at + 1, end: at + 1 }).length === 0;
+    const isComment = comment.every((text) => /^\s*(#|\/\/)/.test(text) && !lines.includes(text));
+    if (at >= 0 && at === lines.lastIndexOf(line) && isBare && isComment) lines.splice(at, 0, ...comment);
+  }
+  return lines;
+}
+
 /** A function that comes back keeps the docstring, decorators and `export` which the model was not shown or left out. */
 function replacement(old: Unit, given: Unit): string[] {
   const before = codeOf(old).split("\n");
@@ -90,7 +77,12 @@ function replacement(old: Unit, given: Unit): string[] {
     at === 0 && !visibility.test(line) ? indentOf(line) + word + line.trimStart() : line,
   );
   const docstring = was.docstring.length > 0 && now.body.length > 0 ? was.docstring : now.docstring;
-  return [...(now.decorators.length > 0 ? now.decorators : was.decorators), ...header, ...docstring, ...now.body];
+  return [
+    ...(now.decorators.length > 0 ? now.decorators : was.decorators),
+    ...header,
+    ...docstring,
+    ...withComments(old, now.body),
+  ];
 }
 
 /** The imports of the reply that bring in a name which `code` uses and the file does not import yet. */
@@ -204,8 +196,8 @@ function merged(
     const isUsed =
       wordsIn(code()).includes(definition.name) && (isFunction(definition) || /^[A-Z_]/.test(definition.name));
     if (!isUsed && !wanted.includes(definition.name)) continue;
-    const sibling =
-      definition.kind === "method" ? shown.findLast((old) => old.definition?.kind === "method") : undefined;
+    const isMethod = definition.kind === "method" || /\((self|cls)\b/.test(definition.signature);
+    const sibling = isMethod ? shown.findLast((old) => old.definition?.kind === "method") : undefined;
     const lines = codeOf(unit).split("\n");
     const topLevel = source.definitions.filter(({ depth }) => depth === 0);
     const end = sibling?.end ?? Math.max(0, ...topLevel.map((each) => each.end));

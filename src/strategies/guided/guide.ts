@@ -7,7 +7,8 @@ import { INSTRUCTIONS_PIN, tell } from "../../core/notes.ts";
 import type { Driver } from "../../core/run.ts";
 import type { Workspace } from "../../tools/workspace.ts";
 import type { Judge } from "../../verdict/judge.ts";
-import type { FencedReply, RevisedFile } from "./fences.ts";
+import type { RevisedFile } from "./fences.ts";
+import type { FencedReply } from "./replies.ts";
 import { Sources } from "./sources.ts";
 
 const MOST_CHARACTERS = { prompt: 3000, instructions: 2000, earlier: 500 };

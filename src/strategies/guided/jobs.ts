@@ -35,7 +35,11 @@ const KINDS: Record<string, Job["kind"]> = {
 export async function planAddition(guide: Guide, edits: readonly EditStep[], name: string): Promise<AddStep[]> {
   const own = edits.filter(({ change }) => listIdentifiers(change).includes(name));
   const isOfLibrary = [guide.prompt, ...own.map(({ change }) => change)].some((text) => text.includes(`.${name}`));
-  const said = isOfLibrary ? undefined : await guide.pick(`What is \`${name}\` in the request?`, Object.keys(KINDS));
+  // Capitals alone are mostly a word, such as JSON.
+  const said =
+    isOfLibrary || /^[A-Z]+$/.test(name)
+      ? undefined
+      : await guide.pick(`What is \`${name}\` in the request?`, Object.keys(KINDS));
   const kind = KINDS[said ?? ""];
   return kind ? [{ op: "add", kind, name, to: own[0]?.target ?? "", origin: own[0] }] : [];
 }

@@ -1,7 +1,8 @@
 // Asks the model for code, and reads its reply as new text for the files that it was shown.
 import { clip } from "../../base/text.ts";
 import { newSyntaxErrors } from "../../syntax/check.ts";
-import { readReply, readRevisions, type RevisedFile } from "./fences.ts";
+import { readRevisions, type RevisedFile } from "./fences.ts";
+import { readReply } from "./replies.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import type { Placement } from "./placements.ts";
 import { isFunction, shownCode, type Unit } from "./units.ts";
@@ -42,13 +43,14 @@ export async function askForCode(guide: Guide, text: string, expected: Expected)
   const { sources } = guide;
   const code = shown.map((unit) => shownCode(unit)).join("\n");
   const tokens = byLine ? TOKENS.lines : (adds ? TOKENS.addition : TOKENS.correction) + code.length / 2;
+  const path = shown[0]?.source.path ?? "";
   async function askOnce(question: string, mayStop: boolean): Promise<Proposal & { said: string }> {
-    const stop = mayStop && !code.includes("```") ? [CLOSING_FENCE] : undefined;
-    const { said, fences } = readReply(await guide.ask(question, tokens, { stop }));
+    const stop = mayStop && !code.includes("```") && !path.endsWith(".md") ? [CLOSING_FENCE] : undefined;
+    const { said, fences } = readReply(await guide.ask(question, tokens, { stop }), path);
     const last = fences.at(-1) ?? "";
     let found = await readRevisions(fences, shown, sources, wanted, byLine);
     if (found.length === 0 && adds) {
-      const { definitions } = await sources.parse(shown[0]?.source.path ?? "", last);
+      const { definitions } = await sources.parse(path, last);
       const added = definitions.filter(isFunction).map(({ name }) => name);
       found = await readRevisions(fences, shown, sources, added);
     }

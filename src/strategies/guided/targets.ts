@@ -29,7 +29,6 @@ export interface Subject {
 }
 
 const MOST_FILES = 8;
-const MOST_MEMBERS_BESIDE = 3;
 const NONE = "none";
 /** How files are named that have no ending of a language. */
 const FILE_NAME =
@@ -180,12 +179,12 @@ export async function chooseUnits(
   const named = takeFitting(units.filter(({ definition }) => words.has(definition?.name ?? "")));
   if (isBeside && named.length > 0) return named;
   if (isSmall(wholeFile(source))) return [wholeFile(source)];
+  if (isBeside) return [];
   const using = units.filter(
     (unit) =>
       !named.includes(unit) && wordsIn(codeOf(unit)).some((word) => names.includes(word) && looksLikeCode(word)),
   );
   const members = units.filter(({ definition }) => names.includes(definition?.container ?? ""));
-  if (isBeside) return takeFitting(members).slice(0, MOST_MEMBERS_BESIDE);
   const fitting = [named, members, using].map(takeFitting).find(({ length }) => length > 0);
   if (fitting) return fitting;
   const passage = (await findPassages(termsOf(prompt), [source.path], sources)).find(

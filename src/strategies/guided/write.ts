@@ -3,14 +3,15 @@ import { extname } from "node:path";
 import { clip } from "../../base/text.ts";
 import type { NewCode } from "../../refactor/wire.ts";
 import { offload } from "../../workspace/offload.ts";
-import { addDefinition, readFences, readReply, readRevisions, type RevisedFile } from "./fences.ts";
+import { addDefinition, readRevisions, type RevisedFile } from "./fences.ts";
+import { readFences, readReply } from "./replies.ts";
 import { type Guide, measureOverlap, paragraphs } from "./guide.ts";
 import type { Job } from "./jobs.ts";
 import { listIdentifiers } from "./names.ts";
 import { askForCode, CLOSING_FENCE, parses } from "./propose.ts";
 import { type SourceFile, wordsIn } from "./sources.ts";
 import { chooseUnits, type Subject } from "./targets.ts";
-import { fenced, formatUnits, IMPORT, listCodeLines, splitUnits, type Unit } from "./units.ts";
+import { fenced, formatUnits, IMPORT, isFunction, isSmall, listCodeLines, splitUnits, type Unit } from "./units.ts";
 
 export interface Setting {
   subject: Subject;
@@ -19,7 +20,7 @@ export interface Setting {
   written: readonly RevisedFile[];
 }
 
-const MOST = { filesBeside: 3, newCode: 1500, tries: 3 };
+const MOST = { filesBeside: 3, members: 3, newCode: 1500, tries: 3 };
 const TOKENS = { file: 1200, definition: 600 };
 const FEWEST_LINES_TAKEN = 2;
 const TRAILING_COMMENT = /\s(#|\/\/) .*/;
@@ -49,7 +50,16 @@ async function findShown(
 }
 
 /** The other code that the request names. A function that is rewritten needs none, and the model would mix it in. */
-async function findBeside(guide: Guide, { path, name, kind }: Job, { subject, written }: Setting): Promise<Unit[]> {
+async function findBeside(
+  guide: Guide,
+  { path, name, kind, container }: Job,
+  { subject, written }: Setting,
+): Promise<Unit[]> {
+  const home = kind === "method" ? await guide.sources.open(path) : undefined;
+  if (home)
+    return splitUnits(home)
+      .filter((unit) => unit.definition?.container === container && isSmall(unit))
+      .slice(0, MOST.members);
   const isNeeded = (other: string): boolean =>
     kind !== undefined || (!name && other !== path && !written.some(({ source }) => source.path === other));
   const units: Unit[] = [];
@@ -61,11 +71,11 @@ async function findBeside(guide: Guide, { path, name, kind }: Job, { subject, wr
 
 function describeWanted({ path, name, kind, container }: Job, source: SourceFile, shown: readonly Unit[]): string {
   if (kind)
-    return `the new ${kind} \`${name}\`${container ? ` of ${container}` : ""}, and no other code, in one code fence`;
+    return `the new ${kind} \`${name}\`${container ? ` inside class ${container}` : ""}, and no other code, in one code fence`;
   if (name) return `the new version of \`${name}\`, and no other function, in one code fence`;
   if (shown.length === 0)
     return `the contents of ${path}, in this form:\n${fenced("(its exact contents)", extname(path) ? path : "plain.text")}`;
-  return `${source.definitions.length > 0 ? "the code that you add or change" : "all of the new text"} in ${path}, in one code fence`;
+  return `${source.definitions.some(isFunction) ? "the code that you add or change" : "all of the new text"} in ${path}, in one code fence`;
 }
 
 async function askToChange(
