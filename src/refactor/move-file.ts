@@ -43,6 +43,10 @@ export function respecify({ project, edits, source, target }: Relocation, part: 
 function redirectSubmodule({ project, edits, imports, target }: Relocation, from: Import, item: Item): void {
   const { module } = from.scope;
   const name = nameModule(target);
+  if (module.language.isIndex(target.path))
+    throw new Error(
+      `${describePlace(module, item)} imports ${item.source.text} as a module. Import its names there first.`,
+    );
   const uses = findUsesOf(from.scope, item.alias.text);
   const isTaken = [from, ...uses].some(({ scope }) => lookUp(scope, name));
   const alias = item.alias !== item.source && item.alias.text !== item.source.text ? item.alias.text : name;
@@ -91,7 +95,7 @@ export async function redirectModule(relocation: Relocation, onNames: (statement
       if (step?.text !== word || (at === 0 && !isDotted)) continue;
       const whole = language.specify(target.path, module.path, first.text, project.files);
       if (isDotted && !step.isQuoted) edits.replace(module, { start: first.start, end: step.end }, whole);
-      else if (posix.dirname(source.path) === posix.dirname(target.path))
+      else if (posix.dirname(source.path) === posix.dirname(target.path) && !language.isIndex(target.path))
         edits.replace(module, step, nameModule(target));
       else
         throw new Error(`${describePlace(module, step)} reaches ${word} through its package. Import it there first.`);

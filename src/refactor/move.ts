@@ -191,6 +191,8 @@ export async function moveDefinitions(
   for (const name of names) await mendUsers(move, name, unsure, offers);
   offers.borrowed.push(...(await meetNeeds(move)));
   for (const statement of statements) respecify(move, statement);
+  if (wanted && chooseStatements(source).length === statements.length)
+    edits.notes.push(`${source.path} now defines nothing.`);
   if (wanted) await pruneImports(move);
   else {
     edits.deleted.add(source.path);

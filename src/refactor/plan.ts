@@ -46,8 +46,9 @@ async function move(project: CodeProject, edits: Edits, { path, names, to, unsur
   if (to === path) throw new Error(`${to} is the file itself.`);
   if (!source.exports && !/^[\p{ID_Start}_]\p{ID_Continue}*$/u.test(posix.parse(to).name))
     throw new Error(`Python can't import a file named ${posix.basename(to)}.`);
-  if (!names && !source.exports && [path, to].some(source.language.isIndex))
-    throw new Error("An __init__.py can't move as a whole. Name the definitions.");
+  const { isIndex } = source.language;
+  if (!names && !source.exports && (isIndex(path) || (isIndex(to) && !project.files.paths.has(to))))
+    throw new Error("An __init__.py can't be renamed, or made by a rename. Name the definitions.");
   const asPackage = `${to.replace(/\.pyi?$/, "")}/__init__.py`;
   if (!source.exports && project.files.paths.has(asPackage))
     throw new Error(`Python would import ${asPackage}, and never ${to}.`);

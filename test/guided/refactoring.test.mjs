@@ -124,6 +124,27 @@ test.each([
   expect(definedIn(w.text("shop/cash.py"))).toEqual(moved);
 });
 
+test.each([
+  {
+    prompt: "Drop money.py: all of it goes to cart.py.",
+    steps: "delete money.py\nmove * -> cart.py",
+    to: "shop/cart.py",
+  },
+  { prompt: "What money.py has goes in the init file.", steps: "move money.py -> init", to: "shop/__init__.py" },
+  {
+    prompt: "Turn money.py in shop into a file called sums.py.",
+    steps: "move money.py -> sums.py",
+    to: "shop/sums.py",
+  },
+])("a file goes, with all that it has: $prompt", async ({ prompt, steps, to }) => {
+  const files = { ...FILES, "old/sums.py": "", "lab/sums.py": "" };
+  const answers = { "Which part": "All of its code" };
+  const { w } = await refactor(prompt, steps, { files, answers });
+  expect(w.exists("shop/money.py")).toBe(false);
+  expect(definedIn(w.text(to))).toEqual(expect.arrayContaining(["round_total", "Coin"]));
+  expect(w.sh("python3 -Bc 'from shop.cart import pay; print(pay())'")).toBe("1\n");
+});
+
 test("a word of the request may pick the definitions that move", async () => {
   const files = { "errors.py": "class Broken(Exception):\n    pass\n\n\nclass SlowWarning(Warning):\n    pass\n" };
   const { w } = await refactor(
@@ -238,6 +259,7 @@ test("calls pass the default too, if a step says so", async () => {
 test.each([
   { step: "edit round_total: never go below zero", body: "max(0, cents)" },
   { step: "edit cart.py: use round_sum", body: "cents" },
+  { step: "edit money.py: update the imports", body: "cents" },
 ])("after a refactoring, the model writes only what that has not done: $step", async ({ step, body }) => {
   const { w, run } = await refactor(
     "Call round_total round_sum in money.py and cart.py, and let it be 0 at least.",

@@ -279,3 +279,17 @@ test.each([
     expect({ shows: printed(w), moves: "b.py" in changed }).toEqual({ shows, moves });
   },
 );
+
+test("a module joins its package's __init__.py only if nothing uses it as a module", async () => {
+  const files = { "p/__init__.py": "", "p/a.py": "N = 1\n", "main.py": "from p import a\nprint(a.N)\n" };
+  const { changed, results } = await refactored(files, { op: "move", path: "p/a.py", to: "p/__init__.py" });
+  expect(changed).toEqual({});
+  expect(results[0]).toContain("main.py:1 imports a as a module.");
+});
+
+test("a file that has lost its last definition stays, and the result says so", async () => {
+  const input = { op: "move", path: "a.py", names: ["N"], to: "b.py" };
+  const { changed, results } = await refactored({ "a.py": '"""Sizes."""\nN = 1\n' }, input);
+  expect(changed["a.py"]).toBe('"""Sizes."""\n');
+  expect(results[0]).toContain("a.py now defines nothing.");
+});

@@ -58,7 +58,8 @@ export function isLeftToDo(
   return made.every(({ op, path, names = [], to }) => {
     if (op === "parameter") return !change.includes(`${listIdentifiers(to)[0]}=`);
     const settled = [...listIdentifiers(names.join(" ")), stemOf(to), ...(op === "move" ? [stemOf(path)] : [])];
-    const isInHome = op === "move" && stemOf(target) === stemOf(to) && !words.includes("import");
-    return !(op === "merge" && to === target) && (isInHome || !words.some((word) => settled.includes(word)));
+    const isInHome = op === "move" && stemOf(target) === stemOf(to) && !change.startsWith("import ");
+    const isDone = (op === "merge" && to === target) || /.\bimport/.test(change);
+    return !isDone && (isInHome || !words.some((word) => settled.includes(word)));
   });
 }

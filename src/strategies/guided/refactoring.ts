@@ -9,6 +9,7 @@ import { listIdentifiers, looksLikeCode, type NamedDefinition, splitWords } from
 import { lastName, qualify, Referents } from "./referents.ts";
 import { wordsIn } from "./sources.ts";
 import type { JoinStep, MoveStep, ParameterStep, RefactorStep, RenameStep } from "./steps.ts";
+import { findNamedFiles } from "./targets.ts";
 import { isFunction } from "./units.ts";
 
 const MOST_NAMES_OFFERED = 8;
@@ -75,7 +76,10 @@ class Form {
     const referents = this.#referents;
     const sources = from ? referents.listFiles(from) : [];
     const parts = await this.#chooseParts(subject, sources, true);
-    const source = parts.size === 0 && !subject.some(looksLikeCode) && (await referents.chooseFile(sources));
+    // A step may leave out a source that the prompt has, as in "move * -> b.py".
+    const named = from ? sources : findNamedFiles(this.#guide).filter((path) => stemOf(path) !== lastName(to));
+    const isVague = parts.size === 0 && !subject.some(looksLikeCode) && (from !== undefined || subject.length === 0);
+    const source = isVague && (await referents.chooseFile(named));
     if (source) parts.set(source, await this.#choosePart(source));
     const [first] = parts.keys();
     const path = first && (await referents.chooseDestination(to, isNew, first));

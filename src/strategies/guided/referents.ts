@@ -85,13 +85,16 @@ export class Referents {
     // A model writes "the core errors file" as core_errors.py.
     const asFolders = stemOf(word).replaceAll("_", "/") + extname(word);
     if (!this.isSaid(word)) return isNew ? undefined : this.chooseFile(this.listFiles(asFolders, dirname(from)));
+    if (spelling(lastName(word)) === "init") return this.#chooseIndex(from);
     const placed = this.placeNewFile(word, from);
     const asPackage = `${placed.slice(0, -extname(placed).length)}/__init__.py`;
     if (this.#guide.sources.paths.includes(asPackage)) return asPackage;
     const existing = this.listFiles(word, dirname(from)).filter(
       (path) => path !== from && isSameLanguage(path, from) && stemOf(path) === lastName(word),
     );
-    const mayBeNew = existing.length === 0 || dirname(placed) !== dirname(from);
+    // Several namesakes in folders that the prompt says nothing more of are there by chance.
+    const isByChance = existing.length > 1 && existing.every((path) => this.#rate(path) < this.#rate(placed));
+    const mayBeNew = existing.length === 0 || dirname(placed) !== dirname(from) || isByChance;
     const best = keepBest(mayBeNew ? [placed, ...existing] : existing, (path) => this.#rate(path));
     // A model names a new file after the code that it moves, which the prompt says only as a name.
     const isPath = (each: string): boolean => lastName(each) === lastName(word) && each !== lastName(word);
@@ -112,6 +115,13 @@ export class Referents {
       .filter((each) => `/${each}`.endsWith(`/${dirname(path)}`))
       .sort((a, b) => this.#rate(`${b}/_`) - this.#rate(`${a}/_`) || distance(a) - distance(b));
     return posix.join(folder, basename(path));
+  }
+
+  /** The `__init__.py` that the prompt says the most of, and among equals the nearest. */
+  #chooseIndex(from: string): string | undefined {
+    const { prompt, sources } = this.#guide;
+    const indexes = sources.paths.filter((path) => basename(path) === "__init__.py");
+    return indexes.sort(byMention(prompt, sources, dirname(from)))[0];
   }
 
   /** The fullest first. A model adds folders of its own, and drops those that the prompt writes out. */
