@@ -25,8 +25,8 @@ const keyOf = ({ from, source }: Item): string => `${isImport(from) ? from.speci
 const offers = ({ exports, top }: Module, name: string): boolean =>
   exports ? exports.has(name) : (top.names.get(name)?.some(({ item }) => !item) ?? false);
 
-/** It names a file of the project that is not there, or a name that the file lacks, or a library for the project's name. */
-async function isBroken(project: CodeProject, item: Item, near: readonly Module[]): Promise<boolean> {
+/** It names a file of the project that is not there, or a name that the file lacks. */
+async function isBroken(project: CodeProject, item: Item): Promise<boolean> {
   if (!isImport(item.from)) return false;
   const { specifier, scope } = item.from;
   const { language, path, exports } = scope.module;
@@ -34,8 +34,7 @@ async function isBroken(project: CodeProject, item: Item, near: readonly Module[
   if (located && located !== UNTRACED)
     return !(await project.open(located)).isCommonJs && (await project.findSource(item)) === "unknown";
   const [outermost = ""] = specifier.text.split(".");
-  const isOwn = !outermost || (!exports && language.locate(outermost, path, project.files) !== undefined);
-  return isOwn || (!item.binds && near.some((module) => offers(module, item.source.text)));
+  return !outermost || (!exports && language.locate(outermost, path, project.files) !== undefined);
 }
 
 async function listUnbound(project: CodeProject, module: Module): Promise<Use[]> {
@@ -93,20 +92,24 @@ async function wire({ root, paths, path, text, near, offered }: NewCode): Promis
   const edits = new Edits();
   const imports = new Imports(project, edits, neighbours[0] ?? module);
   const oldImports = new Set(listImported(before).map(keyOf));
-  const broken = new Set<Item | undefined>();
+  // An import of a neighbour's name is written anew too, since the model's may name a library, or close a cycle.
+  const isNeighbours = ({ binds, source, alias }: Item): boolean =>
+    !binds && source === alias && neighbours.some((each) => offers(each, source.text));
+  const dropped = new Set<Item | undefined>();
   for (const item of listImported(module))
-    if (!oldImports.has(keyOf(item)) && (await isBroken(project, item, neighbours))) broken.add(item);
+    if (!oldImports.has(keyOf(item)) && (isNeighbours(item) || (await isBroken(project, item)))) dropped.add(item);
   const wasUnbound = new Set((await listUnbound(old, before)).map((use) => startOf(use).text));
   const unbound = (await listUnbound(project, module)).filter((use) => !wasUnbound.has(startOf(use).text));
   const misled = module.uses.filter(
-    (use) => !use.origin && broken.has(lookUp(use.scope, startOf(use).text)?.[0]?.item),
+    (use) => !use.origin && dropped.has(lookUp(use.scope, startOf(use).text)?.[0]?.item),
   );
 
   const lacking = [...unbound, ...misled];
   const unknown: string[] = [];
   for (const name of new Set(lacking.map((use) => startOf(use).text))) {
     const uses = lacking.filter((use) => startOf(use).text === name);
-    const nearby = neighbours.flatMap((each) => findIn(project, each, name) ?? []);
+    const owners = neighbours.filter((each) => offers(each, name));
+    const nearby = [...owners, ...neighbours].flatMap((each) => findIn(project, each, name) ?? []);
     const origin = nearby[0] ?? (language.builtIns && (await findInProject(project, name)));
     if (origin && origin.path !== path) imports.add({ ...origin, module, uses });
     // A script's globals depend on where it runs.
@@ -118,7 +121,7 @@ async function wire({ root, paths, path, text, near, offered }: NewCode): Promis
       unknown.push(`\`${name}\``);
   }
   if (unknown.length > 0) throw new Error(`It uses ${unknown.join(" and ")}, which nothing defines.`);
-  for (const item of broken) if (item) imports.drop(item);
+  for (const item of dropped) if (item) imports.drop(item);
   await imports.write();
   if (offered) exportName(edits, module, offered, before.statements.length > 0 ? before : neighbours[0]);
   return edits.apply(module);

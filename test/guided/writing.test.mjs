@@ -213,3 +213,15 @@ test("a comment that the model leaves out stays above its line", async () => {
   });
   expect(w.text("titles.py")).toBe(commented(code));
 });
+
+test("an import that would close a cycle goes into the function", async () => {
+  const files = { ...FILES, "blog/titles.py": `import re\n\nGAP = " "\n\n\n${CLEAN}` };
+  const { w, run } = await change(
+    "Take the spaces part of clean_title into tidy_up, in a new tidy.py.",
+    "add function tidy_up -> tidy.py\nedit clean_title: use tidy_up",
+    [TIDY.replace('" "', "GAP"), `from blog.tidy import tidy_up\n\n${USING_TIDY}`],
+    { files },
+  );
+  expect(run.result.reason).toBe("completed");
+  expect(w.sh(RUN)).toBe('"A B"\n');
+});

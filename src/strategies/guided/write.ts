@@ -144,9 +144,10 @@ export async function writeCode(guide: Guide, job: Job, setting: Setting): Promi
   if (existing && !(await guide.mayShow(path))) return "It may not be read.";
   const source = existing ?? { path, lines: [], definitions: [] };
   const shown = await findShown(guide, source, job, subject);
-  const [imported] = ONLY_AN_IMPORT.test(change)
-    ? await readRevisions([change], shown, guide.sources, listIdentifiers(guide.prompt))
-    : [];
+  const [imported] =
+    path.endsWith(".py") && ONLY_AN_IMPORT.test(change)
+      ? await readRevisions([change], shown, guide.sources, listIdentifiers(guide.prompt))
+      : [];
   if (imported) return imported;
 
   const beside = await findBeside(guide, job, setting);
