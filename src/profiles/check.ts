@@ -58,9 +58,8 @@ export async function runCheck(judge: Judge, traits: ModelTraits, context: RunCo
   if (isGood) return completed;
 
   const most = terms && (!check.passed || terms.strict) ? MOST_HAND_BACKS.named : MOST_HAND_BACKS.found;
-  // A small model can only do harm about tests that failed before it began.
-  const isOld = traits.guided && check.tests?.failures.length && !proof.flags.some(({ kind }) => kind === "failure");
-  const isNews = terms !== undefined || proof.verdict !== "failed" || !(judge.modelSawFailure || isOld);
+  // Handed a whole suite's failure that the user did not ask about, a small model wrecks what was right.
+  const isNews = terms !== undefined || proof.verdict !== "failed" || !(judge.modelSawFailure || traits.guided);
   if (!fresh || !isNews || timesHandedBack(log, "check") >= most) {
     const detail = terms && !check.passed ? `The check still fails: ${check.command}` : proof.summary;
     return { reason: "check_failed", answer, detail };
