@@ -108,8 +108,8 @@ test("in guided mode the editor gets the answer, which is no text of a reply", a
   const script = [
     "edit",
     "other",
+    "edit greet.js: say Hello",
     fence('export const greet = () => "Hello";'),
-    "Every part of the request is done",
     "question",
     call("done", { answer: "THE-ANSWER" }),
   ];
