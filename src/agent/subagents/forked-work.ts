@@ -61,6 +61,8 @@ export async function withFork<Value>(
         signal.aborted ? "Not run: it was stopped first." : `No fork could be made: ${messageOf(error)}.`,
       );
     });
+    // A file that the user saves before the snapshot has read it can't be merged, so the work starts after that.
+    await fork.baseIsKnown;
     return await work(fork);
   } finally {
     subagents.forks.delete(opening);
