@@ -1,16 +1,19 @@
 // Reads a command's output as a test report.
 import { join, resolve } from "node:path";
-import { head } from "../base/text.ts";
+import { head, tail } from "../base/text.ts";
 import type { TestFailure, TestReport } from "../core/test-report.ts";
 import { isWithin, namesIn, realPath, smallText } from "../workspace/paths.ts";
 import { TOOLCHAINS } from "./index.ts";
 import type { FailureText, Reading } from "./toolchain.ts";
 
 /** The log keeps a report, so it is bounded. Beyond `described`, a failure has only its name. */
-const MOST = { failures: 1000, described: 5, lines: 10, places: 8, characters: 200 };
+const MOST = { failures: 1000, described: 5, lines: 10, places: 8, characters: 200, shared: 80 };
 /** No runner's own line is longer, and no pattern is given the time that a longer one could take. */
 const LONG_LINE = /^(.{2000}).+/gm;
 const PLACE = /(?<![\w./@~+-])([\w./@~+-]+\.[a-z]\w*):\[?(\d+)/;
+const COMPARISON = /^(.+?) ([!=]==? .+)/;
+/** Such as `expected:`, or a margin's mark. */
+const LABEL = /^\S{1,9} +/;
 
 /** Where a path leads, and where its file is read. A fork has its own answers. */
 const OWN_TREE = { resolve: (path: string) => realPath(path), locate: (path: string) => path };
@@ -43,11 +46,27 @@ export function findPlaces(text: string, root: string): TestFailure["places"] {
   return [...places.values()].slice(0, MOST.places);
 }
 
+/** Two long values may differ only far in, so the start that they share is cut first. */
+function shorten(lines: readonly string[]): string[] {
+  const rows = lines
+    .flatMap((line) => (line.length > MOST.characters && COMPARISON.exec(line)?.slice(1)) || line)
+    .map((line) => ({ line, value: line.replace(LABEL, "") }));
+  return rows.map(({ line, value }) => {
+    const others = rows.filter((other) => other.value !== value);
+    const shared = Math.max(
+      ...others.map((other) => value.split("").findIndex((unit, at) => unit !== other.value[at])),
+    );
+    if (line.length <= MOST.characters || shared <= MOST.shared) return head(line, MOST.characters);
+    const end = tail(value.slice(0, shared), MOST.shared) + value.slice(shared);
+    return head(`${line.slice(0, -value.length)}…${end}`, MOST.characters);
+  });
+}
+
 function describeFailure({ name, text, unloaded }: FailureText, isDescribed: boolean, root: string): TestFailure {
   const lines = isDescribed ? tellingLines(text, root).slice(0, MOST.lines) : [];
   return {
     name: name ? head(withoutRoot(name, root), MOST.characters) : undefined,
-    message: lines.map((line) => head(line, MOST.characters)).join("\n"),
+    message: shorten(lines).join("\n"),
     places: isDescribed ? findPlaces(text, root) : [],
     unloaded,
   };

@@ -163,6 +163,12 @@ test("the log keeps the report of a coloured run whose failure is in the part th
   expect(data.command.tests).toMatchObject({ passed: 9, failed: 1, failures: [{ name: "lost" }] });
 });
 
+test("two long values are cut where they are alike, so that their difference shows", () => {
+  const value = (word) => `{'${"same ".repeat(60)}${word}'}`;
+  const output = `___ test_long ___\nE   ${value("got")} != ${value("wanted")}\n===\nFAILED t.py::test_long\n1 failed in 0.1s\n`;
+  expect(readTests(output, "/project").failures[0].message).toMatch(/^E +….{80}got'}\n!= ….{80}wanted'}$/);
+});
+
 test("pytest's hints on how to see more are no part of a failure", () => {
   const hints = "\nE\nE       Omitting 2 identical items, use -vv to show\nE       Use -v to get more diff";
   const hinted = sample("pytest-failing").replace(/^E .*/m, (line) => line + hints);
