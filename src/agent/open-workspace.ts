@@ -120,5 +120,6 @@ export function openWorkspace(
     // The sandbox needed these to exist. They go if nothing was saved in them.
     for (const folder of [outputFolder, sideFolder(logPath)]) attempt(() => rmdirSync(folder));
   }
-  return { scope, bounds, shell, recorder, env: childEnv, outputFolder, kerfHome: env.kerfHome, reading, close };
+  const [{ kerfHome }, { testPaths }] = [env, settings];
+  return { scope, bounds, shell, recorder, env: childEnv, outputFolder, kerfHome, testPaths, reading, close };
 }

@@ -124,7 +124,7 @@ export class Session {
     const { warn: notify } = this.#warnings;
     this.#workspace = openWorkspace(configuration, bounds, opened, this.#warnings);
     this.subagents = new Subagents(opened.log, this.inbox, { ...configuration.settings, isLast: options.once });
-    this.judge = new Judge(this.#workspace, opened.log, configuration.settings.testPaths, options);
+    this.judge = new Judge(this.#workspace, opened.log, options);
     if (this.profile.extensible) this.judge.next = chooseCheck(options, configuration.settings, opened.log.state);
     checkAttempts({ ...options, check: this.judge.next?.command });
     const currentMode = (): ModeState => this.#mode;

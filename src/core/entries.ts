@@ -1,6 +1,15 @@
 // The log's format. Stored sessions must open in every later release: add optional fields, change none.
 import type { ImageBlock, ReplyBlock } from "./messages.ts";
-import type { CacheUse, Effort, FailureKind, ModelInfo, StopReason, ToolDefinition, Usage } from "./model.ts";
+import type {
+  CacheUse,
+  DepartureWish,
+  Effort,
+  FailureKind,
+  ModelInfo,
+  StopReason,
+  ToolDefinition,
+  Usage,
+} from "./model.ts";
 import type { TestReport } from "./test-report.ts";
 import type { Check, CheckTerms, Judgement } from "./verdict.ts";
 import type { WireTraits } from "./wire-traits.ts";
@@ -148,8 +157,8 @@ export interface ResultData {
   subagent?: Spend & { id: string; reason: Reason; commands: CommandRecord[]; refused: Denial[]; searches?: string[] };
   /** A request of its own to the model's service. */
   search?: Spend & { query: string };
-  /** Rows of `path:line: code` that a refactoring was refused over, until `unsure` is set, and what one left as it was. */
-  refactor?: { unsure?: string[]; unchanged?: string[] };
+  /** `unsure` are the rows of `path:line: code` to decide about, and `unchanged` what was left as it was. */
+  refactor?: { refused?: "inexact" | "already so"; unsure?: string[]; unchanged?: string[] };
   /** This result ends the run. */
   ending?: Ending;
 }
@@ -249,6 +258,7 @@ export interface QueryDraft {
   choices?: string[];
   /** The reply is to be the likeliest, with nothing left to chance. */
   likeliest?: boolean;
+  departures?: DepartureWish;
 }
 
 export interface RequestDraft {

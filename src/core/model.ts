@@ -57,6 +57,22 @@ export interface ToolDefinition {
   brief?: true;
 }
 
+/** Asks for the likeliest ways to depart from a given reply. The reply's text is then a list of `Departure` in JSON. */
+export interface DepartureWish {
+  /** The given reply. A departure's odds are multiplied by the weight of the line that it begins in. */
+  lines: { text: string; weight: number }[];
+  /** How many of the likeliest to pass over, and how many to give. */
+  skip: number;
+  count: number;
+}
+
+/** `lines` in place of `dropped` of the given ones, from the index `row` on. */
+export interface Departure {
+  row: number;
+  dropped: number;
+  lines: string[];
+}
+
 export interface ModelRequest {
   system: string;
   tools: readonly ToolDefinition[];
@@ -70,6 +86,8 @@ export interface ModelRequest {
   choices?: readonly string[];
   /** Each token is to be the likeliest. A model may ignore that. */
   likeliest?: boolean;
+  /** Only for a model whose traits say that it `departs`. */
+  departures?: DepartureWish;
   /** The same for all requests of one session. */
   cacheKey: string;
   cache?: CacheUse;
@@ -161,6 +179,8 @@ export interface ModelTraits {
   isLocal: boolean;
   /** It is small, so Kerf leads it with one narrow question at a time. */
   guided: boolean;
+  /** It can tell where it would depart from a given reply, as only the embedded engine can. */
+  departs?: boolean;
   /** How many weights it has, where the engine or the server says. */
   parameters?: number;
   /** Where its price comes from. `free` is a local model that nothing gives a price. */

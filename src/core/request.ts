@@ -28,12 +28,12 @@ export function buildRequest(state: State, plan: RequestPlan): ModelRequest {
     ...(traits && { traits }),
   };
   if (plan.purpose === "query") {
-    const { system = "", examples = [], text = "", stop, choices, likeliest } = state.run.query ?? {};
+    const { system = "", examples = [], text = "", stop, choices, likeliest, departures } = state.run.query ?? {};
     const messages = [...examples.flatMap((each) => [each.text, each.reply]), text].map((said, at): Message => ({
       role: at % 2 ? "assistant" : "user",
       blocks: [{ type: "text", text: said }],
     }));
-    return { system, tools: [], messages, ...terms, stop, choices, likeliest };
+    return { system, tools: [], messages, ...terms, stop, choices, likeliest, departures };
   }
   const closing = plan.instruction ? [{ type: "text" as const, text: plan.instruction }] : [];
   let messages: readonly Message[];
@@ -60,8 +60,10 @@ const hashMessages = resumingFold(
 );
 
 /** Covers everything that the model reads, and the traits that shape it on the wire. */
-export const hashWholeRequest = ({ system, tools, messages, traits }: ModelRequest): string =>
-  checksum(checksum(system) + measure(tools).hash + (traits ? JSON.stringify(traits) : "") + hashMessages(messages));
+export function hashWholeRequest({ system, tools, messages, traits, departures }: ModelRequest): string {
+  const others = [traits, departures].map((each) => (each ? JSON.stringify(each) : "")).join("");
+  return checksum(checksum(system) + measure(tools).hash + others + hashMessages(messages));
+}
 
 const conversationBytes = resumingFold(0, (bytes, added) => bytes + countBytes(added));
 

@@ -106,7 +106,7 @@ export function suppliedModel(model: Model, { settings }: Providers): ChosenMode
 
 async function embedded(id: string, own: ModelSettings, choice: ModelChoice): Promise<ChosenModel> {
   const wanted = choice.window ?? own.window;
-  const { window, parameters, complete, close } = await shared(
+  const { window, parameters, departs, complete, close } = await shared(
     JSON.stringify([choice.env.kerfHome, choice.env.cwd, id, wanted]),
     async () => (await import("./local-model.ts")).openLocalModel(id, wanted, choice),
   );
@@ -119,6 +119,7 @@ async function embedded(id: string, own: ModelSettings, choice: ModelChoice): Pr
   };
   return withTraits({ info, complete, close }, own, {
     isLocal: true,
+    departs,
     parameters,
     pricing: own.price ? "listed" : "free",
     takesEffort: true,

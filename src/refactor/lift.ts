@@ -36,7 +36,7 @@ async function hasForeignBase(
   below: LexicalScope[] = [],
 ): Promise<boolean> {
   for (const base of bases.filter(({ steps }) => !PLAIN_BASES.test(steps.at(-1)?.text ?? ""))) {
-    const body = (await project.asCalled((await project.resolve(base)).at(-1)))?.bindings?.find(isClass)?.body;
+    const body = await project.findClassNamedBy(base);
     if (!body || (!below.includes(body) && (await hasForeignBase(project, body, [...below, body])))) return true;
   }
   return false;

@@ -37,8 +37,11 @@ export interface PlannedFile {
   edits?: number;
 }
 
-/** `notes` are what it left alone, and `unsure` the places to decide about. */
-export type RefactorPlan = { files: PlannedFile[]; notes: string[] } | { refusal: string; unsure: string[] };
+/** `notes` are what it left alone, and `unsure` the places to decide about. With no files, the code is already so. */
+export type RefactorPlan = { files: PlannedFile[]; notes: string[] } | { refusal: string; unsure?: string[] };
+
+/** A refactoring, with what tells its project's tests from the source. */
+type Order = Refactoring & { isTest(path: string): boolean };
 
 async function move(project: CodeProject, edits: Edits, { path, names, to, unsure }: Refactoring): Promise<void> {
   const source = await project.open(path);
@@ -63,8 +66,8 @@ async function move(project: CodeProject, edits: Edits, { path, names, to, unsur
   await (names || project.files.paths.has(to) ? moveDefinitions(relocation, names, unsure) : moveFile(relocation));
 }
 
-async function gather(project: CodeProject, edits: Edits, refactoring: Refactoring): Promise<void> {
-  const { op, path, names = [], to, replaces, value, calls = "all", keep_public, unsure } = refactoring;
+async function gather(project: CodeProject, edits: Edits, refactoring: Order): Promise<void> {
+  const { op, path, names = [], to, replaces, value, calls = "all", keep_public, unsure, isTest } = refactoring;
   if ((await project.read(path)) === undefined) throw new Error(`${path} is no source file that Kerf can read.`);
   if (op === "move") return move(project, edits, refactoring);
   if (op === "group" || op === "merge") {
@@ -79,8 +82,7 @@ async function gather(project: CodeProject, edits: Edits, refactoring: Refactori
   if (!name || names.length > 1) throw new Error(`${op} takes one name. To rename a file, move it.`);
   const definition = await findDefinition(project, await project.open(path), name);
   if (op === "rename")
-    return renameDefinition(project, edits, definition, { to, keepsPublicName: keep_public, unsure });
-  const isTest = isTestUnder([]);
+    return renameDefinition(project, edits, definition, { to, keepsPublicName: keep_public, unsure, isTest });
   const valueFor = (file: string): string | undefined =>
     calls === "all" || (calls === "tests") === isTest(file) ? value : undefined;
   return changeParameter(project, edits, definition, { declaration: to, replaces, valueFor, unsure });
@@ -103,7 +105,7 @@ async function listFiles(project: CodeProject, edits: Edits): Promise<PlannedFil
 }
 
 /** A method leaves its class before it moves. Each stage works on what the one before has made. */
-function listStages(refactoring: Refactoring): ((project: CodeProject, edits: Edits) => Promise<void>)[] {
+function listStages(refactoring: Order): ((project: CodeProject, edits: Edits) => Promise<void>)[] {
   const { op, path, to, names, unsure } = refactoring;
   const methods = op === "move" ? (names ?? []).filter((name) => name.includes(".")) : [];
   const lifts = methods.map(
@@ -119,13 +121,14 @@ function listStages(refactoring: Refactoring): ((project: CodeProject, edits: Ed
 export async function planRefactoring(job: {
   root: string;
   paths: string[];
+  testPaths: readonly string[];
   refactoring: Refactoring;
 }): Promise<RefactorPlan> {
   const files = { root: job.root, paths: new Set(job.paths) };
   const planned = new Map<string, PlannedFile>();
   const notes = new Set<string>();
   try {
-    for (const stage of listStages(job.refactoring)) {
+    for (const stage of listStages({ ...job.refactoring, isTest: isTestUnder(job.testPaths) })) {
       const drafts = new Map([...planned.values()].map(({ path, after = "" }) => [path, after]));
       const [project, edits] = [new CodeProject(files, drafts), new Edits()];
       await stage(project, edits);
@@ -137,6 +140,6 @@ export async function planRefactoring(job: {
   } catch (error) {
     // Any other kind is a fault of the parser's or of Kerf's, after which the worker is not to be trusted.
     if (!(error instanceof UnsureError) && (error as Error).constructor !== Error) throw error;
-    return { refusal: (error as Error).message, unsure: error instanceof UnsureError ? error.places : [] };
+    return { refusal: (error as Error).message, unsure: error instanceof UnsureError ? error.places : undefined };
   }
 }

@@ -168,13 +168,18 @@ export class CodeProject {
     return (await this.#findExport(owner.module, source.text, seen)) ?? (binds ? owner : "unknown");
   }
 
+  /** The body of the project's class that a base or a type names. */
+  async findClassNamedBy(use: Use, seen?: Set<unknown>): Promise<LexicalScope | undefined> {
+    return (await this.asCalled((await this.resolve(use, seen)).at(-1)))?.bindings?.find(isClass)?.body;
+  }
+
   /** Every override of a method means the one in the furthest base. A constructor is the nearest one. */
   async findInClass(body: LexicalScope, name: string, below: LexicalScope[] = []): Promise<Found | undefined> {
     const bindings = body.names.get(name);
     const own = bindings && { module: body.module, bindings, via: [] };
     if (own && name === body.module.language.constructorName) return own;
     for (const base of below.includes(body) ? [] : (body.bases ?? [])) {
-      const inner = (await this.asCalled((await this.resolve(base)).at(-1)))?.bindings?.find(isClass)?.body;
+      const inner = await this.findClassNamedBy(base);
       const inherited = inner && (await this.findInClass(inner, name, [...below, body]));
       if (inherited) return inherited;
     }
@@ -235,8 +240,7 @@ export class CodeProject {
   async #findClass(binding: Binding, seen: Set<unknown>): Promise<LexicalScope | undefined> {
     if (isClass(binding)) return binding.body;
     if (!binding.type || seen.has(binding)) return undefined;
-    const type = (await this.resolve(binding.type, new Set(seen).add(binding))).at(-1);
-    return (await this.asCalled(type))?.bindings?.find(isClass)?.body;
+    return this.findClassNamedBy(binding.type, new Set(seen).add(binding));
   }
 }
 

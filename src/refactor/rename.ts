@@ -1,5 +1,4 @@
 // Renames a definition.
-import { isTestUnder } from "../toolchains/test-paths.ts";
 import type { Edits } from "./edits.ts";
 import { looksLikeCode, mendMentions, type Respelling } from "./mentions.ts";
 import {
@@ -20,6 +19,7 @@ export interface Renaming {
   /** A package's index goes on offering the old name. */
   keepsPublicName?: boolean;
   unsure?: Unsure;
+  isTest(path: string): boolean;
 }
 
 export function checkName(name: string): void {
@@ -82,7 +82,7 @@ async function renameTests(
   edits: Edits,
   { uses }: References,
   from: string,
-  to: string,
+  { to, isTest }: Renaming,
 ): Promise<void> {
   const [old, fresh] = [from, to].map((name) => name.replace(/^_+/, "")) as [string, string];
   const respell = (name: string): string =>
@@ -93,7 +93,7 @@ async function renameTests(
         inPascalCase(fresh),
       );
   const around = new Set(
-    uses.map(({ use }) => use.scope).filter(({ module }) => !module.exports && isTestUnder([])(module.path)),
+    uses.map(({ use }) => use.scope).filter(({ module }) => !module.exports && isTest(module.path)),
   );
   for (const scope of around) {
     const { parent, module } = scope;
@@ -114,8 +114,9 @@ export async function renameDefinition(
   project: CodeProject,
   edits: Edits,
   definition: DefinitionSite,
-  { to, keepsPublicName, unsure }: Renaming,
+  renaming: Renaming,
 ): Promise<void> {
+  const { to, keepsPublicName, unsure } = renaming;
   const { name, module: home, isMember } = definition;
   checkName(to);
   const references = await findReferences(project, definition, unsure);
@@ -139,7 +140,7 @@ export async function renameDefinition(
     renameStep(edits, use.scope.module, step, to);
   }
 
-  if (!keepsPublicName && !home.exports) await renameTests(project, edits, references, name, to);
+  if (!keepsPublicName && !home.exports) await renameTests(project, edits, references, name, renaming);
 
   const respellings: Respelling[] = [];
   if (!home.exports && !isMember) {

@@ -73,7 +73,7 @@ async function judgeAttempt(
   if (!isDone(proof, judge.demands)) return "failed";
   if (proof.verdict !== "tests_changed") return proof.flags.some(isDoubt) ? "doubtful" : "passed";
   const changed = workspace.recorder.changesSince(start).map(({ path }) => shownPath(workspace.scope.root, path));
-  if (attempts.sparesTests && changed.some(isTestUnder(judge.testPaths))) return "failed";
+  if (attempts.sparesTests && changed.some(isTestUnder(workspace.testPaths))) return "failed";
   // With no changed test, the doubt is Kerf's own, and another attempt would meet it too.
   return proof.flags.length > 0 ? "doubtful" : "passed";
 }

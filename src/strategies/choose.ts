@@ -64,7 +64,7 @@ export async function steered(agent: Agent, steering: Steering): Promise<Agent> 
   if (traits.guided && profile.guidedAs && !options.jsonSchema) {
     const { GUIDED } = await import("./guided/guided.ts");
     const instructions = [options.systemPrompt, options.appendSystemPrompt].filter((text) => text !== undefined);
-    return GUIDED[profile.guidedAs](agent, { judge, attempts, instructions, plan, planning });
+    return GUIDED[profile.guidedAs](agent, { judge, attempts, instructions, plan, planning, departs: traits.departs });
   }
   const check = judge.terms?.command;
   if (!check || attempts === undefined) return agent;

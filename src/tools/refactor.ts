@@ -15,9 +15,6 @@ import type { Workspace } from "./workspace.ts";
 
 const MOST_FILES = 200_000;
 const MOST_NOTES = 20;
-/** How a refusal starts. */
-export const NOTHING_CHANGED = "Nothing was changed.";
-export const ALREADY_SO = "The code is already so.";
 
 const input = z.object({
   op: z.enum(["rename", "move", "parameter", "group", "merge"]),
@@ -40,8 +37,7 @@ function relate(scope: Scope, given: string): string {
   return shown;
 }
 
-/** Throws if the refactoring can't be done exactly, unless the caller only has to decide about some places. */
-async function plan(scope: Scope, given: Refactoring, signal: AbortSignal): Promise<RefactorPlan> {
+async function plan({ scope, testPaths }: Workspace, given: Refactoring, signal: AbortSignal): Promise<RefactorPlan> {
   const { root } = scope;
   const { paths, whole } = await listFiles(root, (all) => all.filter((path) => scope.mayList(path)), MOST_FILES, {
     signal,
@@ -54,11 +50,8 @@ async function plan(scope: Scope, given: Refactoring, signal: AbortSignal): Prom
     to,
     names: given.names?.length ? given.names : undefined,
   };
-  const job = { root, paths: paths.map((path) => shownPath(root, path)), refactoring };
-  const planned = await offload("planRefactoring", job, signal);
-  if ("refusal" in planned && planned.unsure.length === 0) throw new Error(`${NOTHING_CHANGED} ${planned.refusal}`);
-  if ("files" in planned && planned.files.length === 0) throw new Error(`${NOTHING_CHANGED} ${ALREADY_SO}`);
-  return planned;
+  const job = { root, paths: paths.map((path) => shownPath(root, path)), testPaths, refactoring };
+  return offload("planRefactoring", job, signal);
 }
 
 function listSteps(scope: Scope, { path, before, after, movesTo, edits = 0 }: PlannedFile): FileEdit[] {
@@ -78,12 +71,14 @@ function listSteps(scope: Scope, { path, before, after, movesTo, edits = 0 }: Pl
   return steps.map((step) => ({ ...step, isExact: true }));
 }
 
+function refuse(refused: "inexact" | "already so", reason: string, unsure?: string[]): Action {
+  const output = [`Nothing was changed. ${reason}`, ...(unsure ?? [])].join("\n");
+  return { effects: [], run: () => ({ output, isError: true, data: { refactor: { refused, unsure } } }) };
+}
+
 async function act(workspace: Workspace, planned: RefactorPlan, context: ToolContext): Promise<Action> {
-  if ("refusal" in planned) {
-    const unsure = listNotes(planned.unsure);
-    const output = [`${NOTHING_CHANGED} ${planned.refusal}`, ...unsure].join("\n");
-    return { effects: [], run: () => ({ output, isError: true, data: { refactor: { unsure } } }) };
-  }
+  if ("refusal" in planned) return refuse("inexact", planned.refusal, planned.unsure && listNotes(planned.unsure));
+  if (planned.files.length === 0) return refuse("already so", "The code is already so.");
   const steps = planned.files.flatMap((file) => listSteps(workspace.scope, file));
   const action = await changeAction(workspace, steps, context);
   const unchanged = listNotes(planned.notes);
@@ -114,11 +109,11 @@ Python: group names to a class; merge names to a function (value: a flag, true f
     input,
     example: { op: "rename", path: "cart.py", names: ["total"], to: "subtotal" },
     async prepare(given, context) {
-      return act(workspace, await plan(workspace.scope, given, context.signal), context);
+      return act(workspace, await plan(workspace, given, context.signal), context);
     },
     async split(given, { signal }) {
       const { scope } = workspace;
-      const planned = await plan(scope, given, signal);
+      const planned = await plan(workspace, given, signal);
       const writes = ("files" in planned ? planned.files : [])
         .flatMap(({ path, after = "", movesTo }) =>
           movesTo

@@ -15,4 +15,6 @@ export interface Workspace {
   outputFolder: string;
   /** Kerf's own folder, which holds the forks. */
   kerfHome: string;
+  /** The `testPaths` setting. */
+  testPaths: readonly string[];
 }

@@ -56,7 +56,6 @@ const pathsBetween = (then: readonly Change[], now: readonly Change[]): string[]
 
 export class Judge implements Extension {
   readonly workspace: Workspace;
-  readonly testPaths: readonly string[];
   /** The running turn's check, if the user named one. */
   terms?: CheckTerms;
   /** What the next turn is held to. */
@@ -75,10 +74,9 @@ export class Judge implements Extension {
   #headMove?: HeadMove;
 
   /** `log` is the session's own. */
-  constructor(workspace: Workspace, log: Journal, testPaths: readonly string[], options: Demands & { check?: string }) {
+  constructor(workspace: Workspace, log: Journal, options: Demands & { check?: string }) {
     this.workspace = workspace;
     this.#log = log;
-    this.testPaths = testPaths;
     this.#demands = options;
     this.findsCheck = options.check !== "";
   }
@@ -308,7 +306,7 @@ export class Judge implements Extension {
     return prove({
       site: this.#site(),
       changes,
-      testPaths: this.testPaths,
+      testPaths: this.workspace.testPaths,
       check,
       runs: typeof runs === "string" ? runs : { ...runs, signal: this.#proving.signal },
       made: commands.map(({ run, changes: then }) => ({

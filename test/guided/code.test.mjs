@@ -7,7 +7,8 @@ import { findSuspects } from "../../src/strategies/guided/suspects.ts";
 import { splitUnits, wholeFile } from "../../src/strategies/guided/units.ts";
 import { workspace } from "../support/workspace.mjs";
 
-const sourcesOf = ({ root }) => Sources.list({ root, mayList: () => true }, [], new AbortController().signal);
+const sourcesOf = ({ root }) =>
+  Sources.list({ scope: { root, mayList: () => true }, testPaths: [] }, new AbortController().signal);
 
 test.each([
   {

@@ -307,6 +307,8 @@ test.each([
     });
     expect(run.result.reason).toBe(wanted.reason);
     expect(w.text("ship.js")).toContain(wanted.use);
+    if (wanted.reason !== "completed")
+      expect(run.result.result).toMatch(/^Not done: these lines may or may not mean Box.netWeight.\nship.js:1: /);
   },
 );
 

@@ -194,6 +194,43 @@ test("of a function too long to show, the part that writes the wrong text is sho
   expect(run.result.reason).toBe("completed");
 });
 
+test("of a function too long to show, suspect lines far apart are shown, each in its blocks", async () => {
+  const steps = Array.from({ length: 120 }, (_, n) => `        count = count + ${n}  # step ${n}\n`);
+  const quoted = (name) => `        ${name} = "<%d ${name}>" % count\n`;
+  const body = steps.toSpliced(100, 0, quoted("rows")).toSpliced(30, 0, quoted("cells")).join("");
+  const w = guidedWorkspace({
+    "show.py": `def show(count):\n    if count == 0:\n${body}    return cells + rows\n`,
+    "test_show.py": 'from show import show\nassert show(0) == "", show(0)\n',
+  });
+  const [question] = queriesOf(
+    await w.run(FIX_IT, [], { flags: ["--check", "python3 -B test_show.py", "--max-turns", "3"] }),
+  );
+  expect(question).toMatch(/if count == 0:\n[^]*step 29\n +cells = [^]*\.\.\.\n[^]*step 99\n +rows = /);
+});
+
+test("a constructor that refuses its arguments is shown, though none of its lines ran", async () => {
+  const w = guidedWorkspace({
+    "size.py": "class Size:\n    def __init__(self, width, height):\n        self.area = width * height\n",
+    "test_size.py": "from size import Size\nassert Size(3).area == 3\n",
+  });
+  await w.run(FIX_IT, [fence("def __init__(self, width, height=1):", "python")], {
+    flags: ["--check", "python3 -B test_size.py"],
+  });
+  expect(w.text("size.py")).toContain("height=1):\n        self.area");
+});
+
+test("a pattern that the failing code uses can be corrected, though nothing names it", async () => {
+  const w = guidedWorkspace({
+    "steps.js": `const SPACE = /[ ]/;\n\nfunction split(text) {\n  return text.split(SPACE);\n}\nmodule.exports = [split];\n`,
+    "run.js": 'exports.run = (text) => {\n  return require("./st" + "eps")[0](text);\n};\n',
+    "run.test.js": `const { test } = require("node:test"), assert = require("assert"), { run } = require("./run");
+test("tabs", () => assert.equal(run("a\\tb").length, 2));
+`,
+  });
+  await w.run(FIX_IT, () => fence("const SPACE = /\\s/;"), { flags: ["--check", "node --test run.test.js"] });
+  expect(w.text("steps.js")).toContain("const SPACE = /\\s/;");
+});
+
 test("a function that was shown in part is not replaced, though the test would pass", async () => {
   const w = guidedWorkspace(LABELLED);
   const short = 'def label(name, options):\n    return name + "  !" * len(options)';

@@ -28,12 +28,22 @@ process.on("message", ({ completion }) => {
   if (reply.crash) process.abort();
 });
 
+const turnIn = (tokens) =>
+  detokenize(tokens.slice(tokens.lastIndexOf(TAGS.indexOf("<|im_start|>")) + 1)).replace("assistant\n", "");
+
+/** Each text that begins as the turn does gives its next token, with less odds than the text before. */
+function oddsAfter(tokens) {
+  const turn = turnIn(tokens);
+  const odds = reply.turns.map((text, at) => [
+    text.startsWith(turn) && tokenize(text.slice(turn.length))[0],
+    0.1 ** at,
+  ]);
+  return new Map(odds.filter(([token]) => token).reverse());
+}
+
 function sampleAfter(tokens, options) {
   fs.appendFileSync(`${ENGINE_LOG}.seeds`, `${options.seed}\n`);
-  const turn = detokenize(tokens.slice(tokens.lastIndexOf(TAGS.indexOf("<|im_start|>")) + 1)).replace(
-    "assistant\n",
-    "",
-  );
+  const turn = turnIn(tokens);
   if (reply.repeat) return tokenize(reply.repeat)[tokenize(turn).length % tokenize(reply.repeat).length];
   const rest = reply.turns.find((text) => text.startsWith(turn))?.slice(turn.length) ?? "";
   return tokenize(rest)[0] ?? END;
@@ -77,11 +87,13 @@ const sequence = {
   },
   async controlledEvaluate(input) {
     await breathe();
-    return input.map((item) => {
+    const results = input.map((item) => {
       const [token, wish] = [item].flat();
       this.evaluateWithoutGeneratingNewTokens([token]);
+      if (wish?.generateNext.probabilities) return { next: { probabilities: oddsAfter(this.contextTokens) } };
       return wish && { next: { token: sampleAfter(this.contextTokens, wish.generateNext.options) } };
     });
+    return results.slice(0, results.findLastIndex(Boolean) + 1);
   },
   async saveStateToFile(path) {
     fs.writeFileSync(path, Uint32Array.of(0, 0, this.nextTokenIndex, ...this.contextTokens, 0));

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { call } from "../support/server.mjs";
+import { workspace } from "../support/workspace.mjs";
 import { refactored } from "./support.mjs";
 
 const SHOP = {
@@ -118,7 +120,7 @@ def untyped(thing): return thing.${unknown}()
       unsure: "leave",
     });
     const place = "s.py:9: def untyped(thing): return thing.area()";
-    expect(facts).toEqual([{ unsure: [place] }, { unchanged: expect.arrayContaining([place]) }]);
+    expect(facts).toEqual([{ refused: "inexact", unsure: [place] }, { unchanged: expect.arrayContaining([place]) }]);
     expect(results[0]).toMatch(/may or may not mean area.*\ns\.py:9: def untyped[^\n]*$/);
     expect(changed["s.py"]).toBe(shapes("size", "area"));
   });
@@ -190,6 +192,14 @@ f(${argument ? "(x for x in y)" : "x for x in y"}${argument})
     const files = { "a.py": code("", ""), "test_a.py": "from a import f\nf(1)\n" };
     const { changed } = await refactored(files, { ...add, calls: "source" });
     expect(changed).toEqual({ "a.py": code(", log: bool = False", ", log=True") });
+  });
+
+  test("the `testPaths` setting says which calls are in tests", async () => {
+    const w = workspace({ "a.py": "def f(a): pass\nf(1)\n", "proofs/b.py": "from a import f\nf(2)\n" });
+    w.settings({ testPaths: ["proofs/"] });
+    await w.run([call("refactor", { ...add, calls: "tests" })], { flags: ["--no-check"] });
+    expect(w.text("proofs/b.py")).toContain("f(2, log=True)");
+    expect(w.text("a.py")).toContain("f(1)");
   });
 
   test("one is renamed in the body and in the calls that name it", async () => {

@@ -22,7 +22,7 @@ async function proveMerge(parent: ParentSession, merged: readonly Change[], sign
       before: { version: withoutFolder(before), bytes: workspace.recorder.contents.get(before) },
       after: { version: withoutFolder(after), bytes: readVersion(path).bytes },
     }));
-  return prove({ site: workspace, changes, testPaths: judge.testPaths, check, runs, signal });
+  return prove({ site: workspace, changes, testPaths: workspace.testPaths, check, runs, signal });
 }
 
 /** Tells the user now, and the model at its next step. A prompt does not wait for it, but cuts it short. */

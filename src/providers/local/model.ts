@@ -8,15 +8,10 @@ import { readReply } from "./chat/reply.ts";
 import { type ChatTemplate, loadChatTemplate } from "./chat/template.ts";
 import { EngineProcess } from "./engine-process.ts";
 import { callStatus } from "./progress.ts";
-import type { Load, Order, OrderOutcome } from "./protocol.ts";
+import type { Load, ModelFacts, Order, OrderOutcome } from "./protocol.ts";
 import { runawayWatch } from "./runaway.ts";
 
-export interface EmbeddedModel extends Required<Omit<Model, "info">> {
-  window: number;
-  trainedWindow: number;
-  /** How many weights it has. */
-  parameters: number;
-}
+export type EmbeddedModel = Required<Omit<Model, "info">> & ModelFacts;
 
 export interface EngineSetup {
   engineFolder: string;
@@ -49,6 +44,7 @@ function buildOrder(request: ModelRequest, template: ChatTemplate): Order {
       mustCall: hasTools && request.toolChoice === "required",
       choiceGrammar: choices && `root ::= ${oneOf(choices.map(literal))}\n`,
       likeliest: request.likeliest,
+      departures: request.departures,
       stop: request.stop ?? [],
       maxTokens,
       thoughtTokens,
@@ -58,11 +54,13 @@ function buildOrder(request: ModelRequest, template: ChatTemplate): Order {
 
 function convertOutcome(
   outcome: OrderOutcome,
-  { tools }: ModelRequest,
+  { tools, departures }: ModelRequest,
   { syntax, thought }: ChatTemplate,
 ): ModelReply | ModelFailure {
   if (outcome.type === "completed") {
-    const blocks = readReply(outcome, { syntax, thought, tools });
+    const blocks = departures
+      ? [{ type: "text" as const, text: outcome.text }]
+      : readReply(outcome, { syntax, thought, tools });
     const whole = callsOf(blocks).length > 0 ? "tool_use" : "end_turn";
     return { blocks, stopReason: outcome.cutOff ? "max_tokens" : whole, usage: outcome.usage };
   }
@@ -88,7 +86,7 @@ export async function loadModel(setup: EngineSetup, signal: AbortSignal): Promis
   signal.throwIfAborted();
   const loaded = await start(load.window, signal);
   if (loaded.type !== "loaded") throw new Error(loaded.type === "failed" ? loaded.message : "It gave no reason.");
-  const { window, trainedWindow, parameters } = loaded;
+  const { window, trainedWindow, parameters, departs } = loaded;
   const template = await loadChatTemplate(loaded.vocabulary).catch(async (error: unknown) => {
     await engine.close();
     throw error;
@@ -124,6 +122,7 @@ export async function loadModel(setup: EngineSetup, signal: AbortSignal): Promis
     window,
     trainedWindow,
     parameters,
+    departs,
     complete(request, call) {
       const turn = queue.then(() => attempt(request, call));
       queue = turn.catch(() => {});

@@ -1,5 +1,5 @@
 // What Kerf and the engine's process say to each other.
-import type { Delta, Usage } from "../../core/model.ts";
+import type { Delta, DepartureWish, Usage } from "../../core/model.ts";
 import type { ThoughtTags } from "./chat/tags.ts";
 
 export interface Load {
@@ -44,15 +44,25 @@ export interface Completion {
   /** In GBNF: all that the reply may be. It then has no thought before it. */
   choiceGrammar?: string;
   likeliest?: boolean;
+  departures?: DepartureWish;
   /** The reply's text ends before the first of these. */
   stop: readonly string[];
 }
 
 export type Order = { load: Load } | { completion: Completion } | { stop: true };
 
+export interface ModelFacts {
+  window: number;
+  trainedWindow: number;
+  /** How many weights it has. */
+  parameters: number;
+  /** Departures need a state that can be cut short at any token, which a model with recurrent layers lacks. */
+  departs: boolean;
+}
+
 /** Each order but `stop` gets exactly one. */
 export type OrderOutcome =
-  | { type: "loaded"; window: number; trainedWindow: number; parameters: number; vocabulary: Vocabulary }
+  | ({ type: "loaded"; vocabulary: Vocabulary } & ModelFacts)
   | { type: "completed"; text: string; cutOff: boolean; usage: Usage }
   | { type: "overflow"; sent: number; allowed: number }
   | { type: "failed"; message: string };

@@ -1,7 +1,6 @@
 // A change is a list of steps: refactorings that Kerf carries out, and files that the model writes code for.
 import { PYTHON_BUILTINS } from "../../refactor/languages/python-builtins.ts";
 import type { Refactoring } from "../../refactor/plan.ts";
-import { ALREADY_SO, NOTHING_CHANGED } from "../../tools/refactor.ts";
 import type { RevisedFile } from "./fences.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import { type Job, listJobs, planAddition } from "./jobs.ts";
@@ -107,12 +106,19 @@ class Change {
   async #refactor(refactoring: Refactoring, account: string): Promise<Rest | undefined> {
     if (this.#done.includes(account)) return undefined;
     const { output, isError, data } = await carryOut(this.#guide, refactoring);
-    if (isError && output.includes(ALREADY_SO) && this.#made.length > 0) return undefined;
-    if (isError) return output.startsWith(NOTHING_CHANGED) ? { refusal: output } : { left: paragraphs(output, GO_ON) };
+    const { refused, unsure, unchanged = [] } = data?.refactor ?? {};
+    if (refused === "already so" && this.#made.length > 0) return undefined;
+    if (unsure)
+      return {
+        refusal: [
+          `Not done: these lines may or may not mean ${refactoring.names?.join(" or ") ?? refactoring.path}.`,
+          ...unsure,
+        ].join("\n"),
+      };
+    if (isError) return refused ? { refusal: output } : { left: paragraphs(output, GO_ON) };
     await this.#guide.sources.relist();
     this.#made.push(refactoring);
     this.#done.push(account);
-    const unchanged = data?.refactor?.unchanged ?? [];
     this.account.push(
       paragraphs(account, unchanged.length > 0 && ["Not changed, so check these:", ...unchanged].join("\n")),
     );

@@ -135,6 +135,10 @@ export class Checker {
     return this.#inFork(async (bench) => (await bench.run(command, this.#makeTree(revisions), seconds)).passed);
   }
 
+  async canFork(): Promise<boolean> {
+    return (await this.#inFork(async () => true)) ?? false;
+  }
+
   /** Call it before the project's files change, since a fork may share them. */
   async close(): Promise<void> {
     await (await this.#bench)?.close();

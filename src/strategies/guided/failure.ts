@@ -27,6 +27,8 @@ export interface Failure {
   /** All that tells of the code. */
   telling: string;
   places: NamedPlace[];
+  /** Those of the first failure. */
+  firstPlaces: NamedPlace[];
 }
 
 const listLines = ({ name, message }: { name?: string; message: string }): string[] => [
@@ -56,6 +58,7 @@ export function describeFailure({ check, printed }: CheckRun, root: string, sour
     excerpt: excerpt.join("\n"),
     telling: lines.join("\n"),
     places: [...places, ...sources.mentionsIn(places.length > 0 ? reported.join("\n") : printed)],
+    firstPlaces: (failures[0]?.places ?? []).flatMap((place) => sources.locate(place)),
   };
 }
 

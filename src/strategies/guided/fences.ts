@@ -65,6 +65,13 @@ function withComments(old: Unit, body: readonly string[]): string[] {
   return lines;
 }
 
+/** Python's grammar takes a corrected first line for a whole function. */
+const isOnlyHeader = (unit: Unit): boolean =>
+  codeOf(unit)
+    .replaceAll(/^\s*#.*/gm, "")
+    .trimEnd()
+    .endsWith(":");
+
 /** A function that comes back keeps the docstring, decorators and `export` which the model was not shown or left out. */
 function replacement(old: Unit, given: Unit): string[] {
   const before = codeOf(old).split("\n");
@@ -106,6 +113,13 @@ function importSplice(source: SourceFile, reply: SourceFile, code: string): Spli
   const above = opening.exec(source.lines.join("\n"))?.[0] ?? "";
   return [{ start: above.split("\n").length, count: 0, lines: above ? ["", ...lines] : [...lines, ""] }];
 }
+
+/** Puts a new method below one of its class. */
+const placeBelow = (sibling: Unit, method: Unit): Splice => ({
+  start: sibling.end + 1,
+  count: 0,
+  lines: ["", ...indentedLike(codeOf(method).split("\n"), codeOf(sibling).split("\n"))],
+});
 
 function applied(source: SourceFile, splices: readonly Splice[]): string[] {
   const lines = [...source.lines];
@@ -176,7 +190,7 @@ function merged(
     const match =
       namesakes.findLast(({ definition }) => definition?.container === container) ??
       (isOnlyOne ? namesakes.findLast(standsIn) : undefined);
-    const lines = match && replacement(old, match);
+    const lines = match && !isOnlyHeader(match) && replacement(old, match);
     if (!lines) continue;
     const isSame = lines.join("").trimEnd() === codeOf(old).replaceAll("\n", "").trimEnd();
     // A model talks of its work in comments, so one counts only if it is a doc comment and all that is new.
@@ -200,12 +214,10 @@ function merged(
     const sibling = isMethod ? shown.findLast((old) => old.definition?.kind === "method") : undefined;
     const lines = codeOf(unit).split("\n");
     const topLevel = source.definitions.filter(({ depth }) => depth === 0);
-    const end = sibling?.end ?? Math.max(0, ...topLevel.map((each) => each.end));
-    const added = sibling ? ["", ...indentedLike(lines, codeOf(sibling).split("\n"))] : [...gap, ...lines];
+    const end = Math.max(0, ...topLevel.map((each) => each.end));
     const first = isConstant(unit) ? findPlaceOfConstant(source, lines) : undefined;
-    splices.push(
-      first ? { start: first, count: 0, lines: [...lines, ...gap] } : { start: end + 1, count: 0, lines: added },
-    );
+    if (first) splices.push({ start: first, count: 0, lines: [...lines, ...gap] });
+    else splices.push(sibling ? placeBelow(sibling, unit) : { start: end + 1, count: 0, lines: [...gap, ...lines] });
     names.push(definition.name);
   }
   splices.push(...importSplice(source, reply, [code(), ...wanted].join("\n")));
@@ -223,8 +235,7 @@ export async function addDefinition(
   const reply = await parseFence(code, source, [{ name, kind: container ? "method" : "function" }], sources);
   const own = splitUnits(reply).find(({ definition }) => definition?.name === name);
   if (last && own) {
-    const lines = ["", ...indentedLike(codeOf(own).split("\n"), codeOf(last).split("\n"))];
-    const splices = [{ start: last.end + 1, count: 0, lines }, ...importSplice(source, reply, codeOf(own))];
+    const splices = [placeBelow(last, own), ...importSplice(source, reply, codeOf(own))];
     return { source, names: [name], lines: applied(source, splices) };
   }
   const revision = container ? undefined : merged(source, [], reply, [name], []);

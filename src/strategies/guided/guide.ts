@@ -1,8 +1,9 @@
 // What each step of guided mode has to hand: the model, the files, and Kerf's own calls.
 import { join } from "node:path";
-import { clip } from "../../base/text.ts";
+import { asList, clip, jsonOrText } from "../../base/text.ts";
 import type { Ending, QueryDraft } from "../../core/entries.ts";
 import { textOf } from "../../core/messages.ts";
+import type { Departure, DepartureWish, ModelTraits } from "../../core/model.ts";
 import { INSTRUCTIONS_PIN, tell } from "../../core/notes.ts";
 import type { Driver } from "../../core/run.ts";
 import type { Workspace } from "../../tools/workspace.ts";
@@ -15,10 +16,17 @@ const MOST_CHARACTERS = { prompt: 3000, instructions: 2000, earlier: 500 };
 /** Room for the quotes or the few words that a model may put around its choice. */
 const SPARE_TOKENS = 8;
 const THOUGHT_TOKENS = 4000;
+const DEPARTURE_TOKENS = 60;
 const EARLIER_PIN = "guided";
 
 /** `role` stands in for the turn's own. */
 type QueryForm = Omit<QueryDraft, "event" | "system" | "text"> & { role?: string };
+
+export interface GuideSetup extends Pick<ModelTraits, "departs"> {
+  judge: Judge;
+  /** What the user gave as a system prompt. */
+  instructions: string[];
+}
 
 /** A limit, an interrupt or a failure leaves a question unanswered, and the run ends. */
 class Unanswered extends Error {
@@ -60,6 +68,7 @@ export class Guide {
   readonly prompt: string;
   /** The model has been seen to think, so its replies are left to run. */
   #needsRoom = false;
+  readonly #departs: boolean;
   readonly #role: string;
   /** The user's and the project's. */
   readonly #instructions: string;
@@ -68,16 +77,20 @@ export class Guide {
   readonly #closed = new Set<string>();
 
   /** `role` and the user's and the project's instructions start each query. */
-  static async open(driver: Driver, judge: Judge, role: string, instructions: string[]): Promise<Guide> {
-    const sources = await Sources.list(judge.workspace.scope, judge.testPaths, driver.signal);
-    const pinned = [...driver.log.state.pins].flatMap(([pin, note]) => (pin.startsWith(INSTRUCTIONS_PIN) ? note : []));
-    const given = clip([...instructions, ...pinned].join("\n\n"), MOST_CHARACTERS.instructions);
-    return new Guide(driver, judge, sources, role, given);
+  static async open(driver: Driver, role: string, setup: GuideSetup): Promise<Guide> {
+    return new Guide(driver, role, setup, await Sources.list(setup.judge.workspace, driver.signal));
   }
 
-  private constructor(driver: Driver, judge: Judge, sources: Sources, role: string, instructions: string) {
+  private constructor(
+    driver: Driver,
+    role: string,
+    { judge, instructions, departs = false }: GuideSetup,
+    sources: Sources,
+  ) {
+    const pinned = [...driver.log.state.pins].flatMap(([pin, note]) => (pin.startsWith(INSTRUCTIONS_PIN) ? note : []));
+    this.#instructions = clip([...instructions, ...pinned].join("\n\n"), MOST_CHARACTERS.instructions);
     this.#role = role;
-    this.#instructions = instructions;
+    this.#departs = departs;
     this.driver = driver;
     this.judge = judge;
     this.workspace = judge.workspace;
@@ -100,6 +113,15 @@ export class Guide {
     return this.prompt.length <= MOST_CHARACTERS.prompt && this.driver.log.state.conversation.messages.length === 0;
   }
 
+  get #mayThink(): boolean {
+    return this.#needsRoom || (this.driver.log.state.terms?.effort ?? "none") !== "none";
+  }
+
+  /** A given reply can't follow a thought. */
+  get canDepart(): boolean {
+    return this.#departs && !this.#mayThink;
+  }
+
   hasAsked(text: string): boolean {
     return this.#replies.has(text);
   }
@@ -108,7 +130,7 @@ export class Guide {
   async ask(text: string, outputTokens: number, form: QueryForm = {}): Promise<FencedReply> {
     const known = this.#replies.get(text);
     if (known) return known;
-    const mayThink = this.#needsRoom || (this.driver.log.state.terms?.effort ?? "none") !== "none";
+    const mayThink = this.#mayThink;
     const { role = this.#role, examples, ...limits } = form;
     const query = { system: paragraphs(role, this.#instructions), examples, text, ...(!mayThink && limits) };
     const entry = await this.driver.query(query, Math.ceil(outputTokens) + (mayThink ? THOUGHT_TOKENS : 0));
@@ -120,6 +142,14 @@ export class Guide {
     if (thinks && !mayThink && reply.isCutOff) return this.ask(text, outputTokens, form);
     this.#replies.set(text, reply);
     return reply;
+  }
+
+  /** Call it only if it `canDepart`, and under `orUnanswered`. */
+  async depart(text: string, departures: DepartureWish): Promise<Departure[]> {
+    const query = { system: paragraphs(this.#role, this.#instructions), text, departures };
+    const entry = await this.driver.query(query, departures.count * DEPARTURE_TOKENS);
+    if ("reason" in entry) throw new Unanswered(entry);
+    return asList(jsonOrText(textOf(entry.blocks))) as Departure[];
   }
 
   /** A closed question about the task. It is not put if it has one answer only. Undefined if the reply is none of them. */

@@ -2,22 +2,18 @@
 // The path is the same for all work: settle the intent, locate the targets, propose a change for each, and check.
 import type { Ending } from "../../core/entries.ts";
 import type { Agent, Driver } from "../../core/run.ts";
-import type { Judge } from "../../verdict/judge.ts";
 import { answerQuestion } from "./answer.ts";
 import { type ChangeDraft, draftChange, GO_ON, readNamedFiles } from "./change.ts";
 import { adoptCheck, Checker, findObstacle, type Outcome } from "./check.ts";
 import { findNamedCommands, runsTests } from "./commands.ts";
-import { Guide, orUnanswered, paragraphs } from "./guide.ts";
+import { Guide, type GuideSetup, orUnanswered, paragraphs } from "./guide.ts";
 import { asksForMore, asksForTestWork, settleIntent } from "./intent.ts";
 import { looksLikeCode, splitWords } from "./names.ts";
 import { repair } from "./repair.ts";
 import { fewTools, type LoopRules, withToolLoop } from "./tool-loop.ts";
 
-export interface Guidance {
-  judge: Judge;
+export interface Guidance extends GuideSetup {
   attempts?: number;
-  /** What the user gave as a system prompt. */
-  instructions: string[];
   /** `--plan`, and whether the turn starts in plan mode. */
   plan?: boolean;
   planning: boolean;
@@ -92,23 +88,24 @@ async function followPath(guide: Guide, rules: LoopRules, attempts?: number): Pr
   }
 }
 
-function guidedCoding(agent: Agent, { judge, attempts, instructions, planning }: Guidance): Agent {
+function guidedCoding(agent: Agent, guidance: Guidance): Agent {
+  const { judge, attempts, planning } = guidance;
   const rules: LoopRules = {};
   return {
     ...withToolLoop(agent, { workspace: judge.workspace, planning, rules }),
     drive: async (driver) =>
-      orUnanswered(driver, followPath(await Guide.open(driver, judge, ROLES.task, instructions), rules, attempts)),
+      orUnanswered(driver, followPath(await Guide.open(driver, ROLES.task, guidance), rules, attempts)),
   };
 }
 
-const guidedResearch = (agent: Agent, { judge, instructions, plan = false }: Guidance): Agent => ({
+const guidedResearch = (agent: Agent, { plan = false, ...setup }: Guidance): Agent => ({
   ...agent,
   tools: fewTools(agent.tools, plan),
   mustCall: true,
   drive: async (driver) =>
     hasImage(driver)
       ? driver.loop()
-      : orUnanswered(driver, answerQuestion(await Guide.open(driver, judge, ROLES.question, instructions), plan)),
+      : orUnanswered(driver, answerQuestion(await Guide.open(driver, ROLES.question, setup), plan)),
 });
 
 export const GUIDED = { task: guidedCoding, question: guidedResearch };

@@ -1,25 +1,15 @@
 // From a failed run to the code that is likeliest to be at fault: by what ran, by the failure's clues, and by what changed.
 import { oneLine } from "../../base/text.ts";
 import type { Checker, CountedRun, Outcome } from "./check.ts";
-import { describeFailure, type FailingTest, findFailingTest, isQuoted } from "./failure.ts";
+import { describeFailure, type FailingTest, type Failure, findFailingTest } from "./failure.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import { keepOnlyTest } from "./isolate.ts";
 import type { Spot } from "./placements.ts";
-import { isSameLanguage, type NamedPlace, wordsIn } from "./sources.ts";
-import { findChangedLines, findLoop, type LineScores, scoreLines, type Spectrum, tabulate } from "./spectrum.ts";
+import { Ranking } from "./ranking.ts";
+import type { SourceFile } from "./sources.ts";
+import { findChangedLines, findLoop, type LineScores, scoreLines, type Spectrum } from "./spectrum.ts";
 import { findSuspects, isEditable } from "./suspects.ts";
-import {
-  codeOf,
-  fenced,
-  foldIdleBlocks,
-  indentOf,
-  isConstant,
-  isTestUnit,
-  listCodeLines,
-  narrowTo,
-  splitUnits,
-  type Unit,
-} from "./units.ts";
+import { fenced, holds, indentOf, isConstant, type Unit } from "./units.ts";
 
 export interface Fault {
   outcome: Outcome;
@@ -29,13 +19,15 @@ export interface Fault {
   /** Both likeliest first. Never a test, nor a file that the model may not see. */
   suspects: Unit[];
   lines: Spot[];
+  /** How suspect a line is beside the others: 0 if it is in no suspect. */
+  weigh(source: SourceFile, line: number): number;
   /** Tells the model of the few lines of these units that stand out, if any do. */
   pointAt(page: readonly Unit[]): string | undefined;
 }
 
-/** What each adds at most to a unit's score. */
-const WEIGHT = { ran: 1, clues: 0.6, changed: 0.5, frame: 0.3, quoted: 0.5 };
 const MOST = { suspects: 12, lines: 60, linesShown: 4, suiteSeconds: 8 };
+/** For a line of which nothing was measured. */
+const LEAST_SCORE = 0.05;
 /** Probes slow a run. */
 const TIMES_SLOWER = 4;
 
@@ -66,11 +58,10 @@ async function measure(
 async function describe(
   guide: Guide,
   outcome: Outcome,
-  said: string,
-  places: readonly NamedPlace[],
+  { excerpt: said, places, firstPlaces }: Failure,
 ): Promise<Pick<Fault, "failure" | "test">> {
   const { command } = outcome.check;
-  const found = await findFailingTest(places, guide.sources);
+  const found = (await findFailingTest(firstPlaces, guide.sources)) ?? (await findFailingTest(places, guide.sources));
   const test = found && (await guide.mayShow(found.source.path)) ? found : undefined;
   const shownLines = test?.text.split("\n").map((line) => line.trim()) ?? [];
   const excerpt = said
@@ -84,21 +75,14 @@ async function describe(
   return { failure: failure || `\`${command}\` fails.`, test };
 }
 
-/** To report a failure, Python's runners have the values describe themselves. So only a failing test runs that code. */
-function withoutReporting(units: Unit[]): Unit[] {
-  const reporters = units.filter(({ definition }) => definition?.name === "__repr__");
-  const used = new Set(reporters.flatMap((unit) => wordsIn(codeOf(unit)).filter((word) => word.startsWith("_"))));
-  return units.filter(({ definition }) => !used.has(definition?.name ?? ""));
-}
-
 /** With `checker`, the tests are run again to see which lines they reach. */
 export async function locateFault(guide: Guide, outcome: Outcome, checker?: Checker): Promise<Fault> {
   const { sources, workspace, prompt, driver } = guide;
   sources.forget();
-  const { excerpt, telling, places } = describeFailure(outcome, workspace.scope.root, sources);
-  const clues = await findSuspects({ prompt, command: outcome.check.command, places, telling }, sources);
+  const said = describeFailure(outcome, workspace.scope.root, sources);
+  const clues = await findSuspects({ prompt, command: outcome.check.command, ...said }, sources);
   const hinted = [...clues.keys()].map(({ source }) => source.path);
-  const { failure, test } = await describe(guide, outcome, excerpt, places);
+  const { failure, test } = await describe(guide, outcome, said);
   const spectrum =
     checker && !outcome.looping ? await measure(checker, outcome, hinted, test) : { failing: outcome.looping };
   const loop = findLoop(outcome.looping ?? []);
@@ -111,57 +95,18 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
     if (ran.get(path)?.has(head)) ran.get(path)?.set(head, 1);
   }
   const changed: LineScores = checker ? await findChangedLines(workspace, driver.signal) : new Map();
-
-  const framed = tabulate(places.map(({ path, line = 0 }) => ({ path, line, score: 1 })));
-
-  const at = (scores: LineScores, { source }: Unit, line: number): number => scores.get(source.path)?.get(line) ?? 0;
-  const quoted = tabulate(
-    (await sources.openAll(ran.keys())).flatMap(({ path, lines }) =>
-      [...(ran.get(path)?.keys() ?? [])].map((line) => ({
-        path,
-        line,
-        score: Number(isQuoted(lines[line - 1] ?? "", excerpt)),
-      })),
-    ),
-  );
-  const scoreLine = (unit: Unit, line: number): number =>
-    WEIGHT.ran * at(ran, unit, line) +
-    WEIGHT.changed * at(changed, unit, line) +
-    WEIGHT.frame * at(framed, unit, line) +
-    WEIGHT.quoted * at(quoted, unit, line);
-  const rankLines = (unit: Unit): number[] =>
-    listCodeLines(unit)
-      .filter((line) => !ran.has(unit.source.path) || isConstant(unit) || scoreLine(unit, line) > 0)
-      .sort((a, b) => scoreLine(unit, b) - scoreLine(unit, a));
-  const isKnown = (unit: Unit): boolean =>
-    [...clues.keys()].some(({ source, start }) => source === unit.source && start === unit.start);
-  // Every constant of a file that is loaded has run, so only a clue makes one suspect.
-  const reached = (await sources.openAll([...ran.keys()].filter((path) => isEditable(path, sources))))
-    .flatMap(splitUnits)
-    .filter((unit) => !isTestUnit(unit) && !isConstant(unit) && !isKnown(unit));
-  const wasLoaded = ({ source }: Unit): boolean =>
-    ran.has(source.path) || ![...ran.keys()].some((path) => isSameLanguage(path, source.path));
-  const ranked = [...[...clues.keys()].filter(wasLoaded), ...withoutReporting(reached)]
-    .flatMap((unit) => {
-      const [line] = rankLines(unit);
-      if (line === undefined) return [];
-      const own = isConstant(unit) ? WEIGHT.changed * at(changed, unit, line) : scoreLine(unit, line);
-      const shown = ran.has(unit.source.path) ? foldIdleBlocks(unit, (each) => at(ran, unit, each) > 0) : unit;
-      return {
-        unit: narrowTo(shown, line),
-        score: own + WEIGHT.clues * (clues.get(unit) ?? 0),
-      };
-    })
-    .sort((a, b) => b.score - a.score);
+  const ranking = new Ranking({ ran, changed, clues, said, test });
+  const reached = await sources.openAll([...ran.keys()].filter((path) => isEditable(path, sources)));
   const suspects: Unit[] = [];
-  for (const { unit } of ranked.slice(0, MOST.suspects)) if (await guide.mayShow(unit.source.path)) suspects.push(unit);
+  for (const unit of ranking.rankUnits(reached, MOST.suspects))
+    if (await guide.mayShow(unit.source.path)) suspects.push(unit);
+  const spotsIn = (units: readonly Unit[]): Spot[] =>
+    units.flatMap((unit) => ranking.rankLines(unit).map((line) => ({ unit, line })));
 
   function pointAt(page: readonly Unit[]): string | undefined {
-    const lines = page
-      .filter((unit) => !isConstant(unit))
-      .flatMap((unit) => rankLines(unit).map((line) => ({ unit, line })));
-    const best = Math.max(...lines.map(({ unit, line }) => scoreLine(unit, line)));
-    const likeliest = lines.filter(({ unit, line }) => scoreLine(unit, line) === best);
+    const lines = spotsIn(page.filter((unit) => !isConstant(unit)));
+    const best = Math.max(...lines.map(({ unit, line }) => ranking.scoreLine(unit, line)));
+    const likeliest = lines.filter(({ unit, line }) => ranking.scoreLine(unit, line) === best);
     if (loop.length === 0 && (likeliest.length === lines.length || likeliest.length > MOST.linesShown))
       return undefined;
     const rows = likeliest
@@ -169,8 +114,11 @@ export async function locateFault(guide: Guide, outcome: Outcome, checker?: Chec
       .map(({ unit, line }) => oneLine(unit.source.lines[line - 1] ?? "", 200));
     return `${loop.length > 0 ? "It keeps running these lines" : "These lines are the likeliest"}:\n${rows.join("\n")}`;
   }
+  function weigh(source: SourceFile, line: number): number {
+    const unit = suspects.find((each) => each.source === source && holds(each, line));
+    return unit && ranking.rankLines(unit).includes(line) ? LEAST_SCORE + ranking.scoreLine(unit, line) : 0;
+  }
   const [inLoop] = loop;
   if (inLoop) guide.note(`It never ends: it loops at ${inLoop.path}:${inLoop.line}.`);
-  const lines = suspects.flatMap((unit) => rankLines(unit).map((line) => ({ unit, line }))).slice(0, MOST.lines);
-  return { outcome, failure, test, suspects, lines, pointAt };
+  return { outcome, failure, test, suspects, lines: spotsIn(suspects).slice(0, MOST.lines), weigh, pointAt };
 }

@@ -67,6 +67,14 @@ export function byMention(prompt: string, sources: Sources, folder = "."): (a: s
     Number(sources.isTest(a)) - Number(sources.isTest(b)) || rate(b) - rate(a) || depthOf(a) - depthOf(b);
 }
 
+/** A new path may start below the root, as `tax/vat.py` for `src/tax/vat.py`. It gets the first such folder in `order`. */
+export function completePath(path: string, paths: readonly string[], order: (a: string, b: string) => number): string {
+  const [folder = dirname(path)] = [...new Set(paths.map(dirname))]
+    .filter((each) => `/${each}`.endsWith(`/${dirname(path)}`))
+    .sort(order);
+  return posix.join(folder, basename(path));
+}
+
 /** The files that a word may mean, with or without its ending and its folders. Near spellings count if none is exact. */
 export function findFiles(word: string, sources: Sources): string[] {
   const code = sources.paths.filter((path) => findToolchain(path));

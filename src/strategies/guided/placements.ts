@@ -35,13 +35,10 @@ function hasVariablesAt({ unit, line }: Spot, lines: readonly string[]): boolean
 }
 
 /** Without the comments in which the model talks of its fix. */
-function readLines(code: string, shown: readonly Unit[]): string[] {
+export function withoutRemarks(lines: readonly string[], shown: readonly Unit[]): string[] {
   const comment = shown[0]?.source.path.endsWith(".py") ? /(^|\s+)#[^"']*$/ : /(^|\s+)(#|\/\/) [^"']*$/;
   const known = new Set(shown.flatMap(({ source }) => source.lines.map((line) => line.trim())));
-  return code
-    .split("\n")
-    .map((line) => (known.has(line.trim()) ? line : line.replace(comment, "")))
-    .filter((line) => line.trim() && !isElision(line));
+  return lines.flatMap((line) => (!line.trim() || known.has(line.trim()) ? line : line.replace(comment, "") || []));
 }
 
 /**
@@ -54,7 +51,7 @@ export function listPlacements(
   likely: readonly Spot[],
   blamed?: Spot,
 ): Placement[] {
-  const given = readLines(code, shown);
+  const given = withoutRemarks(code.split("\n"), shown).filter((line) => line.trim() && !isElision(line));
   if (given.length === 0 || given.length > MOST.linesGiven) return [];
   const own = likely.filter(({ unit }) => shown.includes(unit));
   const others = shown.flatMap((unit) => [unit.start, ...listCodeLines(unit)].map((line) => ({ unit, line })));

@@ -6,8 +6,8 @@ import { grammarOf } from "../../syntax/symbols/languages.ts";
 import { findToolchain } from "../../toolchains/index.ts";
 import { stemOf } from "../../workspace/paths.ts";
 import type { Guide } from "./guide.ts";
-import { byMention, countMentions, findFiles, findNamedDefinitions, isNear, listIdentifiers } from "./names.ts";
-import { type NamedDefinition, spelling, splitWords } from "./names.ts";
+import { byMention, completePath, countMentions, findFiles, findNamedDefinitions, isNear } from "./names.ts";
+import { listIdentifiers, type NamedDefinition, spelling, splitWords } from "./names.ts";
 import { isSameLanguage } from "./sources.ts";
 
 const MOST_OFFERED = 4;
@@ -103,18 +103,15 @@ export class Referents {
     return isNew || best.includes(placed) ? placed : this.chooseFile(best);
   }
 
-  /** Beside `from`, unless the word has folders. Those may start below the root, as `tax/vat.py` for `src/tax/vat.py`. */
+  /** Beside `from`, unless the word has folders. */
   placeNewFile(word: string, from: string): string {
     const [spelt = word] = this.#listSpellings(word);
     const path = findToolchain(spelt) ? spelt : spelt.replaceAll(".", "/") + extname(from);
     if (!path.includes("/")) return posix.join(dirname(from), path);
-    const folders = new Set(this.#guide.sources.paths.filter((each) => isSameLanguage(each, from)).map(dirname));
+    const kin = this.#guide.sources.paths.filter((each) => isSameLanguage(each, from));
     const distance = (folder: string): number =>
       posix.relative(dirname(from), folder).split("/").filter(Boolean).length;
-    const [folder = dirname(path)] = [...folders]
-      .filter((each) => `/${each}`.endsWith(`/${dirname(path)}`))
-      .sort((a, b) => this.#rate(`${b}/_`) - this.#rate(`${a}/_`) || distance(a) - distance(b));
-    return posix.join(folder, basename(path));
+    return completePath(path, kin, (a, b) => this.#rate(`${b}/_`) - this.#rate(`${a}/_`) || distance(a) - distance(b));
   }
 
   /** The `__init__.py` that the prompt says the most of, and among equals the nearest. */

@@ -73,14 +73,15 @@ class Repair {
   /** Every fix worth trying, the cheapest first. It ends when there is no new question to ask. */
   async *propose(fault: Fault): AsyncGenerator<Fix, undefined> {
     const guide = this.#guide;
-    const ways = listWays(fault);
-    const secondPageAt = ways.findIndex(({ page, hidden }) => !hidden && page !== ways[0]?.page);
-    const trials = new Trials(guide, this.#checker, fault);
-    const isFair = async (revisions: readonly RevisedFile[]): Promise<boolean> => !(await this.#findFlaw(revisions));
-    for (const [at, { page, hidden, instruction, byLine, blamed }] of [...ways, ...ways].entries()) {
-      // After the first question, and again before another page is read.
-      if (at === 1 || at === secondPageAt) yield* trials.tryVariants(ways, isFair);
+    const ways = listWays(fault, guide.canDepart);
+    const trials = new Trials(guide, this.#checker, fault, async (revisions) => !(await this.#findFlaw(revisions)));
+    // A question is a new one once an attempt has taught a lesson.
+    for (const way of [...ways, ...ways.filter(({ kind }) => kind === "question")]) {
+      if (way.kind === "slips") yield* trials.trySlips(ways);
+      if (way.kind === "departures") yield* trials.tryDepartures(way.page, way.round, ways);
+      if (way.kind !== "question") continue;
       if (this.#withoutCode >= MOST.withoutCode) return;
+      const { page, hidden, instruction, byLine, blamed } = way;
       const lessons = [...this.#lessons].filter((statement) => !fault.failure.includes(statement)).slice(-MOST.lessons);
       // What differs between questions comes last, so that the engine need not read the rest again.
       const question = paragraphs(

@@ -2,8 +2,10 @@
 import type { Spot } from "./placements.ts";
 import { listVariables } from "./units.ts";
 
+/** `lines` in place of `count` lines from the spot on. */
 export interface Variant extends Spot {
-  text: string;
+  count: number;
+  lines: string[];
 }
 
 /** One in place of another of its group. */
@@ -87,7 +89,7 @@ export function listVariants(places: readonly Spot[]): Variant[] {
     return vary(old, listVariables(unit)).flatMap((texts, kind) =>
       texts
         .filter((text) => !seen.has(text) && seen.add(text))
-        .map((text) => ({ unit, line, text, rank: kind + units.indexOf(unit) })),
+        .map((text) => ({ unit, line, count: 1, lines: [text], rank: kind + units.indexOf(unit) })),
     );
   });
   return all.sort((a, b) => a.rank - b.rank);

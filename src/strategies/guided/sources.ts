@@ -1,6 +1,7 @@
 // The project's files, as Kerf searches them for itself. What the model gets of one has first passed `read_file`.
 import { basename, dirname, extname, join, posix } from "node:path";
 import type { Scope } from "../../tools/scope.ts";
+import type { Workspace } from "../../tools/workspace.ts";
 import { markerTest } from "../../toolchains/index.ts";
 import { isInPackage, isTestUnder } from "../../toolchains/test-paths.ts";
 import { readSource } from "../../workspace/files.ts";
@@ -50,7 +51,7 @@ export class Sources {
   readonly #byName = new Map<string, string[]>();
   readonly #opened = new Map<string, Promise<SourceFile | undefined>>();
 
-  static async list(scope: Scope, testPaths: readonly string[], signal: AbortSignal): Promise<Sources> {
+  static async list({ scope, testPaths }: Workspace, signal: AbortSignal): Promise<Sources> {
     const sources = new Sources(scope, testPaths, signal);
     await sources.relist();
     return sources;

@@ -17,7 +17,7 @@ const TIGHT_LOOP = { times: 65_536, lines: 40 };
 /** A larger change tells nothing about any one of its lines. */
 const MOST_LINES_CHANGED = 200;
 
-export function tabulate(entries: readonly { path: string; line: number; score: number }[]): LineScores {
+function tabulate(entries: readonly { path: string; line: number; score: number }[]): LineScores {
   const scores: LineScores = new Map();
   for (const { path, line, score } of entries) scores.set(path, (scores.get(path) ?? new Map()).set(line, score));
   return scores;

@@ -35,6 +35,8 @@ const SHARE = { callee: 0.6, method: 0.3 };
 const LEAST_SHARE = 0.2;
 const MOST = { files: 60, imports: 15, lookUps: 6, testFiles: 5, suspects: 12 };
 const IMPORT_DEPTH = 3;
+/** It is called by the name of its class. */
+const CONSTRUCTOR = /^(__init__|constructor)$/;
 /** What runs the tests is no more the model's to change than they are. */
 const NOT_CODE =
   /(^|\/)(Makefile|justfile|[^/]*\.config\.\w+|(setup|noxfile|conftest)\.py)$|\.(md|txt|rst|json|toml|lock|mod|sum|xml|ya?ml|ini|cfg|log)$/;
@@ -120,7 +122,8 @@ function scoreUnits(source: SourceFile, clues: Clues, mentions: NamedPlace[]): [
     .map((unit): [Unit, number] => {
       const { name, container } = unit.definition ?? {};
       const frame = own.find(({ line }) => holds(unit, line));
-      const score = clues.of(name) + SHARE.method * clues.of(container) + fileScore + (frame ? WEIGHT.frame : 0);
+      const share = CONSTRUCTOR.test(name ?? "") ? 1 : SHARE.method;
+      const score = clues.of(name) + share * clues.of(container) + fileScore + (frame ? WEIGHT.frame : 0);
       return [unit, score];
     });
   if (all.some(isTestUnit)) return scores;

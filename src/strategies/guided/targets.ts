@@ -4,7 +4,14 @@ import { findToolchain } from "../../toolchains/index.ts";
 import { stemOf } from "../../workspace/paths.ts";
 import { type Guide, paragraphs } from "./guide.ts";
 import { asksForTestWork } from "./intent.ts";
-import { byMention, countMentions, findNamedDefinitions, listCodeNames, listIdentifiers } from "./names.ts";
+import {
+  byMention,
+  completePath,
+  countMentions,
+  findNamedDefinitions,
+  listCodeNames,
+  listIdentifiers,
+} from "./names.ts";
 import { looksLikeCode, type NamedDefinition, splitWords } from "./names.ts";
 import { findPassages, termsOf } from "./passages.ts";
 import { type SourceFile, wordsIn } from "./sources.ts";
@@ -47,22 +54,13 @@ function listNewPaths(guide: Guide, beside: string): string[] {
   const folders = splitWords(prompt).filter((word) => word.endsWith("/"));
   const isNew = (word: string): boolean => findNamedFiles(guide, word).length === 0 && !prompt.includes(`${word}(`);
   function place(word: string): string[] {
-    if (word.includes("/")) return [completePath(word, sources.paths)];
+    if (word.includes("/")) return [completePath(word, sources.paths, (a, b) => a.length - b.length)];
     if (folders.length > 0) return [...folders.map((folder) => posix.join(folder, word)), word];
     return [findToolchain(word) ? posix.join(beside, word) : word];
   }
   return splitWords(prompt)
     .filter((word) => (findToolchain(word) || FILE_NAME.test(word)) && isNew(word))
     .flatMap(place);
-}
-
-/** A path may start below the root, as `tax/vat.py` for `src/tax/vat.py`. */
-function completePath(word: string, paths: readonly string[]): string {
-  const folders = [...new Set(paths.map((path) => posix.dirname(path)))];
-  const [folder] = folders
-    .filter((each) => `/${each}`.endsWith(`/${posix.dirname(word)}`))
-    .sort((a, b) => a.length - b.length);
-  return folder ? posix.join(folder, posix.basename(word)) : word;
 }
 
 const namesOf = (units: readonly NamedDefinition[]): string[] => [

@@ -14,6 +14,12 @@ export interface Unit {
   folded?: ReadonlySet<number>;
 }
 
+/** A line that is shown, with its number if it is one of the file's. */
+export interface Row {
+  text: string;
+  line?: number;
+}
+
 /** About 700 tokens: a minute's reading on two cores. */
 export const MOST_SHOWN_CHARACTERS = 2800;
 /** A fence always gets a language, so that the model's has one too and is not taken for a closing one. */
@@ -21,6 +27,8 @@ const LANGUAGES: Record<string, string> = { py: "python", rs: "rust", rb: "ruby"
 /** Of what the first unit is meant to do, and of what each other is. */
 const MOST_PURPOSE_CHARACTERS = { first: 1000, other: 200 };
 const WINDOW_LINES = 15;
+const NEAR_LINES = 2;
+const MOST_NARROWED_CHARACTERS = 1800;
 /** A shorter function is quick to read, and can come back whole. */
 const MOST_UNFOLDED_LINES = 25;
 const MOST_IMPORTS_SHOWN = 6;
@@ -136,14 +144,26 @@ export function foldIdleBlocks(unit: Unit, hasRun: (line: number) => boolean): U
   return folded.size > 0 ? { ...unit, folded } : unit;
 }
 
-/** Of a function that is too long to read, only its first lines and those around `line` stay. */
-export function narrowTo(unit: Unit, line: number): Unit {
+/** The lines that open the blocks which hold `line`. */
+function listOpenings(unit: Unit, line: number): number[] {
+  const { lines } = unit.source;
+  const depth = indentOf(lines[line - 1]).length;
+  const opening = lines.slice(0, line - 1).findLastIndex((text) => text.trim() && indentOf(text).length < depth) + 1;
+  return opening > unit.start ? [opening, ...listOpenings(unit, opening)] : [];
+}
+
+/** Of a function that is too long to read, as many of the `likely` lines stay as fit, each with those around it. */
+export function narrowTo(unit: Unit, likely: readonly number[]): Unit {
   if (isSmall(unit)) return unit;
-  if (!unit.definition || !isFunction(unit.definition)) return linesAround(unit.source, line);
-  const all = Array.from({ length: unit.end - unit.start + 1 }, (_, at) => unit.start + at);
-  const open = all.filter((each) => !unit.folded?.has(each));
-  const near = open.filter((_, at) => Math.abs(at - open.indexOf(line)) <= WINDOW_LINES);
-  return { ...unit, folded: new Set(all.filter((each) => !near.includes(each))) };
+  if (!unit.definition || !isFunction(unit.definition)) return linesAround(unit.source, likely[0] ?? unit.start);
+  const folded = new Set(Array.from({ length: unit.end - unit.start + 1 }, (_, at) => unit.start + at));
+  const narrowed = { ...unit, folded };
+  for (const line of likely) {
+    const near = Array.from({ length: 2 * NEAR_LINES + 1 }, (_, at) => line - NEAR_LINES + at);
+    for (const each of [...near, ...listOpenings(unit, line)]) if (!unit.folded?.has(each)) folded.delete(each);
+    if (shownCode(narrowed).length > MOST_NARROWED_CHARACTERS) break;
+  }
+  return narrowed;
 }
 
 export function commentAbove({ source: { lines }, start }: Unit): string[] {
@@ -165,15 +185,23 @@ export function describePurpose(unit: Unit): string {
 }
 
 /** With no docstring, since a small model copies one at length whatever it is told. */
-export function shownCode(unit: Unit, hidden?: Unit): string {
-  if (!unit.definition || !isFunction(unit.definition)) return codeOf(unit).trimEnd();
-  const { decorators, header, body } = splitParts(codeOf(unit).split("\n"));
-  const closing = /^\s*(\}|end\b)/.test(body.at(-1) ?? "") ? body.slice(-1) : [];
-  const blank = [`${indentOf(header[0])}    ...`, ...closing];
-  const isFolded = (at: number): boolean => unit.folded?.has(unit.end - body.length + 1 + at) ?? false;
-  const shown = body.flatMap((line, at) => (!isFolded(at) ? line : isFolded(at - 1) ? [] : `${indentOf(line)}...`));
-  return [...decorators, ...header, ...(unit === hidden ? blank : shown)].join("\n").trimEnd();
+function listRows(unit: Unit, hidden?: Unit): Row[] {
+  const lines = codeOf(unit).trimEnd().split("\n");
+  const rows = lines.map((text, at) => ({ text, line: unit.start + at }));
+  if (!unit.definition || !isFunction(unit.definition)) return rows;
+  const { decorators, header, docstring } = splitParts(lines);
+  const head = rows.slice(0, decorators.length + header.length);
+  const body = rows.slice(head.length + docstring.length);
+  const closing = body.slice(-1).filter(({ text }) => /^\s*(\}|end\b)/.test(text));
+  if (unit === hidden) return [...head, { text: `${indentOf(header[0])}    ...` }, ...closing];
+  const isFolded = (at: number): boolean => unit.folded?.has(body[at]?.line ?? 0) ?? false;
+  const gapAt = (at: number): Row => ({ text: `${indentOf(body.slice(at).find(({ text }) => text.trim())?.text)}...` });
+  return [...head, ...body.flatMap((row, at) => (!isFolded(at) ? row : isFolded(at - 1) ? [] : gapAt(at)))];
 }
+
+const joinRows = (rows: readonly Row[]): string => rows.map(({ text }) => text).join("\n");
+
+export const shownCode = (unit: Unit): string => joinRows(listRows(unit));
 
 const listShownWords = (units: readonly Unit[]): Set<string> =>
   new Set(units.flatMap((unit) => wordsIn(shownCode(unit))));
@@ -195,7 +223,9 @@ function findSurroundings(source: SourceFile, units: readonly Unit[]): Unit[] {
   });
 }
 
-function fileListing(source: SourceFile, units: readonly Unit[], hidden?: Unit): string {
+/** What is shown of one file: those of the page's units that are in it, with what they use. */
+export function listFileRows(source: SourceFile, page: readonly Unit[], hidden?: Unit): Row[] {
+  const units = page.filter((unit) => unit.source === source);
   const used = listShownWords(units);
   const imports = source.lines.filter(
     (line, at) =>
@@ -206,8 +236,12 @@ function fileListing(source: SourceFile, units: readonly Unit[], hidden?: Unit):
         .some((word) => used.has(word)),
   );
   const pieces = [...units, ...findSurroundings(source, units)].sort((a, b) => a.start - b.start);
-  const code = [imports.slice(0, MOST_IMPORTS_SHOWN).join("\n"), ...pieces.map((unit) => shownCode(unit, hidden))];
-  return `${source.path}:\n${fenced(code.filter(Boolean).join("\n\n"), source.path)}`;
+  return [
+    imports.slice(0, MOST_IMPORTS_SHOWN).map((text) => ({ text })),
+    ...pieces.map((unit) => listRows(unit, hidden)),
+  ]
+    .filter((rows) => joinRows(rows))
+    .flatMap((rows, at): Row[] => (at > 0 ? [{ text: "" }, ...rows] : rows));
 }
 
 /** What the units are meant to do, and then their code by file. The body of `hidden` is left out. */
@@ -218,12 +252,8 @@ export function formatUnits(units: readonly Unit[], hidden?: Unit): string {
     const purpose = whole.length > most ? whole.slice(0, Math.max(0, whole.lastIndexOf("\n", most))) : whole;
     return purpose && `What \`${unit.definition?.name}\` must do:\n${purpose}`;
   });
-  const files = [...new Set(units.map(({ source }) => source))].map((source) =>
-    fileListing(
-      source,
-      units.filter((unit) => unit.source === source),
-      hidden,
-    ),
+  const files = [...new Set(units.map(({ source }) => source))].map(
+    (source) => `${source.path}:\n${fenced(joinRows(listFileRows(source, units, hidden)), source.path)}`,
   );
   return [...purposes.filter(Boolean), ...files].join("\n\n");
 }

@@ -1,8 +1,10 @@
 // Writes one reply to a prompt that Kerf has rendered: freely until a call opens, and from there by the grammar.
+import type { Usage } from "../../../core/model.ts";
 import { ReplyStream } from "../chat/reply-stream.ts";
 import { CALL_START } from "../chat/tags.ts";
 import type { Completion, OrderOutcome, PromptPieces } from "../protocol.ts";
 import { SPARE_TOKENS } from "./context.ts";
+import { listDepartures } from "./depart.ts";
 import type { EngineModel } from "./library-types.ts";
 import type { Loaded, OrderControl } from "./load.ts";
 import { readPrompt } from "./read.ts";
@@ -96,6 +98,16 @@ export async function complete(loaded: Loaded, job: Completion, turn: OrderContr
     return { type: "overflow", sent: promptLength + SPARE_TOKENS + SHORTEST_REPLY, allowed: loaded.context.window };
   // The last token is left, since evaluating it is what gives the first sample.
   const reused = await readPrompt(loaded, { tokens: tokens.slice(0, -1), headLength }, turn);
+  const usageOf = (written: number): Usage => ({
+    input_tokens: promptLength - reused,
+    output_tokens: written,
+    cache_read_tokens: reused,
+    cache_write_tokens: 0,
+  });
+  if (job.departures) {
+    const { departures, written } = await listDepartures(loaded, tokens, job.departures, turn.signal);
+    return { type: "completed", text: JSON.stringify(departures), cutOff: false, usage: usageOf(written) };
+  }
 
   const stream = new ReplyStream({
     start: job.prompt.replyStart,
@@ -106,11 +118,6 @@ export async function complete(loaded: Loaded, job: Completion, turn: OrderContr
   });
   const limit = promptLength + Math.min(job.maxTokens, room);
   const ended = await write(loaded, job, { tokens, limit, stream, signal: turn.signal });
-  const usage = {
-    input_tokens: promptLength - reused,
-    output_tokens: Math.min(tokens.length, limit) - promptLength,
-    cache_read_tokens: reused,
-    cache_write_tokens: 0,
-  };
+  const usage = usageOf(Math.min(tokens.length, limit) - promptLength);
   return { type: "completed", text: stream.end(), cutOff: !ended, usage };
 }

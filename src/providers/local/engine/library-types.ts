@@ -31,8 +31,15 @@ export interface EngineContext {
   dispose(): Promise<void>;
 }
 
-/** A token to evaluate, alone or with the wish for a sample of the next. */
-export type ControlledInput = number | [number, { generateNext: { token: true; options: object } }];
+/** A token to evaluate, alone or with the wish for a sample of the next or for its odds. */
+export type ControlledInput =
+  | number
+  | [number, { generateNext: { token?: true; probabilities?: true; options: object } }];
+
+interface NextToken {
+  token?: number | null;
+  probabilities?: Map<number, number>;
+}
 
 /** The tokens that the model has evaluated, with its state after them. */
 export interface Sequence {
@@ -47,7 +54,7 @@ export interface Sequence {
   getRestoreToPrefixIndexEvaluationSize(index: number): number;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
   evaluate(tokens: number[], options: object): AsyncIterable<number>;
-  controlledEvaluate(input: ControlledInput[]): Promise<({ next: { token?: number | null } } | undefined)[]>;
+  controlledEvaluate(input: ControlledInput[]): Promise<({ next: NextToken } | undefined)[]>;
   saveStateToFile(path: string): Promise<unknown>;
   loadStateFromFile(path: string, consent: { acceptRisk: true }): Promise<void>;
 }

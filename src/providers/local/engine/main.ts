@@ -24,6 +24,7 @@ async function carryOut(order: Exclude<Order, { stop: true }>, turn: OrderContro
     window: context.window,
     trainedWindow: model.trainContextSize,
     parameters: model.fileInsights.totalParameters,
+    departs: !context.sequence.needsCheckpoints,
     vocabulary: readVocabulary(model),
   };
 }
