@@ -19,7 +19,7 @@ const WEIGHT = { ran: 1, clues: 0.6, changed: 0.5, frame: 0.3, quoted: 0.5, used
 /** A function's lines add up as this norm, so that many suspect lines outweigh one and many idle ones do not. */
 const NORM = 4;
 /** A text, a pattern or a number that can be wrong, as another name for a thing can't. */
-const HOLDS_VALUE = /=(?![^]*\brequire\()[^]*(["'`]|\/.+\/|\b\d)/;
+const HOLDS_VALUE = /^[^=]*=(?![^]*\brequire\()[^]*(["'`]|\/.+\/|\b\d)/;
 
 const scoreAt = (scores: LineScores, { source }: Unit, line: number): number => scores.get(source.path)?.get(line) ?? 0;
 
